@@ -1,0 +1,30 @@
+"""Proximal policy optimisation that acts in NumPy and learns in compiled Keras."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ppo.agent import Agent
+    from ppo.config import Config
+    from ppo.errors import InputError, RunError
+    from ppo.storage.run_folder import load_policy
+
+__all__ = ["Agent", "Config", "InputError", "RunError", "load_policy"]
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import ppo` costs a worker or a script nothing.
+_HOMES = {
+    "Agent": "ppo.agent",
+    "Config": "ppo.config",
+    "InputError": "ppo.errors",
+    "RunError": "ppo.errors",
+    "load_policy": "ppo.storage.run_folder",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("memory", "networks"):
+        return import_module(f"ppo.{name}")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'ppo' has no attribute {name!r}")

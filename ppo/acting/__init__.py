@@ -1,0 +1,1 @@
+"""Playing a policy in environments, in NumPy alone."""

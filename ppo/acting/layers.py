@@ -1,0 +1,37 @@
+"""The actor's layers in NumPy. A layer is a dict: its `kind`, and the arguments of the function of that name."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ppo.arrays import Array, State
+
+
+def standardise(x: Array, mean: Array, inverse_std: Array, limit: float) -> Array:
+    return np.minimum(np.maximum((x - mean) * inverse_std, -limit), limit)
+
+
+def dense(x: Array, kernel: Array, bias: Array) -> Array:
+    # Row by row: a matrix product's last bits depend on how many rows it has, and a run must not
+    # depend on how its environments are shared among workers.
+    return np.matmul(x[:, None], kernel)[:, 0] + bias
+
+
+def relu(x: Array) -> Array:
+    return np.maximum(x, 0)
+
+
+_KINDS: dict[str, Callable[..., Array]] = {
+    "standardise": standardise,
+    "dense": dense,
+    "relu": relu,
+    "tanh": np.tanh,
+}
+
+
+def functions_of(layers: Sequence[State]) -> list[Callable[[Array], Array]]:
+    return [
+        partial(_KINDS[layer["kind"]], **{name: value for name, value in layer.items() if name != "kind"})
+        for layer in layers
+    ]

@@ -1,0 +1,139 @@
+"""The acting loop: one group of environments, one rollout at a time."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
+from ppo.acting.policy import Policy
+from ppo.arrays import Array
+from ppo.envs.batch import Batch, Singles, Step, success_of
+from ppo.envs.observations import ObservationError
+from ppo.envs.source import EnvSource
+from ppo.envs.spaces import Spaces
+from ppo.errors import RunError
+from ppo.memory import Memory
+from ppo.seeds import Stream, derive, generator
+
+
+@dataclass(frozen=True)
+class Task:
+    """What every runner of a run has in common."""
+
+    source: EnvSource
+    spaces: Spaces
+    seed: int
+    noise_beta: float
+
+
+class Runner:
+    def __init__(
+        self, task: Task, env_ids: Sequence[int], on_step: Callable[[], None] = lambda: None
+    ) -> None:
+        self._task, self._env_ids, self._on_step = task, list(env_ids), on_step
+        # For environments that draw from the global generators.
+        random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
+        np.random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))  # noqa: NPY002
+        self._batch: Batch = Singles(task.source, len(env_ids), task.spaces.observations)
+        self._states = np.zeros((len(env_ids), task.spaces.observations.size), np.float32)
+        self._numbers = np.zeros(len(env_ids), np.int64)
+        self._lengths = np.zeros(len(env_ids), np.int64)
+
+    def start(self, episodes: Sequence[Ongoing]) -> set[str]:
+        """Bring these episodes back by replaying them. Returns why any had to give way to a fresh one."""
+        self._numbers[:] = [episode.number for episode in episodes]
+        self._reset(range(len(episodes)))
+        reasons = {
+            row: reason for row, episode in enumerate(episodes) if (reason := self._replay(row, episode))
+        }
+        if reasons:
+            self._numbers[list(reasons)] += 1
+            self._reset(list(reasons))
+        return set(reasons.values())
+
+    def collect(self, policy: Policy, steps: int, rollout: int) -> Memory:
+        """Play `steps` steps in each environment. The `rollout`'s number fixes its noise."""
+        task = self._task
+        memory = Memory(steps, len(self._env_ids), task.spaces.observations.size, task.spaces.actions.width)
+        memory.env_ids[:], memory.episode_numbers[:] = self._env_ids, self._numbers
+        rngs = [generator(task.seed, Stream.NOISE, env_id, rollout) for env_id in self._env_ids]
+        noise = np.stack([policy.noise(rng, steps, task.noise_beta) for rng in rngs], axis=1)
+        outputs = np.empty_like(noise)
+
+        for t in range(steps):
+            memory.states[t] = self._states
+            outputs[t] = policy.outputs(self._states)
+            memory.actions[t] = samples = policy.sample(outputs[t] + noise[t])
+            step = self._step(samples)
+            self._states = step.states
+            memory.rewards[t], memory.terminated[t] = step.rewards, step.terminated
+            memory.dones[t] = dones = step.terminated | step.truncated
+            if ended := dones.nonzero()[0].tolist():
+                self._end_episodes(ended, step, memory, t)
+
+        memory.log_probs[:] = policy.log_prob(outputs, memory.actions)
+        memory.last_states[:] = self._states
+        return memory
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def _end_episodes(self, rows: list[int], step: Step, memory: Memory, t: int) -> None:
+        for row in rows:
+            if not step.terminated[row]:
+                memory.cut_states[t, row] = step.states[row].copy()
+            if (success := success_of(step.infos[row])) is not None:
+                memory.successes[t, row] = success
+        self._numbers[rows] += 1
+        self._reset(rows)
+
+    def _replay(self, row: int, episode: Ongoing) -> str | None:
+        if episode.length > MAX_REPLAY_STEPS:
+            return f"an episode of over {MAX_REPLAY_STEPS:,} steps is too long to replay"
+        unrepeatable = "the environment does not repeat from its seed and actions"
+        for sample in (sample for chunk in episode.actions for sample in chunk):
+            step = self._step(sample[None], slice(row, row + 1))
+            self._states[row] = step.states[0]
+            if step.terminated[0] or step.truncated[0]:
+                return unrepeatable
+        return (
+            None
+            if episode.state is None or np.array_equal(self._states[row], episode.state)
+            else unrepeatable
+        )
+
+    def _reset(self, rows: Sequence[int]) -> None:
+        seeds = [
+            derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._numbers[row]) for row in rows
+        ]
+        try:
+            self._states[rows] = states = self._batch.reset(rows, seeds)
+        except ObservationError as error:
+            raise RunError(f"{self._task.source.name}, at a reset: {error}.") from None
+        self._lengths[rows] = 0
+        if not np.isfinite(states).all():
+            raise self._not_finite(rows, states, np.zeros(len(rows)))
+
+    def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
+        self._lengths[rows] += 1
+        try:
+            step = self._batch.step(self._task.spaces.actions.to_env(samples), rows)
+        except ObservationError as error:
+            raise RunError(f"{self._task.source.name}, at a step: {error}.") from None
+        if not (np.isfinite(step.states).all() and np.isfinite(step.rewards).all()):
+            raise self._not_finite(range(len(self._env_ids))[rows], step.states, step.rewards)
+        self._on_step()
+        return step
+
+    def _not_finite(self, rows: Sequence[int], states: Array, rewards: Array) -> RunError:
+        numbers = np.column_stack([states, rewards])
+        index, column = np.argwhere(~np.isfinite(numbers))[0].tolist()
+        field = "reward" if column == states.shape[1] else self._task.spaces.observations.name_of(column)
+        value, row = numbers[index, column], rows[index]
+        return RunError(
+            f"{self._task.source.name} (environment {self._env_ids[row]}) returned "
+            f"{'NaN' if np.isnan(value) else 'infinity'} in {field} at step {self._lengths[row]} of its "
+            f"episode {self._numbers[row] + 1}. Nothing from that rollout was learned. Mend the environment."
+        )

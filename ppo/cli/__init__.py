@@ -1,0 +1,34 @@
+"""The `ppo` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+
+import typer
+
+from ppo.cli import evaluate, plot, train
+from ppo.errors import InputError, RunError
+
+_COMMANDS = {"train": train.train, "evaluate": evaluate.evaluate, "plot": plot.plot}
+
+
+def main(only: str | None = None) -> None:
+    """Run `ppo`, or `only` one of its commands as a program of its own."""
+    app = typer.Typer(
+        help=None if only else "Train control policies with PPO, and watch them.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [only] if only else _COMMANDS:
+        app.command(name, context_settings={"help_option_names": ["-h", "--help"]})(_COMMANDS[name])  # type: ignore[type-var]
+    try:
+        app()
+    except (InputError, RunError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except PermissionError as error:
+        print(f"error: {error.filename}: {error.strerror}. Check its permissions.", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,17 @@
+"""Commands for the user to copy, in the form in which they started this one."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+
+def command(name: str, *arguments: str | Path) -> str:
+    started = Path(sys.argv[0] if sys.argv else "")
+    scripts = [started.with_name(f"{script}.py") for script in ("train", "evaluate") if started.name]
+    if started in scripts and name in ("train", "evaluate") and all(map(Path.is_file, scripts)):
+        program = ["python", str(started.with_name(f"{name}.py"))]
+    else:
+        program = ["ppo", name] if started.stem == "ppo" else ["python", "-m", "ppo", name]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([*program, *map(str, arguments)])

@@ -1,0 +1,148 @@
+"""The kinds of value that params take, read as people type them.
+
+Each function returns the clean value, or raises `ValueError` with a clause to follow the key's name.
+"""
+
+import json
+import math
+import numbers
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Reader = Callable[[Any], T]
+
+
+class Typed:
+    """A number that remembers its spelling: `100.000` may not be 100, and a run named `007` is not 7."""
+
+    text: str
+
+    @staticmethod
+    def keep(value: Any, text: str) -> Any:
+        if type(value) not in (int, float):
+            return value
+        typed = _TypedInt(value) if type(value) is int else _TypedFloat(value)
+        typed.text = text
+        return typed
+
+    @staticmethod
+    def decimal(text: str) -> Any:
+        return Typed.keep(float(text), text)
+
+
+class _TypedInt(int, Typed):
+    pass
+
+
+class _TypedFloat(float, Typed):
+    pass
+
+
+def spelling(value: Any) -> str:
+    return value.text if isinstance(value, Typed) else str(value)
+
+
+def shown(value: Any) -> str:
+    text = spelling(value) if isinstance(value, Typed) else json.dumps(value, default=str, ensure_ascii=False)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def number(low: float = -math.inf, high: float = math.inf, *, above: bool = False) -> Reader[float]:
+    """A finite number from `low` (or strictly `above` it) to `high`."""
+
+    def read(value: Any) -> float:
+        if isinstance(value, str) and re.fullmatch(r"\s*-?[\d.]+,[\d.,eE-]+\s*", value):
+            raise ValueError(
+                f"is {shown(value)}, and a comma in a number is ambiguous. "
+                "Write a decimal point and no thousands separator"
+            )
+        try:
+            if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+                raise ValueError
+            result = float(value)
+        except (ValueError, OverflowError):
+            raise ValueError(f"must be a number, not {shown(value)}") from None
+        if not math.isfinite(result):
+            raise ValueError(f"must be a finite number, not {shown(value)}")
+        if above and result <= low:
+            raise ValueError(f"must be above {low:,}, not {shown(value)}")
+        if not low <= result <= high:
+            span = f"lie between {low:,} and {high:,}" if high < math.inf else f"be {low:,} or more"
+            raise ValueError(f"must {span}, not {shown(value)}")
+        return result
+
+    return read
+
+
+def whole(low: int, high: int = 10**15) -> Reader[int]:
+    def read(value: Any) -> int:
+        if isinstance(value, str | Typed) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", spelling(value).strip()):
+            raise ValueError(f"is {shown(value)}, which is ambiguous. Write it with no separator")
+        if (result := number(low)(value)) > high:
+            raise ValueError(f"must be at most {high:,}, not {shown(value)}")
+        if not result.is_integer():
+            raise ValueError(f"must be a whole number, not {shown(value)}")
+        return int(result)
+
+    return read
+
+
+def optional(reader: Reader[T]) -> Reader[T | None]:
+    def read(value: Any) -> T | None:
+        if value is None or (isinstance(value, str) and value.strip().lower() in ("none", "null")):
+            return None
+        return reader(value)
+
+    return read
+
+
+def flag(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f"must be true or false, not {shown(value)}")
+    return word in ("true", "yes", "on", "1")
+
+
+def choice(*choices: str) -> Reader[str]:
+    def read(value: Any) -> str:
+        if (word := str(value).strip().lower()) not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}, not {shown(value)}")
+        return word
+
+    return read
+
+
+def text(value: Any) -> str:
+    if value is None or isinstance(value, bool | dict | list | tuple) or not spelling(value).strip():
+        raise ValueError(f"must be text, not {shown(value)}. Put it in quotes")
+    return spelling(value).strip()
+
+
+def folder_name(value: Any) -> str:
+    name = text(value)
+    if re.search(r'[/\\:*?"<>|]|^\.|\.$', name) or not name.isprintable() or len(name.encode()) > 200:
+        raise ValueError(
+            f"must be one folder's name, not {shown(value)}. Use at most 200 bytes, none of "
+            '/ \\ : * ? " < > |, and no dot at either end'
+        )
+    return name
+
+
+def layer_sizes(value: Any) -> tuple[int, ...]:
+    sizes = [value] if isinstance(value, numbers.Real) else value
+    if not isinstance(sizes, list | tuple) or len(sizes) > 32:
+        raise ValueError(f"must be a list of at most 32 sizes, such as [64, 64], not {shown(value)}")
+    return tuple(whole(1, 8192)(size) for size in sizes)
+
+
+def arguments(value: Any) -> dict[str, Any]:
+    """Keyword arguments that `run_config.json` can record."""
+    if value is not None and not isinstance(value, Mapping):
+        raise ValueError(f'must be names with values, such as {{"g": 9.81}}, not {shown(value)}')
+    try:
+        plain: dict[str, Any] = json.loads(json.dumps(dict(value or {}), allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"must hold only what JSON can record ({error})") from None
+    return plain

@@ -1,0 +1,28 @@
+"""A connection to a simulation of its own."""
+
+import os
+from typing import Any
+
+from ppo.native_output import silenced
+
+with silenced():  # It prints its build time.
+    import pybullet
+    from pybullet_utils import bullet_client
+
+__all__ = ["Client", "pybullet"]
+
+
+class Client(bullet_client.BulletClient):  # type: ignore[misc]
+    """PyBullet's client, but quiet, and never joining a window that the user has open."""
+
+    def __init__(self, connection_mode: int | None = None) -> None:
+        self._pid = os.getpid()
+        self._client = -1
+        with silenced():
+            self._client = pybullet.connect(connection_mode or pybullet.DIRECT)
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = super().__getattr__(name)
+        if name != "disconnect":
+            setattr(self, name, attribute)  # The base class would build it again at every call.
+        return attribute

@@ -1,0 +1,53 @@
+"""The tasks of pybullet-envs-gymnasium, with their quirks smoothed over."""
+
+import sys
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+import gymnasium
+
+from ppo.envs.bullet.client import Client, pybullet
+from ppo.native_output import silenced
+
+
+class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """The same task, connected quietly, repeatable from its first episode, and followed by the camera."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._connected = False
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if not self._connected:
+            self.connect()
+        return self.env.reset(seed=seed, options=options)
+
+    def connect(self) -> None:
+        """Build the world with a reset that is thrown away.
+
+        A robot's position is the mean of its parts, and the floor becomes one of them only after
+        the first reset. So the first episode would differ from later ones with the same seed.
+        """
+        env_bases: Any = sys.modules["pybullet_envs_gymnasium.env_bases"]
+        original, env_bases.bullet_client = env_bases.bullet_client, SimpleNamespace(BulletClient=Client)
+        try:
+            with silenced():
+                self.env.reset(seed=0)
+        finally:
+            env_bases.bullet_client = original
+        self._connected = True
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        if self.render_mode != "human":
+            return self.env.step(action)
+        task: Any = self.unwrapped
+        try:
+            task.camera_adjust()
+            return self.env.step(action)
+        except pybullet.error:
+            raise KeyboardInterrupt from None  # The user closed the window.
+
+    def close(self) -> None:
+        with silenced(), suppress(pybullet.error):
+            self.env.close()

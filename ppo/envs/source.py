@@ -1,0 +1,130 @@
+"""Where a run's environments come from."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import TimeLimit
+
+from ppo.envs.adapter import Adapter, accepts
+from ppo.envs.lookup import InFile, Maker, look_up
+from ppo.envs.spaces import Spaces
+from ppo.errors import InputError
+
+Env = gymnasium.Env[Any, Any]
+
+_EXTRAS = ("box2d", "mujoco")
+
+
+@dataclass(frozen=True)
+class EnvSource:
+    """A recipe for environments, which can be sent to another process."""
+
+    name: str
+    maker: Maker | None
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    max_episode_steps: int | None = None
+    lent: Any = None
+    """In place of a maker: the one environment that the caller made, and still owns."""
+
+    @classmethod
+    def find(
+        cls,
+        env_id: str,
+        kwargs: dict[str, Any],
+        max_episode_steps: int | None,
+        env: Any = None,
+        beside: Path | None = None,
+    ) -> "EnvSource":
+        """The source that `env_id` names, unless the caller gives an `env` or a function that makes one."""
+        if env is None:
+            with _as_bad_input(env_id):
+                return cls(*look_up(env_id, beside), kwargs, max_episode_steps)
+        if isinstance(env, type) or (callable(env) and not hasattr(env, "step")):
+            return cls(env_id, env, kwargs, max_episode_steps)
+        return cls(env_id, None, kwargs, max_episode_steps, lent=env)
+
+    def make(self, render_mode: str | None = None) -> Env:
+        """A new environment. One that cannot show `render_mode` comes with its `render_mode` unset."""
+        kwargs = dict(self.kwargs)
+        if isinstance(self.maker, EnvSpec):
+            return _make_registered(self.maker, kwargs, self.max_episode_steps, render_mode)
+        if self.maker is None:
+            env = Adapter(self.lent, render_mode, owned=False)
+        else:
+            create: Any = self.maker.load() if isinstance(self.maker, InFile) else self.maker
+            modes = getattr(create, "metadata", {}).get("render_modes", [render_mode])
+            if render_mode and render_mode in modes and accepts(create, "render_mode", by_name=True):
+                kwargs["render_mode"] = render_mode
+            env = Adapter(create(**kwargs), render_mode)
+        return TimeLimit(env, self.max_episode_steps) if self.max_episode_steps else env
+
+    def probe(self) -> Spaces:
+        """Make one environment, to learn its spaces and to find bad input early."""
+        with _as_bad_input(self.name), closing(self.make()) as env:
+            return Spaces(env.observation_space, env.action_space)
+
+
+def time_limit_of(env: Any) -> int | None:
+    """The limit of the outermost `TimeLimit` around an environment."""
+    while env is not None:
+        if isinstance(env, TimeLimit):
+            return env._max_episode_steps
+        env = env.inner if isinstance(env, Adapter) else getattr(env, "env", None)
+    return None
+
+
+def _make_registered(
+    spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, render_mode: str | None
+) -> Env:
+    from ppo.envs import bullet
+
+    def make(**extra: Any) -> Env:
+        return gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs | extra)
+
+    if bullet.is_reference(spec):
+        from ppo.envs.bullet.reference import Reference
+
+        return Reference(make(render_mode=render_mode) if render_mode else make())
+    env = make()
+    if render_mode is None or render_mode not in env.metadata.get("render_modes", ()):
+        return env
+    env.close()
+    return make(render_mode=render_mode)
+
+
+@contextmanager
+def _as_bad_input(name: str) -> Iterator[None]:
+    """Whatever stops an environment from being imported or built is the user's to mend."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        extra = next(
+            (
+                extra
+                for extra in _EXTRAS
+                if any(f"envs/{extra}" in Path(f.filename).as_posix() for f in frames)
+            ),
+            None,
+        )
+        if extra and isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError):
+            raise InputError(
+                f'{name} needs an extra. In the ppo checkout, run: pip install ".[{extra}]"'
+            ) from error
+        last = frames[-1]
+        is_ours = last.filename.startswith(
+            ("<", str(Path(__file__).parent), str(Path(gymnasium.__file__).parent))
+        )
+        place = "" if is_ours else f" at {last.filename}, line {last.lineno}"
+        cause = str(error).split(" was raised from the environment creator")[0]
+        raise InputError(
+            f'could not make "{name}": {type(error).__name__}{place}: {cause}. Check ENV_ID and ENV_KWARGS.'
+        ) from error

@@ -1,0 +1,22 @@
+"""The two kinds of failure that users see as one message, with no traceback."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+
+
+class InputError(ValueError):
+    """A param, file or argument is wrong. Commands exit with status 2."""
+
+
+class RunError(RuntimeError):
+    """A run cannot go on, for a cause that the message names. Commands exit with status 1."""
+
+
+def did_you_mean(word: str, choices: Iterable[str] | Mapping[str, str]) -> str:
+    """A sentence to append to an error that names the nearest choice; empty if none is near.
+
+    A mapping gives, for each spelling to match, the name to suggest.
+    """
+    names = choices if isinstance(choices, Mapping) else {choice.lower(): choice for choice in choices}
+    near = difflib.get_close_matches(word.lower()[:100], names, n=1)
+    return f" Did you mean {names[near[0]]}?" if near else ""

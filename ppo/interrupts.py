@@ -1,0 +1,36 @@
+"""Ctrl-C and SIGTERM, as one `KeyboardInterrupt` that does not break into the saving that follows."""
+
+import signal
+import threading
+from typing import Any
+
+
+class Interrupts:
+    def __init__(self) -> None:
+        self._count = 0
+        self._is_stopping = False
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> "Interrupts":
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._previous[number] = signal.signal(number, self._handle)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+    def check(self) -> None:
+        """Raise again if some library swallowed the first exception, as destructors do."""
+        if self._count:
+            raise KeyboardInterrupt
+
+    def stopping(self) -> None:
+        """From now on, only a user who insists interrupts."""
+        self._is_stopping = True
+
+    def _handle(self, *_: object) -> None:
+        self._count += 1
+        if self._count > 2 or (self._count == 1 and not self._is_stopping):
+            raise KeyboardInterrupt

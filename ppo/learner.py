@@ -1,0 +1,248 @@
+"""The networks' update. It is eager `GradientTape` code, which XLA compiles an epoch at a time."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppo import losses
+from ppo.acting.policy import Policy
+from ppo.adam import Adam
+from ppo.arrays import Array, State
+from ppo.backend import tf
+from ppo.config import Config
+from ppo.config.keys import Rates
+from ppo.config.schedule import Schedule
+from ppo.envs.spaces import Spaces
+from ppo.errors import RunError
+from ppo.memory import Memory
+from ppo.networks import Actor, Critic, log_prob
+from ppo.normalisers import Moments, ReturnScale
+from ppo.seeds import Stream, derive
+
+
+class Samples(NamedTuple):
+    """What the losses read, as [N, ...] tensors."""
+
+    states: tf.Tensor
+    actions: tf.Tensor
+    log_probs: tf.Tensor
+    advantages: tf.Tensor
+    returns: tf.Tensor
+
+
+class Losses(NamedTuple):
+    """Means over an epoch's samples."""
+
+    actor_loss: float
+    entropy: float
+    approx_kl: float
+    clip_fraction: float
+    critic_loss: float
+
+
+class Learner:
+    def __init__(self, config: Config, spaces: Spaces, eager: bool = False) -> None:
+        assert config.seed is not None
+        self._config, self._spaces, self._eager = config, spaces, eager
+        options: dict[str, Any] = {
+            "activation": config.activation,
+            "normalise": config.normalize_observations,
+        }
+        self.actor = Actor(
+            spaces.observations.size,
+            spaces.actions.outputs,
+            config.actor_hu,
+            heads=spaces.actions.heads,
+            log_std=config.at(config.log_std or 0.0, 0),
+            learn_std=not isinstance(config.log_std, Schedule),
+            seed=derive(config.seed, Stream.WEIGHTS, 0),
+            **options,
+        )
+        self.critic = Critic(
+            spaces.observations.size, config.critic_hu, seed=derive(config.seed, Stream.WEIGHTS, 1), **options
+        )
+        self.networks = {"actor": self.actor, "critic": self.critic}
+        self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
+        self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
+        self._observations = Moments((spaces.observations.size,))
+        self._observed: Memory | None = None
+        self._returns = ReturnScale(config.num_envs)
+
+        # Arrays are padded to these sizes, so that nothing is compiled a second time.
+        self._capacity = config.iteration_steps
+        self._minibatch_size = min(config.minibatch_size, self._capacity)
+        self._value_rows = min(self._capacity + 4 * config.num_envs, 16_384)
+
+        def compiled(function: Callable[..., Any]) -> Any:
+            return function if eager else tf.function(function, jit_compile=True, autograph=False)
+
+        self._actor_epoch = compiled(partial(_epoch, self._actor_step, 4))
+        self._critic_epoch = compiled(partial(_epoch, self._critic_step, 1))
+        self._values = compiled(self.critic.call)
+        self._second_thread = ThreadPoolExecutor(1)
+
+    def _actor_step(self, batch: Samples, weights: tf.Tensor, rates: tf.Tensor) -> list[tf.Tensor]:
+        actor_lr, _, clip, entropy_loss_coef = tf.unstack(rates)
+        with tf.GradientTape() as tape:
+            outputs = self.actor.forward(batch.states)
+            distribution = self.actor.distribution(outputs)
+            log_ratios = log_prob(distribution, batch.actions) - batch.log_probs
+            ratios, entropy = tf.exp(log_ratios), distribution.entropy()
+            loss = losses.clipped_surrogate(ratios, batch.advantages, clip) - entropy_loss_coef * entropy
+            if self._config.bound_loss_coef:
+                bounded = self._spaces.actions.bounded.astype(np.float32)
+                loss += self._config.bound_loss_coef * losses.bound_loss(outputs, bounded)
+            mean_loss = tf.reduce_sum(weights * loss)
+        self._actor_adam.apply(tape.gradient(mean_loss, self._actor_adam.variables), actor_lr)
+        return [loss, entropy, losses.approx_kl(log_ratios), tf.cast(tf.abs(ratios - 1) > clip, tf.float32)]
+
+    def _critic_step(self, batch: Samples, weights: tf.Tensor, rates: tf.Tensor) -> list[tf.Tensor]:
+        _, critic_lr, _, _ = tf.unstack(rates)
+        with tf.GradientTape() as tape:
+            values = self.critic(batch.states)[:, 0]
+            loss = self._config.value_loss_coef * losses.value_loss(values, batch.returns, self.critic.scale)
+            mean_loss = tf.reduce_sum(weights * loss)
+        self._critic_adam.apply(tape.gradient(mean_loss, self._critic_adam.variables), critic_lr)
+        return [loss]
+
+    def samples(self, memory: Memory, advantages: Array, returns: Array) -> Samples:
+        flat = [memory.samples(field) for field in (memory.states, memory.actions, memory.log_probs)]
+        return Samples(*(_padded(field, self._capacity) for field in (*flat, advantages, returns)))
+
+    def epoch(self, samples: Samples, order: Array, rates: Rates) -> Losses:
+        """One pass over the samples, in minibatches taken in this order."""
+        size = self._minibatch_size
+        rows = np.full((math.ceil(self._capacity / size), size), -1, np.int32)
+        rows.flat[: len(order)] = order
+        count = np.array(math.ceil(len(order) / size), np.int32)
+        arguments = (samples, *map(tf.constant, (rows, count, np.array(rates, np.float32))))
+        if self._eager:
+            sums = [self._actor_epoch(*arguments), self._critic_epoch(*arguments)]
+        else:  # The two networks share nothing, so each takes a core.
+            critic_sums = self._second_thread.submit(self._critic_epoch, *arguments)
+            sums = [self._actor_epoch(*arguments), critic_sums.result()]
+        return Losses(*(np.concatenate(sums, dtype=float) * size / len(order)).tolist())
+
+    @staticmethod
+    def summarise(epochs: Sequence[Losses]) -> dict[str, float]:
+        """An iteration's figures, under the loss log's names."""
+        means = dict(zip(("actor loss", *Losses._fields[1:]), np.mean(epochs, axis=0).tolist(), strict=True))
+        return means | {"epochs": len(epochs)}
+
+    @property
+    def scale(self) -> float:
+        """The unit of reward that the losses are in."""
+        return float(self.critic.scale.numpy())
+
+    def values(self, states: Array) -> Array:
+        size = self._value_rows
+        parts = [self._values(_padded(states[at : at + size], size)) for at in range(0, len(states), size)]
+        return np.concatenate(parts)[: len(states), 0]
+
+    def policy(self) -> Policy:
+        return Policy(self._spaces, self.actor.numpy_layers(), self.actor.log_std.numpy())
+
+    def before_update(self, memory: Memory) -> None:
+        """Bring the reward scale up to date.
+
+        The update sees observations normalised just as the acting policy saw them, so the first
+        ratio is 1. Only the first rollout, played before there were statistics, is looked at again.
+        """
+        if self._observations.count == 0:
+            self._observe(memory)
+            policy = self.policy()
+            outputs = policy.outputs(memory.samples(memory.states))
+            memory.log_probs.flat = policy.log_prob(outputs, memory.samples(memory.actions))
+        if self._config.scale_rewards:
+            self._returns.add(memory.rewards, memory.dones, memory.env_ids, self._config.gamma)
+            self.critic.scale.assign(self._returns.scale)
+
+    def after_update(self, memory: Memory, steps: int) -> None:
+        """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
+        if self._observed is not memory:
+            self._observe(memory)
+        if isinstance(self._config.log_std, Schedule):
+            log_std = self._config.at(self._config.log_std, steps)
+            self.actor.log_std.assign(np.full(self.actor.log_std.shape, log_std))
+        self._check_finite(memory)
+
+    def _observe(self, memory: Memory) -> None:
+        self._observed = memory
+        self._observations.add(memory.samples(memory.states))
+        if self._config.normalize_observations:
+            continuous = self._spaces.observations.continuous
+            mean = np.where(continuous, self._observations.mean, 0)
+            inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
+            for network in (self.actor, self.critic):
+                network.standardise.set_weights([mean, inverse_std])
+
+    def _check_finite(self, memory: Memory) -> None:
+        with np.errstate(all="ignore"):
+            policy = self.policy()
+            outputs = policy.outputs(memory.states[-1])
+            is_actor_finite = np.isfinite(policy.log_prob(outputs, memory.actions[-1])).all()
+            is_actor_finite &= np.isfinite(np.exp(self.actor.log_std.numpy())).all()
+        if not is_actor_finite:
+            raise _diverged("actor", "ACTOR_LR is too high. Lower it, and set MAX_GRAD_NORM and TARGET_KL")
+        if not all(np.isfinite(weights).all() for weights in self.critic.get_weights()):
+            raise _diverged(
+                "critic", "CRITIC_LR is too high, or the rewards are huge and SCALE_REWARDS is off"
+            )
+
+    def get_state(self) -> State:
+        return {"actor": self.actor.get_weights(), "critic": self.critic.get_weights()} | {
+            name: part.get_state() for name, part in self._parts().items()
+        }
+
+    def set_state(self, state: State) -> None:
+        self._second_thread.submit(lambda: None).result()  # An interrupted epoch may still be running.
+        self.actor.set_weights(state["actor"])
+        self.critic.set_weights(state["critic"])
+        for name, part in self._parts().items():
+            part.set_state(state[name])
+
+    def _parts(self) -> dict[str, Adam | Moments | ReturnScale]:
+        return {
+            "actor_adam": self._actor_adam,
+            "critic_adam": self._critic_adam,
+            "observations": self._observations,
+            "returns": self._returns,
+        }
+
+
+def _epoch(
+    step: Callable[..., list[tf.Tensor]],
+    figures: int,
+    samples: Samples,
+    rows: tf.Tensor,
+    count: tf.Tensor,
+    rates: tf.Tensor,
+) -> tf.Tensor:
+    """Take `step` on the first `count` minibatches, and sum the means of the `figures` that it returns.
+
+    Each row of `rows` indexes a minibatch. A short one is filled with -1, which has no weight.
+    """
+
+    def minibatch(index: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        picks = rows[index]
+        weights = tf.cast(picks >= 0, tf.float32) / rows.shape[1]
+        batch = Samples(*(tf.gather(field, tf.maximum(picks, 0)) for field in samples))
+        return index + 1, sums + tf.reduce_sum(tf.stack(step(batch, weights, rates)) * weights, axis=1)
+
+    return tf.while_loop(lambda index, _: index < count, minibatch, (0, tf.zeros(figures)))[1]
+
+
+def _padded(array: Array, rows: int) -> tf.Tensor:
+    padded = np.zeros((rows, *array.shape[1:]), np.float32)
+    padded[: len(array)] = array
+    return tf.constant(padded)
+
+
+def _diverged(network: str, cause: str) -> RunError:
+    return RunError(
+        f"the update diverged, leaving the {network} with NaN or infinity, and was not applied. Most likely {cause}."
+    )

@@ -1,0 +1,74 @@
+"""One rollout, in preallocated [T, B] arrays."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ppo.arrays import Array
+
+
+class Memory:
+    """T steps of B environments. Row t holds an observation, the action taken and what came of it.
+
+    | Field        | Shape        | Holds |
+    |--------------|--------------|-------|
+    | `states`     | [T, B, size] | observations, flattened but not normalised |
+    | `actions`    | [T, B, width]| the policy's samples, before clipping and scaling |
+    | `log_probs`  | [T, B]       | of those samples, under the policy that acted |
+    | `rewards`    | [T, B]       | as the environment gave them |
+    | `dones`      | [T, B]       | the episode ended here, for any reason |
+    | `terminated` | [T, B]       | it ended by the task's own rule, not at a time limit |
+    | `successes`  | [T, B]       | 1 or 0 where an ending episode reported it, else NaN |
+    | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
+    """
+
+    def __init__(self, steps: int, num_envs: int, observation_size: int, action_width: int) -> None:
+        shape = (steps, num_envs)
+        self.states = np.zeros((*shape, observation_size), np.float32)
+        self.actions = np.zeros((*shape, action_width), np.float32)
+        self.log_probs = np.zeros(shape, np.float32)
+        self.rewards = np.zeros(shape)
+        self.dones = np.zeros(shape, bool)
+        self.terminated = np.zeros(shape, bool)
+        self.successes = np.full(shape, np.nan, np.float32)
+        self.values = np.zeros(shape, np.float32)
+        self.next_values = np.zeros(shape, np.float32)
+
+        self.env_ids = np.arange(num_envs)
+        self.episode_numbers = np.zeros(num_envs, np.int64)
+        """Which of its episodes each environment was playing at row 0."""
+        self.last_states = np.zeros((num_envs, observation_size), np.float32)
+        """What each environment shows after row T - 1."""
+        self.cut_states: dict[tuple[int, int], Array] = {}
+        """The final observation of each episode that a time limit cut at (t, b)."""
+
+    def __len__(self) -> int:
+        return self.rewards.size
+
+    @classmethod
+    def joined(cls, parts: Sequence["Memory"]) -> "Memory":
+        """The rollouts of several groups of environments, side by side."""
+        whole = cls(0, 0, 0, 0)
+        for name, field in vars(whole).items():
+            if isinstance(field, np.ndarray):
+                axis = 0 if name in ("env_ids", "episode_numbers", "last_states") else 1
+                setattr(whole, name, np.concatenate([getattr(part, name) for part in parts], axis))
+        first = 0
+        for part in parts:
+            whole.cut_states |= {(t, first + b): state for (t, b), state in part.cut_states.items()}
+            first += len(part.env_ids)
+        return whole
+
+    def samples(self, field: Array) -> Array:
+        """A [T, B, ...] array as [N, ...]."""
+        return field.reshape(len(self), *field.shape[2:])
+
+    def estimate_values(self, critic: Callable[[Array], Array]) -> None:
+        """Fill `values` and `next_values` with one call of a function from [N, size] to [N]."""
+        cuts = sorted(self.cut_states)
+        cut_states = [self.cut_states[cut][None] for cut in cuts]
+        values = critic(np.concatenate([self.samples(self.states), self.last_states, *cut_states]))
+        in_order = values[: len(values) - len(cuts)].reshape(-1, len(self.env_ids))
+        self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
+        for cut, value in zip(cuts, values[in_order.size :], strict=True):
+            self.next_values[cut] = value

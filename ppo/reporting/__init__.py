@@ -1,0 +1,1 @@
+"""What users see: the console, curves, windows and videos."""

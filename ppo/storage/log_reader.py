@@ -1,0 +1,74 @@
+"""Read a CSV log's columns, as training wrote it or as a spreadsheet saved it again."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ppo.arrays import Array
+from ppo.errors import InputError
+
+MAX_BYTES = 2**30
+
+
+def read_log(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Array]:
+    """Those columns by name. An empty cell is NaN, and a last row still being written is left out."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES // 2**30} GiB, too large for a log.")
+    raw = path.read_bytes()
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+        lines = text.splitlines()
+        first, delimiter, header = _find_header(lines, required)
+        rows = {
+            number: row
+            for number, row in enumerate(csv.reader(lines[first + 1 :], delimiter=delimiter), first + 2)
+            if any(cell.strip() for cell in row)
+        }
+        if not text.endswith(("\n", "\r")) and len(rows.get(len(lines), header)) < len(header):
+            del rows[len(lines)]
+        for number, row in rows.items():
+            if len(row) < len(header) or any(cell.strip() for cell in row[len(header) :]):
+                raise ValueError(f"line {number} has {len(row)} cells under {len(header)} headings")
+        # Only a spreadsheet that writes decimal commas has commas in cells that other marks divide.
+        decimal_comma = delimiter != "," and any("," in line for line in lines[first + 1 :])
+        return {
+            name: np.array(
+                [_number(row[header.index(key)], number, decimal_comma) for number, row in rows.items()]
+            )
+            for name in (*required, *optional)
+            if (key := _folded(name)) in header
+        }
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not Unicode text. Save it as CSV in UTF-8.") from None
+    except (ValueError, csv.Error) as error:
+        raise InputError(
+            f"{path}: {error}. Save it as plain CSV, with decimal points and unformatted numbers."
+        ) from None
+
+
+def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    for index, line in enumerate(lines[:10]):  # A title or "sep=;" may come first.
+        for delimiter in ",;\t|":
+            header = [_folded(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
+            if all(_folded(name) in header for name in required):
+                if twice := [name for name in header if name and header.count(name) > 1]:
+                    raise ValueError(f'has two columns "{twice[0]}"')
+                return index, delimiter, header
+    raise ValueError(f"has no heading {' or '.join(map(repr, required))}")
+
+
+def _folded(heading: str) -> str:
+    return re.sub(r"[\s_-]+", " ", heading.lower()).strip()
+
+
+def _number(cell: str, line: int, decimal_comma: bool) -> float:
+    if decimal_comma and "." in cell:
+        raise ValueError(f'line {line}: "{cell}" is ambiguous in a file with commas in its numbers')
+    try:
+        return float(cell.replace(",", ".") if decimal_comma else cell) if cell.strip() else np.nan
+    except ValueError:
+        raise ValueError(f'line {line}: "{cell}" is not a number') from None

@@ -1,0 +1,102 @@
+"""A run's folder: where its files are, and reading them back."""
+
+import json
+import os
+import re
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from ppo import __version__
+from ppo.acting.policy import Policy
+from ppo.arrays import State
+from ppo.config import Config
+from ppo.config.files import read_params
+from ppo.config.keys import FORMAT_VERSION
+from ppo.errors import InputError
+from ppo.storage.archive import DamagedError, load_archive
+from ppo.storage.atomic import write_whole
+from ppo.storage.checkpoints import Checkpoints
+
+_LIBRARIES = ("tensorflow", "keras", "tensorflow-probability", "numpy", "gymnasium", "pybullet")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_path = path / "run_config.json"
+        self.policy_path = path / "policy.npz"
+        self.best_policy_path = path / "best_policy.npz"
+        self.checkpoints = Checkpoints(path / "checkpoints")
+
+    @classmethod
+    def of(cls, runs_dir: Path, config: Config) -> "RunFolder":
+        """`runs_dir/ENV_ID/EXP_NAME`. Of an id with a module or file, only the part after the colon."""
+        task = re.sub(r"[^\w.+-]+", "_", config.env_id.rpartition(":")[2]).strip(".")[:60]
+        return cls(runs_dir.expanduser() / (task or "_") / str(config.exp_name))
+
+    @classmethod
+    def find(cls, run: str | os.PathLike[str], mark: str = "run_config.json") -> "RunFolder":
+        """The run at this path, or that holds this file. A run is a folder with the file `mark`."""
+        path = Path(run).expanduser()
+        folder = path.parent if path.is_file() else path
+        if (folder / mark).is_file():
+            return cls(folder)
+        if not folder.is_dir():
+            raise InputError(f"{run}: no such folder. Name a run, such as runs/Pendulum-v1/my-run.")
+        inside = sorted(
+            str(file.parent) for pattern in ("*", "*/*") for file in folder.glob(f"{pattern}/{mark}")
+        )
+        remedy = (
+            f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
+        )
+        raise InputError(f"{run} has no {mark}. {remedy}.")
+
+    def holds_anything(self) -> bool:
+        return self.path.is_file() or any(not file.name.startswith(".") for file in self.path.glob("*"))
+
+    def read_record(self) -> State:
+        """run_config.json as it stands."""
+        return read_params(self.config_path)
+
+    def read_config(self) -> Config:
+        record = self.read_record()
+        try:
+            return Config(**record)
+        except InputError as error:
+            raise InputError(f"{self.config_path}: {error}") from None
+
+    def write_record(self, config: Config, env_from_python: bool, changes: list[State]) -> None:
+        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        record = config.as_recorded() | {
+            "format version": FORMAT_VERSION,
+            "library versions": {"ppo": __version__, "python": sys.version.split()[0]} | versions,
+            "environment from python": env_from_python,
+            "changes": changes,
+        }
+        write_whole(self.config_path, (json.dumps(record, indent=2) + "\n").encode())
+
+
+def load_policy(run: str | os.PathLike[str], checkpoint: str | None = None) -> Policy:
+    """A run's latest policy, its `"best"` one, or that of a named checkpoint. Needs no TensorFlow.
+
+    `run` may also be a policy's own .npz file.
+    """
+    path = Path(run).expanduser()
+    if checkpoint is not None or path.suffix.lower() != ".npz" or not path.is_file():
+        folder = RunFolder(path) if (path / "policy.npz").is_file() else RunFolder.find(path)
+        if checkpoint is None:
+            path, remedy = folder.policy_path, "Wait for its first iteration to end"
+        elif str(checkpoint).lower() == "best":
+            path, remedy = folder.best_policy_path, "It is written at the first evaluation; see EVAL_EVERY"
+        else:
+            state = folder.checkpoints.load(str(checkpoint), lambda text: print(text, file=sys.stderr))
+            return Policy.from_state(state["policy"])
+        if not path.is_file():
+            raise InputError(f"{folder.path} has no {path.name}. {remedy}.")
+    try:
+        return Policy.from_state(load_archive(path, "policy"))
+    except DamagedError as error:
+        raise DamagedError(f"{error} A checkpoint holds the policy too: try --checkpoint latest.") from None
+    except (KeyError, TypeError) as error:
+        raise DamagedError(f"{path} is not a whole policy: it lacks {error}.") from None

@@ -1,0 +1,20 @@
+"""Watch a run's policy in the environment that its params name."""
+
+from pathlib import Path
+
+from ppo.envs.source import EnvSource
+from ppo.evaluation import Results
+from ppo.storage.run_folder import RunFolder, load_policy
+from ppo.watching import Viewing, watch
+
+
+def evaluate_run(
+    run: Path, viewing: Viewing, checkpoint: str | None, max_episode_steps: int | None
+) -> Results:
+    folder = RunFolder.find(run)
+    config, policy = folder.read_config(), load_policy(run, checkpoint)
+    if folder.read_record().get("environment from python"):
+        print(f"This run was given its environment in Python. Using {config.env_id}, which may differ.")
+    limit = max_episode_steps or config.max_episode_steps
+    source = EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path)
+    return watch(policy, source, viewing, folder.path, lambda line: print(line, flush=True))
