@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from ppo.arrays import State
-from ppo.backend import keras, tf
+from ppo.backend import keras, read, tf
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 
@@ -37,7 +37,7 @@ class Adam:
             variable.assign_sub(tf.reshape(change, variable.shape))
 
     def get_state(self) -> State:
-        return {"steps": int(self._steps), "mean": self._mean.numpy(), "square": self._square.numpy()}
+        return {"steps": int(read(self._steps)), "mean": read(self._mean), "square": read(self._square)}
 
     def set_state(self, state: State) -> None:
         self._steps.assign(state["steps"])

@@ -48,8 +48,8 @@ class Agent:
         rates = config.rates_at(counters.steps)
         shuffler = generator(self._run.plan.task.seed, Stream.MINIBATCHES, counters.iterations)
         learner.before_update(memory)
-        epochs = []
-        for epoch in range(config.num_train_epochs):
+        losses = []
+        for epoch in range(0, config.num_train_epochs, config.epochs_at_once):
             if epoch == 0 or config.recompute_advantages:
                 memory.estimate_values(learner.values)
                 advantages = gae(
@@ -64,11 +64,12 @@ class Agent:
                 samples = learner.samples(memory, advantages, returns)
             if epoch == 0:
                 explained = explained_variance(values, returns)
-            epochs.append(learner.epoch(samples, shuffler.permutation(len(memory)), rates))
-            if config.target_kl and epochs[-1].approx_kl > config.target_kl:
+            orders = [shuffler.permutation(len(memory)) for _ in range(config.epochs_at_once)]
+            losses.append(learner.epochs(samples, orders, rates))
+            if config.target_kl and losses[-1].approx_kl > config.target_kl:
                 break
         learner.after_update(memory, counters.steps + len(memory))
-        return learner.summarise(epochs) | rates._asdict() | {"explained_variance": explained}
+        return learner.summarise(losses) | rates._asdict() | {"explained_variance": explained}
 
     def __init__(
         self,

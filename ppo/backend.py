@@ -2,7 +2,11 @@
 
 import os
 import warnings
+from typing import Any
 
+import numpy as np
+
+from ppo.arrays import Array
 from ppo.native_output import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -16,4 +20,9 @@ with silenced(), warnings.catch_warnings():
 
     tf.config.list_physical_devices()  # The search for GPUs prints too.
 
-__all__ = ["keras", "tf", "tfd"]
+__all__ = ["keras", "read", "tf", "tfd"]
+
+
+def read(variable: Any) -> Array:
+    """A copy of a Keras or TensorFlow variable's value, at a fraction of the cost of `.numpy()`."""
+    return np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype).numpy())

@@ -1,4 +1,4 @@
-"""The networks' update. It is eager `GradientTape` code, which XLA compiles an epoch at a time."""
+"""The networks' update. It is eager `GradientTape` code, which XLA compiles whole epochs at a time."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from ppo import losses
 from ppo.acting.policy import Policy
 from ppo.adam import Adam
 from ppo.arrays import Array, State
-from ppo.backend import tf
+from ppo.backend import read, tf
 from ppo.config import Config
 from ppo.config.keys import Rates
 from ppo.config.schedule import Schedule
@@ -35,7 +35,7 @@ class Samples(NamedTuple):
 
 
 class Losses(NamedTuple):
-    """Means over an epoch's samples."""
+    """Means over the samples of some epochs."""
 
     actor_loss: float
     entropy: float
@@ -66,6 +66,7 @@ class Learner:
             spaces.observations.size, config.critic_hu, seed=derive(config.seed, Stream.WEIGHTS, 1), **options
         )
         self.networks = {"actor": self.actor, "critic": self.critic}
+        self._variables = {name: network.weights for name, network in self.networks.items()}
         self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
         self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
         self._observations = Moments((spaces.observations.size,))
@@ -75,13 +76,14 @@ class Learner:
         # Arrays are padded to these sizes, so that nothing is compiled a second time.
         self._capacity = config.iteration_steps
         self._minibatch_size = min(config.minibatch_size, self._capacity)
+        self._minibatch_count = config.epochs_at_once * math.ceil(self._capacity / self._minibatch_size)
         self._value_rows = min(self._capacity + 4 * config.num_envs, 16_384)
 
         def compiled(function: Callable[..., Any]) -> Any:
             return function if eager else tf.function(function, jit_compile=True, autograph=False)
 
-        self._actor_epoch = compiled(partial(_epoch, self._actor_step, 4))
-        self._critic_epoch = compiled(partial(_epoch, self._critic_step, 1))
+        self._actor_pass = compiled(partial(_minibatches, self._actor_step, 4))
+        self._critic_pass = compiled(partial(_minibatches, self._critic_step, 1))
         self._values = compiled(self.critic.call)
         self._second_thread = ThreadPoolExecutor(1)
 
@@ -113,30 +115,29 @@ class Learner:
         flat = [memory.samples(field) for field in (memory.states, memory.actions, memory.log_probs)]
         return Samples(*(_padded(field, self._capacity) for field in (*flat, advantages, returns)))
 
-    def epoch(self, samples: Samples, order: Array, rates: Rates) -> Losses:
-        """One pass over the samples, in minibatches taken in this order."""
-        size = self._minibatch_size
-        rows = np.full((math.ceil(self._capacity / size), size), -1, np.int32)
-        rows.flat[: len(order)] = order
-        count = np.array(math.ceil(len(order) / size), np.int32)
-        arguments = (samples, *map(tf.constant, (rows, count, np.array(rates, np.float32))))
+    def epochs(self, samples: Samples, orders: Sequence[Array], rates: Rates) -> Losses:
+        """A pass over the samples for each order, in minibatches taken in that order."""
+        size, length = self._minibatch_size, len(orders[0])
+        used = np.pad(orders, [(0, 0), (0, -length % size)], constant_values=-1).reshape(-1, size)
+        rows = np.zeros((self._minibatch_count, size), np.int32)
+        rows[: len(used)] = used
+        arguments = (samples, *map(tf.constant, (rows, np.int32(len(used)), np.array(rates, np.float32))))
         if self._eager:
-            sums = [self._actor_epoch(*arguments), self._critic_epoch(*arguments)]
+            sums = [self._actor_pass(*arguments), self._critic_pass(*arguments)]
         else:  # The two networks share nothing, so each takes a core.
-            critic_sums = self._second_thread.submit(self._critic_epoch, *arguments)
-            sums = [self._actor_epoch(*arguments), critic_sums.result()]
-        return Losses(*(np.concatenate(sums, dtype=float) * size / len(order)).tolist())
+            critic_sums = self._second_thread.submit(self._critic_pass, *arguments)
+            sums = [self._actor_pass(*arguments), critic_sums.result()]
+        return Losses(*(np.concatenate(sums, dtype=float) * size / (length * len(orders))).tolist())
 
-    @staticmethod
-    def summarise(epochs: Sequence[Losses]) -> dict[str, float]:
+    def summarise(self, rounds: Sequence[Losses]) -> dict[str, float]:
         """An iteration's figures, under the loss log's names."""
-        means = dict(zip(("actor loss", *Losses._fields[1:]), np.mean(epochs, axis=0).tolist(), strict=True))
-        return means | {"epochs": len(epochs)}
+        means = dict(zip(("actor loss", *Losses._fields[1:]), np.mean(rounds, axis=0).tolist(), strict=True))
+        return means | {"epochs": len(rounds) * self._config.epochs_at_once}
 
     @property
     def scale(self) -> float:
         """The unit of reward that the losses are in."""
-        return float(self.critic.scale.numpy())
+        return float(read(self.critic.scale))
 
     def values(self, states: Array) -> Array:
         size = self._value_rows
@@ -144,7 +145,7 @@ class Learner:
         return np.concatenate(parts)[: len(states), 0]
 
     def policy(self) -> Policy:
-        return Policy(self._spaces, self.actor.numpy_layers(), self.actor.log_std.numpy())
+        return Policy(self._spaces, self.actor.numpy_layers(), read(self.actor.log_std))
 
     def before_update(self, memory: Memory) -> None:
         """Bring the reward scale up to date.
@@ -156,10 +157,10 @@ class Learner:
             self._observe(memory)
             policy = self.policy()
             outputs = policy.outputs(memory.samples(memory.states))
-            memory.log_probs.flat = policy.log_prob(outputs, memory.samples(memory.actions))
+            memory.log_probs[:] = policy.log_prob(outputs.reshape(*memory.rewards.shape, -1), memory.actions)
         if self._config.scale_rewards:
             self._returns.add(memory.rewards, memory.dones, memory.env_ids, self._config.gamma)
-            self.critic.scale.assign(self._returns.scale)
+            self.critic.scale.value.assign(self._returns.scale)
 
     def after_update(self, memory: Memory, steps: int) -> None:
         """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
@@ -178,25 +179,25 @@ class Learner:
             mean = np.where(continuous, self._observations.mean, 0)
             inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
             for network in (self.actor, self.critic):
-                network.standardise.set_weights([mean, inverse_std])
+                network.standardise.mean.value.assign(mean.astype(np.float32))
+                network.standardise.inverse_std.value.assign(inverse_std.astype(np.float32))
 
     def _check_finite(self, memory: Memory) -> None:
         with np.errstate(all="ignore"):
             policy = self.policy()
             outputs = policy.outputs(memory.states[-1])
             is_actor_finite = np.isfinite(policy.log_prob(outputs, memory.actions[-1])).all()
-            is_actor_finite &= np.isfinite(np.exp(self.actor.log_std.numpy())).all()
+            is_actor_finite &= np.isfinite(np.exp(read(self.actor.log_std))).all()
         if not is_actor_finite:
             raise _diverged("actor", "ACTOR_LR is too high. Lower it, and set MAX_GRAD_NORM and TARGET_KL")
-        if not all(np.isfinite(weights).all() for weights in self.critic.get_weights()):
+        if not all(np.isfinite(weights).all() for weights in map(read, self._variables["critic"])):
             raise _diverged(
                 "critic", "CRITIC_LR is too high, or the rewards are huge and SCALE_REWARDS is off"
             )
 
     def get_state(self) -> State:
-        return {"actor": self.actor.get_weights(), "critic": self.critic.get_weights()} | {
-            name: part.get_state() for name, part in self._parts().items()
-        }
+        weights = {name: [read(variable) for variable in own] for name, own in self._variables.items()}
+        return weights | {name: part.get_state() for name, part in self._parts().items()}
 
     def set_state(self, state: State) -> None:
         self._second_thread.submit(lambda: None).result()  # An interrupted epoch may still be running.
@@ -214,7 +215,7 @@ class Learner:
         }
 
 
-def _epoch(
+def _minibatches(
     step: Callable[..., list[tf.Tensor]],
     figures: int,
     samples: Samples,

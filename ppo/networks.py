@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ppo.arrays import Array, State
-from ppo.backend import keras, tf, tfd
+from ppo.arrays import State
+from ppo.backend import keras, read, tf, tfd
 from ppo.envs.actions import Head
 
 OBSERVATION_LIMIT = 10.0
@@ -137,7 +137,7 @@ def log_prob(distribution: tfd.Distribution, samples: tf.Tensor) -> tf.Tensor:
 
 
 def _numpy_layer(layer: keras.layers.Layer) -> State:
-    weights: list[Array] = layer.get_weights()
+    weights = [read(variable) for variable in layer.weights]
     if isinstance(layer, Standardise):
         return {"kind": "standardise", "mean": weights[0], "inverse_std": weights[1], "limit": layer.limit}
     if isinstance(layer, keras.layers.Dense):

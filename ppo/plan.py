@@ -53,7 +53,13 @@ class Plan:
     @property
     def task(self) -> Task:
         assert self.config.seed is not None
-        return Task(self.source, self.spaces, self.config.seed, self.config.noise_beta or 0.0)
+        return Task(
+            self.source,
+            self.spaces,
+            self.config.seed,
+            self.config.noise_beta or 0.0,
+            self.config.batch_robots,
+        )
 
 
 def make_plan(params: Params, env: Any = None, changes: Mapping[str, Any] | None = None) -> Plan:

@@ -15,7 +15,7 @@ def standardise(x: Array, mean: Array, inverse_std: Array, limit: float) -> Arra
 def dense(x: Array, kernel: Array, bias: Array) -> Array:
     # Row by row: a matrix product's last bits depend on how many rows it has, and a run must not
     # depend on how its environments are shared among workers.
-    return np.matmul(x[:, None], kernel)[:, 0] + bias
+    return np.vecmat(x, kernel) + bias
 
 
 def relu(x: Array) -> Array:

@@ -54,6 +54,8 @@ class Policy:
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
     def sample(self, noisy_outputs: Array) -> Array:
+        if len(self._heads) == 1:
+            return self._heads[0][0].sample(noisy_outputs)
         parts = [head.sample(noisy_outputs[:, at]) for head, at, _ in self._heads]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 

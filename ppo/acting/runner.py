@@ -9,7 +9,8 @@ import numpy as np
 from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
 from ppo.acting.policy import Policy
 from ppo.arrays import Array
-from ppo.envs.batch import Batch, Singles, Step, success_of
+from ppo.envs.batch import Step, success_of
+from ppo.envs.batching import make_batch
 from ppo.envs.observations import ObservationError
 from ppo.envs.source import EnvSource
 from ppo.envs.spaces import Spaces
@@ -26,6 +27,7 @@ class Task:
     spaces: Spaces
     seed: int
     noise_beta: float
+    batch_robots: bool = True
 
 
 class Runner:
@@ -36,7 +38,7 @@ class Runner:
         # For environments that draw from the global generators.
         random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         np.random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))  # noqa: NPY002
-        self._batch: Batch = Singles(task.source, len(env_ids), task.spaces.observations)
+        self._batch = make_batch(task.source, len(env_ids), task.spaces.observations, task.batch_robots)
         self._states = np.zeros((len(env_ids), task.spaces.observations.size), np.float32)
         self._numbers = np.zeros(len(env_ids), np.int64)
         self._lengths = np.zeros(len(env_ids), np.int64)
@@ -113,7 +115,7 @@ class Runner:
         except ObservationError as error:
             raise RunError(f"{self._task.source.name}, at a reset: {error}.") from None
         self._lengths[rows] = 0
-        if not np.isfinite(states).all():
+        if not _is_finite(states):
             raise self._not_finite(rows, states, np.zeros(len(rows)))
 
     def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
@@ -122,7 +124,7 @@ class Runner:
             step = self._batch.step(self._task.spaces.actions.to_env(samples), rows)
         except ObservationError as error:
             raise RunError(f"{self._task.source.name}, at a step: {error}.") from None
-        if not (np.isfinite(step.states).all() and np.isfinite(step.rewards).all()):
+        if not (_is_finite(step.states) and _is_finite(step.rewards)):
             raise self._not_finite(range(len(self._env_ids))[rows], step.states, step.rewards)
         self._on_step()
         return step
@@ -137,3 +139,7 @@ class Runner:
             f"{'NaN' if np.isnan(value) else 'infinity'} in {field} at step {self._lengths[row]} of its "
             f"episode {self._numbers[row] + 1}. Nothing from that rollout was learned. Mend the environment."
         )
+
+
+def _is_finite(array: Array) -> bool:
+    return np.count_nonzero(np.isfinite(array)) == array.size  # Twice as fast as `.all()` on a few numbers.

@@ -115,7 +115,8 @@ def _toml(text: str) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
+    from ruamel.yaml import YAML, MappingNode, SequenceNode
+    from ruamel.yaml.error import YAMLError
 
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH + 2

@@ -84,6 +84,7 @@ class Config(BaseModel):
     episode_steps: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 2048
     num_envs: Annotated[int, Read(whole(1, 4096))] = 16
     num_workers: Annotated[int, Read(whole(0, 256))] = 0
+    batch_robots: Annotated[bool, Read(flag)] = True
     log_std: Annotated[float | Schedule | None, Read(optional(scheduled(number(-10, 3))))] = None
     noise_beta: Annotated[float | None, Read(optional(number(0, 2)))] = None
 
@@ -145,6 +146,12 @@ class Config(BaseModel):
     @property
     def iteration_steps(self) -> int:
         return self.rollout_length * self.num_envs
+
+    @property
+    def epochs_at_once(self) -> int:
+        """All of them, which saves calls, unless something must happen in between or they are very large."""
+        is_small = self.num_train_epochs * self.iteration_steps <= 1_000_000
+        return self.num_train_epochs if is_small and not (self.target_kl or self.recompute_advantages) else 1
 
     @property
     def planned_steps(self) -> int:

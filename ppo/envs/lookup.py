@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
@@ -107,5 +107,6 @@ def _registered(name: str) -> EnvSpec:
         raise InputError(f'ENV_ID "{name}" is not available. The current id is {versions[-1].id}.')
     spec = copy.copy(gymnasium.registry.get(name, matches[-1]))
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
-        spec.entry_point = load_env_creator(spec.entry_point)  # A worker has another main module.
+        # A worker has another main module, so the class itself must travel.
+        spec.entry_point = cast(Any, load_env_creator(spec.entry_point))
     return spec

@@ -12,7 +12,7 @@ with silenced():  # It prints its build time.
 __all__ = ["Client", "pybullet"]
 
 
-class Client(bullet_client.BulletClient):  # type: ignore[misc]
+class Client(bullet_client.BulletClient):
     """PyBullet's client, but quiet, and never joining a window that the user has open."""
 
     def __init__(self, connection_mode: int | None = None) -> None:
