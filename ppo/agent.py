@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,8 +13,9 @@ from ppo.errors import InputError
 from ppo.evaluation import Results
 from ppo.memory import Memory
 from ppo.plan import Params, Plan, make_plan
-from ppo.recorder import Home, Recorder
+from ppo.recorder import Recorder
 from ppo.reporting.console import open_console
+from ppo.resuming import Home, prepare_resume
 from ppo.run_state import RunState
 from ppo.seeds import Stream, generator
 from ppo.storage.run_folder import RunFolder, load_policy
@@ -35,9 +37,7 @@ class Agent:
         with recorder.session() as collector:
             while not run.is_finished:
                 began = time.perf_counter()
-                memory = collector.collect(
-                    run.learner.policy(), run.next_rollout_length, run.counters.iterations
-                )
+                memory = collector.collect(run.learner.policy(), run.next_rollout_length, run.counters.iterations)
                 collected = time.perf_counter()
                 figures = self._update(memory)
                 recorder.record(memory, figures, collected - began, time.perf_counter() - collected)
@@ -58,9 +58,7 @@ class Agent:
                 )  # fmt: skip
                 advantages, values = memory.samples(advantages), memory.samples(memory.values)
                 returns = values + advantages
-                advantages = (
-                    standardised(advantages) if config.normalize_advantages else advantages / learner.scale
-                )
+                advantages = standardised(advantages) if config.normalize_advantages else advantages / learner.scale
                 samples = learner.samples(memory, advantages, returns)
             if epoch == 0:
                 explained = explained_variance(values, returns)
@@ -96,10 +94,27 @@ class Agent:
             self._home = Home(RunFolder.of(Path(train_history_path or "runs"), plan.config))
         if is_evaluate:
             if not self._home or not plan.is_named:
-                raise InputError(
-                    "is_evaluate=True needs a saved run. Name it with EXP_NAME and train_history_path."
-                )
+                raise InputError("is_evaluate=True needs a saved run. Name it with EXP_NAME and train_history_path.")
             self._run.load_weights(RunFolder.find(self._home.folder.path))
+
+    @classmethod
+    def resume(
+        cls,
+        run: str | os.PathLike[str],
+        env: Any = None,
+        *,
+        checkpoint: str | None = None,
+        changes: Mapping[str, Any] | None = None,
+        eager: bool = False,
+        quiet: bool = False,
+    ) -> "Agent":
+        """The agent of a run folder, at its latest checkpoint or a named one. `train` goes on from there."""
+        plan, home, state = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
+        agent = cls(plan, eager=eager, quiet=quiet)
+        agent._home = home
+        if state:
+            agent._run.set_state(state)
+        return agent
 
     def test(self, episodes: int = 5, *, render: bool = True) -> Results:
         """Play the saved policy, in a window or into a video, as `evaluate.py` does."""

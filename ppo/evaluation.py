@@ -40,9 +40,7 @@ def chooser(policy: Policy, seed: int, stochastic: bool = False, epsilon: float 
     return act
 
 
-def play(
-    env: Env, policy: Policy, act: Act, seed: int, on_frame: Callable[[], None] = lambda: None
-) -> Episode:
+def play(env: Env, policy: Policy, act: Act, seed: int, on_frame: Callable[[], None] = lambda: None) -> Episode:
     """One episode from `reset(seed=seed)`."""
     limit = time_limit_of(env) or FALLBACK_TIME_LIMIT
     observation, info = env.reset(seed=seed)

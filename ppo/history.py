@@ -34,9 +34,7 @@ class Series:
     def moving_average(self) -> float | None:
         """Exponential, and bias-corrected: the weights sum to 1 however few values there are."""
         values = self.values[-round(40 / (1 - self._decay)) :]  # Older ones weigh under 1e-17.
-        return (
-            float(np.average(values, weights=self._decay ** np.arange(len(values))[::-1])) if values else None
-        )
+        return float(np.average(values, weights=self._decay ** np.arange(len(values))[::-1])) if values else None
 
 
 class Pace:

@@ -66,7 +66,11 @@ class Learner:
             spaces.observations.size, config.critic_hu, seed=derive(config.seed, Stream.WEIGHTS, 1), **options
         )
         self.networks = {"actor": self.actor, "critic": self.critic}
-        self._variables = {name: network.weights for name, network in self.networks.items()}
+        self.variables = {
+            f"{name}/{path}": variable
+            for name, network in self.networks.items()
+            for path, variable in network.named_variables().items()
+        }
         self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
         self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
         self._observations = Moments((spaces.observations.size,))
@@ -156,8 +160,8 @@ class Learner:
         if self._observations.count == 0:
             self._observe(memory)
             policy = self.policy()
-            outputs = policy.outputs(memory.samples(memory.states))
-            memory.log_probs[:] = policy.log_prob(outputs.reshape(*memory.rewards.shape, -1), memory.actions)
+            outputs = policy.outputs(memory.states)
+            memory.log_probs[:] = policy.log_prob(outputs, memory.actions)
         if self._config.scale_rewards:
             self._returns.add(memory.rewards, memory.dones, memory.env_ids, self._config.gamma)
             self.critic.scale.value.assign(self._returns.scale)
@@ -166,10 +170,13 @@ class Learner:
         """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
         if self._observed is not memory:
             self._observe(memory)
+        self.follow_log_std(steps)
+        self._check_finite(memory)
+
+    def follow_log_std(self, steps: int) -> None:
         if isinstance(self._config.log_std, Schedule):
             log_std = self._config.at(self._config.log_std, steps)
-            self.actor.log_std.assign(np.full(self.actor.log_std.shape, log_std))
-        self._check_finite(memory)
+            self.actor.log_std.value.assign(np.full(self.actor.log_std.shape, log_std, np.float32))
 
     def _observe(self, memory: Memory) -> None:
         self._observed = memory
@@ -190,21 +197,21 @@ class Learner:
             is_actor_finite &= np.isfinite(np.exp(read(self.actor.log_std))).all()
         if not is_actor_finite:
             raise _diverged("actor", "ACTOR_LR is too high. Lower it, and set MAX_GRAD_NORM and TARGET_KL")
-        if not all(np.isfinite(weights).all() for weights in map(read, self._variables["critic"])):
-            raise _diverged(
-                "critic", "CRITIC_LR is too high, or the rewards are huge and SCALE_REWARDS is off"
-            )
+        if not all(np.isfinite(weights).all() for weights in map(read, self._critic_adam.variables)):
+            raise _diverged("critic", "CRITIC_LR is too high, or the rewards are huge and SCALE_REWARDS is off")
 
     def get_state(self) -> State:
-        weights = {name: [read(variable) for variable in own] for name, own in self._variables.items()}
-        return weights | {name: part.get_state() for name, part in self._parts().items()}
+        variables = {name: read(variable) for name, variable in self.variables.items()}
+        return {"variables": variables} | {name: part.get_state() for name, part in self._parts().items()}
 
     def set_state(self, state: State) -> None:
+        """What the state leaves out stays as it is."""
         self._second_thread.submit(lambda: None).result()  # An interrupted epoch may still be running.
-        self.actor.set_weights(state["actor"])
-        self.critic.set_weights(state["critic"])
+        for name, value in state["variables"].items():
+            self.variables[name].assign(value)
         for name, part in self._parts().items():
-            part.set_state(state[name])
+            if name in state:
+                part.set_state(state[name])
 
     def _parts(self) -> dict[str, Adam | Moments | ReturnScale]:
         return {

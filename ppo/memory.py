@@ -19,6 +19,7 @@ class Memory:
     | `dones`      | [T, B]       | the episode ended here, for any reason |
     | `terminated` | [T, B]       | it ended by the task's own rule, not at a time limit |
     | `successes`  | [T, B]       | 1 or 0 where an ending episode reported it, else NaN |
+    | `is_real`    | [T, B]       | false only where a `VectorEnv` spent the step on a reset |
     | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
     """
 
@@ -31,6 +32,7 @@ class Memory:
         self.dones = np.zeros(shape, bool)
         self.terminated = np.zeros(shape, bool)
         self.successes = np.full(shape, np.nan, np.float32)
+        self.is_real = np.ones(shape, bool)
         self.values = np.zeros(shape, np.float32)
         self.next_values = np.zeros(shape, np.float32)
 
@@ -43,7 +45,7 @@ class Memory:
         """The final observation of each episode that a time limit cut at (t, b)."""
 
     def __len__(self) -> int:
-        return self.rewards.size
+        return int(np.count_nonzero(self.is_real))
 
     @classmethod
     def joined(cls, parts: Sequence["Memory"]) -> "Memory":
@@ -60,14 +62,14 @@ class Memory:
         return whole
 
     def samples(self, field: Array) -> Array:
-        """A [T, B, ...] array as [N, ...]."""
-        return field.reshape(len(self), *field.shape[2:])
+        """The real steps of a [T, B, ...] array, as [N, ...]."""
+        return field.reshape(self.is_real.size, *field.shape[2:]) if self.is_real.all() else field[self.is_real]
 
     def estimate_values(self, critic: Callable[[Array], Array]) -> None:
         """Fill `values` and `next_values` with one call of a function from [N, size] to [N]."""
         cuts = sorted(self.cut_states)
         cut_states = [self.cut_states[cut][None] for cut in cuts]
-        values = critic(np.concatenate([self.samples(self.states), self.last_states, *cut_states]))
+        values = critic(np.concatenate([self.states.reshape(self.is_real.size, -1), self.last_states, *cut_states]))
         in_order = values[: len(values) - len(cuts)].reshape(-1, len(self.env_ids))
         self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
         for cut, value in zip(cuts, values[in_order.size :], strict=True):

@@ -18,10 +18,10 @@ class Standardise(keras.layers.Layer):
     """Shifts and scales observations by statistics that are saved with the weights."""
 
     def __init__(self, size: int, limit: float) -> None:
-        super().__init__()
+        super().__init__(name="standardise")
         self.limit = limit
-        self.mean = self.add_weight(shape=(size,), initializer="zeros", trainable=False)
-        self.inverse_std = self.add_weight(shape=(size,), initializer="ones", trainable=False)
+        self.mean = self.add_weight(shape=(size,), initializer="zeros", trainable=False, name="mean")
+        self.inverse_std = self.add_weight(shape=(size,), initializer="ones", trainable=False, name="inverse_std")
 
     def call(self, states: tf.Tensor) -> tf.Tensor:
         return tf.clip_by_value((states - self.mean) * self.inverse_std, -self.limit, self.limit)
@@ -41,19 +41,18 @@ class _Network(keras.Model):
         seed: int | None = None,
     ) -> None:
         super().__init__()
-        self.standardise = Standardise(
-            input_dim, OBSERVATION_LIMIT if normalise else float(np.finfo("f").max)
-        )
+        self.standardise = Standardise(input_dim, OBSERVATION_LIMIT if normalise else float(np.finfo("f").max))
         seeds = count(seed or 0)
 
-        def dense(units: int, gain: float) -> keras.layers.Dense:
+        def dense(units: int, gain: float, name: str) -> keras.layers.Dense:
             initializer = keras.initializers.Orthogonal(gain, None if seed is None else next(seeds))
-            return keras.layers.Dense(units, kernel_initializer=initializer)
+            return keras.layers.Dense(units, kernel_initializer=initializer, name=name)
 
         self.stack = []
-        for units in hidden_units:
-            self.stack += [dense(units, np.sqrt(2)), keras.layers.Activation(activation)]
-        self.stack.append(dense(output_dim, output_gain))
+        for index, units in enumerate(hidden_units):
+            self.stack.append(dense(units, np.sqrt(2), f"hidden_{index}"))
+            self.stack.append(keras.layers.Activation(activation, name=f"activation_{index}"))
+        self.stack.append(dense(output_dim, output_gain, "output"))
         shape: Any = (None, input_dim)
         for layer in self.stack:
             layer.build(shape)
@@ -68,6 +67,13 @@ class _Network(keras.Model):
     def numpy_layers(self) -> list[State]:
         """The same network in the form that `ppo.acting.layers` runs."""
         return [_numpy_layer(layer) for layer in (self.standardise, *self.stack)]
+
+    def named_variables(self) -> dict[str, keras.Variable]:
+        """Every variable, as `layer/name`, or as `name` if it is in no layer."""
+        layers = (self.standardise, *self.stack)
+        named = {f"{layer.name}/{variable.name}": variable for layer in layers for variable in layer.weights}
+        inner = set(map(id, named.values()))
+        return named | {variable.name: variable for variable in self.weights if id(variable) not in inner}
 
 
 class Actor(_Network):
@@ -97,6 +103,7 @@ class Actor(_Network):
             shape=(sum(head.size for head in heads if head.kind == "gaussian"),),
             initializer=keras.initializers.Constant(log_std),
             trainable=learn_std and "gaussian" in self._kinds,
+            name="log_std",
         )
         self.built = True
 
@@ -122,7 +129,7 @@ class Critic(_Network):
 
     def __init__(self, input_dim: int, hidden_units: Sequence[int], **options: Any) -> None:
         super().__init__(input_dim, 1, hidden_units, output_gain=1.0, **options)
-        self.scale = self.add_weight(shape=(), initializer="ones", trainable=False)
+        self.scale = self.add_weight(shape=(), initializer="ones", trainable=False, name="scale")
         self.built = True
 
     def call(self, states: tf.Tensor) -> tf.Tensor:
@@ -137,9 +144,7 @@ def log_prob(distribution: tfd.Distribution, samples: tf.Tensor) -> tf.Tensor:
 
 
 def _numpy_layer(layer: keras.layers.Layer) -> State:
-    weights = [read(variable) for variable in layer.weights]
+    described = {"name": layer.name} | {variable.name: read(variable) for variable in layer.weights}
     if isinstance(layer, Standardise):
-        return {"kind": "standardise", "mean": weights[0], "inverse_std": weights[1], "limit": layer.limit}
-    if isinstance(layer, keras.layers.Dense):
-        return {"kind": "dense", "kernel": weights[0], "bias": weights[1]}
-    return {"kind": layer.activation.__name__}
+        return described | {"kind": "standardise", "limit": layer.limit}
+    return described | {"kind": "dense" if isinstance(layer, keras.layers.Dense) else layer.activation.__name__}

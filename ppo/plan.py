@@ -4,7 +4,7 @@ import math
 import os
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -62,12 +62,22 @@ class Plan:
         )
 
 
-def make_plan(params: Params, env: Any = None, changes: Mapping[str, Any] | None = None) -> Plan:
+def make_plan(
+    params: Params,
+    env: Any = None,
+    changes: Mapping[str, Any] | None = None,
+    beside: Path | None = None,
+    is_resumed: bool = False,
+) -> Plan:
+    """Files that the params name are looked for in the working folder, then `beside` the params."""
     config, folder = load_config(params, changes or {})
-    source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, folder)
-    spaces = source.probe()
+    source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, folder or beside)
+    spaces, vector_size = source.probe()
+    source = replace(source, vector_size=vector_size)
     notes: list[str] = []
     resolved = config.changed({"env_id": source.name} | _identity(config) | _budget(config))
+    if not is_resumed:
+        resolved = resolved.changed(_donor(resolved, folder or beside))
     resolved = resolved.changed(_parallelism(resolved, source, notes))
     resolved = resolved.changed(_exploration(resolved, spaces, notes) | _evaluation(resolved, source, notes))
     if resolved.iteration_steps != resolved.episode_steps:
@@ -115,24 +125,39 @@ def _budget(config: Config) -> dict[str, Any]:
     return {} if config.total_steps or config.num_iterations else {"total_steps": DEFAULT_TOTAL_STEPS}
 
 
+def _donor(config: Config, beside: Path | None) -> dict[str, Any]:
+    if config.init_from is None:
+        if config.init_exclude:
+            raise InputError("INIT_EXCLUDE needs INIT_FROM, the run to take weights from.")
+        return {}
+    path = Path(config.init_from).expanduser()
+    for candidate in (path, (beside or Path()) / path):
+        if candidate.exists():
+            return {"init_from": str(candidate.resolve())}
+    raise InputError(f"INIT_FROM: {path} does not exist. Name a run's folder, a checkpoint or a policy.")
+
+
 def _parallelism(config: Config, source: EnvSource, notes: list[str]) -> dict[str, Any]:
-    given = config.given()
+    given, vector_size = config.given(), source.vector_size
     if source.lent is not None:
-        fixed = {"num_envs": 1, "num_workers": 0, "env_kwargs": {}}
+        fixed = {"num_envs": vector_size or 1, "num_workers": 0, "env_kwargs": {}}
         if unmet := [key_of(field) for field in fixed if given.get(field, fixed[field]) != fixed[field]]:
             notes.append(
                 f"An environment object is used as it is, without {' or '.join(unmet)}. Pass a function that makes one."
             )
         return fixed
+    if vector_size:  # One in each worker.
+        num_envs = vector_size * max(config.num_workers, 1)
+        if given.get("num_envs", num_envs) != num_envs:
+            notes.append(f"NUM_ENVS has no effect: each process steps one VectorEnv of {vector_size}.")
+        return {"num_envs": num_envs}
     num_envs = given.get("num_envs") or max(n for n in range(1, 17) if config.episode_steps % n == 0)
     # A function from a script may close over things that it expects to share, so it stays in this process.
     by_default = 0 if callable(source.maker) else min(available_cores(), math.ceil(num_envs / 2))
     num_workers = given.get("num_workers", by_default if by_default > 1 else 0)
     if num_workers > num_envs:
         if "num_envs" in given:
-            notes.append(
-                f"Using {num_envs} workers, not NUM_WORKERS = {num_workers}: each needs an environment."
-            )
+            notes.append(f"Using {num_envs} workers, not NUM_WORKERS = {num_workers}: each needs an environment.")
             num_workers = num_envs
         else:
             num_envs = num_workers
@@ -157,9 +182,7 @@ def _evaluation(config: Config, source: EnvSource, notes: list[str]) -> dict[str
             )
         return {"eval_every": 0}
     iterations = math.ceil(config.planned_steps / config.iteration_steps)
-    return {
-        "eval_every": config.given().get("eval_every", max(10, math.ceil(iterations / EVALUATIONS_PER_RUN)))
-    }
+    return {"eval_every": config.given().get("eval_every", max(10, math.ceil(iterations / EVALUATIONS_PER_RUN)))}
 
 
 def _weight_count(sizes: tuple[int, ...]) -> int:

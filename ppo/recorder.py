@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ppo.acting.collectors import Collector, start_collector
@@ -24,26 +24,14 @@ from ppo.interrupts import Interrupts
 from ppo.memory import Memory
 from ppo.reporting.console import Console, Status
 from ppo.reporting.curves import Curve, as_image, draw
+from ppo.resuming import Home
 from ppo.run_state import RunState
 from ppo.seeds import Stream, derive
-from ppo.storage.run_folder import RunFolder
 from ppo.storage.writer import RunWriter, claim, lock
 
 SAVE_SECONDS = 20.0
 PLOT_SECONDS = 20.0
 MAX_SAVING_SHARE = 0.015
-
-
-@dataclass
-class Home:
-    """A run's folder, and how far the run had got when it was last written."""
-
-    folder: RunFolder
-    is_started: bool = False
-    position: State | None = None
-    """`RunWriter`'s state."""
-    changes: list[State] = field(default_factory=list)
-    """The params that were changed on resuming."""
 
 
 class Recorder:
@@ -91,9 +79,7 @@ class Recorder:
                     self._writer.add_note(f"error: {cause}")
                 raise RunError(f"{cause} {self._way_back()}".strip()) from None
 
-    def record(
-        self, memory: Memory, figures: Mapping[str, float], collecting: float, updating: float
-    ) -> None:
+    def record(self, memory: Memory, figures: Mapping[str, float], collecting: float, updating: float) -> None:
         """End an iteration. `figures` are cells of the loss log; the last two arguments are seconds."""
         run, config = self._run, self._config
         ended = run.add(memory, figures["actor loss"], figures["critic_loss"])
@@ -104,9 +90,7 @@ class Recorder:
             self._writer.add_episodes(counters.episodes - len(ended), ended)
             row = {"steps": counters.steps, "seconds": round(counters.seconds, 3), "score": score}
             row |= {"collect_seconds": round(collecting, 5), "update_seconds": round(updating, 5)}
-            self._writer.add_row(
-                "loss", counters.iterations - 1, {**figures, **row, "success_rate": success_rate}
-            )
+            self._writer.add_row("loss", counters.iterations - 1, {**figures, **row, "success_rate": success_rate})
         is_best = False
         if config.eval_every and (counters.iterations % config.eval_every == 0 or run.is_finished):
             is_best = self._evaluate()
@@ -120,9 +104,7 @@ class Recorder:
         ):
             self._plot()
         run.pace.add(len(memory))
-        self._console.show_status(
-            Status(counters.steps, config.planned_steps, score, success_rate, run.pace.rate)
-        )
+        self._console.show_status(Status(counters.steps, config.planned_steps, score, success_rate, run.pace.rate))
         self._interrupts.check()
 
     def notify(self, text: str, detail: str = "") -> None:
@@ -133,6 +115,8 @@ class Recorder:
 
     def _open(self) -> None:
         run, home = self._run, self._home
+        if self._config.init_from:
+            _ = run.learner  # Weights that do not fit are refused before a folder is made.
         if home:
             if home.is_started:
                 held = lock(home.folder)
@@ -140,9 +124,7 @@ class Recorder:
                 home.folder, held = claim(home.folder, may_rename=not run.plan.is_named)
                 run.plan = replace(run.plan, config=self._config.changed({"exp_name": home.folder.path.name}))
             self._stack.enter_context(held)
-            self._writer = self._stack.enter_context(
-                closing(RunWriter(home.folder, run.plan.config, self.notify))
-            )
+            self._writer = self._stack.enter_context(closing(RunWriter(home.folder, run.plan.config, self.notify)))
             if not home.is_started:
                 home.folder.write_record(run.plan.config, run.plan.env_from_python, home.changes)
             self._writer.open(home.position, run.counters.iterations, run.counters.steps)
@@ -152,9 +134,7 @@ class Recorder:
                 run.history.set_state(self._writer.read_history())
             home.is_started = True
         history = run.history
-        self._curves = [
-            Curve(series) for series in (history.scores, history.actor_losses, history.critic_losses)
-        ]
+        self._curves = [Curve(series) for series in (history.scores, history.actor_losses, history.critic_losses)]
         self._console.say(self._announcement())
         for note in run.plan.notes:
             self.notify(note)
@@ -184,9 +164,7 @@ class Recorder:
         run, config = self._run, self._config
         self._eval_env = self._eval_env or self._stack.enter_context(run.plan.source.make())
         policy = run.learner.policy()
-        seeds = [
-            derive(run.plan.task.seed, Stream.EVALUATION, index) for index in range(config.eval_episodes)
-        ]
+        seeds = [derive(run.plan.task.seed, Stream.EVALUATION, index) for index in range(config.eval_episodes)]
         results = summarise([play(self._eval_env, policy, policy.act, seed) for seed in seeds])
         self._console.say(f"Evaluation at {run.counters.steps:,} steps: {describe(results)}")
         if self._writer:
@@ -244,9 +222,7 @@ class Recorder:
 
     def _plot(self) -> None:
         if self._writer or self._console.shows_plots:
-            png = as_image(
-                draw({"": self._curves}, f"{self._config.env_id}: {self._run.plan.config.exp_name}")
-            )
+            png = as_image(draw({"": self._curves}, f"{self._config.env_id}: {self._run.plan.config.exp_name}"))
             self._console.show_plot(png)
             if self._writer:
                 self._writer.save_file("progress.png", png)
@@ -278,4 +254,5 @@ class Recorder:
 
 
 def _full_disk(error: OSError) -> str:
-    return f"the disk is full ({error.strerror}){f', writing {error.filename}' if error.filename else ''}. Free some space."
+    place = f", writing {error.filename}" if error.filename else ""
+    return f"the disk is full ({error.strerror}){place}. Free some space."

@@ -11,6 +11,7 @@ from ppo.history import History, Pace
 from ppo.memory import Memory
 from ppo.plan import Plan
 from ppo.storage.run_folder import RunFolder
+from ppo.warm_start import read_donor
 
 if TYPE_CHECKING:
     from ppo.learner import Learner
@@ -44,6 +45,10 @@ class RunState:
         learner = Learner(self.plan.config, self.plan.spaces, self._eager)
         if self._learner_state is not None:
             learner.set_state(self._learner_state)
+        elif self.plan.config.init_from:
+            shapes = {name: tuple(variable.shape) for name, variable in learner.variables.items()}
+            learner.set_state(read_donor(self.plan.config, shapes))
+        learner.follow_log_std(self.counters.steps)
         return learner
 
     @property
@@ -78,9 +83,7 @@ class RunState:
         counters.steps += len(memory)
         counters.episodes += len(ended)
         history.scores.extend((steps for steps, _ in ended), (episode.score for _, episode in ended))
-        history.successes.extend(
-            float("nan") if episode.success is None else episode.success for _, episode in ended
-        )
+        history.successes.extend(float("nan") if episode.success is None else episode.success for _, episode in ended)
         history.actor_losses.extend([counters.steps], [actor_loss])
         history.critic_losses.extend([counters.steps], [critic_loss])
         return ended
@@ -91,13 +94,9 @@ class RunState:
             try:
                 network.load_weights(path)
             except OSError:
-                raise InputError(
-                    f"{path} is missing or damaged. load_policy needs only policy.npz."
-                ) from None
+                raise InputError(f"{path} is missing or damaged. load_policy needs only policy.npz.") from None
             except ValueError:
-                raise InputError(
-                    f"{path} does not fit these params. Use the run's run_config.json."
-                ) from None
+                raise InputError(f"{path} does not fit these params. Use the run's run_config.json.") from None
 
     def get_state(self) -> State:
         """All but the history, which the logs hold. It takes the same time however long the run."""

@@ -27,13 +27,11 @@ class Viewing:
     video: Path | None = None
 
 
-def watch(
-    policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None, say: Callable[[str], None]
-) -> Results:
+def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None, say: Callable[[str], None]) -> Results:
     """Play and report the episodes. The `run` folder gets a dated log, and the video if there is no display."""
     if viewing.video:
         check_video_path(viewing.video)
-    if not policy.spaces.fits(spaces := source.probe()):
+    if not policy.spaces.fits(spaces := source.probe()[0]):
         raise InputError(_mismatch(policy.spaces, spaces, source.name))
     log = _new_log(run)
     lines = [f"{source.name}: {viewing}"]

@@ -1,20 +1,15 @@
 """Where the runners run: in this process, or in workers."""
 
-import queue
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Protocol
 
 from ppo.acting.episodes import Ongoing
 from ppo.acting.policy import Policy
+from ppo.acting.pool import Notify, Pool, report_fresh_starts
 from ppo.acting.runner import Runner, Task
-from ppo.acting.worker import Request, Setup, Worker
+from ppo.acting.worker import Request
 from ppo.config import Config
-from ppo.errors import RunError
 from ppo.memory import Memory
-
-Notify = Callable[[str], None]
 
 
 class Collector(Protocol):
@@ -27,53 +22,28 @@ class Collector(Protocol):
 def start_collector(task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> Collector:
     """A collector whose environments go on with these episodes."""
     if config.num_workers:
-        return Workers(task, config, episodes, notify)
+        return InStep(Pool(task, config, episodes, notify))
     runner = Runner(task, range(len(episodes)))
     try:
-        _report_fresh_starts(runner.start(episodes), notify)
+        report_fresh_starts(runner.start(episodes), notify)
     except BaseException:
         runner.close()
         raise
     return runner
 
 
-class Workers:
-    """Each worker process runs an equal share of the environments."""
+class InStep:
+    """Every worker plays the same policy, and the learner waits for them all."""
 
-    def __init__(self, task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> None:
-        self._notify = notify
-        self._replies: queue.SimpleQueue[tuple[Worker, str, Any]] = queue.SimpleQueue()
-        shares = [share.tolist() for share in np.array_split(range(len(episodes)), config.num_workers)]
-        self._workers = [self._start(Setup(task, ids, [episodes[i] for i in ids])) for ids in shares]
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
 
     def collect(self, policy: Policy, steps: int, rollout: int) -> Memory:
-        for worker in self._workers:
-            worker.send(Request(policy, steps, rollout))
-        parts: dict[Worker, Memory] = {}
-        reasons: set[str] = set()
-        while len(parts) < len(self._workers):
-            worker, kind, content = self._replies.get()
-            if kind == "rollout":
-                parts[worker] = content
-            elif kind == "started":
-                reasons |= content
-            elif kind == "fault":
-                raise RunError(content)
-            elif kind == "crash":
-                raise RunError(f"a worker crashed.\n{content}")
-        _report_fresh_starts(reasons, self._notify)
-        return Memory.joined([parts[worker] for worker in self._workers])
+        indices = range(len(self._pool))
+        for index in indices:
+            self._pool.submit(index, Request(policy, steps, rollout))
+        parts = dict(self._pool.next_rollout() for _ in indices)
+        return Memory.joined([parts[index] for index in indices])
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.ask_to_stop()
-        for worker in self._workers:
-            worker.stop()
-
-    def _start(self, setup: Setup) -> Worker:
-        return Worker(setup, lambda *reply: self._replies.put(reply))
-
-
-def _report_fresh_starts(reasons: set[str], notify: Notify) -> None:
-    if reasons:
-        notify(f"Starting fresh episodes, because {' and '.join(sorted(reasons))}.")
+        self._pool.close()

@@ -27,10 +27,14 @@ class Ongoing:
     actions: list[Array] = field(default_factory=list)
     state: Array | None = None
 
+    def abandoned(self) -> "Ongoing":
+        """A fresh episode, whose number skips those that may have been played, unseen, after this one."""
+        return Ongoing(self.number + 1_000_000)
+
     def extend(self, rewards: Array, actions: Array) -> None:
         self.score += float(rewards.sum())
         self.length += len(rewards)
-        self.actions.append(actions.copy())
+        self.actions.append(actions)
         if len(self.actions) > 8:  # A checkpoint stores each array apart.
             self.actions = [np.concatenate(self.actions)]
         if self.length > MAX_REPLAY_STEPS:
@@ -46,6 +50,7 @@ class EpisodeTracker:
     def add(self, memory: Memory) -> list[tuple[int, Episode]]:
         """The episodes that ended, in order, each with the rollout's steps up to its end."""
         ended = []
+        steps_by = np.cumsum(memory.is_real).reshape(memory.is_real.shape)
         for b, env_id in enumerate(memory.env_ids):
             episode = self.ongoing[env_id]
             if episode.number != memory.episode_numbers[b]:  # The environment was started afresh.
@@ -54,10 +59,11 @@ class EpisodeTracker:
             for t in np.flatnonzero(memory.dones[:, b]).tolist():
                 score = episode.score + float(memory.rewards[start : t + 1, b].sum())
                 success = None if np.isnan(memory.successes[t, b]) else bool(memory.successes[t, b])
-                steps = t * len(memory.env_ids) + b + 1
-                ended.append((steps, Episode(score, episode.length + t + 1 - start, success)))
+                length = episode.length + int(np.count_nonzero(memory.is_real[start : t + 1, b]))
+                ended.append((int(steps_by[t, b]), Episode(score, length, success)))
                 episode, start = Ongoing(episode.number + 1), t + 1
-            episode.extend(memory.rewards[start:, b], memory.actions[start:, b])
+            rest = start + np.flatnonzero(memory.is_real[start:, b])
+            episode.extend(memory.rewards[rest, b], memory.actions[rest, b])
             episode.state = memory.last_states[b].copy()
             self.ongoing[env_id] = episode
         return sorted(ended, key=lambda pair: pair[0])
@@ -66,7 +72,7 @@ class EpisodeTracker:
         return {"ongoing": [_copied(vars(episode)) for episode in self.ongoing]}
 
     def set_state(self, state: State) -> None:
-        self.ongoing = [Ongoing(**_copied(episode)) for episode in state["ongoing"]]
+        self.ongoing[:] = [Ongoing(**_copied(episode)) for episode in state["ongoing"]]
 
 
 def _copied(episode: State) -> State:

@@ -1,4 +1,7 @@
-"""The actor's layers in NumPy. A layer is a dict: its `kind`, and the arguments of the function of that name."""
+"""The actor's layers in NumPy.
+
+A layer is a dict: its `name`, its `kind`, and the arguments of that kind's function.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -32,6 +35,9 @@ _KINDS: dict[str, Callable[..., Array]] = {
 
 def functions_of(layers: Sequence[State]) -> list[Callable[[Array], Array]]:
     return [
-        partial(_KINDS[layer["kind"]], **{name: value for name, value in layer.items() if name != "kind"})
+        partial(
+            _KINDS[layer["kind"]],
+            **{name: value for name, value in layer.items() if name not in ("kind", "name")},
+        )
         for layer in layers
     ]

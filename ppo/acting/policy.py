@@ -29,14 +29,10 @@ class Policy:
                 gaussian += head.size
             else:
                 distribution = Categorical() if head.kind == "categorical" else Bernoulli()
-            self._heads.append(
-                (distribution, slice(output, output + head.size), slice(column, column + head.width))
-            )
+            self._heads.append((distribution, slice(output, output + head.size), slice(column, column + head.width)))
             output, column = output + head.size, column + head.width
 
-    def act(
-        self, observation: Any, *, stochastic: bool = False, rng: np.random.Generator | None = None
-    ) -> Any:
+    def act(self, observation: Any, *, stochastic: bool = False, rng: np.random.Generator | None = None) -> Any:
         """The action for one raw observation: the most likely one, or a `stochastic` draw from `rng`."""
         outputs = self.outputs(self.spaces.observations.flatten(observation)[None])
         if stochastic:

@@ -31,9 +31,7 @@ class Task:
 
 
 class Runner:
-    def __init__(
-        self, task: Task, env_ids: Sequence[int], on_step: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, task: Task, env_ids: Sequence[int], on_step: Callable[[], None] = lambda: None) -> None:
         self._task, self._env_ids, self._on_step = task, list(env_ids), on_step
         # For environments that draw from the global generators.
         random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
@@ -46,10 +44,13 @@ class Runner:
     def start(self, episodes: Sequence[Ongoing]) -> set[str]:
         """Bring these episodes back by replaying them. Returns why any had to give way to a fresh one."""
         self._numbers[:] = [episode.number for episode in episodes]
+        if not self._batch.can_replay:
+            were_playing = [episode.state is not None for episode in episodes]
+            self._numbers += were_playing
+            self._reset(range(len(episodes)))
+            return {"a VectorEnv cannot be replayed"} if any(were_playing) else set()
         self._reset(range(len(episodes)))
-        reasons = {
-            row: reason for row, episode in enumerate(episodes) if (reason := self._replay(row, episode))
-        }
+        reasons = {row: reason for row, episode in enumerate(episodes) if (reason := self._replay(row, episode))}
         if reasons:
             self._numbers[list(reasons)] += 1
             self._reset(list(reasons))
@@ -72,6 +73,8 @@ class Runner:
             self._states = step.states
             memory.rewards[t], memory.terminated[t] = step.rewards, step.terminated
             memory.dones[t] = dones = step.terminated | step.truncated
+            for row in step.skipped:
+                memory.is_real[t, row] = memory.rewards[t, row] = self._lengths[row] = 0
             if ended := dones.nonzero()[0].tolist():
                 self._end_episodes(ended, step, memory, t)
 
@@ -100,16 +103,10 @@ class Runner:
             self._states[row] = step.states[0]
             if step.terminated[0] or step.truncated[0]:
                 return unrepeatable
-        return (
-            None
-            if episode.state is None or np.array_equal(self._states[row], episode.state)
-            else unrepeatable
-        )
+        return None if episode.state is None or np.array_equal(self._states[row], episode.state) else unrepeatable
 
     def _reset(self, rows: Sequence[int]) -> None:
-        seeds = [
-            derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._numbers[row]) for row in rows
-        ]
+        seeds = [derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._numbers[row]) for row in rows]
         try:
             self._states[rows] = states = self._batch.reset(rows, seeds)
         except ObservationError as error:

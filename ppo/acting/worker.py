@@ -8,8 +8,9 @@ closing it ends the worker. Replies come up its standard output as `(kind, conte
 | `started` | why episodes could not be replayed, if any |
 | `alive`   | nothing; the environments are still stepping |
 | `rollout` | a `Memory` |
-| `fault`   | the text of a `RunError`, which another worker would meet too |
+| `fault`   | a `RunError` or `InputError`, which another worker would meet too |
 | `crash`   | a traceback |
+| `stack`   | where its main thread is, in answer to the request `"stack"` |
 """
 
 import _thread
@@ -58,10 +59,8 @@ class Worker:
         try:
             packed = cloudpickle.dumps(setup)
         except (TypeError, pickle.PicklingError) as error:
-            raise InputError(
-                f"the environment cannot be sent to a worker ({error}). Set NUM_WORKERS to 0."
-            ) from None
-        self.setup = setup
+            raise InputError(f"the environment cannot be sent to a worker ({error}). Set NUM_WORKERS to 0.") from None
+        self._stacks: queue.SimpleQueue[str] = queue.SimpleQueue()
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()"],
@@ -75,10 +74,17 @@ class Worker:
         threading.Thread(target=self._listen, args=(self._process.stdout, deliver), daemon=True).start()
         self.send(packed)
 
-    def send(self, message: Request | bytes) -> None:
+    def send(self, message: Request | bytes | str) -> None:
         with suppress(OSError):  # A dead worker is reported by the listener.
             pickle.dump(message, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
+
+    def stack(self) -> str:
+        """Where the worker is now, if it can still say."""
+        self.send("stack")
+        with suppress(queue.Empty):
+            return self._stacks.get(timeout=1)
+        return "It is stuck in native code, and cannot say where."
 
     def ask_to_stop(self) -> None:
         with suppress(OSError):
@@ -94,13 +100,13 @@ class Worker:
     def _listen(self, replies: IO[bytes], deliver: Callable[["Worker", str, Any], None]) -> None:
         with replies, suppress(EOFError, pickle.UnpicklingError):
             while True:
-                deliver(self, *pickle.load(replies))
+                kind, content = pickle.load(replies)
+                if kind == "stack":
+                    self._stacks.put(content)
+                else:
+                    deliver(self, kind, content)
         status = self._process.wait()
-        cause = (
-            f"was ended by a signal: {signal.strsignal(-status)}"
-            if status < 0
-            else f"exited with status {status}"
-        )
+        cause = f"was ended by a signal: {signal.strsignal(-status)}" if status < 0 else f"exited with status {status}"
         deliver(self, "crash", f"The process {cause}")
 
 
@@ -111,12 +117,12 @@ def serve() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     threadpool_limits(1)
-    last_reply = time.monotonic()
+    last_reply, sending = time.monotonic(), threading.Lock()
 
     def reply(kind: str, content: Any = None) -> None:
         nonlocal last_reply
         last_reply = time.monotonic()
-        with suppress(OSError):  # The trainer is gone, and `_receive` is about to end this process.
+        with sending, suppress(OSError):  # The trainer is gone, and `_receive` is about to end this process.
             pickle.dump((kind, content), replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
 
@@ -132,7 +138,7 @@ def serve() -> None:
             raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
-    threading.Thread(target=_receive, args=(requests, inbox, stopping), daemon=True).start()
+    threading.Thread(target=_receive, args=(requests, inbox, stopping, reply), daemon=True).start()
     try:
         setup: Setup = pickle.loads(inbox.get())
         with closing(Runner(setup.task, setup.env_ids, heartbeat)) as runner:
@@ -144,19 +150,28 @@ def serve() -> None:
                 signal.signal(signal.SIGINT, lambda *_: None)  # Let the environments close.
     except KeyboardInterrupt:
         pass
-    except RunError as error:
-        reply("fault", str(error))
+    except (InputError, RunError) as error:
+        reply("fault", error)
     except Exception:
         reply("crash", traceback.format_exc())
     with suppress(OSError):
         replies.close()
 
 
-def _receive(requests: IO[bytes], inbox: "queue.SimpleQueue[Any]", stopping: threading.Event) -> None:
+def _receive(
+    requests: IO[bytes],
+    inbox: "queue.SimpleQueue[Any]",
+    stopping: threading.Event,
+    reply: Callable[[str, str], None],
+) -> None:
     """Pass requests on until the trainer closes the pipe or dies. Then end the process, hung or not."""
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
-            inbox.put(pickle.load(requests))
+            if (request := pickle.load(requests)) == "stack":
+                frame = sys._current_frames()[threading.main_thread().ident or 0]
+                reply("stack", "It was at:\n" + "".join(traceback.format_stack(frame)))
+            else:
+                inbox.put(request)
     stopping.set()
     _thread.interrupt_main()
     inbox.put(None)

@@ -14,15 +14,9 @@ def evaluate(
     epsilon: Annotated[float, Option(metavar="P", min=0, max=1, help="The chance of a random action.")] = 0.0,
     max_episode_steps: Annotated[int | None, Option(metavar="N", min=1, help="Another time limit.")] = None,
     checkpoint: Annotated[str | None, Option(metavar="NAME", help="A checkpoint's name, or best.")] = None,
-    no_render: Annotated[
-        bool, Option("--no-render", help="No window, and no video unless asked for.")
-    ] = False,
-    video: Annotated[
-        Path | None, Option(metavar="FILE", help="Write an .mp4 or .gif, with no window.")
-    ] = None,
-    as_json: Annotated[
-        bool, Option("--json", help="Print one JSON object, alone on standard output.")
-    ] = False,
+    no_render: Annotated[bool, Option("--no-render", help="No window, and no video unless asked for.")] = False,
+    video: Annotated[Path | None, Option(metavar="FILE", help="Write an .mp4 or .gif, with no window.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object, alone on standard output.")] = False,
 ) -> None:
     """Watch and score a saved policy."""
     from ppo.native_output import STDERR, STDOUT, redirected

@@ -1,35 +1,58 @@
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from ppo.errors import InputError
+
 
 def train(
     params: Annotated[
-        str, Argument(help="A JSON, YAML or TOML file, or tuned params by name, such as pendulum.")
+        str,
+        Argument(
+            help="A JSON, YAML or TOML file, or tuned params by name, such as pendulum. With --resume, a run's folder."
+        ),
     ],
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a param. May be repeated.")
     ] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in this folder.")] = False,
+    checkpoint: Annotated[
+        str | None, Option(metavar="NAME", help="With --resume: a checkpoint's name, or best.")
+    ] = None,
     runs_dir: Annotated[Path | None, Option(metavar="DIR", help="Where runs go.  [default: runs]")] = None,
     eager: Annotated[bool, Option("--eager", help="Run the update line by line, for a debugger.")] = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Print the resolved params as JSON, and stop.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the resolved params as JSON, and stop.")] = False,
     quiet: Annotated[bool, Option("--quiet", help="Print only warnings and errors.")] = False,
 ) -> None:
     """Train a policy."""
     from ppo.config.files import parse_assignments
     from ppo.native_output import STDERR, STDOUT, redirected
     from ppo.plan import make_plan
+    from ppo.resuming import prepare_resume
 
-    with redirected(STDOUT, STDERR):  # Keep what an environment prints out of --dry-run's JSON.
-        plan = make_plan(params, changes=parse_assignments(assignments or ()))
+    if checkpoint and not resume:
+        raise InputError("--checkpoint goes with --resume. To start a new run from one, set INIT_FROM.")
+    if runs_dir and resume and not Path(params).exists():
+        params = str(runs_dir / params)
+    changes = parse_assignments(assignments or ())
     if dry_run:
+        with redirected(STDOUT, STDERR):  # Keep what an environment prints out of the JSON.
+            plan = (
+                prepare_resume(params, None, checkpoint, changes, print)[0]
+                if resume
+                else make_plan(params, changes=changes)
+            )
+        for note in plan.notes:
+            print(note, file=sys.stderr)
         print(json.dumps(plan.config.as_params(), indent=2))
         return
 
     from ppo.agent import Agent
 
-    Agent(plan, train_history_path=runs_dir, eager=eager, quiet=quiet).train()
+    if resume:
+        Agent.resume(params, checkpoint=checkpoint, changes=changes, eager=eager, quiet=quiet).train()
+    else:
+        Agent(make_plan(params, changes=changes), train_history_path=runs_dir, eager=eager, quiet=quiet).train()

@@ -18,6 +18,7 @@ from ppo.config.values import (
     layer_sizes,
     number,
     optional,
+    patterns,
     shown,
     text,
     whole,
@@ -79,11 +80,15 @@ class Config(BaseModel):
     actor_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
     critic_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
     activation: Annotated[str, Read(choice("relu", "tanh"))] = "relu"
+    init_from: Annotated[str | None, Read(optional(text))] = None
+    init_exclude: Annotated[tuple[str, ...], Read(patterns)] = ()
 
     # Collecting
     episode_steps: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 2048
     num_envs: Annotated[int, Read(whole(1, 4096))] = 16
     num_workers: Annotated[int, Read(whole(0, 256))] = 0
+    worker_timeout: Annotated[float | None, Read(optional(number(0, above=True)))] = 600.0
+    max_worker_restarts: Annotated[int, Read(whole(0))] = 10
     batch_robots: Annotated[bool, Read(flag)] = True
     log_std: Annotated[float | Schedule | None, Read(optional(scheduled(number(-10, 3))))] = None
     noise_beta: Annotated[float | None, Read(optional(number(0, 2)))] = None

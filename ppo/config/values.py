@@ -137,6 +137,17 @@ def layer_sizes(value: Any) -> tuple[int, ...]:
     return tuple(whole(1, 8192)(size) for size in sizes)
 
 
+def patterns(value: Any) -> tuple[str, ...]:
+    """Regular expressions, or one alone."""
+    texts = tuple(map(text, value if isinstance(value, list | tuple) else () if value is None else [value]))
+    for pattern in texts:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"has {shown(pattern)}, which is not a regular expression: {error}") from None
+    return texts
+
+
 def arguments(value: Any) -> dict[str, Any]:
     """Keyword arguments that `run_config.json` can record."""
     if value is not None and not isinstance(value, Mapping):

@@ -46,8 +46,7 @@ class ActionLayout:
             self.heads = (Head("bernoulli", spaces.flatdim(space)),)
         else:
             raise InputError(
-                f"the action space is a {type(space).__name__}. "
-                "Use Box, Discrete, MultiDiscrete or MultiBinary."
+                f"the action space is a {type(space).__name__}. Use Box, Discrete, MultiDiscrete or MultiBinary."
             )
         self.outputs = sum(head.size for head in self.heads)
         self.width = sum(head.width for head in self.heads)

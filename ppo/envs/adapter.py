@@ -51,9 +51,7 @@ class Adapter(gymnasium.Env[Any, Any]):
             result = self.inner.reset()
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         # An old environment's Tuple observation may itself end in a dict.
-        if has_info and (
-            self._seeds_in_reset or not isinstance(self.observation_space, gymnasium.spaces.Tuple)
-        ):
+        if has_info and (self._seeds_in_reset or not isinstance(self.observation_space, gymnasium.spaces.Tuple)):
             return result[0], result[1]
         return result, {}
 

@@ -1,9 +1,13 @@
-"""Choose the fastest way to step a task's environments together."""
+"""Choose the fastest way to step a task's environments together.
+
+Gymnasium's own vector implementations, such as CartPole's, are not among the ways. All their rows
+draw from one generator, so an episode could not be replayed from its seed, and a resume would not be exact.
+"""
 
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.envs import bullet
-from ppo.envs.batch import Batch, Singles
+from ppo.envs.batch import Batch, Singles, UsersVector
 from ppo.envs.bullet.robots import ROBOTS, Robot
 from ppo.envs.observations import ObservationLayout
 from ppo.envs.source import EnvSource
@@ -19,6 +23,8 @@ def batched_robot(source: EnvSource) -> Robot | None:
 
 
 def make_batch(source: EnvSource, count: int, layout: ObservationLayout, batch_robots: bool) -> Batch:
+    if source.vector_size:
+        return UsersVector(source, layout)
     if batch_robots and (robot := batched_robot(source)):
         from ppo.envs.bullet.batched import BatchedRobots
 

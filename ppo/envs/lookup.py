@@ -66,9 +66,7 @@ def _find_file(path: Path, beside: Path | None) -> Path:
     for candidate in (path, beside / path, beside / path.name) if beside else (path,):
         if candidate.is_file():
             return candidate.resolve()
-    raise InputError(
-        f"ENV_ID: there is no file {path}. Correct the path, or copy the file beside the params."
-    )
+    raise InputError(f"ENV_ID: there is no file {path}. Correct the path, or copy the file beside the params.")
 
 
 @functools.cache

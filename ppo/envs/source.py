@@ -9,11 +9,13 @@ from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from ppo.envs.adapter import Adapter, accepts
 from ppo.envs.lookup import InFile, Maker, look_up
 from ppo.envs.spaces import Spaces
+from ppo.envs.vector import FirstRow
 from ppo.errors import InputError
 
 Env = gymnasium.Env[Any, Any]
@@ -31,6 +33,8 @@ class EnvSource:
     max_episode_steps: int | None = None
     lent: Any = None
     """In place of a maker: the one environment that the caller made, and still owns."""
+    vector_size: int | None = None
+    """If the environment is a `VectorEnv`, its rows. `probe` finds out."""
 
     @classmethod
     def find(
@@ -51,23 +55,32 @@ class EnvSource:
 
     def make(self, render_mode: str | None = None) -> Env:
         """A new environment. One that cannot show `render_mode` comes with its `render_mode` unset."""
-        kwargs = dict(self.kwargs)
         if isinstance(self.maker, EnvSpec):
-            return _make_registered(self.maker, kwargs, self.max_episode_steps, render_mode)
-        if self.maker is None:
-            env = Adapter(self.lent, render_mode, owned=False)
-        else:
-            create: Any = self.maker.load() if isinstance(self.maker, InFile) else self.maker
-            modes = getattr(create, "metadata", {}).get("render_modes", [render_mode])
-            if render_mode and render_mode in modes and accepts(create, "render_mode", by_name=True):
-                kwargs["render_mode"] = render_mode
-            env = Adapter(create(**kwargs), render_mode)
+            return _make_registered(self.maker, self.kwargs, self.max_episode_steps, render_mode)
+        env = self.create(render_mode)
+        if isinstance(env, VectorEnv):
+            if self.max_episode_steps:
+                raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
+            env = FirstRow(env)
+        env = Adapter(env, render_mode, owned=self.lent is None)
         return TimeLimit(env, self.max_episode_steps) if self.max_episode_steps else env
 
-    def probe(self) -> Spaces:
-        """Make one environment, to learn its spaces and to find bad input early."""
+    def create(self, render_mode: str | None = None) -> Any:
+        """The user's own object, just as their class or function returns it."""
+        if self.maker is None:
+            return self.lent
+        create: Any = self.maker.load() if isinstance(self.maker, InFile) else self.maker
+        modes = getattr(create, "metadata", {}).get("render_modes", [render_mode])
+        if render_mode and render_mode in modes and accepts(create, "render_mode", by_name=True):
+            return create(**self.kwargs | {"render_mode": render_mode})
+        return create(**self.kwargs)
+
+    def probe(self) -> tuple[Spaces, int | None]:
+        """Make one environment, to find bad input early. Returns its spaces and, of a `VectorEnv`, its size."""
         with _as_bad_input(self.name), closing(self.make()) as env:
-            return Spaces(env.observation_space, env.action_space)
+            inner = getattr(env, "inner", None)
+            size = inner.vector.num_envs if isinstance(inner, FirstRow) else None
+            return Spaces(env.observation_space, env.action_space), size
 
 
 def time_limit_of(env: Any) -> int | None:
@@ -79,9 +92,7 @@ def time_limit_of(env: Any) -> int | None:
     return None
 
 
-def _make_registered(
-    spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, render_mode: str | None
-) -> Env:
+def _make_registered(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, render_mode: str | None) -> Env:
     from ppo.envs import bullet
 
     def make(**extra: Any) -> Env:
@@ -108,21 +119,13 @@ def _as_bad_input(name: str) -> Iterator[None]:
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         extra = next(
-            (
-                extra
-                for extra in _EXTRAS
-                if any(f"envs/{extra}" in Path(f.filename).as_posix() for f in frames)
-            ),
+            (extra for extra in _EXTRAS if any(f"envs/{extra}" in Path(f.filename).as_posix() for f in frames)),
             None,
         )
         if extra and isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError):
-            raise InputError(
-                f'{name} needs an extra. In the ppo checkout, run: pip install ".[{extra}]"'
-            ) from error
+            raise InputError(f'{name} needs an extra. In the ppo checkout, run: pip install ".[{extra}]"') from error
         last = frames[-1]
-        is_ours = last.filename.startswith(
-            ("<", str(Path(__file__).parent), str(Path(gymnasium.__file__).parent))
-        )
+        is_ours = last.filename.startswith(("<", str(Path(__file__).parent), str(Path(gymnasium.__file__).parent)))
         place = "" if is_ours else f" at {last.filename}, line {last.lineno}"
         cause = str(error).split(" was raised from the environment creator")[0]
         raise InputError(

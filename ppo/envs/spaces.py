@@ -31,9 +31,7 @@ class Spaces:
             ("act_dim", act_dim, self.actions.outputs),
         ):
             if given is not None and np.prod(given) != size:
-                raise InputError(
-                    f"{name} is {given}, but the environment has {self}. Pass {size}, or leave it out."
-                )
+                raise InputError(f"{name} is {given}, but the environment has {self}. Pass {size}, or leave it out.")
 
     def get_state(self) -> State:
         return {"observation": describe(self.observations.space), "action": describe(self.actions.space)}

@@ -77,9 +77,7 @@ class Bar(Lines):
         self._task = self._bar.add_task("")
 
     def show_status(self, status: Status) -> None:
-        self._bar.update(
-            self._task, completed=status.steps, total=status.total_steps, description=str(status)
-        )
+        self._bar.update(self._task, completed=status.steps, total=status.total_steps, description=str(status))
         self._bar.start()
 
     def end_status(self) -> None:

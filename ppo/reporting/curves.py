@@ -48,9 +48,7 @@ def draw(runs: Mapping[str, Sequence[Curve]], title: str, x_labels: Sequence[str
             if panel is panels[0] and len(values) >= 50:
                 panel.plot(steps, values, color=f"C{index}", alpha=0.25, linewidth=0.7)
                 values = _moving_mean(values, len(values) // 25)
-            panel.plot(
-                steps, values, color=f"C{index}", marker="." if len(values) < 20 else "", linewidth=1.4
-            )
+            panel.plot(steps, values, color=f"C{index}", marker="." if len(values) < 20 else "", linewidth=1.4)
     for panel, name, x_label in zip(panels, PANELS, x_labels, strict=True):
         panel.set(title=name, xlabel=x_label)
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))

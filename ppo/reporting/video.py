@@ -50,9 +50,7 @@ def filming(path: Path, render: Callable[[], Any], step_rate: float) -> Iterator
         if calls % stride == 0:
             frame = np.asarray(render())
             if frame.ndim != 3 or frame.shape[2] < 3:
-                raise RunError(
-                    "the environment's render() gave no [height, width, 3] picture. Use --no-render."
-                )
+                raise RunError("the environment's render() gave no [height, width, 3] picture. Use --no-render.")
             if encoder is None:
                 size, encoding = frame.shape[1::-1], _ENCODINGS[path.suffix.lower()]
                 encoder = imageio_ffmpeg.write_frames(

@@ -20,9 +20,7 @@ class Events:
         self._write(Event(step=steps + 1, session_log=SessionLog(status=SessionLog.START)))
 
     def add(self, steps: int, scalars: Mapping[str, float | None]) -> None:
-        values = [
-            Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items() if value is not None
-        ]
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items() if value is not None]
         self._write(Event(step=steps, summary=Summary(value=values)))
 
     def close(self) -> None:

@@ -36,9 +36,7 @@ def read_log(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
         # Only a spreadsheet that writes decimal commas has commas in cells that other marks divide.
         decimal_comma = delimiter != "," and any("," in line for line in lines[first + 1 :])
         return {
-            name: np.array(
-                [_number(row[header.index(key)], number, decimal_comma) for number, row in rows.items()]
-            )
+            name: np.array([_number(row[header.index(key)], number, decimal_comma) for number, row in rows.items()])
             for name in (*required, *optional)
             if (key := _folded(name)) in header
         }

@@ -26,9 +26,7 @@ class Log:
 
     def append(self, rows: Iterable[Sequence[Cell]]) -> None:
         """Each row is an index, then a cell for each column."""
-        text = "".join(
-            ",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows
-        ).encode()
+        text = "".join(",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows).encode()
         if text:
             _append(self.master, text)
             self._size, self._crc = self._size + len(text), zlib.crc32(text, self._crc)
@@ -47,13 +45,9 @@ class Log:
         master, public = _content(self.master), _content(self.public)
         text = self._header
         if state is not None:
-            intact = (
-                copy for copy in (master, public) if zlib.crc32(copy[: state["bytes"]]) == state["crc32"]
-            )
+            intact = (copy for copy in (master, public) if zlib.crc32(copy[: state["bytes"]]) == state["crc32"])
             if (text := next(intact, b"")[: state["bytes"]]) == b"":
-                self._notify(
-                    f"Warning: {self.master} is damaged, so {self.public.name} starts again from here."
-                )
+                self._notify(f"Warning: {self.master} is damaged, so {self.public.name} starts again from here.")
                 self._keep_aside(public, "earlier")
                 text, public = self._header, b""
         is_ours = master.startswith(public) or (public.startswith(text) and not master.startswith(text))
@@ -83,9 +77,7 @@ class Log:
             path = self.public.with_suffix(f".{label}-{number}.csv")
             if not path.exists():
                 write_whole(path, content)
-                self._notify(
-                    f"{self.public.name} is not as training left it. That version is kept as {path}."
-                )
+                self._notify(f"{self.public.name} is not as training left it. That version is kept as {path}.")
             if path.read_bytes() == content:
                 return
 

@@ -44,12 +44,8 @@ class RunFolder:
             return cls(folder)
         if not folder.is_dir():
             raise InputError(f"{run}: no such folder. Name a run, such as runs/Pendulum-v1/my-run.")
-        inside = sorted(
-            str(file.parent) for pattern in ("*", "*/*") for file in folder.glob(f"{pattern}/{mark}")
-        )
-        remedy = (
-            f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
-        )
+        inside = sorted(str(file.parent) for pattern in ("*", "*/*") for file in folder.glob(f"{pattern}/{mark}"))
+        remedy = f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
         raise InputError(f"{run} has no {mark}. {remedy}.")
 
     def holds_anything(self) -> bool:

@@ -38,9 +38,7 @@ def lock(folder: RunFolder) -> ExitStack:
     try:
         held.enter_context(filelock.FileLock(folder.path / ".lock", timeout=0))
     except filelock.Timeout:
-        raise InputError(
-            f"another trainer is using {folder.path}. Stop it, or choose another EXP_NAME."
-        ) from None
+        raise InputError(f"another trainer is using {folder.path}. Stop it, or choose another EXP_NAME.") from None
     return held
 
 
@@ -54,9 +52,7 @@ def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
             candidate.path.mkdir(parents=True, exist_ok=True)
             held = lock(candidate)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
-            raise InputError(
-                f"cannot make {candidate.path}: {error.strerror}. Choose another --runs-dir."
-            ) from None
+            raise InputError(f"cannot make {candidate.path}: {error.strerror}. Choose another --runs-dir.") from None
         except InputError:
             if may_rename:
                 continue
@@ -78,9 +74,7 @@ class RunWriter:
 
     def __init__(self, folder: RunFolder, config: Config, notify: Callable[[str], None]) -> None:
         self.folder, self._config, self._notify = folder, config, notify
-        self._logs = {
-            name: Log(folder.path, f"{name}_logs.csv", columns, notify) for name, columns in _COLUMNS.items()
-        }
+        self._logs = {name: Log(folder.path, f"{name}_logs.csv", columns, notify) for name, columns in _COLUMNS.items()}
         self._milestones: list[State] = []
         self._events: Events | None = None
 
@@ -128,9 +122,7 @@ class RunWriter:
         assert self._events
         self._logs[log].append([(index, *(row[column] for column in _COLUMNS[log]))])
         prefix = "train" if log == "loss" else log
-        scalars = {
-            f"{prefix}/{name.replace(' ', '_')}": row[name] for name in _COLUMNS[log] if name != "steps"
-        }
+        scalars = {f"{prefix}/{name.replace(' ', '_')}": row[name] for name in _COLUMNS[log] if name != "steps"}
         self._events.add(int(row["steps"] or 0), scalars)
 
     def add_note(self, text: str) -> None:

@@ -8,9 +8,7 @@ from ppo.storage.run_folder import RunFolder, load_policy
 from ppo.watching import Viewing, watch
 
 
-def evaluate_run(
-    run: Path, viewing: Viewing, checkpoint: str | None, max_episode_steps: int | None
-) -> Results:
+def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, max_episode_steps: int | None) -> Results:
     folder = RunFolder.find(run)
     config, policy = folder.read_config(), load_policy(run, checkpoint)
     if folder.read_record().get("environment from python"):

@@ -26,10 +26,7 @@ def plot_runs(runs: Sequence[Path], out: Path) -> None:
     curves: dict[str, list[Curve]] = {label: [] for label in labels_of(folders).values()}
     x_labels = []
     for name, column, unit in _PANELS:
-        logs = {
-            folder: read_log(RunFolder.find(folder, name).path / name, [column], ["steps"])
-            for folder in folders
-        }
+        logs = {folder: read_log(RunFolder.find(folder, name).path / name, [column], ["steps"]) for folder in folders}
         has_steps = all("steps" in log for log in logs.values())  # Other trainers' logs may have none.
         x_labels.append("Steps" if has_steps else unit)
         for own, log in zip(curves.values(), logs.values(), strict=True):

@@ -2,9 +2,19 @@
 
 import importlib
 
+import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.native_output import silenced
+
+# Ids, with their task in `legacy` and the time limit that the pybullet wheel gives them.
+_LEGACY = {
+    "CartPoleBulletEnv-v1": ("cartpole", 200),
+    "CartPoleContinuousBulletEnv-v0": ("cartpole-continuous", 200),
+    "MinitaurBulletEnv-v0": ("minitaur", 1000),
+    "RacecarBulletEnv-v0": ("racecar", 1000),
+    "KukaBulletEnv-v0": ("kuka", 1000),
+}
 
 
 def register() -> None:
@@ -12,6 +22,9 @@ def register() -> None:
     with silenced():
         importlib.import_module("pybullet")  # It prints its build time.
     importlib.import_module("pybullet_envs_gymnasium")
+    for env_id, (task, limit) in _LEGACY.items():
+        if env_id not in gymnasium.registry:
+            gymnasium.register(env_id, f"{__name__}.legacy:Legacy", max_episode_steps=limit, kwargs={"task": task})
 
 
 def is_reference(spec: EnvSpec) -> bool:

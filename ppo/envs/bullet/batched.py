@@ -21,6 +21,8 @@ X, Y, HEIGHT, ROLL, PITCH, YAW, VX, VY, VZ, JOINTS = range(10)
 
 
 class BatchedRobots:
+    can_replay = True
+
     def __init__(self, source: EnvSource, count: int, robot: Robot) -> None:
         with ExitStack() as stack:
             envs = [stack.enter_context(source.make()) for _ in range(count)]
@@ -91,14 +93,10 @@ class BatchedRobots:
         if self._no_contact:
             is_upright &= ~self._contacts[rows, self._no_contact].any(axis=1)
 
-        effort = (
-            task.electricity_cost * np.abs(actions * joints[:, 1::2]) + task.stall_torque_cost * actions**2
-        )
+        effort = task.electricity_cost * np.abs(actions * joints[:, 1::2]) + task.stall_torque_cost * actions**2
         costs = effort / len(self._joints) + task.joints_at_limit_cost * (np.abs(joints[:, ::2]) > 0.99)
         rewards = (
-            np.where(is_upright, robot.alive_bonus, -1)
-            + (potentials - self._potentials[rows])
-            + costs.sum(axis=1)
+            np.where(is_upright, robot.alive_bonus, -1) + (potentials - self._potentials[rows]) + costs.sum(axis=1)
         )
 
         self._contacts[rows], self._potentials[rows] = contacts, potentials

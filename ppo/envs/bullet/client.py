@@ -1,6 +1,7 @@
 """A connection to a simulation of its own."""
 
 import os
+from contextlib import suppress
 from typing import Any
 
 from ppo.native_output import silenced
@@ -20,6 +21,11 @@ class Client(bullet_client.BulletClient):
         self._client = -1
         with silenced():
             self._client = pybullet.connect(connection_mode or pybullet.DIRECT)
+
+    def close(self) -> None:
+        if self._client >= 0:
+            with silenced(), suppress(pybullet.error):  # The user may have closed its window.
+                self.disconnect()
 
     def __getattr__(self, name: str) -> Any:
         attribute = super().__getattr__(name)

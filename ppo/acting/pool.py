@@ -1,0 +1,125 @@
+"""Keep workers running: replace one that crashes or hangs, a bounded number of times."""
+
+import queue
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ppo.acting.episodes import Ongoing
+from ppo.acting.runner import Task
+from ppo.acting.worker import Request, Setup, Worker
+from ppo.config import Config
+from ppo.errors import RunError
+from ppo.memory import Memory
+
+Notify = Callable[..., None]
+"""Takes a line for the user and, optionally, detail for the run's log."""
+
+MAX_FAILURES_IN_A_ROW = 3
+START_SECONDS = 60.0
+"""Added to the timeout while a worker imports its libraries and builds its environments."""
+
+
+@dataclass
+class _Seat:
+    """One share of the environments, and whichever worker runs it now."""
+
+    env_ids: list[int]
+    worker: Worker
+    request: Request | None = None
+    heard_at: float = 0.0
+    has_started: bool = False
+    failures: int = 0
+
+
+class Pool:
+    def __init__(self, task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> None:
+        """`episodes` is read again when a worker is replaced, so the caller keeps it current."""
+        self._task, self._config, self._episodes, self._notify = task, config, episodes, notify
+        self._replies: queue.SimpleQueue[tuple[Worker, str, Any]] = queue.SimpleQueue()
+        self._restarts = 0
+        self._reported: set[str] = set()
+        self._seats: list[_Seat] = []
+        for share in np.array_split(range(len(episodes)), config.num_workers):
+            env_ids = share.tolist()
+            self._seats.append(_Seat(env_ids, self._start(env_ids, [episodes[i] for i in env_ids])))
+
+    def __len__(self) -> int:
+        return len(self._seats)
+
+    def submit(self, index: int, request: Request) -> None:
+        seat = self._seats[index]
+        seat.request, seat.heard_at = request, time.monotonic()
+        seat.worker.send(request)
+
+    def next_rollout(self) -> tuple[int, Memory]:
+        """Wait for any worker's answer, and return it with the worker's index."""
+        while True:
+            try:
+                worker, kind, content = self._replies.get(timeout=0.2)
+            except queue.Empty:
+                pass
+            else:
+                for index, seat in enumerate(self._seats):
+                    if seat.worker is worker and self._hear(seat, kind, content):
+                        return index, content
+            if self._replies.empty():  # Otherwise the delay may be ours.
+                self._replace_the_hung()
+
+    def close(self) -> None:
+        for seat in self._seats:
+            seat.worker.ask_to_stop()
+        for seat in self._seats:
+            seat.worker.stop()
+
+    def _hear(self, seat: _Seat, kind: str, content: Any) -> bool:
+        """Act on a reply. Returns whether it is a rollout."""
+        seat.heard_at = time.monotonic()
+        if kind == "fault":
+            raise content
+        if kind == "crash":
+            self._replace(seat, "crashed", content)
+        elif kind == "started":
+            seat.has_started = True
+            report_fresh_starts(content - self._reported, self._notify)
+            self._reported |= content
+        elif kind == "rollout":
+            seat.request, seat.failures = None, 0
+        return kind == "rollout"
+
+    def _replace_the_hung(self) -> None:
+        timeout = self._config.worker_timeout
+        for seat in self._seats if timeout else ():
+            assert timeout
+            if seat.request and time.monotonic() - seat.heard_at > timeout + START_SECONDS * (not seat.has_started):
+                self._replace(seat, f"hung past WORKER_TIMEOUT ({timeout:g} s)", seat.worker.stack())
+
+    def _replace(self, seat: _Seat, what: str, trace: str) -> None:
+        seat.worker.stop()
+        seat.failures += 1
+        name, limit = f"worker {self._seats.index(seat)}", self._config.max_worker_restarts
+        if seat.failures >= MAX_FAILURES_IN_A_ROW:
+            raise RunError(f"{name} {what}, its failure number {seat.failures} in a row.\n{trace.rstrip()}\n")
+        if self._restarts >= limit:
+            raise RunError(f"{name} {what}, and MAX_WORKER_RESTARTS ({limit}) is spent.\n{trace.rstrip()}\n")
+        self._restarts += 1
+        cause = f": {trace.strip().splitlines()[-1]}" if what == "crashed" else ""
+        self._notify(f"Warning: {name} {what}{cause}. Replacing it ({self._restarts} of at most {limit}).", trace)
+        # Replaying leaves the run just as it would have been. If that fails too, the episode may be the cause.
+        episodes = [self._episodes[env_id] for env_id in seat.env_ids]
+        if seat.failures > 1:
+            episodes = [episode.abandoned() for episode in episodes]
+        seat.worker, seat.has_started = self._start(seat.env_ids, episodes), False
+        if seat.request:
+            self.submit(self._seats.index(seat), seat.request)
+
+    def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Worker:
+        return Worker(Setup(self._task, env_ids, episodes), lambda *reply: self._replies.put(reply))
+
+
+def report_fresh_starts(reasons: set[str], notify: Notify) -> None:
+    if reasons:
+        notify(f"Starting fresh episodes, because {' and '.join(sorted(reasons))}.")

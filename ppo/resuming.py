@@ -1,0 +1,124 @@
+"""Work out how a stored run goes on: from which checkpoint, and under which params."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ppo.acting.policy import Policy
+from ppo.arrays import State
+from ppo.config import Config
+from ppo.config.keys import by_field, key_of
+from ppo.config.schedule import Schedule
+from ppo.errors import InputError
+from ppo.plan import Plan, make_plan
+from ppo.storage.run_folder import RunFolder
+from ppo.storage.writer import lock
+
+# What a checkpoint's contents depend on, or what acts only at a run's start.
+_FIXED = (
+    *("exp_name", "seed", "actor_hu", "critic_hu", "activation", "num_envs"),
+    *("normalize_observations", "scale_rewards", "init_from", "init_exclude"),
+)
+_BUDGET = ("num_iterations", "total_steps")
+
+
+@dataclass
+class Home:
+    """A run's folder, and how far the run had got when it was last written."""
+
+    folder: RunFolder
+    is_started: bool = False
+    position: State | None = None
+    """`RunWriter`'s state."""
+    changes: list[State] = field(default_factory=list)
+    """The params that were changed on resuming."""
+
+
+def prepare_resume(
+    run: str | os.PathLike[str],
+    env: Any,
+    checkpoint: str | None,
+    changes: Mapping[str, Any],
+    warn: Callable[[str], None],
+) -> tuple[Plan, Home, State | None]:
+    """The plan, the folder, and the checkpoint's state, which is None if the run has to start again."""
+    try:
+        folder = RunFolder.find(run)
+        if os.path.isfile(run) and not folder.config_path.samefile(run):
+            raise InputError(f"{run} is a file. Name the run's folder.")
+    except InputError as error:
+        raise InputError(f"there is nothing to resume: {error}") from None
+    with lock(folder):
+        record, recorded = folder.read_record(), folder.read_config()
+        state = None
+        if checkpoint or folder.checkpoints.iterations():
+            state = folder.checkpoints.load(checkpoint or "latest", warn)
+        elif "format version" not in record or folder.policy_path.exists():
+            raise InputError(
+                f"there is nothing to resume: {folder.path} has no checkpoints. "
+                f"To start a new run from its weights, use --set INIT_FROM={folder.path}"
+            )
+    if record.get("environment from python") and env is None:
+        warn(f"Warning: this run was given its environment in Python. Using {recorded.env_id}, which may differ.")
+
+    changes = by_field(changes)
+    if any(name in changes for name in _BUDGET):  # Otherwise the old limit would still come first.
+        changes = dict.fromkeys(_BUDGET) | changes
+    plan = make_plan(recorded.changed(changes), env, beside=folder.path, is_resumed=state is not None)
+    before = Config(**state["config"]) if state else recorded
+    iterations, steps = (state["counters"][name] if state else 0 for name in ("iterations", "steps"))
+    if state:
+        _check(before, plan, Policy.from_state(state["policy"]), iterations, steps)
+        plan = _stretch_schedules(before, plan, iterations, steps)
+    else:
+        warn(f"{folder.path} has no checkpoint yet, so it starts again from its run_config.json.")
+
+    history = list(record.get("changes", ()))
+    old, new = before.as_params(), plan.config.as_params()
+    if differences := {key: {"from": old[key], "to": new[key]} for key in new if new[key] != old[key]}:
+        entry = {"iteration": iterations, "steps": steps, "params": differences}
+        history += [entry] if entry not in history else []
+        plan = replace(plan, notes=(*plan.notes, f"Changed from here on: {', '.join(differences)}."))
+    return plan, Home(folder, True, state and state["folder"], history), state
+
+
+def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: int) -> None:
+    after = plan.config
+    refused = [name for name in _FIXED if getattr(before, name) != getattr(after, name)]
+    if before.env_id.rpartition(":")[2] != after.env_id.rpartition(":")[2]:  # Its file may have moved.
+        refused.append("env_id")
+    if before.log_std != after.log_std and not all(isinstance(c.log_std, Schedule) for c in (before, after)):
+        refused.append("log_std")
+    if refused:
+        raise InputError(
+            f"{', '.join(map(key_of, refused))} cannot change when a run is resumed. "
+            "Start a new run; INIT_FROM gives it this one's weights."
+        )
+    if not policy.spaces.fits(plan.spaces):
+        raise InputError(f"the run has {policy.spaces}, but {after.env_id} now has {plan.spaces}. Check ENV_KWARGS.")
+    for name, done in zip(_BUDGET, (iterations, steps), strict=True):
+        if (limit := getattr(after, name)) and limit < done and limit != getattr(before, name):
+            raise InputError(f"{key_of(name)} is {limit:,}, but the run has done {done:,}. Give the new total.")
+
+
+def _stretch_schedules(before: Config, plan: Plan, iterations: int, steps: int) -> Plan:
+    """Where the run's length changes, schedules that ran to its end go on from their value now to the new end."""
+    after = plan.config
+    if all(getattr(before, name) == getattr(after, name) for name in (*_BUDGET, "episode_steps")):
+        return plan
+    by_iterations = after.num_iterations and steps + (after.num_iterations - iterations) * after.iteration_steps
+    end_step = max(min(limit for limit in (after.total_steps, by_iterations) if limit), steps + 1)
+    stretched, notes = {}, list(plan.notes)
+    for name, schedule in after:
+        if not isinstance(schedule, Schedule) or schedule != getattr(before, name):
+            continue
+        if schedule.end_step is None and schedule.start_step < steps:
+            # A finished run's last iteration used the value at that iteration's start.
+            now = before.at(schedule, min(steps, before.planned_steps - before.iteration_steps))
+            now = before.at(schedule, steps) if name == "log_std" else now
+            is_open_ended = end_step == after.planned_steps
+            stretched[name] = Schedule(now, schedule.end, steps, None if is_open_ended else end_step)
+            if name.endswith("_lr") and now < 0.1 * schedule.start:
+                notes.append(f"{key_of(name)} has fallen to {now:.2g}. To go on learning faster, set it anew.")
+    return replace(plan, config=after.changed(stretched), notes=tuple(notes))

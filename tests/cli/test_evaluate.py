@@ -1,0 +1,66 @@
+import json
+import os
+
+import gymnasium
+import imageio.v3 as iio
+import imageio_ffmpeg
+import pytest
+
+from ppo import load_policy
+from ppo.envs.source import EnvSource
+from ppo.watching import Viewing, watch
+from tests.acting.policies import fixed_policy
+from tests.runs import toy
+
+
+def test_json_holds_the_scores_of_plain_gymnasium_and_tensorflow_is_not_loaded(script, run):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = script("evaluate.py", run, "--no-render", "--json", "--seed", 7, env=environment)
+    results = json.loads(result.stdout)
+    assert list(results) == ["mean", "std", "scores", "lengths", "success_rate"]
+    assert "tensorflow" not in result.stderr
+    env, policy, score = gymnasium.make("Pendulum-v1"), load_policy(run), 0
+    observation, _ = env.reset(seed=11)
+    for _ in range(200):
+        observation, reward, *_ = env.step(policy.act(observation))
+        score += reward
+    assert results["scores"][4] == pytest.approx(score)
+    (dated,) = run.glob("evaluation_20*.log")
+    assert f"mean {results['mean']:.2f}" in dated.read_text()
+
+
+def test_sampled_and_random_actions_differ_and_repeat(script, run):
+    def scores(*flags):
+        result = script("evaluate.py", run, "--no-render", "--json", "--episodes", 1, "--max-episode-steps", 9, *flags)
+        assert json.loads(result.stdout)["lengths"] == [9]
+        return json.loads(result.stdout)["mean"]
+
+    results = [scores(), scores("--stochastic"), scores("--epsilon", 0.5)]
+    assert len(set(results)) == 3
+    assert scores("--epsilon", 0.5) == results[2]
+
+
+def test_a_dead_display_gets_a_video(script, run):
+    result = script("evaluate.py", run, "--episodes", 1, "--max-episode-steps", 6, env=os.environ | {"DISPLAY": ":987"})
+    (video,) = run.glob("*.mp4")
+    assert f"Video: {video}" in result.stdout
+    assert imageio_ffmpeg.count_frames_and_secs(video)[0] == 6
+
+
+def test_a_gif_holds_every_other_step_of_a_fast_task(tmp_path):
+    source = EnvSource.find(toy("Constant"), {}, 6)
+    watch(fixed_policy(source.probe()[0]), source, Viewing(1, video=tmp_path / "-a.GIF"), None, print)
+    assert iio.imread(tmp_path / "-a.GIF", index=None)[:, 0, 0, 0].tolist() == [0, 20, 40]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--video", "a.avi"], ".mp4 or .gif"),
+        (["--checkpoint", "7000"], "iteration-000008"),
+        (["--epsilon", "2"], "epsilon"),
+    ],
+)
+def test_bad_arguments_are_status_two(script, run, flags, message):
+    assert message in script("evaluate.py", run, *flags, status=2).stderr
+    assert list(run.glob("evaluation_*")) == []

@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+os.environ.pop("DISPLAY", None)
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Run train.py, evaluate.py or `python -m ppo` in an empty folder."""
+
+    def run(name, *arguments, status=0, **options):
+        program = [ROOT / name] if name.endswith(".py") else ["-m", "ppo", name]
+        command = [sys.executable, *map(str, (*program, *arguments))]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, **options)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A short, finished run on Pendulum. Tests copy its folder before they change it."""
+    from tests.runs import train
+
+    return train(tmp_path_factory.mktemp("runs"), NUM_ITERATIONS=8, SAVE_EVERY=1, EVAL_EVERY=4, EVAL_EPISODES=2)
+
+
+@pytest.fixture
+def run(trained, tmp_path):
+    """A copy of that run's folder."""
+    import shutil
+
+    return Path(shutil.copytree(trained.run_dir, tmp_path / "copy"))

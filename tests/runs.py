@@ -1,0 +1,46 @@
+"""Short runs for tests, and comparing what they leave."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ppo import Agent
+
+ROOT = Path(__file__).parent.parent
+SHORT = {
+    "ENV_ID": "Pendulum-v1",
+    "EXP_NAME": "test",
+    "SEED": 1,
+    "ACTOR_HU": [16],
+    "CRITIC_HU": [16],
+    "NUM_ITERATIONS": 4,
+    "EPISODE_STEPS": 256,
+    "NUM_ENVS": 4,
+    "NUM_WORKERS": 0,
+    "NUM_TRAIN_EPOCHS": 2,
+    "MINIBATCH_SIZE": 64,
+    "EVAL_EVERY": 0,
+}
+
+
+def toy(name):
+    return f"{ROOT / 'tests' / 'toys.py'}:{name}"
+
+
+def agent(runs_dir=False, env=None, eager=False, **params):
+    return Agent(SHORT | params, env, train_history_path=runs_dir, eager=eager, quiet=True)
+
+
+def train(*arguments, **params):
+    trained = agent(*arguments, **params)
+    trained.train()
+    return trained
+
+
+def log(run, name):
+    return pd.read_csv(Path(run) / f"{name}_logs.csv", index_col=0, float_precision="round_trip")
+
+
+def weights(agent):
+    return np.concatenate([w.ravel() for network in (agent.actor, agent.critic) for w in network.get_weights()])

@@ -1,0 +1,45 @@
+import pytest
+
+from ppo import InputError
+from ppo.plan import load_config, make_plan
+from tests.runs import ROOT, agent
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
+def test_tuned_params_are_found_by_name(path):
+    assert load_config(path.stem.upper(), {})[0] == load_config(path, {})[0]
+
+
+def test_only_env_id_is_needed():
+    config = make_plan({"ENV_ID": "cartpole-V1"}).config
+    assert (config.env_id, config.planned_steps) == ("CartPole-v1", 1_000_000)
+    assert config.seed != make_plan({"ENV_ID": "CartPole-v1"}).config.seed
+
+
+def test_the_default_number_of_environments_divides_the_rollout():
+    assert make_plan({"ENV_ID": "Pendulum-v1", "EPISODE_STEPS": 100}).config.num_envs == 10
+
+
+@pytest.mark.parametrize(
+    ("params", "note"),
+    [
+        ({"ENV_ID": "CartPole-v1", "NOISE_BETA": 1}, "NOISE_BETA has no effect"),
+        ({"LOG_STD": [0, -1], "ENTROPY_LOSS_COEF": 0.1}, "ENTROPY_LOSS_COEF has no effect"),
+        ({"EPISODE_STEPS": 10, "NUM_ENVS": 4}, "takes 12 steps"),
+        ({"NUM_WORKERS": 3, "NUM_ENVS": 2}, "Using 2 workers"),
+    ],
+)
+def test_a_param_that_cannot_be_followed_is_mentioned(params, note):
+    (only,) = make_plan({"ENV_ID": "Pendulum-v1"} | params).notes
+    assert note in only
+
+
+def test_the_announced_weights_are_the_networks_own():
+    made = agent(ENV_ID="CartPole-v1", ACTOR_HU=[5, 3])
+    counts = [sum(v.numpy().size for v in network.trainable_variables) for network in (made.actor, made.critic)]
+    assert list(made._run.plan.weight_counts) == counts == [5 * 5 + 6 * 3 + 4 * 2, 5 * 16 + 17]
+
+
+def test_an_enormous_network_is_refused_before_it_is_built():
+    with pytest.raises(InputError, match="CRITIC_HU makes"):
+        make_plan({"ENV_ID": "Pendulum-v1", "CRITIC_HU": [8192] * 6})
