@@ -50,6 +50,7 @@ class Learner:
         self._config, self._spaces, self._eager = config, spaces, eager
         options: dict[str, Any] = {
             "activation": config.activation,
+            "layer_norm": config.layer_norm,
             "normalise": config.normalize_observations,
         }
         self.actor = Actor(

@@ -37,6 +37,7 @@ class _Network(keras.Model):
         hidden_units: Sequence[int],
         output_gain: float,
         activation: str = "relu",
+        layer_norm: bool = False,
         normalise: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -51,6 +52,8 @@ class _Network(keras.Model):
         self.stack = []
         for index, units in enumerate(hidden_units):
             self.stack.append(dense(units, np.sqrt(2), f"hidden_{index}"))
+            if layer_norm:
+                self.stack.append(keras.layers.LayerNormalization(epsilon=1e-5, name=f"norm_{index}"))
             self.stack.append(keras.layers.Activation(activation, name=f"activation_{index}"))
         self.stack.append(dense(output_dim, output_gain, "output"))
         shape: Any = (None, input_dim)
@@ -147,4 +150,6 @@ def _numpy_layer(layer: keras.layers.Layer) -> State:
     described = {"name": layer.name} | {variable.name: read(variable) for variable in layer.weights}
     if isinstance(layer, Standardise):
         return described | {"kind": "standardise", "limit": layer.limit}
+    if isinstance(layer, keras.layers.LayerNormalization):
+        return described | {"kind": "layer_norm", "epsilon": layer.epsilon}
     return described | {"kind": "dense" if isinstance(layer, keras.layers.Dense) else layer.activation.__name__}

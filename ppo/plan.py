@@ -48,7 +48,7 @@ class Plan:
         """Of the actor's and the critic's layers."""
         size, config = self.spaces.observations.size, self.config
         actor, critic = (size, *config.actor_hu, self.spaces.actions.outputs), (size, *config.critic_hu, 1)
-        return _weight_count(actor), _weight_count(critic)
+        return _weight_count(actor, config.layer_norm), _weight_count(critic, config.layer_norm)
 
     @property
     def task(self) -> Task:
@@ -185,8 +185,8 @@ def _evaluation(config: Config, source: EnvSource, notes: list[str]) -> dict[str
     return {"eval_every": config.given().get("eval_every", max(10, math.ceil(iterations / EVALUATIONS_PER_RUN)))}
 
 
-def _weight_count(sizes: tuple[int, ...]) -> int:
-    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+def _weight_count(sizes: tuple[int, ...], layer_norm: bool) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes)) + 2 * layer_norm * sum(sizes[1:-1])
 
 
 def _check_size(plan: Plan) -> None:

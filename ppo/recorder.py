@@ -27,7 +27,8 @@ from ppo.reporting.curves import Curve, as_image, draw
 from ppo.resuming import Home
 from ppo.run_state import RunState
 from ppo.seeds import Stream, derive
-from ppo.storage.writer import RunWriter, claim, lock
+from ppo.storage.locking import claim, lock
+from ppo.storage.writer import RunWriter
 
 SAVE_SECONDS = 20.0
 PLOT_SECONDS = 20.0

@@ -12,12 +12,12 @@ from ppo.config.keys import by_field, key_of
 from ppo.config.schedule import Schedule
 from ppo.errors import InputError
 from ppo.plan import Plan, make_plan
+from ppo.storage.locking import lock
 from ppo.storage.run_folder import RunFolder
-from ppo.storage.writer import lock
 
 # What a checkpoint's contents depend on, or what acts only at a run's start.
 _FIXED = (
-    *("exp_name", "seed", "actor_hu", "critic_hu", "activation", "num_envs"),
+    *("exp_name", "seed", "actor_hu", "critic_hu", "activation", "layer_norm", "num_envs"),
     *("normalize_observations", "scale_rewards", "init_from", "init_exclude"),
 )
 _BUDGET = ("num_iterations", "total_steps")

@@ -48,10 +48,12 @@ def test_the_networks_have_the_documented_interface_and_orthogonal_weights():
     assert_allclose(kernel.T @ kernel, 2 * np.eye(8), atol=1e-5)
 
 
-@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize(
+    "layers", [{"ACTIVATION": "relu", "LAYER_NORM": True}, {"ACTIVATION": "tanh", "LAYER_NORM": False}]
+)
 @pytest.mark.parametrize("actions", ANSWERS)
-def test_the_numpy_policy_is_the_keras_actor(actions, activation):
-    made = agent(ENV_ID=toy("Cue"), ENV_KWARGS={"actions": actions, "observations": "dict"}, ACTIVATION=activation)
+def test_the_numpy_policy_is_the_keras_actor(actions, layers):
+    made = agent(ENV_ID=toy("Cue"), ENV_KWARGS={"actions": actions, "observations": "dict"}, **layers)
     rng = np.random.default_rng(0)
     made.actor.set_weights([rng.normal(0, 0.4, w.shape) for w in made.actor.get_weights()])
     policy, states = made._run.learner.policy(), rng.normal(0, 9, (50, 4)).astype("f")

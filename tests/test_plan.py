@@ -35,9 +35,9 @@ def test_a_param_that_cannot_be_followed_is_mentioned(params, note):
 
 
 def test_the_announced_weights_are_the_networks_own():
-    made = agent(ENV_ID="CartPole-v1", ACTOR_HU=[5, 3])
+    made = agent(ENV_ID="CartPole-v1", ACTOR_HU=[5, 3], LAYER_NORM=True)
     counts = [sum(v.numpy().size for v in network.trainable_variables) for network in (made.actor, made.critic)]
-    assert list(made._run.plan.weight_counts) == counts == [5 * 5 + 6 * 3 + 4 * 2, 5 * 16 + 17]
+    assert list(made._run.plan.weight_counts) == counts == [5 * 5 + 6 * 3 + 4 * 2 + 2 * (5 + 3), 5 * 16 + 17 + 2 * 16]
 
 
 def test_an_enormous_network_is_refused_before_it_is_built():

@@ -21,6 +21,12 @@ def dense(x: Array, kernel: Array, bias: Array) -> Array:
     return np.vecmat(x, kernel) + bias
 
 
+def layer_norm(x: Array, gamma: Array, beta: Array, epsilon: float) -> Array:
+    size = x.shape[-1]
+    centred = x - np.add.reduce(x, axis=-1, keepdims=True) / size
+    return centred * (np.vecdot(centred, centred)[..., None] / size + epsilon) ** -0.5 * gamma + beta
+
+
 def relu(x: Array) -> Array:
     return np.maximum(x, 0)
 
@@ -28,6 +34,7 @@ def relu(x: Array) -> Array:
 _KINDS: dict[str, Callable[..., Array]] = {
     "standardise": standardise,
     "dense": dense,
+    "layer_norm": layer_norm,
     "relu": relu,
     "tanh": np.tanh,
 }

@@ -80,6 +80,7 @@ class Config(BaseModel):
     actor_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
     critic_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
     activation: Annotated[str, Read(choice("relu", "tanh"))] = "relu"
+    layer_norm: Annotated[bool, Read(flag)] = False
     init_from: Annotated[str | None, Read(optional(text))] = None
     init_exclude: Annotated[tuple[str, ...], Read(patterns)] = ()
 

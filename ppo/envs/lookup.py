@@ -97,7 +97,7 @@ def _registered(name: str) -> EnvSpec:
         bullet.register()
     versions = _versions(name)
     if not versions:
-        near = did_you_mean(name, gymnasium.registry)
+        near = did_you_mean(name, list(gymnasium.registry))
         remedy = near or ' For your own, write "module:Id" or "file.py:Class".'
         raise InputError(f'ENV_ID "{name}" is not a known environment.{remedy}')
     matches = [spec for spec in versions if name.lower() in (spec.id.lower(), spec.name.lower())]

@@ -70,7 +70,8 @@ class EnvSource:
         if self.maker is None:
             return self.lent
         create: Any = self.maker.load() if isinstance(self.maker, InFile) else self.maker
-        modes = getattr(create, "metadata", {}).get("render_modes", [render_mode])
+        metadata = getattr(create, "metadata", None)  # On a wrapper's class it is a property.
+        modes = metadata.get("render_modes", ()) if isinstance(metadata, dict) else [render_mode]
         if render_mode and render_mode in modes and accepts(create, "render_mode", by_name=True):
             return create(**self.kwargs | {"render_mode": render_mode})
         return create(**self.kwargs)

@@ -50,7 +50,7 @@ def read_log(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
 
 def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     for index, line in enumerate(lines[:10]):  # A title or "sep=;" may come first.
-        for delimiter in ",;\t|":
+        for delimiter in sorted(",;\t|", key=line.count, reverse=True):
             header = [_folded(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
             if all(_folded(name) in header for name in required):
                 if twice := [name for name in header if name and header.count(name) > 1]:

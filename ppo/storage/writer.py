@@ -1,19 +1,13 @@
 """Keep a run's folder current while it trains."""
 
-import itertools
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
-
-import filelock
 
 from ppo.acting.episodes import Episode
 from ppo.arrays import State
-from ppo.commands import command
 from ppo.config import Config
-from ppo.errors import InputError
 from ppo.storage.archive import save_archive
 from ppo.storage.atomic import PARTIAL, write_whole
 from ppo.storage.events import Events
@@ -30,43 +24,6 @@ _COLUMNS = {
     "score": ("scores", "steps", "length", "success"),
     "eval": ("steps", "seconds", "mean", "std", "success_rate", "iteration"),
 }
-
-
-def lock(folder: RunFolder) -> ExitStack:
-    """Hold the folder until the result is closed, or this process dies."""
-    held = ExitStack()
-    try:
-        held.enter_context(filelock.FileLock(folder.path / ".lock", timeout=0))
-    except filelock.Timeout:
-        raise InputError(f"another trainer is using {folder.path}. Stop it, or choose another EXP_NAME.") from None
-    return held
-
-
-def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
-    """An empty folder for a new run, locked: this one or, if we `may_rename`, one with a number added."""
-    renamed = (RunFolder(Path(f"{folder.path}_{number}")) for number in itertools.count(2))
-    for candidate in itertools.chain([folder], renamed if may_rename else ()):
-        if candidate.holds_anything():
-            continue
-        try:
-            candidate.path.mkdir(parents=True, exist_ok=True)
-            held = lock(candidate)
-        except (PermissionError, NotADirectoryError, FileExistsError) as error:
-            raise InputError(f"cannot make {candidate.path}: {error.strerror}. Choose another --runs-dir.") from None
-        except InputError:
-            if may_rename:
-                continue
-            raise
-        if not candidate.holds_anything():
-            return candidate, held
-        held.close()
-    if not folder.config_path.is_file():
-        raise InputError(f"{folder.path} is not empty. Choose another name with --set EXP_NAME=...")
-    lock(folder).close()
-    raise InputError(
-        f"{folder.path} already holds a run. Choose another name with --set EXP_NAME=..., "
-        f"or continue it with: {command('train', folder.path, '--resume')}"
-    )
 
 
 class RunWriter:

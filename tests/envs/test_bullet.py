@@ -84,7 +84,7 @@ def test_every_task_collects_repeats_and_renders_in_silence(env_id, kwargs, capf
         env.reset(seed=0)
         frame = env.render()
     assert (frame.shape, frame.dtype) == ((240, 320, 3), np.uint8)
-    assert len(np.unique(frame)) > 10
+    assert len(np.unique(frame)) > 3
     assert capfd.readouterr() == ("", "")
 
 

@@ -115,6 +115,10 @@ class Legacy(gymnasium.Env[Any, Any]):
         class Connected:
             """The `pybullet` module, already connected to this environment's simulation."""
 
+            def loadURDF(self, path: str, *pose: Any) -> Any:
+                # The form with seven bare numbers cannot name a simulation.
+                return client.loadURDF(path, *((pose[:3], pose[3:]) if len(pose) == 7 else pose))
+
             def __getattr__(self, name: str) -> Any:
                 return (lambda *_: 0) if name in ("connect", "disconnect") else getattr(client, name)
 

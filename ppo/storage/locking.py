@@ -1,0 +1,48 @@
+"""One trainer to a folder, and no new run over an old one."""
+
+import itertools
+from contextlib import ExitStack
+from pathlib import Path
+
+import filelock
+
+from ppo.commands import command
+from ppo.errors import InputError
+from ppo.storage.run_folder import RunFolder
+
+
+def lock(folder: RunFolder) -> ExitStack:
+    """Hold the folder until the result is closed, or this process dies."""
+    held = ExitStack()
+    try:
+        held.enter_context(filelock.FileLock(folder.path / ".lock", timeout=0))
+    except filelock.Timeout:
+        raise InputError(f"another trainer is using {folder.path}. Stop it, or choose another EXP_NAME.") from None
+    return held
+
+
+def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
+    """An empty folder for a new run, locked: this one or, if we `may_rename`, one with a number added."""
+    renamed = (RunFolder(Path(f"{folder.path}_{number}")) for number in itertools.count(2))
+    for candidate in itertools.chain([folder], renamed if may_rename else ()):
+        if candidate.holds_anything():
+            continue
+        try:
+            candidate.path.mkdir(parents=True, exist_ok=True)
+            held = lock(candidate)
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(f"cannot make {candidate.path}: {error.strerror}. Choose another --runs-dir.") from None
+        except InputError:
+            if may_rename:
+                continue
+            raise
+        if not candidate.holds_anything():
+            return candidate, held
+        held.close()
+    if not folder.config_path.is_file():
+        raise InputError(f"{folder.path} is not empty. Choose another name with --set EXP_NAME=...")
+    lock(folder).close()
+    raise InputError(
+        f"{folder.path} already holds a run. Choose another name with --set EXP_NAME=..., "
+        f"or continue it with: {command('train', folder.path, '--resume')}"
+    )
