@@ -1,5 +1,6 @@
 """TensorFlow, Keras and TensorFlow Probability, imported without their start-up noise."""
 
+import gc
 import os
 import warnings
 from typing import Any
@@ -12,6 +13,11 @@ from ppo.native_output import silenced
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
+# The import makes a million objects that live for ever. Left to the garbage collector, they would slow
+# the import, stall training at each full collection, and hold up the exit.
+_was_collecting = gc.isenabled()
+gc.collect()
+gc.disable()
 with silenced(), warnings.catch_warnings():
     warnings.simplefilter("ignore")
     import keras
@@ -19,6 +25,9 @@ with silenced(), warnings.catch_warnings():
     from tensorflow_probability import distributions as tfd
 
     tf.config.list_physical_devices()  # The search for GPUs prints too.
+gc.freeze()
+if _was_collecting:
+    gc.enable()
 
 __all__ = ["keras", "read", "tf", "tfd"]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ppo import Agent
+from ppo import Agent, load_policy
 
 ROOT = Path(__file__).parent.parent
 SHORT = {
@@ -44,3 +44,9 @@ def log(run, name):
 
 def weights(agent):
     return np.concatenate([w.ravel() for network in (agent.actor, agent.critic) for w in network.get_weights()])
+
+
+def trained_policy(env_id):
+    """The policy that ships for a robot. Humanoid has only a briefly trained one, for tests."""
+    shipped = ROOT / "runs" / env_id / "pretrained"
+    return load_policy(ROOT / "tests" / "data" / "humanoid.npz" if env_id.startswith("Humanoid") else shipped)

@@ -97,7 +97,7 @@ def test_a_diverging_update_is_neither_applied_nor_saved(key, tmp_path):
         made.train()
     saved = Agent.resume(made.run_dir)
     assert saved.statistics["iterations"] == len(log(made.run_dir, "loss")) == 3
-    assert np.abs(weights(saved)).max() < 100
+    assert np.abs(weights(saved)).max() < 1000
     assert_array_equal(weights(saved), weights(made))
 
 

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ppo import load_policy
 from ppo.envs.batch import Singles
 from ppo.envs.batching import make_batch
 from ppo.envs.bullet.batched import BatchedRobots
 from ppo.envs.source import EnvSource
 from tests.acting.policies import rollout
-from tests.runs import ROOT
+from tests.runs import trained_policy
 
 ROBOTS = ["Hopper", "Walker2D", "HalfCheetah", "Ant", "Humanoid"]
 OTHERS = [
@@ -41,15 +40,7 @@ def test_a_batched_robot_is_the_reference(robot, actor):
     for reference in references:
         reference.reset()  # Its very first episode is unlike any other.
     rng = np.random.default_rng(0)
-    policy = (
-        load_policy(
-            ROOT / "tests" / "data" / f"{robot.lower()}.npz"
-            if robot == "Humanoid"
-            else ROOT / "runs" / env_id / "pretrained"
-        )
-        if actor == "trained"
-        else None
-    )
+    policy = trained_policy(env_id) if actor == "trained" else None
 
     states, ended, episodes = np.zeros((2, *references[0].observation_space.shape), "f"), [0, 1], 0
     for t in range(3 * limit + 5):

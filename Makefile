@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PEERS := .venv-peers/bin
+
+.PHONY: train test benchmark
+
+train: .venv/installed
+	$(BIN)/python train.py configs/pendulum.json
+
+test: .venv/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2
+
+benchmark: .venv/installed-for-tests .venv-peers/installed
+	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/python
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt -e .
+	touch $@
+
+.venv/installed-for-tests: .venv/installed
+	$(BIN)/pip install --quiet -r requirements.txt -e ".[test]"
+	touch $@
+
+.venv-peers/installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	$(PEERS)/pip install --quiet -r benchmarks/requirements.txt
+	touch $@

@@ -1,0 +1,104 @@
+"""Training speed beside Stable-Baselines3 and SBX. `make benchmark` runs it; `docs/performance.md` has the method."""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from benchmarks.measuring import ROOT, Measured, load, measure, save, settings, table
+from ppo.storage.log_reader import read_log
+
+TASKS = ("CartPole-v1", "Pendulum-v1", "HopperBulletEnv-v0", "AntBulletEnv-v0")
+PEERS = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
+COLUMNS = ("ppo", *PEERS, "ppo --eager")
+STEPS, ITERATIONS, ROUNDS = 2048, 10, 3
+PARAMS = {
+    **{"NUM_ENVS": 8, "EPISODE_STEPS": STEPS, "MINIBATCH_SIZE": 64, "NUM_TRAIN_EPOCHS": 10, "SEED": 1},
+    **{"ACTOR_HU": [64, 64], "CRITIC_HU": [64, 64], "ACTIVATION": "tanh", "LAYER_NORM": False},
+    **{"RECOMPUTE_ADVANTAGES": False, "EVAL_EVERY": 0, "ACTOR_LR": 3e-4, "CRITIC_LR": 3e-4},
+}
+
+
+def figures(measured: Measured, ends: list[float]) -> dict[str, float]:
+    """`ends` are the times at which iterations ended. The first two, or the first of only two, are warm-up."""
+    ends = ends[1:] if len(ends) > 2 else ends
+    rate = STEPS * (len(ends) - 1) / (ends[-1] - ends[0])
+    return {"rate": round(rate), "seconds": round(measured.seconds, 1), "megabytes": round(measured.peak_megabytes)}
+
+
+def run_ours(task: str, iterations: int, *flags: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as runs:
+        (params := Path(runs) / "params.json").write_text(json.dumps(PARAMS | {"ENV_ID": task}))
+        overrides = settings(NUM_ITERATIONS=iterations, EXP_NAME="run")
+        measured = measure(sys.executable, "train.py", params, "--runs-dir", runs, *overrides, *flags)
+        log = read_log(Path(runs, task, "run", "loss_logs.csv"), ["seconds", "collect_seconds", "update_seconds"])
+    shares = {name: round(median(log[name][1:]), 4) for name in ("collect_seconds", "update_seconds")}
+    return figures(measured, log["seconds"].tolist()) | shares
+
+
+def run_peer(python: str, peer: str, task: str, iterations: int, flags: list[str]) -> dict[str, float]:
+    measured = measure(python, "benchmarks/peer.py", PEERS[peer], task, "--iterations", iterations, *flags)
+    (line,) = (line for line in measured.output.splitlines() if line.startswith('{"times"'))
+    return figures(measured, json.loads(line)["times"][1:])
+
+
+def run(python: str) -> dict[str, Any]:
+    results: dict[str, Any] = {}
+    for task in TASKS:
+        trials = {
+            peer: {flags: run_peer(python, peer, task, 2, flags.split())["rate"] for flags in arrangements}
+            for peer, arrangements in (
+                ("Stable-Baselines3", ("", "--threads 2", "--subprocesses")),
+                ("SBX", ("", "--subprocesses")),
+            )
+        }
+        own = results[task] = {"arrangements": trials} | {column: [] for column in COLUMNS}
+        for _ in range(ROUNDS):
+            own["ppo"].append(run_ours(task, ITERATIONS))
+            for peer, rates in trials.items():
+                own[peer].append(run_peer(python, peer, task, ITERATIONS, max(rates, key=rates.get).split()))
+            own["ppo --eager"].append(run_ours(task, 2, "--eager"))
+            print(task, {column: own[column][-1]["rate"] for column in COLUMNS}, flush=True)
+            save("speed", results)
+    return results
+
+
+def report(results: dict[str, Any]) -> None:
+    def middle(task: str, column: str, figure: str = "rate") -> float:
+        return median(one[figure] for one in results[task][column])
+
+    for title, figure, columns in (
+        ("Steps a second", "rate", COLUMNS),
+        (f"Whole process, {ITERATIONS} iterations, seconds", "seconds", COLUMNS[:3]),
+        ("Peak memory, MB", "megabytes", COLUMNS),
+    ):
+        rows = [
+            [
+                task,
+                *(f"{middle(task, column, figure):,.0f}" for column in columns),
+                *(f"{middle(task, 'ppo', figure) / middle(task, peer, figure):.2f}" for peer in PEERS),
+            ]
+            for task in results
+        ]
+        print(table([title, *columns, *(f"ppo / {peer}" for peer in PEERS)], rows))
+
+    chart = Figure(figsize=(10, 2.4), dpi=100, layout="constrained")
+    for panel, task in zip(chart.subplots(1, len(results), sharey=True, squeeze=False)[0], results, strict=True):
+        rates = [middle(task, column) for column in COLUMNS]
+        panel.bar_label(panel.barh(COLUMNS, rates, color=["C0", "0.6", "0.6", "0.8"]), fmt="{:,.0f}", padding=3)
+        panel.set(title=task, xticks=[], xlim=(0, 1.4 * max(rates)), ylim=(len(COLUMNS) - 0.5, -0.5))
+        panel.spines[["top", "right", "bottom"]].set_visible(False)
+    chart.supxlabel("Training steps a second, with the same networks and update", fontsize="medium")
+    chart.savefig(ROOT / "docs" / "images" / "speed.png")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", metavar="PYTHON", help="the peers' interpreter; without it, report the last run")
+    python = parser.parse_args().peers
+    report(run(python) if python else load("speed"))
