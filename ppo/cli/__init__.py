@@ -1,5 +1,6 @@
 """The `ppo` command. Each subcommand imports what it needs only when it runs."""
 
+import io
 import sys
 
 import typer
@@ -12,6 +13,8 @@ _COMMANDS = {"train": train.train, "evaluate": evaluate.evaluate, "plot": plot.p
 
 def main(only: str | None = None) -> None:
     """Run `ppo`, or `only` one of its commands as a program of its own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe's encoding may lack a letter of the run's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         help=None if only else "Train control policies with PPO, and watch them.",
         add_completion=False,

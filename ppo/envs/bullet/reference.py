@@ -10,6 +10,16 @@ import gymnasium
 from ppo.envs.bullet.client import Client, pybullet
 from ppo.native_output import silenced
 
+# The camera's distance and pitch, where the reference's own 3 m leave the robot a speck.
+_CAMERAS = {
+    "ReacherBulletEnv": (0.7, -70),
+    "PusherBulletEnv": (1.8, -45),
+    "ThrowerBulletEnv": (2.0, -35),
+    "HopperBulletEnv": (2.0, -20),
+    "Walker2DBulletEnv": (2.0, -20),
+    "HalfCheetahBulletEnv": (2.0, -20),
+}
+
 
 class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
     """The same task, connected quietly, repeatable from its first episode, and followed by the camera."""
@@ -37,6 +47,9 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
         finally:
             env_bases.bullet_client = original
         self._connected = True
+        task: Any = self.unwrapped
+        task._cam_dist, task._cam_pitch = _CAMERAS.get(type(task).__name__, (task._cam_dist, task._cam_pitch))
+        task._p.resetDebugVisualizerCamera(task._cam_dist, task._cam_yaw, task._cam_pitch, (0, 0, 0))
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if self.render_mode != "human":
