@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 class Agent:
     """Trains a policy, and shows it. `docs/python.md` describes the arguments."""
 
-    def train(self) -> None:
-        """Collect, update and record, until the run's steps are spent or its threshold is reached."""
+    def train(self, callback: Callable[[dict[str, Any]], bool | None] | None = None) -> None:
+        """Collect, update and record, until the run is finished or `callback(statistics)` returns True."""
         if self._is_evaluate:
             raise InputError("this Agent was made with is_evaluate=True. Make one without it to train.")
         run = self._run
@@ -41,6 +41,8 @@ class Agent:
                 collected = time.perf_counter()
                 figures = self._update(memory)
                 recorder.record(memory, figures, collected - began, time.perf_counter() - collected)
+                if callback and callback(self.statistics):
+                    break
 
     def _update(self, memory: Memory) -> dict[str, float]:
         """Epochs of minibatch steps on one rollout. The losses themselves are in `ppo.learner`."""
@@ -165,7 +167,7 @@ class Agent:
         return self._run.history.critic_losses.values
 
     @property
-    def statistics(self) -> dict[str, float | None]:
+    def statistics(self) -> dict[str, Any]:
         """The counts so far, the recent step rate, and moving averages of the score and the losses."""
         counters, history = self._run.counters, self._run.history
         return {

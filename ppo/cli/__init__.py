@@ -5,10 +5,16 @@ import sys
 
 import typer
 
-from ppo.cli import evaluate, plot, train
+from ppo.cli import compare, evaluate, plot, search, train
 from ppo.errors import InputError, RunError
 
-_COMMANDS = {"train": train.train, "evaluate": evaluate.evaluate, "plot": plot.plot}
+_COMMANDS = {
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
+    "plot": plot.plot,
+    "compare": compare.compare,
+    "search": search.search,
+}
 
 
 def main(only: str | None = None) -> None:
@@ -26,7 +32,7 @@ def main(only: str | None = None) -> None:
     for name in [only] if only else _COMMANDS:
         app.command(name, context_settings={"help_option_names": ["-h", "--help"]})(_COMMANDS[name])  # type: ignore[type-var]
     try:
-        app()
+        app(_spread_seeds(sys.argv[1:]) if only == "train" or sys.argv[1:2] == ["train"] else None)
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
@@ -35,3 +41,11 @@ def main(only: str | None = None) -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _spread_seeds(arguments: list[str]) -> list[str]:
+    """`--seeds 1 2` as `--seeds 1 --seeds 2`, the only form of list that Typer reads."""
+    spread: list[str] = []
+    for argument in arguments:
+        spread += ["--seeds", argument] if argument.isdecimal() and spread[-2:-1] == ["--seeds"] else [argument]
+    return spread

@@ -22,6 +22,7 @@ def train(
     checkpoint: Annotated[
         str | None, Option(metavar="NAME", help="With --resume: a checkpoint's name, or best.")
     ] = None,
+    seeds: Annotated[list[int] | None, Option(metavar="S...", min=0, help="Train once for each, side by side.")] = None,
     runs_dir: Annotated[Path | None, Option(metavar="DIR", help="Where runs go.  [default: runs]")] = None,
     eager: Annotated[bool, Option("--eager", help="Run the update line by line, for a debugger.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the resolved params as JSON, and stop.")] = False,
@@ -35,6 +36,8 @@ def train(
 
     if checkpoint and not resume:
         raise InputError("--checkpoint goes with --resume. To start a new run from one, set INIT_FROM.")
+    if seeds and resume:
+        raise InputError("--seeds starts new runs. Resume each run by its own folder.")
     if runs_dir and resume and not Path(params).exists():
         params = str(runs_dir / params)
     changes = parse_assignments(assignments or ())
@@ -48,6 +51,12 @@ def train(
         for note in plan.notes:
             print(note, file=sys.stderr)
         print(json.dumps(plan.config.as_params(), indent=2))
+        return
+
+    if seeds:
+        from ppo.tools.many_seeds import train_seeds
+
+        train_seeds(params, changes, seeds, runs_dir or Path("runs"), ["--eager"] * eager + ["--quiet"] * quiet)
         return
 
     from ppo.agent import Agent

@@ -37,12 +37,14 @@ def read_params(path: Path) -> dict[str, Any]:
     parse = _PARSERS.get(path.suffix.lower())
     if parse is None:
         raise InputError(f"{path}: a params file's name ends in .json, .yaml, .yml or .toml. Rename it.")
+    text = ""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise ValueError(f"is over {MAX_BYTES // 1024} KiB, too large for a params file")
-        params = parse(raw.decode(json.detect_encoding(raw)))
+        text = raw.decode(json.detect_encoding(raw))
+        params = parse(text.replace("\r\n", "\n").replace("\r", "\n"))
         check_size(params)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
@@ -51,7 +53,8 @@ def read_params(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path}: {_TOO_DEEP}.") from None
     except ValueError as error:
-        raise InputError(f"{path}: {error}.") from None
+        hint = " It has no-break spaces, as pasted from a web page; retype them." if "\xa0" in text else ""
+        raise InputError(f"{path}: {error}.{hint}") from None
     if not isinstance(params, dict):
         raise InputError(f'{path}: must hold keys and values, such as {{"ENV_ID": "Pendulum-v1"}}.')
     return params

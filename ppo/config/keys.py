@@ -186,6 +186,8 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
             )
         if name in _NOT_PARAMS:
             continue
+        if name == "search":
+            raise InputError("SEARCH holds ranges for `ppo search`. Train on the best.json that it writes.")
         if name not in _FIELDS:
             near = did_you_mean(name, {spelling: key_of(field) for spelling, field in _FIELDS.items()})
             raise InputError(f"unknown key {shown(key)}.{near or ' docs/params.md lists the keys.'}")

@@ -39,10 +39,18 @@ def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
         if not candidate.holds_anything():
             return candidate, held
         held.close()
+    raise _taken(folder)
+
+
+def refuse_if_taken(folder: RunFolder) -> None:
+    if folder.holds_anything():
+        raise _taken(folder)
+
+
+def _taken(folder: RunFolder) -> InputError:
     if not folder.config_path.is_file():
-        raise InputError(f"{folder.path} is not empty. Choose another name with --set EXP_NAME=...")
-    lock(folder).close()
-    raise InputError(
+        return InputError(f"{folder.path} is not empty. Choose another name with --set EXP_NAME=...")
+    return InputError(
         f"{folder.path} already holds a run. Choose another name with --set EXP_NAME=..., "
         f"or continue it with: {command('train', folder.path, '--resume')}"
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from ppo.errors import InputError
 from ppo.history import Series
@@ -34,7 +35,11 @@ def plot_runs(runs: Sequence[Path], out: Path) -> None:
             series.extend(log["steps"] if has_steps else np.arange(len(log[column])), log[column].tolist())
             own.append(Curve(series))
     title = "/".join(Path(os.path.commonpath(folders)).parts[-2 if len(curves) == 1 else -1 :])
-    write_whole(out, as_image(draw(curves, title, x_labels), out.suffix.lower()[1:]))
+    write_figure(draw(curves, title, x_labels), out)
+
+
+def write_figure(figure: Figure, out: Path) -> None:
+    write_whole(out, as_image(figure, out.suffix.lower()[1:]))
 
 
 def labels_of(folders: Sequence[Path]) -> dict[Path, str]:

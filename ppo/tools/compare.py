@@ -1,0 +1,151 @@
+"""Compare groups of runs that differ only by seed."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from ppo.arrays import Array
+from ppo.errors import InputError
+from ppo.storage.log_reader import read_log
+from ppo.storage.run_folder import RunFolder
+
+RESAMPLES = 5000
+# Params that change a run's name, speed or bookkeeping, but not what it learns.
+_INCIDENTAL = (
+    *("SEED", "EXP_NAME", "NUM_WORKERS", "WORKER_TIMEOUT", "MAX_WORKER_RESTARTS", "SAVE_EVERY"),
+    *("KEEP_CHECKPOINTS", "KEEP_EVERY_HOURS", "EVAL_EVERY", "EVAL_EPISODES"),
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    params: dict[str, Any]
+    seed: int | None
+    curve: dict[str, Array]
+    """`steps`, `seconds` and the mean `score` of the last 100 episodes, after each iteration."""
+    evaluation: float | None
+    """The last one's mean."""
+
+
+def interquartile_mean(values: Array) -> Array:
+    """The mean of the middle half, along the last axis (Agarwal et al. 2021, arXiv 2108.13264).
+
+    A quarter of the values, rounded down, is dropped at each end. With under four it is the mean.
+    """
+    count = values.shape[-1]
+    return np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
+
+
+def bootstrap_interval(values: Array) -> list[float] | None:
+    """Where 95% of the interquartile means of resampled runs lie. One run has no interval."""
+    if len(values) < 2:
+        return None
+    resampled = np.random.default_rng(0).choice(np.sort(values), (RESAMPLES, len(values)))
+    return np.percentile(interquartile_mean(resampled), [2.5, 97.5]).tolist()
+
+
+def read_groups(paths: Sequence[Path]) -> list[list[Run]]:
+    """A path is a run, or a folder with runs up to two levels down."""
+    folders: dict[Path, RunFolder] = {}
+    for path in paths:
+        inside = sorted(file for depth in ("*", "*/*") for file in path.glob(f"{depth}/loss_logs.csv"))
+        is_run = (path / "run_config.json").exists() or not inside
+        folders |= {folder.path.resolve(): folder for folder in map(RunFolder.find, [path] if is_run else inside)}
+    groups: dict[str, list[Run]] = {}
+    for run in map(_read_run, folders.values()):
+        groups.setdefault(json.dumps(run.params, sort_keys=True), []).append(run)
+    return list(groups.values())
+
+
+def summarise(groups: Sequence[Sequence[Run]], target: float | None) -> dict[str, Any]:
+    """By default the target is the best training score that every run reached."""
+    runs = [run for group in groups for run in group]
+    are_evaluated = all(run.evaluation is not None for run in runs)
+    if target is None:
+        target = min(float(run.curve["score"].max()) for run in runs)
+    differing = [key for key, value in runs[0].params.items() if any(run.params[key] != value for run in runs)]
+    summaries = []
+    for group in groups:
+        finals = np.array([run.evaluation if are_evaluated else run.curve["score"][-1] for run in group])
+        # A run that never got there counts as slower than all that did.
+        arrivals = np.array([_arrival(run, target) for run in group])
+        steps, seconds = (None if np.isinf(value) else float(value) for value in np.median(arrivals, axis=0))
+        summaries.append(
+            {
+                "runs": [str(run.path) for run in group],
+                "seeds": [run.seed for run in group],
+                "scores": finals.tolist(),
+                "iqm": float(interquartile_mean(finals)),
+                "interval": bootstrap_interval(finals),
+                "reached": int(np.isfinite(arrivals[:, 0]).sum()),
+                "steps_to_target": steps,
+                "seconds_to_target": seconds,
+                "params": {key: group[0].params[key] for key in differing},
+            }
+        )
+    measure = "last evaluation" if are_evaluated else "last 100 training episodes"
+    return {"measure": measure, "target": target, "groups": summaries}
+
+
+def describe(summary: dict[str, Any]) -> str:
+    lines = [f"Scores are each run's {summary['measure']}. The target is a training score of {summary['target']:,.1f}."]
+    for number, group in enumerate(summary["groups"], 1):
+        interval = "95% interval {:,.1f} to {:,.1f}".format(*group["interval"]) if group["interval"] else "one run only"
+        arrival = f"{group['reached']} of {len(group['runs'])} runs"
+        if group["steps_to_target"] is not None:
+            arrival += f", at a median of {group['steps_to_target']:,.0f} steps and {group['seconds_to_target']:,.0f} s"
+        lines += [
+            f"\nGroup {number}: {', '.join(Path(run).name for run in group['runs'])}",
+            f"  Interquartile mean  {group['iqm']:,.1f} ({interval})",
+            f"  Reached the target  {arrival}",
+            *(f"  {key:<19} {json.dumps(value)}" for key, value in group["params"].items()),
+        ]
+    return "\n".join(lines)
+
+
+def draw_bands(groups: Sequence[Sequence[Run]]) -> Figure:
+    figure = Figure(figsize=(11, 4.2), dpi=100, layout="constrained")
+    figure.suptitle("Training score: interquartile mean, with a band from the lowest run to the highest")
+    for panel, axis in zip(figure.subplots(1, 2, sharey=True), ("steps", "seconds"), strict=True):
+        for number, group in enumerate(groups, 1):
+            draw_band(panel, group, axis, f"Group {number} ({len(group)} run{'s' * (len(group) > 1)})")
+        panel.set(xlabel=axis.capitalize())
+    figure.axes[0].legend()
+    return figure
+
+
+def draw_band(panel: Any, group: Sequence[Run], axis: str, label: str) -> None:
+    """Over the stretch that all the runs cover."""
+    xs = [run.curve[axis] for run in group]
+    grid = np.linspace(max(x[0] for x in xs), min(x[-1] for x in xs), 200)
+    scores = np.stack([np.interp(grid, x, run.curve["score"]) for x, run in zip(xs, group, strict=True)], axis=-1)
+    (line,) = panel.plot(grid, interquartile_mean(scores), label=label)
+    panel.fill_between(grid, scores.min(axis=-1), scores.max(axis=-1), color=line.get_color(), alpha=0.2, linewidth=0)
+    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    panel.grid(alpha=0.3)
+
+
+def _read_run(folder: RunFolder) -> Run:
+    config = folder.read_config()
+    log = read_log(RunFolder.find(folder.path, "loss_logs.csv").path / "loss_logs.csv", ["steps", "seconds", "score"])
+    has_score = ~np.isnan(log["score"])
+    if not has_score.any():
+        raise InputError(f"{folder.path} has not finished an episode yet. Leave it out.")
+    evaluations = folder.path / "eval_logs.csv"
+    means = read_log(evaluations, ["mean"])["mean"].tolist() if evaluations.exists() else []
+    ignored = _INCIDENTAL if config.score_threshold is not None else (*_INCIDENTAL, "PLOT_INTERVAL")
+    params = config.as_params() | dict.fromkeys(ignored)
+    curve = {name: column[has_score] for name, column in log.items()}
+    return Run(folder.path, params, config.seed, curve, means[-1] if means else None)
+
+
+def _arrival(run: Run, target: float) -> tuple[float, float]:
+    rows = np.flatnonzero(run.curve["score"] >= target)
+    return (run.curve["steps"][rows[0]], run.curve["seconds"][rows[0]]) if len(rows) else (np.inf, np.inf)
