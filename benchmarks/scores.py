@@ -16,7 +16,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.measuring import ROOT, load, save, table
-from ppo.plan import available_cores, make_plan
+from ppo.defaults import available_cores
+from ppo.plan import make_plan
 from ppo.storage.log_reader import read_log
 
 SEEDS = (101, 102, 103)

@@ -5,7 +5,7 @@ import numpy as np
 from ppo.arrays import Array
 
 
-def gae(
+def vtrace(
     rewards: Array,
     values: Array,
     next_values: Array,
@@ -13,18 +13,29 @@ def gae(
     dones: Array,
     gamma: float,
     lambda_: float,
-) -> Array:
-    """Generalised advantage estimates (Schulman et al. 2015, arXiv 1506.02438, equation 16).
+    ratios: Array | float = 1.0,
+    rho_bar: float = 1.0,
+    c_bar: float = 1.0,
+) -> tuple[Array, Array]:
+    """Advantages and value targets v by V-trace (Espeholt et al. 2018, arXiv 1802.01561, section 4).
 
-        delta_t = r_t + gamma V(s'_t) - V(s_t)
-        A_t     = delta_t + gamma lambda A_{t+1}
+        delta_t      = r_t + gamma V(s'_t) - V(s_t)
+        v_t - V(s_t) = rho_t delta_t + gamma lambda c_t (v_{t+1} - V(s_{t+1}))
+        A_t          = rho_t (delta_t + gamma lambda (v_{t+1} - V(s_{t+1})))
+
+    `ratios` are each action's probability now over its probability then; rho and c are those, cut
+    at `rho_bar` and `c_bar`. A_t already has its importance weight, so a loss must not apply that
+    again. With ratios of 1, A_t is GAE (Schulman et al. 2015, arXiv 1506.02438, equation 16).
 
     `next_values` holds V(s'_t), the value of the observation that step t reached, before any
-    reset. It counts as 0 where the episode `terminated`, but not at a time limit. A_{t+1} counts
-    as 0 wherever the episode is `done`, for either reason.
+    reset. It counts as 0 where the episode `terminated`, but not at a time limit. Nothing is carried
+    back from step t + 1 wherever the episode is `done`, for either reason.
     """
+    rhos, carry = np.minimum(ratios, rho_bar), gamma * lambda_ * ~dones
     deltas = rewards + gamma * np.where(terminated, 0.0, next_values) - values
-    return _sum_backwards(deltas, gamma * lambda_ * ~dones)
+    corrections = _sum_backwards(rhos * deltas, np.minimum(ratios, c_bar) * carry)
+    deltas[:-1] += carry[:-1] * corrections[1:]
+    return rhos * deltas, values + corrections
 
 
 def _sum_backwards(terms: Array, carry: Array) -> Array:

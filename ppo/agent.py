@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ppo.advantages import explained_variance, gae, standardised
+from ppo.advantages import explained_variance, standardised, vtrace
 from ppo.arrays import State
 from ppo.config import Config
 from ppo.errors import InputError
@@ -49,22 +49,21 @@ class Agent:
         config, learner, counters = self.config, self._run.learner, self._run.counters
         rates = config.rates_at(counters.steps)
         shuffler = generator(self._run.plan.task.seed, Stream.MINIBATCHES, counters.iterations)
-        learner.before_update(memory)
+        ratios = learner.before_update(memory)
         losses = []
         for epoch in range(0, config.num_train_epochs, config.epochs_at_once):
             if epoch == 0 or config.recompute_advantages:
                 memory.estimate_values(learner.values)
-                advantages = gae(
+                estimates = vtrace(  # GAE, unless actors lag.
                     memory.rewards, memory.values, memory.next_values, memory.terminated, memory.dones,
-                    config.gamma, config.lambda_,
+                    config.gamma, config.lambda_, ratios, config.rho_bar, config.c_bar,
                 )  # fmt: skip
-                advantages, values = memory.samples(advantages), memory.samples(memory.values)
-                returns = values + advantages
+                advantages, returns, values = map(memory.samples, (*estimates, memory.values))
                 advantages = standardised(advantages) if config.normalize_advantages else advantages / learner.scale
                 samples = learner.samples(memory, advantages, returns)
             if epoch == 0:
                 explained = explained_variance(values, returns)
-            orders = [shuffler.permutation(len(memory)) for _ in range(config.epochs_at_once)]
+            orders = [shuffler.permutation(len(returns)) for _ in range(config.epochs_at_once)]
             losses.append(learner.epochs(samples, orders, rates))
             if config.target_kl and losses[-1].approx_kl > config.target_kl:
                 break

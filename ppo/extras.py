@@ -1,13 +1,16 @@
 """Libraries that only some features need."""
 
-import importlib
+import importlib.util
 from typing import Any
 
 from ppo.errors import InputError
 
 
-def require(module: str, extra: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise InputError(f'this needs {error.name}. In the ppo checkout, run: pip install ".[{extra}]"') from None
+def check_installed(package: str, extra: str) -> None:
+    if importlib.util.find_spec(package) is None:
+        raise InputError(f'this needs {package}. In the ppo checkout, run: pip install ".[{extra}]"')
+
+
+def require(package: str, extra: str) -> Any:
+    check_installed(package, extra)
+    return importlib.import_module(package)

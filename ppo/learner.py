@@ -97,9 +97,13 @@ class Learner:
         with tf.GradientTape() as tape:
             outputs = self.actor.forward(batch.states)
             distribution = self.actor.distribution(outputs)
-            log_ratios = log_prob(distribution, batch.actions) - batch.log_probs
+            log_probs = log_prob(distribution, batch.actions)
+            log_ratios = log_probs - batch.log_probs
             ratios, entropy = tf.exp(log_ratios), distribution.entropy()
-            loss = losses.clipped_surrogate(ratios, batch.advantages, clip) - entropy_loss_coef * entropy
+            if self._config.loss == "clipped":
+                loss = losses.clipped_surrogate(ratios, batch.advantages, clip) - entropy_loss_coef * entropy
+            else:
+                loss = losses.policy_gradient(log_probs, batch.advantages) - entropy_loss_coef * entropy
             if self._config.bound_loss_coef:
                 bounded = self._spaces.actions.bounded.astype(np.float32)
                 loss += self._config.bound_loss_coef * losses.bound_loss(outputs, bounded)
@@ -152,20 +156,24 @@ class Learner:
     def policy(self) -> Policy:
         return Policy(self._spaces, self.actor.numpy_layers(), read(self.actor.log_std))
 
-    def before_update(self, memory: Memory) -> None:
-        """Bring the reward scale up to date.
+    def before_update(self, memory: Memory) -> Array:
+        """Bring the reward scale up to date, and make `memory.log_probs` those of the present policy.
 
-        The update sees observations normalised just as the acting policy saw them, so the first
-        ratio is 1. Only the first rollout, played before there were statistics, is looked at again.
+        The clipped loss then starts from a ratio of 1. Returns V-trace's ratios, the present policy's
+        over the one that acted, which differ from 1 only for actors that lag and in the first
+        rollout, played before there were observation statistics.
         """
-        if self._observations.count == 0:
+        behaviour = memory.log_probs
+        is_first = self._observations.count == 0
+        if is_first:
             self._observe(memory)
+        if is_first or memory.lags.any():
             policy = self.policy()
-            outputs = policy.outputs(memory.states)
-            memory.log_probs[:] = policy.log_prob(outputs, memory.actions)
+            memory.log_probs = policy.log_prob(policy.outputs(memory.states), memory.actions)
         if self._config.scale_rewards:
             self._returns.add(memory.rewards, memory.dones, memory.env_ids, self._config.gamma)
             self.critic.scale.value.assign(self._returns.scale)
+        return np.exp(np.minimum(memory.log_probs - behaviour, 50))
 
     def after_update(self, memory: Memory, steps: int) -> None:
         """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""

@@ -11,6 +11,11 @@ def clipped_surrogate(ratios: tf.Tensor, advantages: tf.Tensor, clip: tf.Tensor)
     return -tf.minimum(ratios * advantages, tf.clip_by_value(ratios, 1 - clip, 1 + clip) * advantages)
 
 
+def policy_gradient(log_probs: tf.Tensor, advantages: tf.Tensor) -> tf.Tensor:
+    """-A log pi(a): Espeholt et al. 2018, arXiv 1802.01561, section 4.2. A holds V-trace's weight rho."""
+    return -advantages * log_probs
+
+
 def value_loss(values: tf.Tensor, returns: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
     """The squared error, in units of `scale`."""
     return tf.square((values - returns) / scale)

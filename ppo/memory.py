@@ -39,6 +39,12 @@ class Memory:
         self.env_ids = np.arange(num_envs)
         self.episode_numbers = np.zeros(num_envs, np.int64)
         """Which of its episodes each environment was playing at row 0."""
+        self.lags = np.zeros(num_envs, np.int64)
+        """How many updates behind the learner the policy that acted is."""
+        self.is_dropped = np.zeros(num_envs, bool)
+        """Too far behind to learn from. Such steps still count, and so do their scores."""
+        self.queue_depth = self.dropped = 0
+        """Trajectories that were waiting when this rollout was asked for, and those dropped from it."""
         self.last_states = np.zeros((num_envs, observation_size), np.float32)
         """What each environment shows after row T - 1."""
         self.cut_states: dict[tuple[int, int], Array] = {}
@@ -53,7 +59,7 @@ class Memory:
         whole = cls(0, 0, 0, 0)
         for name, field in vars(whole).items():
             if isinstance(field, np.ndarray):
-                axis = 0 if name in ("env_ids", "episode_numbers", "last_states") else 1
+                axis = 0 if field.ndim == 1 or name == "last_states" else 1
                 setattr(whole, name, np.concatenate([getattr(part, name) for part in parts], axis))
         first = 0
         for part in parts:
@@ -62,8 +68,9 @@ class Memory:
         return whole
 
     def samples(self, field: Array) -> Array:
-        """The real steps of a [T, B, ...] array, as [N, ...]."""
-        return field.reshape(self.is_real.size, *field.shape[2:]) if self.is_real.all() else field[self.is_real]
+        """The steps to learn from in a [T, B, ...] array, as [N, ...]."""
+        is_kept = self.is_real & ~self.is_dropped
+        return field.reshape(is_kept.size, *field.shape[2:]) if is_kept.all() else field[is_kept]
 
     def estimate_values(self, critic: Callable[[Array], Array]) -> None:
         """Fill `values` and `next_values` with one call of a function from [N, size] to [N]."""

@@ -14,11 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ppo.acting.collectors import Collector, start_collector
+from ppo.acting.ray_workers import check_cluster
 from ppo.arrays import State
 from ppo.commands import command
 from ppo.envs.source import Env
 from ppo.errors import RunError
 from ppo.evaluation import describe, play, summarise
+from ppo.extras import check_installed
 from ppo.history import RECENT_EPISODES
 from ppo.interrupts import Interrupts
 from ppo.memory import Memory
@@ -91,6 +93,8 @@ class Recorder:
             self._writer.add_episodes(counters.episodes - len(ended), ended)
             row = {"steps": counters.steps, "seconds": round(counters.seconds, 3), "score": score}
             row |= {"collect_seconds": round(collecting, 5), "update_seconds": round(updating, 5)}
+            lag = float(memory.lags[~memory.is_dropped].mean())
+            row |= {"policy_lag": lag, "queue_depth": memory.queue_depth, "dropped": memory.dropped}
             self._writer.add_row("loss", counters.iterations - 1, {**figures, **row, "success_rate": success_rate})
         is_best = False
         if config.eval_every and (counters.iterations % config.eval_every == 0 or run.is_finished):
@@ -116,6 +120,9 @@ class Recorder:
 
     def _open(self) -> None:
         run, home = self._run, self._home
+        if self._config.ray_address:
+            check_installed("ray", "ray")
+            check_cluster(self._config.ray_address)
         if self._config.init_from:
             _ = run.learner  # Weights that do not fit are refused before a folder is made.
         if home:
@@ -147,6 +154,7 @@ class Recorder:
             if config.num_workers
             else "in this process"
         )
+        where = f"in {config.num_workers} Ray actors ({config.ray_address})" if config.ray_address else where
         actor, critic = plan.weight_counts
         return "\n".join(
             [

@@ -69,9 +69,9 @@ class RunState:
 
     @property
     def next_rollout_length(self) -> int:
-        """The usual one, or less where that would go past `TOTAL_STEPS`."""
+        """The usual one, or less where that would go past `TOTAL_STEPS` and no actor is already under way."""
         config = self.plan.config
-        if config.total_steps is None:
+        if config.total_steps is None or config.max_policy_lag:
             return config.rollout_length
         return min(config.rollout_length, -((self.counters.steps - config.total_steps) // config.num_envs))
 

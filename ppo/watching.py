@@ -53,7 +53,7 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
                     outcome += " (cut short; --max-episode-steps allows more)"
                 report(f"Episode {index + 1}: score {episode.score:.2f}, {episode.length} steps{outcome}")
         results = summarise(episodes)
-        report(f"{len(episodes)} episodes: {describe(results)}")
+        report(f"{len(episodes)} episode{'s' * (len(episodes) > 1)}: {describe(results)}")
         if video:
             report(f"Video: {video}")
         return results

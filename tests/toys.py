@@ -149,3 +149,42 @@ class Faulty(gymnasium.Wrapper):
 class Unrepeatable(Constant):
     def observe(self):
         return np.random.default_rng().random(1, np.float32)
+
+
+class Gated(Constant):
+    """The first of these to be reset makes no step until the file `gate` exists."""
+
+    def __init__(self, gate):
+        super().__init__()
+        self.gate, self.is_held = Path(gate), False
+
+    def reset(self, *, seed=None, options=None):
+        if not hasattr(self, "t"):
+            try:
+                self.gate.with_suffix(".first").touch(exist_ok=False)
+                self.is_held = True
+            except FileExistsError:
+                self.gate.with_suffix(".both").touch()
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        while self.is_held and not self.gate.exists():
+            time.sleep(0.01)
+        return super().step(action)
+
+
+class Waiting(Constant):
+    """A costly simulator that needs no core: each step waits `seconds`, times a factor drawn for each episode."""
+
+    def __init__(self, seconds, factors=(1,)):
+        super().__init__(blind=True)
+        self.seconds, self.factors = seconds, factors
+
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        self.factor = self.np_random.choice(self.factors)
+        return result
+
+    def step(self, action):
+        time.sleep(self.seconds * self.factor)
+        return super().step(action)

@@ -1,4 +1,4 @@
-"""Where the runners run: in this process, or in workers."""
+"""Where the runners run: in this process, or in workers that keep in step with the learner or run ahead."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -6,6 +6,7 @@ from typing import Protocol
 from ppo.acting.episodes import Ongoing
 from ppo.acting.policy import Policy
 from ppo.acting.pool import Notify, Pool, report_fresh_starts
+from ppo.acting.run_ahead import RunAhead
 from ppo.acting.runner import Runner, Task
 from ppo.acting.worker import Request
 from ppo.config import Config
@@ -22,7 +23,8 @@ class Collector(Protocol):
 def start_collector(task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> Collector:
     """A collector whose environments go on with these episodes."""
     if config.num_workers:
-        return InStep(Pool(task, config, episodes, notify))
+        pool = Pool(task, config, episodes, notify)
+        return RunAhead(pool, config.max_policy_lag, config.queue_size) if config.queue_size else InStep(pool)
     runner = Runner(task, range(len(episodes)))
     try:
         report_fresh_starts(runner.start(episodes), notify)
@@ -42,7 +44,7 @@ class InStep:
         indices = range(len(self._pool))
         for index in indices:
             self._pool.submit(index, Request(policy, steps, rollout))
-        parts = dict(self._pool.next_rollout() for _ in indices)
+        parts = dict(filter(None, (self._pool.next_rollout() for _ in indices)))
         return Memory.joined([parts[index] for index in indices])
 
     def close(self) -> None:

@@ -27,9 +27,9 @@ class Ongoing:
     actions: list[Array] = field(default_factory=list)
     state: Array | None = None
 
-    def abandoned(self) -> "Ongoing":
+    def abandoned(self, salt: int = 0) -> "Ongoing":
         """A fresh episode, whose number skips those that may have been played, unseen, after this one."""
-        return Ongoing(self.number + 1_000_000)
+        return Ongoing(self.number + 1_000_000 * (1 + salt % 1_000_003))
 
     def extend(self, rewards: Array, actions: Array) -> None:
         self.score += float(rewards.sum())

@@ -3,12 +3,14 @@
 import queue
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ppo.acting.episodes import Ongoing
+from ppo.acting.ray_workers import RayWorker, connected
 from ppo.acting.runner import Task
 from ppo.acting.worker import Request, Setup, Worker
 from ppo.config import Config
@@ -28,7 +30,7 @@ class _Seat:
     """One share of the environments, and whichever worker runs it now."""
 
     env_ids: list[int]
-    worker: Worker
+    worker: Worker | RayWorker
     request: Request | None = None
     heard_at: float = 0.0
     has_started: bool = False
@@ -39,13 +41,18 @@ class Pool:
     def __init__(self, task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> None:
         """`episodes` is read again when a worker is replaced, so the caller keeps it current."""
         self._task, self._config, self._episodes, self._notify = task, config, episodes, notify
-        self._replies: queue.SimpleQueue[tuple[Worker, str, Any]] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[Worker | RayWorker | None, str, Any]] = queue.SimpleQueue()
         self._restarts = 0
         self._reported: set[str] = set()
         self._seats: list[_Seat] = []
-        for share in np.array_split(range(len(episodes)), config.num_workers):
-            env_ids = share.tolist()
-            self._seats.append(_Seat(env_ids, self._start(env_ids, [episodes[i] for i in env_ids])))
+        with ExitStack() as stack:
+            if config.ray_address:
+                stack.enter_context(connected(config.ray_address))
+            stack.callback(self._stop_workers)
+            for share in np.array_split(range(len(episodes)), config.num_workers):
+                env_ids = share.tolist()
+                self._seats.append(_Seat(env_ids, self._start(env_ids, [episodes[i] for i in env_ids])))
+            self._closer = stack.pop_all()
 
     def __len__(self) -> int:
         return len(self._seats)
@@ -55,21 +62,33 @@ class Pool:
         seat.request, seat.heard_at = request, time.monotonic()
         seat.worker.send(request)
 
-    def next_rollout(self) -> tuple[int, Memory]:
+    def last_heard(self, index: int) -> float:
+        return self._seats[index].heard_at
+
+    def wake(self) -> None:
+        """Make `next_rollout` return None. Any thread may call this."""
+        self._replies.put((None, "wake", None))
+
+    def next_rollout(self) -> tuple[int, Memory] | None:
         """Wait for any worker's answer, and return it with the worker's index."""
         while True:
+            if self._replies.empty():  # Otherwise the delay may be ours.
+                self._replace_the_hung()
             try:
                 worker, kind, content = self._replies.get(timeout=0.2)
             except queue.Empty:
                 pass
             else:
+                if worker is None:
+                    return None
                 for index, seat in enumerate(self._seats):
                     if seat.worker is worker and self._hear(seat, kind, content):
                         return index, content
-            if self._replies.empty():  # Otherwise the delay may be ours.
-                self._replace_the_hung()
 
     def close(self) -> None:
+        self._closer.close()
+
+    def _stop_workers(self) -> None:
         for seat in self._seats:
             seat.worker.ask_to_stop()
         for seat in self._seats:
@@ -110,14 +129,17 @@ class Pool:
         self._notify(f"Warning: {name} {what}{cause}. Replacing it ({self._restarts} of at most {limit}).", trace)
         # Replaying leaves the run just as it would have been. If that fails too, the episode may be the cause.
         episodes = [self._episodes[env_id] for env_id in seat.env_ids]
-        if seat.failures > 1:
-            episodes = [episode.abandoned() for episode in episodes]
+        if seat.failures > 1 or self._config.max_policy_lag:  # Actors that run ahead are past what the caller knows.
+            episodes = [episode.abandoned(self._restarts) for episode in episodes]
         seat.worker, seat.has_started = self._start(seat.env_ids, episodes), False
         if seat.request:
             self.submit(self._seats.index(seat), seat.request)
 
-    def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Worker:
-        return Worker(Setup(self._task, env_ids, episodes), lambda *reply: self._replies.put(reply))
+    def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Worker | RayWorker:
+        setup = Setup(self._task, env_ids, episodes)
+        if self._config.ray_address:
+            return RayWorker(setup, lambda *reply: self._replies.put(reply), self._config.max_worker_restarts)
+        return Worker(setup, lambda *reply: self._replies.put(reply))
 
 
 def report_fresh_starts(reasons: set[str], notify: Notify) -> None:

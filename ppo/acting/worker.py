@@ -52,14 +52,19 @@ class Request(NamedTuple):
     rollout: int
 
 
+def pack(setup: Setup) -> bytes:
+    """With the code of any class or function that a worker could not import."""
+    try:
+        return cloudpickle.dumps(setup)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"the environment cannot be sent to a worker ({error}). Set NUM_WORKERS to 0.") from None
+
+
 class Worker:
     """The trainer's handle on a worker. `deliver(worker, kind, content)` is called from a thread."""
 
     def __init__(self, setup: Setup, deliver: Callable[["Worker", str, Any], None]) -> None:
-        try:
-            packed = cloudpickle.dumps(setup)
-        except (TypeError, pickle.PicklingError) as error:
-            raise InputError(f"the environment cannot be sent to a worker ({error}). Set NUM_WORKERS to 0.") from None
+        packed = pack(setup)
         self._stacks: queue.SimpleQueue[str] = queue.SimpleQueue()
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(

@@ -17,7 +17,7 @@ def search(
 ) -> None:
     """Search for better params with Optuna. Run it again to go on."""
     from ppo.config.files import parse_assignments
-    from ppo.plan import available_cores
+    from ppo.defaults import available_cores
     from ppo.tools.search import search
 
     search(params, parse_assignments(assignments or ()), out, trials, seeds, jobs or available_cores(), storage)

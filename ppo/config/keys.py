@@ -87,7 +87,7 @@ class Config(BaseModel):
     # Collecting
     episode_steps: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 2048
     num_envs: Annotated[int, Read(whole(1, 4096))] = 16
-    num_workers: Annotated[int, Read(whole(0, 256))] = 0
+    num_workers: Annotated[int, Read(whole(0, 4096))] = 0
     worker_timeout: Annotated[float | None, Read(optional(number(0, above=True)))] = 600.0
     max_worker_restarts: Annotated[int, Read(whole(0))] = 10
     batch_robots: Annotated[bool, Read(flag)] = True
@@ -111,6 +111,14 @@ class Config(BaseModel):
     normalize_observations: Annotated[bool, Read(flag)] = True
     normalize_advantages: Annotated[bool, Read(flag)] = True
     scale_rewards: Annotated[bool, Read(flag)] = True
+
+    # Actors that run ahead, and clusters
+    max_policy_lag: Annotated[int, Read(whole(0, 100))] = 0
+    queue_size: Annotated[int | None, Read(optional(whole(1)))] = None
+    rho_bar: Annotated[float, Read(number(1))] = 1.0
+    c_bar: Annotated[float, Read(number(0))] = 1.0
+    loss: Annotated[str, Read(choice("clipped", "impala"))] = "clipped"
+    ray_address: Annotated[str | None, Read(optional(text))] = None
 
     # Recording
     plot_interval: Annotated[int, Read(whole(1))] = 100

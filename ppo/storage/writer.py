@@ -19,7 +19,7 @@ _COLUMNS = {
     "loss": (
         *("actor loss", "critic_loss", "steps", "seconds", "entropy", "approx_kl", "clip_fraction"),
         *("explained_variance", "actor_lr", "critic_lr", "clip", "entropy_loss_coef", "epochs"),
-        *("score", "success_rate", "collect_seconds", "update_seconds"),
+        *("score", "success_rate", "collect_seconds", "update_seconds", "policy_lag", "queue_depth", "dropped"),
     ),
     "score": ("scores", "steps", "length", "success"),
     "eval": ("steps", "seconds", "mean", "std", "success_rate", "iteration"),

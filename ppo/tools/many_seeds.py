@@ -14,7 +14,8 @@ from typing import Any
 from ppo.commands import command
 from ppo.errors import InputError, RunError
 from ppo.interrupts import Interrupts
-from ppo.plan import Params, available_cores, load_config, make_plan
+from ppo.defaults import available_cores
+from ppo.plan import Params, load_config, make_plan
 from ppo.storage.locking import refuse_if_taken
 from ppo.storage.run_folder import RunFolder
 
@@ -29,7 +30,8 @@ def train_seeds(
     at_once = min(len(seeds), available_cores())
     if "num_workers" not in given and config.num_workers:
         share = min(config.num_workers, available_cores() // at_once)
-        config = config.changed({"num_workers": share if share > 1 else 0})
+        needs_workers = config.max_policy_lag or config.ray_address
+        config = config if needs_workers else config.changed({"num_workers": share if share > 1 else 0})
     configs = [config.changed({"seed": seed, "exp_name": f"{config.exp_name}-seed{seed}"}) for seed in seeds]
     folders = [RunFolder.of(runs_dir, one) for one in configs]
     for folder in folders:

@@ -34,7 +34,8 @@ def plot_runs(runs: Sequence[Path], out: Path) -> None:
             series = Series()
             series.extend(log["steps"] if has_steps else np.arange(len(log[column])), log[column].tolist())
             own.append(Curve(series))
-    title = "/".join(Path(os.path.commonpath(folders)).parts[-2 if len(curves) == 1 else -1 :])
+    common = Path(os.path.commonpath(folders))
+    title = f"{common.parent.name}: {common.name}" if len(curves) == 1 else common.name
     write_figure(draw(curves, title, x_labels), out)
 
 

@@ -171,7 +171,8 @@ def _score(plan: Search, trial: Any, chosen: Mapping[str, Any]) -> float:
 
     resolved = applied(make_plan(plan.base).config, chosen)
     config = plan.base.changed({name: getattr(resolved, name) for name in chosen} | {"eval_every": 0})
-    config = config.changed({"num_workers": config.given().get("num_workers", 0)})  # The trials fill the cores.
+    if not (config.max_policy_lag or config.ray_address):  # The trials fill the cores.
+        config = config.changed({"num_workers": config.given().get("num_workers", 0)})
     finals: list[float] = []
     reported: set[int] = set()
 

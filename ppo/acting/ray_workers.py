@@ -1,0 +1,141 @@
+"""Workers as Ray actors. Ray places them, carries their messages, and restarts them when they or their nodes die."""
+
+import logging
+import os
+import pickle
+import socket
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ppo.acting.runner import Runner
+from ppo.acting.worker import GRACE_SECONDS, Request, Setup, pack
+from ppo.envs.lookup import InFile
+from ppo.errors import InputError, RunError
+from ppo.extras import require
+
+CONNECT_SECONDS = 3.0
+
+
+def check_cluster(address: str) -> None:
+    """Ray itself would go on trying for minutes."""
+    if address == "local":
+        return
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
+        raise InputError(f'RAY_ADDRESS must be "local" or the head\'s HOST:PORT, not "{address}".')
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+    except OSError as error:
+        raise InputError(
+            f"RAY_ADDRESS: no Ray cluster answers at {address} ({error.strerror or error}). "
+            'Start one with `ray start --head`, or use "local".'
+        ) from None
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Join the cluster or, for "local", start one that speaks to nothing but this machine."""
+    check_cluster(address)
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        # Otherwise Ray finds its own address by way of a public DNS server, and listens on that address.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    ray = require("ray", "ray")
+    if ray.is_initialized():
+        raise InputError("RAY_ADDRESS: this process is already connected to Ray. Call ray.shutdown() first.")
+    options: dict[str, Any] = {"logging_level": logging.ERROR, "configure_logging": True}
+    with ExitStack() as stack:
+        stack.callback(ray.shutdown)
+        if address == "local":
+            with _without_outside_contact(ray):
+                ray.init("local", include_dashboard=False, object_store_memory=2**28, **options)
+        else:
+            package = str(Path(__file__).parent.parent)  # Nodes get this very code, and need no copy of their own.
+            try:
+                ray.init(address, runtime_env={"py_modules": [package], "excludes": ["__pycache__"]}, **options)
+            except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+                raise InputError(f"RAY_ADDRESS: could not join {address}: {str(error).splitlines()[0]}") from None
+        yield
+
+
+@contextmanager
+def _without_outside_contact(ray: Any) -> Iterator[None]:
+    """Ray's API server asks the clouds' metadata addresses where it runs, even with usage reports off.
+
+    With no dashboard it has no other work, and Ray has no setting to leave it out.
+    """
+    from unittest import mock
+
+    with (
+        mock.patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),  # In case Ray was imported before.
+        mock.patch.object(ray._private.node.Node, "start_api_server"),
+    ):
+        yield
+
+
+class RemoteRunner:
+    """The actor. It answers as a worker process does."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+        self._runner: Runner | None = None
+
+    def collect(self, request: Request) -> list[tuple[str, Any]]:
+        replies: list[tuple[str, Any]] = []
+        try:
+            if self._runner is None:
+                setup: Setup = pickle.loads(self._packed)
+                episodes, reasons = setup.episodes, set()
+                if require("ray", "ray").get_runtime_context().was_current_actor_reconstructed:
+                    episodes = [episode.abandoned(request.rollout) for episode in episodes]
+                    reasons = {"Ray restarted a lost actor"}
+                self._runner = Runner(setup.task, setup.env_ids)
+                replies.append(("started", reasons | self._runner.start(episodes)))
+            return [*replies, ("rollout", self._runner.collect(*request))]
+        except (InputError, RunError) as error:
+            return [("fault", error)]
+        except Exception:
+            return [("crash", traceback.format_exc())]
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
+
+
+class RayWorker:
+    """The trainer's handle on an actor, with the interface of `Worker`."""
+
+    def __init__(self, setup: Setup, deliver: Callable[[Any, str, Any], None], max_restarts: int) -> None:
+        self._ray, self._deliver = require("ray", "ray"), deliver
+        source = setup.task.source
+        if isinstance(source.maker, InFile):  # The node has no such file, so its code travels.
+            setup = setup._replace(task=replace(setup.task, source=replace(source, maker=source.maker.load())))
+        # A token share of a core: actors stay off nodes that offer none, yet those of a lost node always find room.
+        options = {"num_cpus": 0.01, "scheduling_strategy": "SPREAD"}
+        remote = self._ray.remote(max_restarts=max_restarts, max_task_retries=max_restarts, **options)
+        self._actor = remote(RemoteRunner).remote(pack(setup))
+        self._closing: Any = None
+
+    def send(self, request: Request) -> None:
+        self._actor.collect.remote(request).future().add_done_callback(self._on_reply)
+
+    def stack(self) -> str:
+        return "Run `ray stack` on a node to see where its actors are."
+
+    def ask_to_stop(self) -> None:
+        self._closing = self._closing or self._actor.close.remote()
+
+    def stop(self) -> None:
+        self.ask_to_stop()
+        with suppress(self._ray.exceptions.RayError):
+            self._ray.get(self._closing, timeout=GRACE_SECONDS)
+        self._ray.kill(self._actor)
+
+    def _on_reply(self, future: Any) -> None:
+        error = future.exception()
+        for kind, content in [("crash", str(error))] if error else future.result():
+            self._deliver(self, kind, content)

@@ -1,0 +1,155 @@
+"""Fill in the params that depend on the task's spaces, the machine or each other. Never on the task's id."""
+
+import math
+import os
+import secrets
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ppo.config import Config
+from ppo.config.keys import key_of
+from ppo.config.schedule import Schedule
+from ppo.envs.source import EnvSource
+from ppo.envs.spaces import Spaces
+from ppo.errors import InputError
+
+DEFAULT_TOTAL_STEPS = 1_000_000
+EVALUATIONS_PER_RUN = 10
+
+# Defaults that go with a Box of actions. With other actions these keys have no meaning.
+_GAUSSIAN_DEFAULTS = {"log_std": -0.7, "noise_beta": 0.5, "bound_loss_coef": 0.01}
+# Those of the IMPALA paper, whose value loss coefficient is already ours.
+_IMPALA_DEFAULTS = {"lambda_": 1.0, "entropy_loss_coef": 0.01, "normalize_advantages": False}
+_FOR_EPOCHS = ("clip", "target_kl", "recompute_advantages")
+
+
+def resolve(config: Config, source: EnvSource, spaces: Spaces, beside: Path | None, is_resumed: bool) -> tuple[Config, list[str]]:
+    """Every param, and a note wherever one that was given could not be followed to the letter."""
+    notes: list[str] = []
+    resolved = config.changed({"env_id": source.name} | _identity(config) | _budget(config))
+    if not is_resumed:
+        resolved = resolved.changed(_donor(resolved, beside))
+    resolved = resolved.changed(_parallelism(resolved, source, notes))
+    resolved = resolved.changed(_running_ahead(resolved, config, source, notes) | _loss(resolved, notes))
+    resolved = resolved.changed(_exploration(resolved, spaces, notes) | _evaluation(resolved, source, notes))
+    if resolved.iteration_steps != resolved.episode_steps:
+        notes.append(
+            f"An iteration takes {resolved.iteration_steps:,} steps: EPISODE_STEPS, rounded up to fill NUM_ENVS."
+        )
+    return resolved, notes
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _identity(config: Config) -> dict[str, Any]:
+    return {
+        "exp_name": config.exp_name or datetime.now().strftime("%Y-%m-%d_%H-%M-%S"),
+        "seed": secrets.randbelow(2**31) if config.seed is None else config.seed,
+    }
+
+
+def _budget(config: Config) -> dict[str, Any]:
+    return {} if config.total_steps or config.num_iterations else {"total_steps": DEFAULT_TOTAL_STEPS}
+
+
+def _donor(config: Config, beside: Path | None) -> dict[str, Any]:
+    if config.init_from is None:
+        if config.init_exclude:
+            raise InputError("INIT_EXCLUDE needs INIT_FROM, the run to take weights from.")
+        return {}
+    path = Path(config.init_from).expanduser()
+    for candidate in (path, (beside or Path()) / path):
+        if candidate.exists():
+            return {"init_from": str(candidate.resolve())}
+    raise InputError(f"INIT_FROM: {path} does not exist. Name a run's folder, a checkpoint or a policy.")
+
+
+def _parallelism(config: Config, source: EnvSource, notes: list[str]) -> dict[str, Any]:
+    given, vector_size = config.given(), source.vector_size
+    if source.lent is not None:
+        fixed = {"num_envs": vector_size or 1, "num_workers": 0, "env_kwargs": {}}
+        if unmet := [key_of(field) for field in fixed if given.get(field, fixed[field]) != fixed[field]]:
+            notes.append(
+                f"An environment object is used as it is, without {' or '.join(unmet)}. Pass a function that makes one."
+            )
+        return fixed
+    if vector_size:  # One in each worker.
+        num_envs = vector_size * max(config.num_workers, 1)
+        if given.get("num_envs", num_envs) != num_envs:
+            notes.append(f"NUM_ENVS has no effect: each process steps one VectorEnv of {vector_size}.")
+        return {"num_envs": num_envs}
+    num_envs = given.get("num_envs") or max(n for n in range(1, 17) if config.episode_steps % n == 0)
+    # A function from a script may close over things that it expects to share, so it stays in this process.
+    by_default = 0 if callable(source.maker) else min(available_cores(), math.ceil(num_envs / 2))
+    num_workers = given.get("num_workers", by_default if by_default > 1 else 0)
+    if num_workers > num_envs:
+        if "num_envs" in given:
+            notes.append(f"Using {num_envs} workers, not NUM_WORKERS = {num_workers}: each needs an environment.")
+            num_workers = num_envs
+        else:
+            num_envs = num_workers
+    return {"num_envs": num_envs, "num_workers": num_workers}
+
+
+def _running_ahead(config: Config, as_given: Config, source: EnvSource, notes: list[str]) -> dict[str, Any]:
+    given, changes = as_given.given(), {}
+    address = "local" if str(config.ray_address).lower() == "local" else config.ray_address
+    if (config.max_policy_lag or address) and not config.num_workers:
+        if source.lent is not None or "num_workers" in given:
+            remedy = "Set NUM_WORKERS to 1 or more" if source.lent is None else "Pass a function that makes the environment"
+            raise InputError(f"{'RAY_ADDRESS' if address else 'MAX_POLICY_LAG'} needs workers. {remedy}.")
+        changes["num_workers"] = 1
+    workers = changes.get("num_workers", config.num_workers)
+    if config.c_bar > config.rho_bar:
+        raise InputError(f"C_BAR is {config.c_bar:g}, above RHO_BAR. Lower it, or raise RHO_BAR.")
+    if not config.max_policy_lag:
+        if unused := [key_of(name) for name in ("queue_size", "rho_bar", "c_bar") if _is_changed(config, name)]:
+            notes.append(f"{' and '.join(unused)} will have no effect while MAX_POLICY_LAG is 0.")
+        return changes | {"ray_address": address, "queue_size": None}
+    if config.num_envs % workers:  # An update takes trajectories from any workers, so all must be of one size.
+        if "num_workers" not in given:
+            workers = changes["num_workers"] = max(n for n in range(1, workers) if config.num_envs % n == 0)
+        elif "num_envs" not in given:
+            changes["num_envs"] = config.num_envs + -config.num_envs % workers
+        else:
+            raise InputError("with MAX_POLICY_LAG above 0, NUM_ENVS must be a multiple of NUM_WORKERS.")
+    return changes | {"ray_address": address, "queue_size": config.queue_size or config.max_policy_lag * workers}
+
+
+def _loss(config: Config, notes: list[str]) -> dict[str, Any]:
+    if config.loss != "impala":
+        return {}
+    if config.given().get("num_train_epochs", 1) != 1:
+        notes.append("NUM_TRAIN_EPOCHS has no effect: the impala LOSS takes one pass.")
+    notes += [f"{key_of(name)} has no effect on the impala LOSS." for name in _FOR_EPOCHS if _is_changed(config, name)]
+    return {name: config.given().get(name, value) for name, value in _IMPALA_DEFAULTS.items()} | {"num_train_epochs": 1}
+
+
+def _is_changed(config: Config, name: str) -> bool:
+    return getattr(config, name) != Config.model_fields[name].default
+
+
+def _exploration(config: Config, spaces: Spaces, notes: list[str]) -> dict[str, Any]:
+    given = {field: value for field in _GAUSSIAN_DEFAULTS if (value := getattr(config, field)) is not None}
+    if all(head.kind != "gaussian" for head in spaces.actions.heads):
+        notes += [f"{key_of(field)} has no effect: it is for Box actions." for field in given]
+        return dict.fromkeys(_GAUSSIAN_DEFAULTS)
+    if isinstance(config.log_std, Schedule) and config.entropy_loss_coef:
+        notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+    return _GAUSSIAN_DEFAULTS | given
+
+
+def _evaluation(config: Config, source: EnvSource, notes: list[str]) -> dict[str, Any]:
+    if source.lent is not None:
+        if config.eval_every:
+            notes.append(
+                "EVAL_EVERY has no effect: evaluation needs environments of its own. Pass a function that makes one."
+            )
+        return {"eval_every": 0}
+    iterations = math.ceil(config.planned_steps / config.iteration_steps)
+    return {"eval_every": config.given().get("eval_every", max(10, math.ceil(iterations / EVALUATIONS_PER_RUN)))}
+
+

@@ -1,0 +1,87 @@
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from ppo import Agent, InputError, RunError
+from ppo.acting.collectors import start_collector
+from ppo.acting.episodes import EpisodeTracker
+from ppo.plan import make_plan
+from tests.acting.policies import fixed_policy
+from tests.acting.test_pool import workers
+from tests.killing import wait_until
+from tests.runs import log, toy, train
+
+
+def start(env_id, **params):
+    plan = make_plan({"ENV_ID": env_id, "SEED": 1, "NUM_ENVS": 2, "NUM_WORKERS": 2} | params)
+    tracker = EpisodeTracker(plan.config.num_envs)
+    return plan.spaces, tracker, closing(start_collector(plan.task, plan.config, tracker.ongoing, print))
+
+
+@pytest.mark.parametrize(("lag", "queue", "ahead"), [(3, None, 3), (9, 1, 2)])
+def test_a_slow_learner_holds_the_actors_back(lag, queue, ahead):
+    # With a queue of 1, one trajectory waits in it and one at its worker.
+    spaces, _, collector = start(toy("Constant"), NUM_WORKERS=1, MAX_POLICY_LAG=lag, QUEUE_SIZE=queue)
+    with collector as collector:
+        memories = []
+        for version in range(6):  # Each policy's version shows in its actions.
+            memories.append(collector.collect(fixed_policy(spaces, output=version, log_std=-9), 3, version))
+            wait_until(lambda: len(collector._waiting) >= ahead)
+            time.sleep(0.1)
+            assert (len(collector._waiting), collector._playing) == (ahead, {})
+    for version, memory in enumerate(memories):
+        assert round(memory.actions[0, 0, 0]) == version - memory.lags[0] == max(version - ahead, 0)
+        assert memory.states[0, 0, 0] == 3 * version
+    assert memories[-1].queue_depth == (queue or lag)
+    assert memories[0].actions[0, 0] != memories[1].actions[0, 0]
+
+
+def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
+    gate = tmp_path / "gate"
+    spaces, tracker, collector = start(toy("Gated"), ENV_KWARGS={"gate": str(gate)}, MAX_POLICY_LAG=1, MAX_EPISODE_STEPS=5)
+    with collector as collector:
+        wait_until(gate.with_suffix(".both").exists)
+        ended, version = [], 0
+        while not (memory := collector.collect(fixed_policy(spaces), 3, version)).dropped:
+            ended += tracker.add(memory)
+            version += 1
+            if version == 4:
+                gate.touch()
+    ended += tracker.add(memory)
+    assert (len(memory), len(memory.samples(memory.rewards))) == (9, 6)
+    assert memory.lags[memory.is_dropped] > 1
+    assert {episode.score for _, episode in ended} == {5}
+    assert 5 * len(ended) + sum(episode.length for episode in tracker.ongoing) == 6 * version + 9
+
+
+@pytest.mark.parametrize(("loss", "actions"), [("clipped", "box"), ("impala", "box"), ("impala", "multi-discrete")])
+def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
+    params = {"ENV_KWARGS": {"actions": actions}, "LOSS": loss, "ACTOR_LR": 0.01, "NUM_ITERATIONS": 30}
+    run = train(tmp_path, ENV_ID=toy("Cue"), NUM_WORKERS=2, MAX_POLICY_LAG=2, **params).run_dir
+    resumed = Agent.resume(run, changes={"NUM_ITERATIONS": 60}, quiet=True)
+    resumed.train()
+    assert 0 < log(run, "loss").policy_lag.max() <= 2
+    assert list(log(run, "loss").index) == list(range(60))
+    assert np.mean(resumed.test(10, render=False)["scores"]) > -0.1
+    assert workers() == []
+
+
+def test_a_crashed_actor_is_replaced_and_a_fault_stops_the_run(tmp_path):
+    params = {"ENV_ID": toy("Faulty"), "NUM_WORKERS": 2, "MAX_POLICY_LAG": 1, "NUM_ITERATIONS": 12}
+    run = train(tmp_path, ENV_KWARGS={"fault": "die", "marker": str(tmp_path / "once")}, **params).run_dir
+    assert "Replacing it" in (run / "train.log").read_text()
+    assert set(log(run, "score").length) == {200}
+    with pytest.raises(RunError, match="NaN"):
+        train(ENV_KWARGS={"fault": "nan"}, **params)
+    assert workers() == []
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [({"NUM_WORKERS": 0}, "needs workers"), ({"NUM_WORKERS": 3, "NUM_ENVS": 4}, "multiple"), ({"C_BAR": 2}, "above RHO_BAR")],
+)
+def test_what_cannot_run_ahead_is_refused(params, message):
+    with pytest.raises(InputError, match=message):
+        make_plan({"ENV_ID": "CartPole-v1", "MAX_POLICY_LAG": 1} | params)
