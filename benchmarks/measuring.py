@@ -53,6 +53,7 @@ def load(name: str) -> dict[str, Any]:
 
 
 def save(name: str, results: dict[str, Any]) -> None:
+    RESULTS.mkdir(exist_ok=True)
     write_whole(RESULTS / f"{name}.json", (json.dumps(results, indent=1) + "\n").encode())
 
 

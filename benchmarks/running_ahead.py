@@ -64,7 +64,8 @@ def main(part: str) -> None:
         results = speed()
     elif part == "cartpole":
         results = {
-            name: [score(name, SEED=seed, MAX_POLICY_LAG=2) for seed in SEEDS] for name in ("cartpole", "cartpole-impala")
+            name: [score(name, SEED=seed, MAX_POLICY_LAG=2) for seed in SEEDS]
+            for name in ("cartpole", "cartpole-impala")
         }
     else:
         lag = 2 if part == "hopper-ahead" else 0

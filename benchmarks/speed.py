@@ -16,7 +16,7 @@ from ppo.storage.log_reader import read_log
 TASKS = ("CartPole-v1", "Pendulum-v1", "HopperBulletEnv-v0", "AntBulletEnv-v0")
 PEERS = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
 COLUMNS = ("ppo", *PEERS, "ppo --eager")
-STEPS, ITERATIONS, ROUNDS = 2048, 10, 3
+STEPS, ITERATIONS, ROUNDS = 2048, 8, 3
 PARAMS = {
     **{"NUM_ENVS": 8, "EPISODE_STEPS": STEPS, "MINIBATCH_SIZE": 64, "NUM_TRAIN_EPOCHS": 10, "SEED": 1},
     **{"ACTOR_HU": [64, 64], "CRITIC_HU": [64, 64], "ACTIVATION": "tanh", "LAYER_NORM": False},
@@ -37,8 +37,8 @@ def run_ours(task: str, iterations: int, *flags: str) -> dict[str, float]:
         overrides = settings(NUM_ITERATIONS=iterations, EXP_NAME="run")
         measured = measure(sys.executable, "train.py", params, "--runs-dir", runs, *overrides, *flags)
         log = read_log(Path(runs, task, "run", "loss_logs.csv"), ["seconds", "collect_seconds", "update_seconds"])
-    shares = {name: round(median(log[name][1:]), 4) for name in ("collect_seconds", "update_seconds")}
-    return figures(measured, log["seconds"].tolist()) | shares
+    shares = {name: round(median(log[name][-6:]), 4) for name in ("collect_seconds", "update_seconds")}
+    return figures(measured, log["seconds"].tolist() if iterations > 1 else [0, sum(shares.values())]) | shares
 
 
 def run_peer(python: str, peer: str, task: str, iterations: int, flags: list[str]) -> dict[str, float]:
@@ -58,11 +58,11 @@ def run(python: str) -> dict[str, Any]:
             )
         }
         own = results[task] = {"arrangements": trials} | {column: [] for column in COLUMNS}
+        own["ppo --eager"].append(run_ours(task, 1, "--eager"))  # It has no warm-up, and takes long.
         for _ in range(ROUNDS):
             own["ppo"].append(run_ours(task, ITERATIONS))
             for peer, rates in trials.items():
                 own[peer].append(run_peer(python, peer, task, ITERATIONS, max(rates, key=rates.get).split()))
-            own["ppo --eager"].append(run_ours(task, 2, "--eager"))
             print(task, {column: own[column][-1]["rate"] for column in COLUMNS}, flush=True)
             save("speed", results)
     return results

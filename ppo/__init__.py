@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from ppo.config import Config
     from ppo.errors import InputError, RunError
     from ppo.storage.run_folder import load_policy
+    from ppo.trajectories.shards import load_trajectories
 
-__all__ = ["Agent", "Config", "InputError", "RunError", "load_policy"]
+__all__ = ["Agent", "Config", "InputError", "RunError", "load_policy", "load_trajectories"]
 __version__ = "0.1.0"
 
 # Names load on first use, so that `import ppo` costs a worker or a script nothing.
@@ -19,6 +20,7 @@ _HOMES = {
     "InputError": "ppo.errors",
     "RunError": "ppo.errors",
     "load_policy": "ppo.storage.run_folder",
+    "load_trajectories": "ppo.trajectories.shards",
 }
 
 

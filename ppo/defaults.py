@@ -24,12 +24,14 @@ _IMPALA_DEFAULTS = {"lambda_": 1.0, "entropy_loss_coef": 0.01, "normalize_advant
 _FOR_EPOCHS = ("clip", "target_kl", "recompute_advantages")
 
 
-def resolve(config: Config, source: EnvSource, spaces: Spaces, beside: Path | None, is_resumed: bool) -> tuple[Config, list[str]]:
+def resolve(
+    config: Config, source: EnvSource, spaces: Spaces, beside: Path | None, is_resumed: bool
+) -> tuple[Config, list[str]]:
     """Every param, and a note wherever one that was given could not be followed to the letter."""
     notes: list[str] = []
     resolved = config.changed({"env_id": source.name} | _identity(config) | _budget(config))
     if not is_resumed:
-        resolved = resolved.changed(_donor(resolved, beside))
+        resolved = resolved.changed(_origins(resolved, beside))
     resolved = resolved.changed(_parallelism(resolved, source, notes))
     resolved = resolved.changed(_running_ahead(resolved, config, source, notes) | _loss(resolved, notes))
     resolved = resolved.changed(_exploration(resolved, spaces, notes) | _evaluation(resolved, source, notes))
@@ -55,16 +57,22 @@ def _budget(config: Config) -> dict[str, Any]:
     return {} if config.total_steps or config.num_iterations else {"total_steps": DEFAULT_TOTAL_STEPS}
 
 
-def _donor(config: Config, beside: Path | None) -> dict[str, Any]:
-    if config.init_from is None:
-        if config.init_exclude:
-            raise InputError("INIT_EXCLUDE needs INIT_FROM, the run to take weights from.")
-        return {}
-    path = Path(config.init_from).expanduser()
-    for candidate in (path, (beside or Path()) / path):
-        if candidate.exists():
-            return {"init_from": str(candidate.resolve())}
-    raise InputError(f"INIT_FROM: {path} does not exist. Name a run's folder, a checkpoint or a policy.")
+def _origins(config: Config, beside: Path | None) -> dict[str, Any]:
+    """The full paths of what the run starts from."""
+    if config.init_exclude and not config.init_from:
+        raise InputError("INIT_EXCLUDE needs INIT_FROM, the run to take weights from.")
+    if _is_changed(config, "pretrain_epochs") and not config.pretrain_from:
+        raise InputError("PRETRAIN_EPOCHS needs PRETRAIN_FROM, the collection to fit.")
+    if config.init_from and config.pretrain_from:
+        raise InputError("INIT_FROM and PRETRAIN_FROM both give the first weights. Keep one.")
+    for name in ("init_from", "pretrain_from"):
+        if given := getattr(config, name):
+            path = Path(given).expanduser()
+            for candidate in (path, (beside or Path()) / path):
+                if candidate.exists():
+                    return {name: str(candidate.resolve())}
+            raise InputError(f"{key_of(name)}: {path} does not exist. Correct the path.")
+    return {}
 
 
 def _parallelism(config: Config, source: EnvSource, notes: list[str]) -> dict[str, Any]:
@@ -99,7 +107,9 @@ def _running_ahead(config: Config, as_given: Config, source: EnvSource, notes: l
     address = "local" if str(config.ray_address).lower() == "local" else config.ray_address
     if (config.max_policy_lag or address) and not config.num_workers:
         if source.lent is not None or "num_workers" in given:
-            remedy = "Set NUM_WORKERS to 1 or more" if source.lent is None else "Pass a function that makes the environment"
+            remedy = (
+                "Set NUM_WORKERS to 1 or more" if source.lent is None else "Pass a function that makes the environment"
+            )
             raise InputError(f"{'RAY_ADDRESS' if address else 'MAX_POLICY_LAG'} needs workers. {remedy}.")
         changes["num_workers"] = 1
     workers = changes.get("num_workers", config.num_workers)
@@ -151,5 +161,3 @@ def _evaluation(config: Config, source: EnvSource, notes: list[str]) -> dict[str
         return {"eval_every": 0}
     iterations = math.ceil(config.planned_steps / config.iteration_steps)
     return {"eval_every": config.given().get("eval_every", max(10, math.ceil(iterations / EVALUATIONS_PER_RUN)))}
-
-

@@ -10,6 +10,7 @@ from ppo.acting.policy import Policy
 from ppo.envs.batch import success_of
 from ppo.envs.observations import ObservationError
 from ppo.envs.source import Env, time_limit_of
+from ppo.envs.spaces import Spaces
 from ppo.errors import RunError
 from ppo.history import success_rate
 
@@ -40,7 +41,7 @@ def chooser(policy: Policy, seed: int, stochastic: bool = False, epsilon: float 
     return act
 
 
-def play(env: Env, policy: Policy, act: Act, seed: int, on_frame: Callable[[], None] = lambda: None) -> Episode:
+def play(env: Env, spaces: Spaces, act: Act, seed: int, on_frame: Callable[[], None] = lambda: None) -> Episode:
     """One episode from `reset(seed=seed)`."""
     limit = time_limit_of(env) or FALLBACK_TIME_LIMIT
     observation, info = env.reset(seed=seed)
@@ -48,17 +49,19 @@ def play(env: Env, policy: Policy, act: Act, seed: int, on_frame: Callable[[], N
     while not done:
         on_frame()
         try:
-            if not np.isfinite(state := policy.spaces.observations.flatten(observation)).all():
-                field = policy.spaces.observations.name_of(int(np.isfinite(state).argmin()))
+            if not np.isfinite(state := spaces.observations.flatten(observation)).all():
+                field = spaces.observations.name_of(int(np.isfinite(state).argmin()))
                 raise ObservationError(f"{field} is NaN or infinity")
         except ObservationError as error:
-            raise RunError(f"the environment, at step {length} of an evaluation: {error}.") from None
+            raise RunError(f"the environment, at step {length} of the episode with seed {seed}: {error}.") from None
         observation, reward, terminated, truncated, info = env.step(act(observation))
         score += np.asarray(reward, float).item()
         length += 1
         done = terminated or truncated or length >= limit
         if not np.isfinite(score):
-            raise RunError(f"the environment, at step {length} of an evaluation: reward is NaN or infinity.")
+            raise RunError(
+                f"the environment, at step {length} of the episode with seed {seed}: reward is NaN or infinity."
+            )
     return Episode(score, length, success_of(info))
 
 

@@ -7,7 +7,7 @@ from ppo.errors import InputError
 
 
 def check_installed(package: str, extra: str) -> None:
-    if importlib.util.find_spec(package) is None:
+    if importlib.util.find_spec(package.partition(".")[0]) is None:
         raise InputError(f'this needs {package}. In the ppo checkout, run: pip install ".[{extra}]"')
 
 

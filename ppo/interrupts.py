@@ -1,7 +1,11 @@
 """Ctrl-C and SIGTERM, as one `KeyboardInterrupt` that does not break into the saving that follows."""
 
+import multiprocessing
+import os
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -30,7 +34,27 @@ class Interrupts:
         """From now on, only a user who insists interrupts."""
         self._is_stopping = True
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """An interrupt waits until the block has ended."""
+        self._is_stopping = True
+        yield
+        self._is_stopping = False
+        self.check()
+
     def _handle(self, *_: object) -> None:
         self._count += 1
         if self._count > 2 or (self._count == 1 and not self._is_stopping):
             raise KeyboardInterrupt
+
+
+def follow_parent() -> None:
+    """In a pool's process: leave Ctrl-C to the parent, and end when it does, even if it is killed outright."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()

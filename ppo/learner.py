@@ -190,6 +190,9 @@ class Learner:
     def _observe(self, memory: Memory) -> None:
         self._observed = memory
         self._observations.add(memory.samples(memory.states))
+        self.apply_statistics()
+
+    def apply_statistics(self) -> None:
         if self._config.normalize_observations:
             continuous = self._spaces.observations.continuous
             mean = np.where(continuous, self._observations.mean, 0)

@@ -1,11 +1,8 @@
 """Check params against their task, before TensorFlow loads or a folder is made."""
 
-import math
 import os
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,17 +10,18 @@ from typing import Any
 from ppo.acting.runner import Task
 from ppo.config import Config
 from ppo.config.files import find_params, read_params
-from ppo.config.keys import by_field, key_of
-from ppo.config.schedule import Schedule
+from ppo.config.keys import by_field
 from ppo.defaults import resolve
 from ppo.envs.source import EnvSource
 from ppo.envs.spaces import Spaces
 from ppo.errors import InputError
+from ppo.trajectories.catalogue import Catalogue
 
 Params = Mapping[str, Any] | str | os.PathLike[str] | Config
 
 MAX_ROLLOUT_NUMBERS = 2**30
 MAX_WEIGHTS = 2**28
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -72,6 +70,8 @@ def make_plan(
     resolved, notes = resolve(config, source, spaces, folder or beside, is_resumed)
     plan = Plan(resolved, source, spaces, tuple(notes), config.exp_name is not None, env is not None)
     _check_size(plan)
+    if resolved.pretrain_from and not is_resumed:
+        _check_collection(Path(resolved.pretrain_from), plan)
     return plan
 
 
@@ -109,3 +109,13 @@ def _check_size(plan: Plan) -> None:
     for key, count in zip(("ACTOR_HU", "CRITIC_HU"), plan.weight_counts, strict=True):
         if count > MAX_WEIGHTS:
             raise InputError(f"{key} makes {count:,} weights; the limit is {MAX_WEIGHTS:,}. Use fewer units.")
+
+
+def _check_collection(folder: Path, plan: Plan) -> None:
+    try:
+        catalogue = Catalogue.read(folder)
+        catalogue.spaces.check_fits(plan.spaces, plan.source.name)
+        if not catalogue.shards:
+            raise InputError(f"{folder} holds no episodes yet.")
+    except InputError as error:
+        raise InputError(f"PRETRAIN_FROM: {error}") from None

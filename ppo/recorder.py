@@ -123,11 +123,13 @@ class Recorder:
         if self._config.ray_address:
             check_installed("ray", "ray")
             check_cluster(self._config.ray_address)
-        if self._config.init_from:
-            _ = run.learner  # Weights that do not fit are refused before a folder is made.
+        if self._config.pretrain_from and not run.counters.iterations:
+            self._console.say(f"Fitting the networks to {self._config.pretrain_from}")
+        if self._config.init_from or self._config.pretrain_from:
+            _ = run.learner  # Weights that do not fit, or a damaged shard, are refused before a folder is made.
         if home:
             if home.is_started:
-                held = lock(home.folder)
+                held = lock(home.folder.path)
             else:
                 home.folder, held = claim(home.folder, may_rename=not run.plan.is_named)
                 run.plan = replace(run.plan, config=self._config.changed({"exp_name": home.folder.path.name}))
@@ -174,7 +176,7 @@ class Recorder:
         self._eval_env = self._eval_env or self._stack.enter_context(run.plan.source.make())
         policy = run.learner.policy()
         seeds = [derive(run.plan.task.seed, Stream.EVALUATION, index) for index in range(config.eval_episodes)]
-        results = summarise([play(self._eval_env, policy, policy.act, seed) for seed in seeds])
+        results = summarise([play(self._eval_env, policy.spaces, policy.act, seed) for seed in seeds])
         self._console.say(f"Evaluation at {run.counters.steps:,} steps: {describe(results)}")
         if self._writer:
             row = {

@@ -18,7 +18,7 @@ from ppo.storage.run_folder import RunFolder
 # What a checkpoint's contents depend on, or what acts only at a run's start.
 _FIXED = (
     *("exp_name", "seed", "actor_hu", "critic_hu", "activation", "layer_norm", "num_envs"),
-    *("normalize_observations", "scale_rewards", "init_from", "init_exclude"),
+    *("normalize_observations", "scale_rewards", "init_from", "init_exclude", "pretrain_from", "pretrain_epochs"),
 )
 _BUDGET = ("num_iterations", "total_steps")
 
@@ -49,7 +49,7 @@ def prepare_resume(
             raise InputError(f"{run} is a file. Name the run's folder.")
     except InputError as error:
         raise InputError(f"there is nothing to resume: {error}") from None
-    with lock(folder):
+    with lock(folder.path):
         record, recorded = folder.read_record(), folder.read_config()
         state = None
         if checkpoint or folder.checkpoints.iterations():
@@ -95,8 +95,7 @@ def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: i
             f"{', '.join(map(key_of, refused))} cannot change when a run is resumed. "
             "Start a new run; INIT_FROM gives it this one's weights."
         )
-    if not policy.spaces.fits(plan.spaces):
-        raise InputError(f"the run has {policy.spaces}, but {after.env_id} now has {plan.spaces}. Check ENV_KWARGS.")
+    policy.spaces.check_fits(plan.spaces, after.env_id)
     for name, done in zip(_BUDGET, (iterations, steps), strict=True):
         if (limit := getattr(after, name)) and limit < done and limit != getattr(before, name):
             raise InputError(f"{key_of(name)} is {limit:,}, but the run has done {done:,}. Give the new total.")

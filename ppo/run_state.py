@@ -48,6 +48,10 @@ class RunState:
         elif self.plan.config.init_from:
             shapes = {name: tuple(variable.shape) for name, variable in learner.variables.items()}
             learner.set_state(read_donor(self.plan.config, shapes))
+        elif self.plan.config.pretrain_from:
+            from ppo.pretraining import pretrain
+
+            learner.set_state(pretrain(self.plan.config, self.plan.spaces, self._eager))
         learner.follow_log_std(self.counters.steps)
         return learner
 

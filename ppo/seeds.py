@@ -16,6 +16,7 @@ class Stream(IntEnum):
     MINIBATCHES = 3
     EVALUATION = 4
     GLOBALS = 5
+    PRETRAINING = 6
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

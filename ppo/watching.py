@@ -9,11 +9,10 @@ from pathlib import Path
 
 from ppo.acting.policy import Policy
 from ppo.envs.source import Env, EnvSource, time_limit_of
-from ppo.envs.spaces import Spaces
 from ppo.errors import InputError
 from ppo.evaluation import FALLBACK_TIME_LIMIT, Results, chooser, describe, play, summarise
 from ppo.reporting.video import check_video_path, filming
-from ppo.reporting.window import has_display, pacer
+from ppo.reporting.window import has_display, pacer, step_rate_of
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,7 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
     """Play and report the episodes. The `run` folder gets a dated log, and the video if there is no display."""
     if viewing.video:
         check_video_path(viewing.video)
-    if not policy.spaces.fits(spaces := source.probe()[0]):
-        raise InputError(_mismatch(policy.spaces, spaces, source.name))
+    policy.spaces.check_fits(source.probe()[0], source.name)
     log = _new_log(run)
     lines = [f"{source.name}: {viewing}"]
 
@@ -47,7 +45,7 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
             for index in range(viewing.episodes):
                 seed = viewing.seed + index
                 act = chooser(policy, seed, viewing.stochastic, viewing.epsilon)
-                episodes.append(episode := play(env, policy, act, seed, on_frame))
+                episodes.append(episode := play(env, policy.spaces, act, seed, on_frame))
                 outcome = {None: "", True: ", success", False: ", failure"}[episode.success]
                 if episode.length == FALLBACK_TIME_LIMIT and not time_limit_of(env):
                     outcome += " (cut short; --max-episode-steps allows more)"
@@ -75,7 +73,7 @@ def _stage(
         if is_windowed or (source.lent is None and has_display()):
             env = source.make("human")
             if env.render_mode == "human":
-                return stack.enter_context(env), pacer(_step_rate(env)), None
+                return stack.enter_context(env), pacer(env), None
             env.close()
         video = log and log.with_suffix(".mp4")
         if not video:
@@ -88,17 +86,13 @@ def _stage(
             stack.enter_context(env)
             if not viewing.video:
                 report("No window can open here, so this goes to a video.")
-            return env, stack.enter_context(filming(video, env.render, _step_rate(env))), video
+            return env, stack.enter_context(filming(video, env.render, step_rate_of(env))), video
         env.close()
         remedy = f'{source.name} does not list "rgb_array" in metadata["render_modes"].'
         if viewing.video:
             raise InputError(f"--video: {remedy}")
         report(f"Not rendering: {remedy}")
     return stack.enter_context(closing(source.make())), lambda: None, None
-
-
-def _step_rate(env: Env) -> float:
-    return float(env.metadata.get("render_fps") or 30)
 
 
 def _new_log(run: Path | None) -> Path | None:
@@ -110,9 +104,3 @@ def _new_log(run: Path | None) -> Path | None:
                 (path := run / f"evaluation_{stamp}{suffix}.log").touch(exist_ok=False)
                 return path
     return None
-
-
-def _mismatch(trained: Spaces, found: Spaces, name: str) -> str:
-    if str(trained) == str(found):
-        return f"the policy acts in {trained.actions.space}, but {name} now has {found.actions.space}."
-    return f"the policy is for {trained}, but {name} now has {found}."

@@ -74,7 +74,7 @@ def test_a_policy_without_checkpoints_is_not_trained_over(run):
 
 
 def test_two_trainers_cannot_share_a_folder(run, script):
-    with lock(RunFolder(run)):
+    with lock(run):
         assert "another trainer" in script("train.py", run, "--resume", status=2).stderr
 
 

@@ -188,3 +188,13 @@ class Waiting(Constant):
     def step(self, action):
         time.sleep(self.seconds * self.factor)
         return super().step(action)
+
+
+class Oracle:
+    """A scripted controller that knows `Cue`'s answers."""
+
+    def __init__(self, actions="box"):
+        self.answers = ANSWERS[actions][1]
+
+    def act(self, observation):
+        return self.answers[observation["cue"] if isinstance(observation, dict) else int(observation.flat[0]) % 2]

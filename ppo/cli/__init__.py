@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ppo.cli import compare, evaluate, plot, search, train
+from ppo.cli import collect, compare, evaluate, export, plot, search, train
 from ppo.errors import InputError, RunError
 
 _COMMANDS = {
@@ -14,6 +14,8 @@ _COMMANDS = {
     "plot": plot.plot,
     "compare": compare.compare,
     "search": search.search,
+    "collect": collect.collect,
+    "export": export.export,
 }
 
 

@@ -83,6 +83,8 @@ class Config(BaseModel):
     layer_norm: Annotated[bool, Read(flag)] = False
     init_from: Annotated[str | None, Read(optional(text))] = None
     init_exclude: Annotated[tuple[str, ...], Read(patterns)] = ()
+    pretrain_from: Annotated[str | None, Read(optional(text))] = None
+    pretrain_epochs: Annotated[int, Read(whole(1, 10_000))] = 30
 
     # Collecting
     episode_steps: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 2048

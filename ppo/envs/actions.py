@@ -36,7 +36,7 @@ class ActionLayout:
         if isinstance(space, spaces.Box):
             self.heads = (Head("gaussian", space.low.size),)
             self._low, self._high = (bound.ravel().astype(np.float64) for bound in (space.low, space.high))
-            self._centre, self._radius = np.array(list(map(_centre_and_radius, self._low, self._high))).T
+            self.centre, self.radius = np.array(list(map(_centre_and_radius, self._low, self._high))).T
             self.bounded = (self._low > -_UNBOUNDED) & (self._high < _UNBOUNDED)
         elif isinstance(space, spaces.Discrete):
             self.heads = (Head("categorical", int(space.n)),)
@@ -55,13 +55,20 @@ class ActionLayout:
         """[B, width] samples as B members of the action space. A Box's bounds are at -1 and 1."""
         space: Any = self.space
         if isinstance(space, spaces.Box):
-            samples = np.minimum(np.maximum(self._centre + self._radius * samples, self._low), self._high)
+            samples = np.minimum(np.maximum(self.centre + self.radius * samples, self._low), self._high)
             if space.dtype.kind != "f":
                 samples = np.rint(samples)
         actions = samples.astype(space.dtype).reshape(len(samples), *space.shape)
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
             actions += space.start
         return actions
+
+    def from_env(self, actions: Array) -> Array:
+        """The [N, width] samples that give these N actions."""
+        space: Any = self.space
+        if isinstance(space, spaces.Box):
+            return (actions.reshape(len(actions), -1) - self.centre) / np.where(self.radius, self.radius, 1)
+        return (actions - getattr(space, "start", 0)).reshape(len(actions), -1).astype(float)
 
 
 def _centre_and_radius(low: float, high: float) -> tuple[float, float]:

@@ -32,7 +32,7 @@ class InFile:
 Maker = EnvSpec | InFile | Callable[..., Any]
 
 
-def look_up(env_id: str, beside: Path | None = None) -> tuple[str, Maker]:
+def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tuple[str, Maker]:
     """The id as a run records it, and what makes the environment.
 
     A relative file is looked for in the working folder, then `beside` the params file.
@@ -44,7 +44,7 @@ def look_up(env_id: str, beside: Path | None = None) -> tuple[str, Maker]:
         spec = _registered(env_id)
         return spec.id, spec
     if place.lower().endswith(".py"):
-        path = _find_file(Path(place).expanduser(), beside)
+        path = _find_file(Path(place).expanduser(), beside, what)
         place, module = str(path), _import_file(path)
         if callable(getattr(module, name, None)):
             return f"{place}:{name}", InFile(path, name)
@@ -56,17 +56,17 @@ def look_up(env_id: str, beside: Path | None = None) -> tuple[str, Maker]:
             return env_id, getattr(module, name)
     if name.isidentifier() and not _versions(name):
         near = did_you_mean(name, [key for key, value in vars(module).items() if callable(value)])
-        raise InputError(f'ENV_ID: {place} has no class, function or id "{name}".{near}')
+        raise InputError(f'{what}: {place} has no class, function or id "{name}".{near}')
     spec = _registered(name)
     return f"{place}:{spec.id}", spec
 
 
-def _find_file(path: Path, beside: Path | None) -> Path:
+def _find_file(path: Path, beside: Path | None, what: str) -> Path:
     # The last place serves a run folder that came from another machine with the file copied into it.
     for candidate in (path, beside / path, beside / path.name) if beside else (path,):
         if candidate.is_file():
             return candidate.resolve()
-    raise InputError(f"ENV_ID: there is no file {path}. Correct the path, or copy the file beside the params.")
+    raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
 
 
 @functools.cache

@@ -22,7 +22,7 @@ class ObservationLayout:
         self.space = space
         self._leaves: list[tuple[Keys, Any, slice]] = []
         self.size = 0
-        for keys, leaf in _leaves(space, ()):
+        for keys, leaf in leaves_of(space):
             width = spaces.flatdim(leaf)
             self._leaves.append((keys, leaf, slice(self.size, self.size + width)))
             self.size += width
@@ -79,13 +79,14 @@ def _name(keys: Keys) -> str:
     return "observation" + "".join(f"[{key!r}]" for key in keys)
 
 
-def _leaves(space: Space[Any], keys: Keys) -> Iterator[tuple[Keys, Space[Any]]]:
+def leaves_of(space: Space[Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    """The spaces within Dicts and Tuples, each with the keys that lead to it."""
     if isinstance(space, spaces.Dict):
         for key, child in space.items():
-            yield from _leaves(child, (*keys, key))
+            yield from leaves_of(child, (*keys, key))
     elif isinstance(space, spaces.Tuple):
         for index, child in enumerate(space.spaces):
-            yield from _leaves(child, (*keys, index))
+            yield from leaves_of(child, (*keys, index))
     elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         yield keys, space
     else:

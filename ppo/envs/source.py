@@ -47,7 +47,7 @@ class EnvSource:
     ) -> "EnvSource":
         """The source that `env_id` names, unless the caller gives an `env` or a function that makes one."""
         if env is None:
-            with _as_bad_input(env_id):
+            with as_bad_input(env_id):
                 return cls(*look_up(env_id, beside), kwargs, max_episode_steps)
         if isinstance(env, type) or (callable(env) and not hasattr(env, "step")):
             return cls(env_id, env, kwargs, max_episode_steps)
@@ -78,7 +78,7 @@ class EnvSource:
 
     def probe(self) -> tuple[Spaces, int | None]:
         """Make one environment, to find bad input early. Returns its spaces and, of a `VectorEnv`, its size."""
-        with _as_bad_input(self.name), closing(self.make()) as env:
+        with as_bad_input(self.name), closing(self.make()) as env:
             inner = getattr(env, "inner", None)
             size = inner.vector.num_envs if isinstance(inner, FirstRow) else None
             return Spaces(env.observation_space, env.action_space), size
@@ -111,8 +111,8 @@ def _make_registered(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, r
 
 
 @contextmanager
-def _as_bad_input(name: str) -> Iterator[None]:
-    """Whatever stops an environment from being imported or built is the user's to mend."""
+def as_bad_input(name: str, keys: str = "ENV_ID and ENV_KWARGS") -> Iterator[None]:
+    """Whatever stops a user's environment or policy from being imported or built is the user's to mend."""
     try:
         yield
     except InputError:
@@ -129,6 +129,4 @@ def _as_bad_input(name: str) -> Iterator[None]:
         is_ours = last.filename.startswith(("<", str(Path(__file__).parent), str(Path(gymnasium.__file__).parent)))
         place = "" if is_ours else f" at {last.filename}, line {last.lineno}"
         cause = str(error).split(" was raised from the environment creator")[0]
-        raise InputError(
-            f'could not make "{name}": {type(error).__name__}{place}: {cause}. Check ENV_ID and ENV_KWARGS.'
-        ) from error
+        raise InputError(f'could not make "{name}": {type(error).__name__}{place}: {cause}. Check {keys}.') from error

@@ -20,9 +20,12 @@ class Spaces:
     def __str__(self) -> str:
         return f"observations {_summary(self.observations.space)}, actions {_summary(self.actions.space)}"
 
-    def fits(self, other: "Spaces") -> bool:
-        """Whether a policy for these spaces can act in the others. Observations' bounds may differ."""
-        return str(self) == str(other) and self.actions.space == other.actions.space
+    def check_fits(self, other: "Spaces", name: str) -> None:
+        """Refuse an environment in which a policy for these spaces cannot act. Observations' bounds may differ."""
+        if str(self) != str(other):
+            raise InputError(f"{name} has {other}, not the stored {self}. Check the environment and its arguments.")
+        if self.actions.space != other.actions.space:
+            raise InputError(f"{name} has actions {other.actions.space}, not the stored {self.actions.space}.")
 
     def check_sizes(self, obs_dim: int | None, act_dim: int | None) -> None:
         """Refuse sizes that the caller expected and the spaces do not have."""

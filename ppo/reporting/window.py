@@ -7,6 +7,8 @@ import sys
 import time
 from collections.abc import Callable
 
+from ppo.envs.source import Env
+
 
 def has_display() -> bool:
     """On Linux, whether an X server really answers: PyBullet ends the process if it does not."""
@@ -22,9 +24,13 @@ def has_display() -> bool:
     return bool(connection)
 
 
-def pacer(step_rate: float) -> Callable[[], None]:
+def step_rate_of(env: Env) -> float:
+    return float(env.metadata.get("render_fps") or 30)
+
+
+def pacer(env: Env) -> Callable[[], None]:
     """A function to call at every step, which waits until that step is due."""
-    due = time.monotonic()
+    due, step_rate = time.monotonic(), step_rate_of(env)
 
     def wait() -> None:
         nonlocal due

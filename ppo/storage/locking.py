@@ -11,13 +11,13 @@ from ppo.errors import InputError
 from ppo.storage.run_folder import RunFolder
 
 
-def lock(folder: RunFolder) -> ExitStack:
+def lock(folder: Path, holder: str = "another trainer", name: str = "EXP_NAME") -> ExitStack:
     """Hold the folder until the result is closed, or this process dies."""
     held = ExitStack()
     try:
-        held.enter_context(filelock.FileLock(folder.path / ".lock", timeout=0))
+        held.enter_context(filelock.FileLock(folder / ".lock", timeout=0))
     except filelock.Timeout:
-        raise InputError(f"another trainer is using {folder.path}. Stop it, or choose another EXP_NAME.") from None
+        raise InputError(f"{holder} is using {folder}. Stop it, or choose another {name}.") from None
     return held
 
 
@@ -29,7 +29,7 @@ def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
             continue
         try:
             candidate.path.mkdir(parents=True, exist_ok=True)
-            held = lock(candidate)
+            held = lock(candidate.path)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(f"cannot make {candidate.path}: {error.strerror}. Choose another --runs-dir.") from None
         except InputError:

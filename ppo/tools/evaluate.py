@@ -9,10 +9,15 @@ from ppo.watching import Viewing, watch
 
 
 def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, max_episode_steps: int | None) -> Results:
-    folder = RunFolder.find(run)
-    config, policy = folder.read_config(), load_policy(run, checkpoint)
+    folder, policy = RunFolder.find(run), load_policy(run, checkpoint)
+    return watch(
+        policy, source_of(folder, max_episode_steps), viewing, folder.path, lambda line: print(line, flush=True)
+    )
+
+
+def source_of(folder: RunFolder, max_episode_steps: int | None = None) -> EnvSource:
+    config = folder.read_config()
     if folder.read_record().get("environment from python"):
         print(f"This run was given its environment in Python. Using {config.env_id}, which may differ.")
     limit = max_episode_steps or config.max_episode_steps
-    source = EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path)
-    return watch(policy, source, viewing, folder.path, lambda line: print(line, flush=True))
+    return EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path)

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ppo.commands import command
+from ppo.defaults import available_cores
 from ppo.errors import InputError, RunError
 from ppo.interrupts import Interrupts
-from ppo.defaults import available_cores
 from ppo.plan import Params, load_config, make_plan
 from ppo.storage.locking import refuse_if_taken
 from ppo.storage.run_folder import RunFolder

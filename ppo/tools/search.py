@@ -2,9 +2,6 @@
 
 import json
 import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -18,7 +15,7 @@ from ppo.config.files import find_params, read_params
 from ppo.config.keys import key_of
 from ppo.errors import InputError, RunError
 from ppo.extras import require
-from ppo.interrupts import Interrupts
+from ppo.interrupts import Interrupts, follow_parent
 from ppo.plan import load_config, make_plan
 from ppo.storage.atomic import write_whole
 from ppo.storage.locking import lock
@@ -66,7 +63,7 @@ def search(
     url = storage or sqlalchemy.URL.create("sqlite", database=str(out.resolve() / "study.db")).render_as_string()
     plan = Search(base.changed({"exp_name": None}), space, seeds, url, out.resolve().name if storage else "search")
 
-    with lock(RunFolder(out)), Interrupts():
+    with lock(out, "another search", "--out"), Interrupts():
         try:
             study = plan.open_study()
         except (sqlalchemy.exc.SQLAlchemyError, ImportError) as error:
@@ -97,7 +94,7 @@ def _read(path: Path, changes: Mapping[str, Any]) -> tuple[Config, Any]:
     if config.score_threshold is not None:
         raise InputError("SCORE_THRESHOLD would give trials different budgets. Add --set SCORE_THRESHOLD=null")
     fixed = {"env_id": resolved.env_id, "total_steps": resolved.planned_steps}
-    fixed |= {"init_from": resolved.init_from} if config.init_from else {}
+    fixed |= {name: getattr(resolved, name) for name in ("init_from", "pretrain_from") if getattr(config, name)}
     given = {name: value for name, value in config.given().items() if name not in ("num_iterations", "seed")}
     return Config(**given | fixed), next(iter(ranges), None)
 
@@ -123,7 +120,7 @@ def _take_up(study: Any) -> int:
 def _run_trials(plan: Search, count: int, jobs: int) -> None:
     # Compiled programs are never freed, so a process is retired after a few trials.
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, context, _follow_parent, max_tasks_per_child=8) as processes:
+    with ProcessPoolExecutor(jobs, context, follow_parent, max_tasks_per_child=8) as processes:
         try:
             for line in processes.map(_run_trial, [plan] * count):
                 print(line, flush=True)
@@ -136,16 +133,6 @@ def _run_trials(plan: Search, count: int, jobs: int) -> None:
             if isinstance(error, KeyboardInterrupt):
                 print("Interrupted. The same command goes on with the study.")
             raise
-
-
-def _follow_parent() -> None:
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
 
 
 def _run_trial(plan: Search) -> str:

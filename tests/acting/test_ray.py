@@ -66,7 +66,22 @@ def hosts():
         ip("-n", head, "link", "add", "net", "up", "type", "bridge")
         for index, host in enumerate(made):
             if index:
-                ip("-n", head, "link", "add", f"port{index}", "up", "master", "net", "type", "veth", "peer", "net", "netns", host.name)
+                ip(
+                    "-n",
+                    head,
+                    "link",
+                    "add",
+                    f"port{index}",
+                    "up",
+                    "master",
+                    "net",
+                    "type",
+                    "veth",
+                    "peer",
+                    "net",
+                    "netns",
+                    host.name,
+                )
                 ip("-n", host.name, "link", "set", "net", "up")
             ip("-n", host.name, "address", "add", f"10.99.0.{index + 1}/24", "dev", "net")
         yield made
@@ -74,7 +89,9 @@ def hosts():
 
 def start_training(host, folder, params, **options):
     (folder / "a.json").write_text(json.dumps(SHORT | {"NUM_WORKERS": 2} | params))
-    return host.start(sys.executable, ROOT / "train.py", "a.json", "--quiet", cwd=folder, stderr=subprocess.PIPE, **options)
+    return host.start(
+        sys.executable, ROOT / "train.py", "a.json", "--quiet", cwd=folder, stderr=subprocess.PIPE, **options
+    )
 
 
 def attempts_to_leave(host):

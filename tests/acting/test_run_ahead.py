@@ -40,7 +40,9 @@ def test_a_slow_learner_holds_the_actors_back(lag, queue, ahead):
 
 def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
     gate = tmp_path / "gate"
-    spaces, tracker, collector = start(toy("Gated"), ENV_KWARGS={"gate": str(gate)}, MAX_POLICY_LAG=1, MAX_EPISODE_STEPS=5)
+    spaces, tracker, collector = start(
+        toy("Gated"), ENV_KWARGS={"gate": str(gate)}, MAX_POLICY_LAG=1, MAX_EPISODE_STEPS=5
+    )
     with collector as collector:
         wait_until(gate.with_suffix(".both").exists)
         ended, version = [], 0
@@ -80,7 +82,11 @@ def test_a_crashed_actor_is_replaced_and_a_fault_stops_the_run(tmp_path):
 
 @pytest.mark.parametrize(
     ("params", "message"),
-    [({"NUM_WORKERS": 0}, "needs workers"), ({"NUM_WORKERS": 3, "NUM_ENVS": 4}, "multiple"), ({"C_BAR": 2}, "above RHO_BAR")],
+    [
+        ({"NUM_WORKERS": 0}, "needs workers"),
+        ({"NUM_WORKERS": 3, "NUM_ENVS": 4}, "multiple"),
+        ({"C_BAR": 2}, "above RHO_BAR"),
+    ],
 )
 def test_what_cannot_run_ahead_is_refused(params, message):
     with pytest.raises(InputError, match=message):

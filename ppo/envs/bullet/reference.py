@@ -1,6 +1,7 @@
 """The tasks of pybullet-envs-gymnasium, with their quirks smoothed over."""
 
 import sys
+import time
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
@@ -26,7 +27,7 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         super().__init__(env)
-        self._connected = False
+        self._connected, self._camera_due = False, 0.0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if not self._connected:
@@ -56,7 +57,11 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
             return self.env.step(action)
         task: Any = self.unwrapped
         try:
-            task.camera_adjust()
+            # Moving the camera waits for a frame. Where frames are slow, that must not hold the robot back.
+            if (began := time.monotonic()) >= self._camera_due:
+                task.camera_adjust()
+                cost = time.monotonic() - began
+                self._camera_due = began + (3 * cost if cost > 1 / 40 else 0)
             return self.env.step(action)
         except pybullet.error:
             raise KeyboardInterrupt from None  # The user closed the window.

@@ -1,0 +1,17 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def export(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    kind: Annotated[str, Option("--format", metavar="keras|savedmodel|tflite|onnx")],
+    out: Annotated[Path, Option(metavar="PATH", help="The model's file or, for savedmodel, its folder.")],
+    checkpoint: Annotated[str | None, Option(metavar="NAME", help="A checkpoint's name, or best.")] = None,
+) -> None:
+    """Write one self-contained model: raw observation in, the environment's action out."""
+    from ppo.tools.export import export
+
+    difference = export(run, kind, out, checkpoint)
+    print(f"Wrote {out}. On real observations its actions are within {difference:.1g} of the policy's.")

@@ -1,0 +1,107 @@
+"""From `ppo collect`'s arguments to a checked job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
+
+from ppo.arrays import State
+from ppo.config import values
+from ppo.config.files import read_params
+from ppo.envs.lookup import look_up
+from ppo.envs.source import EnvSource, as_bad_input
+from ppo.errors import InputError
+from ppo.storage.run_folder import RunFolder, load_policy
+from ppo.trajectories.behaviour import Behaviour, Player
+from ppo.trajectories.recording import Job
+
+
+@dataclass(frozen=True)
+class Options:
+    policy: str
+    checkpoint: str | None = None
+    env: str | None = None
+    env_config: Path | None = None
+    policy_config: Path | None = None
+    changes: Mapping[str, Any] | None = None
+    assets: tuple[Path, ...] = ()
+    max_episode_steps: int | None = None
+    stochastic: bool = False
+    epsilon: float = 0.0
+
+
+def resolve(options: Options) -> tuple[Job, State]:
+    """The job, and its policy as the collection's metadata records it."""
+    is_run = Path(options.policy).expanduser().exists() or (
+        ":" not in options.policy and options.policy.lower() != "random"
+    )
+    is_class = not is_run and ":" in options.policy
+    for flag, is_given, is_meaningful, remedy in (
+        ("--checkpoint", options.checkpoint, is_run, "a run"),
+        ("--stochastic", options.stochastic, is_run, "a run"),
+        ("--policy-config", options.policy_config, is_class, "a class of your own"),
+    ):
+        if is_given and not is_meaningful:
+            raise InputError(f"{flag} has a meaning only when --policy is {remedy}. Leave it out.")
+
+    folder = RunFolder.find(options.policy) if is_run else None
+    config = folder.read_config() if folder and not options.env else None
+    if not (env_id := config.env_id if config else options.env):
+        raise InputError(f"--policy {options.policy} names no environment. Add --env, such as --env Pendulum-v1.")
+    configs = {"env": (config.env_kwargs if config else {}) | _read(options.env_config)}
+    if is_class:
+        configs["policy"] = _read(options.policy_config)
+    for key, value in (options.changes or {}).items():
+        _assign(configs, key, value)
+    try:
+        env_kwargs, policy_kwargs = values.arguments(configs["env"]), values.arguments(configs.get("policy"))
+    except ValueError as error:
+        raise InputError(f"--env-config, --policy-config and --set {error}.") from None
+
+    assets = tuple(path.resolve() for path in options.assets)
+    if assets:
+        from ppo.envs.bullet.assets import add_search_folders
+
+        add_search_folders(assets)
+    limit = options.max_episode_steps or (config.max_episode_steps if config else None)
+    source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None)
+    spaces = source.probe()[0]
+    policy: Any = None
+    if is_run:
+        policy = load_policy(options.policy, options.checkpoint)
+        policy.spaces.check_fits(spaces, source.name)
+    with as_bad_input(options.policy, "--policy and --policy-config"):
+        if is_class and isinstance(policy := look_up(options.policy, what="--policy")[1], EnvSpec):
+            raise InputError(f"--policy {options.policy} names an environment. Name a class.")
+        behaviour = Behaviour(policy, policy_kwargs, options.stochastic, options.epsilon)
+        Player(behaviour, spaces)
+    record = {"name": options.policy, "checkpoint": options.checkpoint, "config": policy_kwargs}
+    return Job(source, spaces, behaviour, assets), record | {
+        "stochastic": options.stochastic,
+        "epsilon": options.epsilon,
+    }
+
+
+def _read(path: Path | None) -> dict[str, Any]:
+    return read_params(path) if path else {}
+
+
+def _assign(configs: dict[str, dict[str, Any]], key: str, value: Any) -> None:
+    """`env.a.b` and `policy.a.b` say where they go. `a.b` goes to the one config that has `a`, or the only one."""
+    path = key.split(".")
+    if len(path) == 1 or path[0].lower() not in ("env", "policy"):
+        homes = [name for name, config in configs.items() if path[0] in config] or list(configs)
+        if len(homes) > 1:
+            raise InputError(
+                f"--set {key} could be the environment's or the policy's. Write env.{key} or policy.{key}."
+            )
+        path.insert(0, homes[0])
+    if path[0].lower() not in configs:
+        raise InputError(f"--set {key}: only a class of your own takes a policy config.")
+    branch = configs[path[0].lower()]
+    for name in path[1:-1]:
+        if not isinstance(branch := branch.setdefault(name, {}), dict):
+            raise InputError(f"--set {key}: {name} is a single value, with no keys under it.")
+    branch[path[-1]] = value

@@ -1,0 +1,1 @@
+"""Recorded episodes, as sharded TFRecord files in the RLDS convention. `docs/collecting.md` gives the format."""

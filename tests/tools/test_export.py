@@ -1,0 +1,59 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ppo import InputError, RunError, load_policy
+from ppo.storage.archive import save_archive
+from ppo.tools import export_model
+from ppo.tools.export import FORMATS, export, run_model
+from tests.runs import SHORT, agent, toy
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(("actions", "observations"), [("unbounded", "float64"), ("multi-discrete", "dict")])
+def test_each_format_takes_raw_observations_and_gives_the_environments_actions(kind, actions, observations, tmp_path):
+    params = {
+        "ENV_ID": toy("Cue"),
+        "ENV_KWARGS": {"actions": actions, "observations": observations},
+        "LAYER_NORM": True,
+    }
+    made, rng = agent(**params), np.random.default_rng(0)
+    made.actor.set_weights([rng.normal(0, 1, w.shape) for w in made.actor.get_weights()])
+    save_archive(tmp_path / "policy.npz", "policy", made._run.learner.policy().get_state())
+    (tmp_path / "run_config.json").write_text(json.dumps(SHORT | params))
+    out = tmp_path / f"model{FORMATS[kind][1]}"
+    assert export(tmp_path, kind, out) < 1e-4
+
+    values = rng.normal(size=(20, 2)).astype("f")
+    if observations == "dict":
+        inputs = {"observation_cue": np.arange(20, dtype="i") % 2, "observation_more_0": values}
+        raw = [{"cue": index % 2, "more": (value,)} for index, value in enumerate(values)]
+    else:
+        inputs = {"observation": (raw := values[..., None])}
+    assert_allclose(run_model(kind, out, inputs), [load_policy(tmp_path).act(one) for one in raw], atol=1e-4)
+
+
+def test_a_keras_model_loads_without_ppo(run, tmp_path):
+    export(run, "keras", tmp_path / "model.keras")
+    code = (
+        "import keras, numpy; print(float(keras.saving.load_model('model.keras')(numpy.array([[0, 1, -3.0]]))[0, 0]))"
+    )
+    action = float(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
+    assert action == pytest.approx(load_policy(run).act([0, 1, -3])[0], abs=1e-5)
+
+
+def test_a_model_that_differs_is_not_kept(run, tmp_path, monkeypatch):
+    dense = export_model._dense
+    monkeypatch.setattr(export_model, "_dense", lambda x, kernel, bias: dense(x, kernel, bias + 0.01))
+    with pytest.raises(RunError, match="differs from the policy"):
+        export(run, "keras", tmp_path / "model.keras")
+    assert list(tmp_path.iterdir()) == [run]
+
+
+def test_a_folder_in_use_is_not_exported_over(run):
+    with pytest.raises(InputError, match="new folder"):
+        export(run, "savedmodel", run)
