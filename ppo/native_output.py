@@ -30,9 +30,5 @@ def redirected(descriptor: int, target: int) -> Iterator[None]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    with (
-        open(os.devnull, "wb") as nowhere,
-        redirected(STDOUT, nowhere.fileno()),
-        redirected(STDERR, nowhere.fileno()),
-    ):
+    with open(os.devnull, "wb") as nowhere, redirected(STDOUT, nowhere.fileno()), redirected(STDERR, nowhere.fileno()):
         yield

@@ -43,16 +43,24 @@ class Plan:
         actor, critic = (size, *config.actor_hu, self.spaces.actions.outputs), (size, *config.critic_hu, 1)
         return _weight_count(actor, config.layer_norm), _weight_count(critic, config.layer_norm)
 
+    def announcement(self, steps_done: int, folder: Path | None) -> str:
+        config, (actor, critic) = self.config, self.weight_counts
+        kind = "Ray actor" if config.ray_address else "worker"
+        where = _counted(config.num_workers, kind) if config.num_workers else "this process"
+        start = f", going on from {steps_done:,}" if steps_done else ""
+        return (
+            f"Task      {config.env_id}, seed {config.seed}\n"
+            f"Spaces    {self.spaces}\n"
+            f"Weights   {actor + critic:,} (actor {actor:,}, critic {critic:,})\n"
+            f"Steps     {config.planned_steps:,}{start}; {config.iteration_steps:,} an iteration, "
+            f"from {_counted(config.num_envs, 'environment')} in {where}\n"
+            f"Folder    {folder or 'none: nothing is written'}"
+        )
+
     @property
     def task(self) -> Task:
         assert self.config.seed is not None
-        return Task(
-            self.source,
-            self.spaces,
-            self.config.seed,
-            self.config.noise_beta or 0.0,
-            self.config.batch_robots,
-        )
+        return Task(self.source, self.spaces, self.config.seed, self.config.noise_beta or 0.0, self.config.batch_robots)
 
 
 def make_plan(
@@ -94,6 +102,10 @@ def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Pat
         return Config(**by_field(in_file) | changes), path.resolve().parent
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _weight_count(sizes: tuple[int, ...], layer_norm: bool) -> int:

@@ -71,11 +71,7 @@ class Recorder:
                 self.notify(f"Interrupted. {self._way_back()}".strip())
                 raise
             except (RunError, OSError) as error:
-                if isinstance(error, OSError) and error.errno not in (
-                    errno.ENOSPC,
-                    errno.EDQUOT,
-                    errno.EFBIG,
-                ):
+                if isinstance(error, OSError) and not _is_full_disk(error):
                     raise
                 cause = _full_disk(error) if isinstance(error, OSError) else str(error)
                 if self._writer:
@@ -138,37 +134,16 @@ class Recorder:
             if not home.is_started:
                 home.folder.write_record(run.plan.config, run.plan.env_from_python, home.changes)
             self._writer.open(home.position, run.counters.iterations, run.counters.steps)
-            if home.is_started:
+            if home.is_started:  # Only now, so that what was set aside keeps its own params.
                 home.folder.write_record(run.plan.config, run.plan.env_from_python, home.changes)
             if home.position:
                 run.history.set_state(self._writer.read_history())
             home.is_started = True
         history = run.history
         self._curves = [Curve(series) for series in (history.scores, history.actor_losses, history.critic_losses)]
-        self._console.say(self._announcement())
+        self._console.say(run.plan.announcement(run.counters.steps, home.folder.path if home else None))
         for note in run.plan.notes:
             self.notify(note)
-
-    def _announcement(self) -> str:
-        plan, config, steps = self._run.plan, self._config, self._run.counters.steps
-        where = (
-            f"in {config.num_workers} worker process{'es' * (config.num_workers > 1)}"
-            if config.num_workers
-            else "in this process"
-        )
-        where = f"in {config.num_workers} Ray actors ({config.ray_address})" if config.ray_address else where
-        actor, critic = plan.weight_counts
-        return "\n".join(
-            [
-                f"Task      {config.env_id}, seed {config.seed}",
-                f"Spaces    {plan.spaces}",
-                f"Weights   {actor + critic:,} (actor {actor:,}, critic {critic:,})",
-                f"Steps     {config.planned_steps:,}{f', going on from {steps:,}' if steps else ''}; "
-                f"{config.iteration_steps:,} an iteration, from {config.num_envs} "
-                f"environment{'s' * (config.num_envs > 1)} {where}",
-                f"Folder    {self._home.folder.path if self._home else 'none: nothing is written'}",
-            ]
-        )
 
     def _evaluate(self) -> bool:
         """Score the deterministic policy, on the same seeds each time. Returns whether it is the best yet."""
@@ -184,20 +159,12 @@ class Recorder:
                 "seconds": round(run.counters.seconds, 3),
                 "iteration": run.counters.iterations,
             }
-            figures = {
-                "mean": results["mean"],
-                "std": results["std"],
-                "success_rate": results["success_rate"],
-            }
+            figures = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
             self._writer.add_row("eval", run.counters.evaluations, row | figures)
         run.counters.evaluations += 1
         if run.best and results["mean"] < run.best["mean"]:
             return False
-        run.best = {
-            "iteration": run.counters.iterations,
-            "mean": results["mean"],
-            "policy": policy.get_state(),
-        }
+        run.best = {"iteration": run.counters.iterations, "mean": results["mean"], "policy": policy.get_state()}
         return True
 
     def _note_whole_state(self) -> None:
@@ -213,7 +180,7 @@ class Recorder:
         self._run.history.keep(*lengths)
         if self._home:
             self._home.position = position
-        if self._writer and self._run.counters.iterations and not isinstance(error, OSError):
+        if self._writer and self._run.counters.iterations and not _is_full_disk(error):
             self._writer.set_state(position)
             self._save()
 
@@ -262,6 +229,10 @@ class Recorder:
         if self._run.plan.env_from_python:
             return f"{saved}Continue with: Agent.resume({str(self._home.folder.path)!r}, env).train()"
         return f"{saved}Continue with: {command('train', self._home.folder.path, '--resume')}"
+
+
+def _is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _full_disk(error: OSError) -> str:

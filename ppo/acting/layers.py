@@ -42,9 +42,6 @@ _KINDS: dict[str, Callable[..., Array]] = {
 
 def functions_of(layers: Sequence[State]) -> list[Callable[[Array], Array]]:
     return [
-        partial(
-            _KINDS[layer["kind"]],
-            **{name: value for name, value in layer.items() if name not in ("kind", "name")},
-        )
+        partial(_KINDS[layer["kind"]], **{name: value for name, value in layer.items() if name not in ("kind", "name")})
         for layer in layers
     ]

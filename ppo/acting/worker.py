@@ -164,10 +164,7 @@ def serve() -> None:
 
 
 def _receive(
-    requests: IO[bytes],
-    inbox: "queue.SimpleQueue[Any]",
-    stopping: threading.Event,
-    reply: Callable[[str, str], None],
+    requests: IO[bytes], inbox: "queue.SimpleQueue[Any]", stopping: threading.Event, reply: Callable[[str, str], None]
 ) -> None:
     """Pass requests on until the trainer closes the pipe or dies. Then end the process, hung or not."""
     with suppress(EOFError, OSError, pickle.UnpicklingError):

@@ -100,11 +100,7 @@ def _gather(results: Sequence[tuple[Any, ...]], layout: ObservationLayout) -> St
     observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
     states = _flatten(observations, layout)
     return Step(
-        states,
-        _column(rewards, np.float64),
-        _column(terminated, np.bool_),
-        _column(truncated, np.bool_),
-        infos,
+        states, _column(rewards, np.float64), _column(terminated, np.bool_), _column(truncated, np.bool_), infos
     )
 
 

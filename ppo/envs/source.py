@@ -120,8 +120,7 @@ def as_bad_input(name: str, keys: str = "ENV_ID and ENV_KWARGS") -> Iterator[Non
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         extra = next(
-            (extra for extra in _EXTRAS if any(f"envs/{extra}" in Path(f.filename).as_posix() for f in frames)),
-            None,
+            (extra for extra in _EXTRAS if any(f"envs/{extra}" in Path(f.filename).as_posix() for f in frames)), None
         )
         if extra and isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError):
             raise InputError(f'{name} needs an extra. In the ppo checkout, run: pip install ".[{extra}]"') from error

@@ -52,12 +52,7 @@ def describe(space: Any) -> State:
         return {"kind": "Box", "low": np.asarray(space.low, dtype), "high": np.asarray(space.high, dtype)}
     if "Discrete" in kinds:
         dtype = np.dtype(getattr(space, "dtype", np.int64)).name
-        return {
-            "kind": "Discrete",
-            "n": int(space.n),
-            "start": int(getattr(space, "start", 0)),
-            "dtype": dtype,
-        }
+        return {"kind": "Discrete", "n": int(space.n), "start": int(getattr(space, "start", 0)), "dtype": dtype}
     if "MultiDiscrete" in kinds:
         nvec = np.asarray(space.nvec)
         return {"kind": "MultiDiscrete", "nvec": nvec, "start": getattr(space, "start", 0 * nvec)}

@@ -59,10 +59,7 @@ class FirstRow(gymnasium.Env[Any, Any]):
     def __init__(self, vector: Vector) -> None:
         autoreset_mode(vector)
         self.vector = vector
-        self.observation_space, self.action_space = (
-            vector.single_observation_space,
-            vector.single_action_space,
-        )
+        self.observation_space, self.action_space = (vector.single_observation_space, vector.single_action_space)
         self.render_mode = vector.render_mode
         self.metadata = {"render_fps": vector.metadata.get("render_fps")}
 

@@ -22,10 +22,7 @@ _ENCODINGS: dict[str, dict[str, Any]] = {
         "pix_fmt_out": "pal8",
         "quality": None,
         "macro_block_size": 1,
-        "output_params": [
-            "-vf",
-            "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none",
-        ],
+        "output_params": ["-vf", "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none"],
     },
 }
 

@@ -46,10 +46,7 @@ class RunWriter:
             aside = checkpoints.folder / f"set-aside-{datetime.now():%Y-%m-%d_%H-%M-%S.%f}"
             (aside / "checkpoints").mkdir(parents=True)
             policies = (self.folder.config_path, self.folder.policy_path, self.folder.best_policy_path)
-            for path in (
-                *policies,
-                *(path for log in self._logs.values() for path in (log.public, log.master)),
-            ):
+            for path in (*policies, *(path for log in self._logs.values() for path in (log.public, log.master))):
                 with suppress(FileNotFoundError):
                     shutil.copy(path, aside / path.relative_to(self.folder.path))
             for iteration in reversed(later):

@@ -83,13 +83,7 @@ class Legacy(gymnasium.Env[Any, Any]):
         is_cut = self._task == "racecar" or (self._task == "kuka" and not self._env.terminated)
         if self._task == "kuka":  # The height at which its reward counts the block as grasped.
             info = {"is_success": self._client.getBasePositionAndOrientation(self._env.blockUid)[0][2] > 0.2}
-        return (
-            observation.astype(np.float32),
-            float(reward),
-            bool(done) and not is_cut,
-            bool(done) and is_cut,
-            info,
-        )
+        return (observation.astype(np.float32), float(reward), bool(done) and not is_cut, bool(done) and is_cut, info)
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array":
