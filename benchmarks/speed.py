@@ -47,9 +47,9 @@ def run_peer(python: str, peer: str, task: str, iterations: int, flags: list[str
     return figures(measured, json.loads(line)["times"][1:])
 
 
-def run(python: str) -> dict[str, Any]:
-    results: dict[str, Any] = {}
-    for task in TASKS:
+def run(python: str, tasks: list[str]) -> dict[str, Any]:
+    results = load("speed")
+    for task in tasks:
         trials = {
             peer: {flags: run_peer(python, peer, task, 2, flags.split())["rate"] for flags in arrangements}
             for peer, arrangements in (
@@ -100,5 +100,6 @@ def report(results: dict[str, Any]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="the peers' interpreter; without it, report the last run")
-    python = parser.parse_args().peers
-    report(run(python) if python else load("speed"))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    arguments = parser.parse_args()
+    report(run(arguments.peers, arguments.tasks) if arguments.peers else load("speed"))

@@ -60,7 +60,7 @@ class Plan:
     @property
     def task(self) -> Task:
         assert self.config.seed is not None
-        return Task(self.source, self.spaces, self.config.seed, self.config.noise_beta or 0.0, self.config.batch_robots)
+        return Task(self.source, self.spaces, self.config.seed, self.config.noise_beta or 0.0, self.config.batch_envs)
 
 
 def make_plan(

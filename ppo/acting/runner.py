@@ -27,7 +27,7 @@ class Task:
     spaces: Spaces
     seed: int
     noise_beta: float
-    batch_robots: bool = True
+    batch_envs: bool = True
 
 
 class Runner:
@@ -36,7 +36,7 @@ class Runner:
         # For environments that draw from the global generators.
         random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         np.random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))  # noqa: NPY002
-        self._batch = make_batch(task.source, len(env_ids), task.spaces.observations, task.batch_robots)
+        self._batch = make_batch(task.source, len(env_ids), task.spaces.observations, task.batch_envs)
         self._states = np.zeros((len(env_ids), task.spaces.observations.size), np.float32)
         self._numbers = np.zeros(len(env_ids), np.int64)
         self._lengths = np.zeros(len(env_ids), np.int64)

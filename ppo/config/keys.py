@@ -92,7 +92,7 @@ class Config(BaseModel):
     num_workers: Annotated[int, Read(whole(0, 4096))] = 0
     worker_timeout: Annotated[float | None, Read(optional(number(0, above=True)))] = 600.0
     max_worker_restarts: Annotated[int, Read(whole(0))] = 10
-    batch_robots: Annotated[bool, Read(flag)] = True
+    batch_envs: Annotated[bool, Read(flag)] = True
     log_std: Annotated[float | Schedule | None, Read(optional(scheduled(number(-10, 3))))] = None
     noise_beta: Annotated[float | None, Read(optional(number(0, 2)))] = None
 

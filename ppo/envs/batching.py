@@ -8,25 +8,22 @@ from gymnasium.envs.registration import EnvSpec
 
 from ppo.envs import bullet
 from ppo.envs.batch import Batch, Singles, UsersVector
-from ppo.envs.bullet.robots import ROBOTS, Robot
+from ppo.envs.bullet.robots import ROBOTS
 from ppo.envs.observations import ObservationLayout
+from ppo.envs.pendulum import BatchedPendulums
 from ppo.envs.source import EnvSource
 
 
-def batched_robot(source: EnvSource) -> Robot | None:
-    """The batched twin of this task, if it has one. Arguments or wrappers make it another task."""
-    spec = source.maker
-    if isinstance(spec, EnvSpec) and bullet.is_reference(spec):
-        is_plain = not (source.kwargs or spec.kwargs or spec.additional_wrappers)
-        return ROBOTS.get(str(spec.entry_point).rpartition(":")[2]) if is_plain else None
-    return None
-
-
-def make_batch(source: EnvSource, count: int, layout: ObservationLayout, batch_robots: bool) -> Batch:
+def make_batch(source: EnvSource, count: int, layout: ObservationLayout, batch_envs: bool) -> Batch:
     if source.vector_size:
         return UsersVector(source, layout)
-    if batch_robots and (robot := batched_robot(source)):
-        from ppo.envs.bullet.batched import BatchedRobots
+    spec = source.maker
+    # Arguments or wrappers make it another task than the one that a batched twin copies.
+    if batch_envs and isinstance(spec, EnvSpec) and not (source.kwargs or spec.kwargs or spec.additional_wrappers):
+        if spec.entry_point == "gymnasium.envs.classic_control.pendulum:PendulumEnv":
+            return BatchedPendulums(source, count)
+        if bullet.is_reference(spec) and (robot := ROBOTS.get(str(spec.entry_point).rpartition(":")[2])):
+            from ppo.envs.bullet.batched import BatchedRobots
 
-        return BatchedRobots(source, count, robot)
+            return BatchedRobots(source, count, robot)
     return Singles(source, count, layout)
