@@ -21,21 +21,24 @@ RESULTS = ROOT / "benchmarks" / "results"
 class Measured(NamedTuple):
     seconds: float
     peak_megabytes: float
-    """Of the process and its children together, counting shared pages once."""
+    """Of the process and its children together, counting shared pages once. Within 3%."""
     output: str
 
 
 def measure(*command: Any) -> Measured:
     with tempfile.TemporaryFile("w+") as output:
-        began, peak = time.perf_counter(), 0
+        began, peak, resident_at_peak = time.perf_counter(), 0, 0
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, cwd=ROOT)
         while True:
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(0.5)
                 break
             with suppress(psutil.Error):
-                sizes = [one.memory_full_info() for one in (process, *process.children(recursive=True))]
-                peak = max(peak, sum(getattr(size, "pss", size.uss) for size in sizes))
+                # Sorting out shared pages stalls a process, so it is done only when memory has grown.
+                family = (process, *process.children(recursive=True))
+                if (resident := sum(one.memory_info().rss for one in family)) > 1.03 * resident_at_peak:
+                    sizes = [one.memory_full_info() for one in family]
+                    peak, resident_at_peak = max(peak, sum(getattr(s, "pss", s.uss) for s in sizes)), resident
         seconds = time.perf_counter() - began
         output.seek(0)
         if status:

@@ -47,21 +47,23 @@ def run_peer(python: str, peer: str, task: str, iterations: int, flags: list[str
     return figures(measured, json.loads(line)["times"][1:])
 
 
-def run(python: str, tasks: list[str]) -> dict[str, Any]:
-    results = load("speed")
-    for task in tasks:
-        trials = {
-            peer: {flags: run_peer(python, peer, task, 2, flags.split())["rate"] for flags in arrangements}
-            for peer, arrangements in (
-                ("Stable-Baselines3", ("", "--threads 2", "--subprocesses")),
-                ("SBX", ("", "--subprocesses")),
-            )
-        }
-        own = results[task] = {"arrangements": trials} | {column: [] for column in COLUMNS}
-        own["ppo --eager"].append(run_ours(task, 1, "--eager"))  # It has no warm-up, and takes long.
+def prepare(python: str, task: str) -> dict[str, Any]:
+    """Try each peer's arrangements. `--eager` is run here, once: it has no warm-up, and takes long."""
+    arrangements = {"Stable-Baselines3": ("", "--threads 2", "--subprocesses"), "SBX": ("", "--subprocesses")}
+    trials = {
+        peer: {flags: run_peer(python, peer, task, 2, flags.split())["rate"] for flags in arrangements[peer]}
+        for peer in PEERS
+    }
+    return {"arrangements": trials, "ppo --eager": [run_ours(task, 1, "--eager")]}
+
+
+def run(python: str, again: list[str] | None) -> dict[str, Any]:
+    results = load("speed") if again else {}
+    for task in again or TASKS:
+        own = results[task] = (results.get(task) or prepare(python, task)) | {column: [] for column in COLUMNS[:3]}
         for _ in range(ROUNDS):
             own["ppo"].append(run_ours(task, ITERATIONS))
-            for peer, rates in trials.items():
+            for peer, rates in own["arrangements"].items():
                 own[peer].append(run_peer(python, peer, task, ITERATIONS, max(rates, key=rates.get).split()))
             print(task, {column: own[column][-1]["rate"] for column in COLUMNS}, flush=True)
             save("speed", results)
@@ -100,6 +102,6 @@ def report(results: dict[str, Any]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="the peers' interpreter; without it, report the last run")
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    parser.add_argument("--again", nargs="+", choices=TASKS, help="repeat only the rounds of these tasks")
     arguments = parser.parse_args()
-    report(run(arguments.peers, arguments.tasks) if arguments.peers else load("speed"))
+    report(run(arguments.peers, arguments.again) if arguments.peers else load("speed"))

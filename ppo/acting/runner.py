@@ -91,7 +91,7 @@ class Runner:
                 memory.cut_states[t, row] = step.states[row].copy()
             if (success := success_of(step.infos[row])) is not None:
                 memory.successes[t, row] = success
-        self._numbers[rows] += 1
+            self._numbers[row] += 1
         self._reset(rows)
 
     def _replay(self, row: int, episode: Ongoing) -> str | None:

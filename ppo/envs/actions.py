@@ -38,6 +38,8 @@ class ActionLayout:
             self._low, self._high = (bound.ravel().astype(np.float64) for bound in (space.low, space.high))
             self.centre, self.radius = np.array(list(map(_centre_and_radius, self._low, self._high))).T
             self.bounded = (self._low > -_UNBOUNDED) & (self._high < _UNBOUNDED)
+            is_plain = space.dtype == np.float32 and len(space.shape) == 1
+            self._is_unit = is_plain and (self._low == -1).all() and (self._high == 1).all()
         elif isinstance(space, spaces.Discrete):
             self.heads = (Head("categorical", int(space.n)),)
         elif isinstance(space, spaces.MultiDiscrete):
@@ -55,6 +57,8 @@ class ActionLayout:
         """[B, width] samples as B members of the action space. A Box's bounds are at -1 and 1."""
         space: Any = self.space
         if isinstance(space, spaces.Box):
+            if self._is_unit:  # The robots' case, at a third of the cost.
+                return np.minimum(np.maximum(samples, -1), 1).astype(np.float32, copy=False)
             samples = np.minimum(np.maximum(self.centre + self.radius * samples, self._low), self._high)
             if space.dtype.kind != "f":
                 samples = np.rint(samples)

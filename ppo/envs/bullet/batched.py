@@ -1,11 +1,15 @@
-"""Many simulations of one walking robot: a few PyBullet calls for each, then one NumPy pass over all.
+"""Many simulations of one walking robot, with the least Python around each `stepSimulation`.
 
-The reference builds each world, so the physics is its own, to the bit. Only the Python around
-`stepSimulation` is replaced, and a test holds the two to the same observations, rewards and endings.
+The reference builds each world, so the physics is its own, to the bit. A simulation then takes five
+or six PyBullet calls a step, and the joints of all of them one NumPy pass. The body's few numbers
+stay plain floats, which is faster than NumPy for up to about 16 simulations. A test holds the
+observations, rewards and endings to the reference's.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,8 +20,17 @@ from ppo.envs.bullet.client import pybullet
 from ppo.envs.bullet.robots import Robot
 from ppo.envs.source import EnvSource, time_limit_of
 
-# The columns of a reading. Then come the joints' angles, and then their speeds.
-X, Y, HEIGHT, ROLL, PITCH, YAW, VX, VY, VZ, JOINTS = range(10)
+BODY = 8
+"""An observation starts with this many numbers of the body. Then come the joints, and then the feet."""
+
+
+@dataclass(slots=True)
+class _Simulation:
+    client: int
+    contacts: list[float]
+    start_height: float | None = None
+    potential: float = 0.0
+    length: int = 0
 
 
 class BatchedRobots:
@@ -30,7 +43,7 @@ class BatchedRobots:
                 env.reset(seed=0)
             self._closer = stack.pop_all()
         tasks: list[Any] = [env.unwrapped for env in envs]
-        self._clients = [task.physicsClientId for task in tasks]
+        self._simulations = [_Simulation(task.physicsClientId, []) for task in tasks]
         self._robot, self._task, self._time_limit = robot, tasks[0], time_limit_of(envs[0]) or np.inf
 
         # Every world is built alike, so ids within one hold for all.
@@ -38,8 +51,8 @@ class BatchedRobots:
         self._body = model.objects[0]
         ((self._floor, _),) = self._task.ground_ids
         self._joints = [joint.jointIndex for joint in model.ordered_joints]
-        self._lower = np.array([joint.lowerLimit for joint in model.ordered_joints])
-        self._span = np.array([joint.upperLimit for joint in model.ordered_joints]) - self._lower
+        lower = np.array([joint.lowerLimit for joint in model.ordered_joints])
+        span = np.array([joint.upperLimit for joint in model.ordered_joints]) - lower
         motors = getattr(model, "motors", model.ordered_joints)
         self._motors = [motor.jointIndex for motor in motors]
         powers = getattr(model, "motor_power", [motor.power_coef for motor in motors])
@@ -51,94 +64,88 @@ class BatchedRobots:
         self._feet = {model.parts[name].bodyPartIndex: column for column, name in enumerate(model.foot_list)}
         self._no_contact = [model.foot_list.index(name) for name in robot.no_contact]
 
-        self._contacts = np.zeros((count, len(self._feet)), np.float32)
-        self._start_heights = np.zeros(count)
-        self._potentials = np.zeros(count)
-        self._lengths = np.zeros(count, int)
+        # Columns of a reading: the joints' angles then their speeds, which an observation has in turn.
+        joints = len(self._joints)
+        pairs = BODY + np.arange(2 * joints).reshape(2, joints).T.ravel()
+        self._order = np.concatenate([np.arange(BODY), pairs, BODY + 2 * joints + np.arange(len(self._feet))])
+        self._angles, self._speeds = slice(BODY, BODY + 2 * joints, 2), slice(BODY + 1, BODY + 2 * joints, 2)
+        self._scale, self._offset = np.ones(len(self._order)), np.zeros(len(self._order))
+        self._scale[self._angles], self._offset[self._angles] = 2 / span, -2 * lower / span - 1
+        self._scale[self._speeds] = 0.1
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
         readings = []
         for row, seed in zip(rows, seeds, strict=True):
-            client = self._clients[row]
+            client = self._simulations[row].client
             pybullet.restoreState(self._task.stateId, physicsClientId=client)
             angles = np.random.default_rng(seed).uniform(-0.1, 0.1, len(self._joints))
             for joint, angle in zip(self._joints, angles.tolist(), strict=True):
                 pybullet.resetJointState(self._body, joint, angle, 0, client)
-            readings.append(self._read(client))
-        reading = np.array(readings)
-        self._start_heights[rows] = self._robot.start_height or reading[:, HEIGHT]
-        self._contacts[rows] = self._lengths[rows] = 0
-        states, self._potentials[rows], _ = self._observe(reading, rows)
-        return states
+            self._simulations[row] = _Simulation(client, [0.0] * len(self._feet), self._robot.start_height)
+            readings.append(self._read(self._simulations[row]))
+        return _clipped(self._scaled(readings))
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        task, robot, body = self._task, self._robot, self._body
-        torques = (self._gains * actions).tolist()
-        readings = []
-        contacts = np.zeros((len(torques), len(self._feet)), np.float32)
-        for row, (client, forces) in enumerate(zip(self._clients[rows], torques, strict=True)):
+        task, robot, body, feet = self._task, self._robot, self._body, self._feet
+        readings, rewards, endings = [], [], []
+        for simulation, forces in zip(self._simulations[rows], (self._gains * actions).tolist(), strict=True):
+            client, potential = simulation.client, simulation.potential
             pybullet.setJointMotorControlArray(
                 body, self._motors, pybullet.TORQUE_CONTROL, forces=forces, physicsClientId=client
             )
             pybullet.stepSimulation(client)
-            readings.append(self._read(client))
+            # As in the reference, the observation and the fall go by the contacts of the step before.
+            readings.append(reading := self._read(simulation))
+            is_upright = reading[0] + simulation.start_height > robot.min_height and abs(reading[7]) < robot.max_pitch
+            if self._no_contact and any(simulation.contacts[column] for column in self._no_contact):
+                is_upright = False
+            simulation.contacts = [0.0] * len(feet)
             for point in pybullet.getContactPoints(body, self._floor, -2, -2, client):
-                if point[3] in self._feet:
-                    contacts[row, self._feet[point[3]]] = 1
-        reading = np.array(readings)
-        # As in the reference, the observation and the fall go by the contacts of the step before.
-        states, potentials, joints = self._observe(reading, rows)
-        heights = states[:, 0] + (robot.start_height or self._start_heights[rows])
-        is_upright = (heights > robot.min_height) & (np.abs(reading[:, PITCH]) < robot.max_pitch)
-        if self._no_contact:
-            is_upright &= ~self._contacts[rows, self._no_contact].any(axis=1)
+                if point[3] in feet:
+                    simulation.contacts[feet[point[3]]] = 1.0
+            simulation.length += 1
+            rewards.append((robot.alive_bonus if is_upright else -1) + simulation.potential - potential)
+            endings.append((robot.ends_on_falling and not is_upright, simulation.length >= self._time_limit))
 
-        effort = task.electricity_cost * np.abs(actions * joints[:, 1::2]) + task.stall_torque_cost * actions**2
-        costs = effort / len(self._joints) + task.joints_at_limit_cost * (np.abs(joints[:, ::2]) > 0.99)
-        rewards = (
-            np.where(is_upright, robot.alive_bonus, -1) + (potentials - self._potentials[rows]) + costs.sum(axis=1)
-        )
-
-        self._contacts[rows], self._potentials[rows] = contacts, potentials
-        self._lengths[rows] += 1
-        terminated = ~is_upright & robot.ends_on_falling
-        return Step(states, rewards, terminated, self._lengths[rows] >= self._time_limit, [{}] * len(states))
+        states = self._scaled(readings)
+        effort = task.electricity_cost * np.abs(actions * states[:, self._speeds]) + task.stall_torque_cost * actions**2
+        costs = effort / len(self._joints) + task.joints_at_limit_cost * (np.abs(states[:, self._angles]) > 0.99)
+        ends = np.array(endings)
+        return Step(_clipped(states), np.add.reduce(costs, axis=1) + rewards, ends[:, 0], ends[:, 1], [{}] * len(ends))
 
     def close(self) -> None:
         self._closer.close()
 
-    def _read(self, client: int) -> list[float]:
-        """One simulation's numbers, in the order of the columns above. X and Y are sums over its parts."""
+    def _read(self, simulation: _Simulation) -> list[Any]:
+        """The body's part of an observation, the joints' angles, their speeds, and the contacts. Sets the potential."""
+        task, body, client = self._task, self._body, simulation.client
         if self._torso < 0:
-            (x, y, height), orientation = pybullet.getBasePositionAndOrientation(self._body, client)
-            velocity = pybullet.getBaseVelocity(self._body, client)[0]
+            (x, y, height), orientation = pybullet.getBasePositionAndOrientation(body, client)
+            vx, vy, vz = pybullet.getBaseVelocity(body, client)[0]
         else:
-            torso = pybullet.getLinkState(self._body, self._torso, 1, 0, client)
-            x, y, height, orientation, velocity = 0.0, 0.0, torso[0][2], torso[1], torso[6]
-        for link in pybullet.getLinkStates(self._body, self._links, 0, 0, client):
+            torso = pybullet.getLinkState(body, self._torso, 1, 0, client)
+            x, y, height, orientation, (vx, vy, vz) = 0.0, 0.0, torso[0][2], torso[1], torso[6]
+        for link in pybullet.getLinkStates(body, self._links, 0, 0, client):
             x += link[0][0]
             y += link[0][1]
-        angles, speeds, _, _ = zip(*pybullet.getJointStates(self._body, self._joints, client), strict=True)
-        return [x, y, height, *pybullet.getEulerFromQuaternion(orientation), *velocity, *angles, *speeds]
+        to_x, to_y = task.walk_target_x - x / self._part_count, task.walk_target_y - y / self._part_count
+        simulation.potential = -math.hypot(to_x, to_y) / task.scene.dt
+        if simulation.start_height is None:
+            simulation.start_height = height
 
-    def _observe(self, reading: Array, rows: Sequence[int] | slice) -> tuple[Array, Array, Array]:
-        """Observations, potentials, and the joints' scaled angles and speeds in turn, unclipped."""
-        task, count = self._task, len(self._joints)
-        to_x = task.walk_target_x - reading[:, X] / self._part_count
-        to_y = task.walk_target_y - reading[:, Y] / self._part_count
-        yaw = reading[:, YAW]
-        bearing = np.arctan2(to_y, to_x) - yaw
-        cos, sin = 0.3 * np.cos(yaw), 0.3 * np.sin(yaw)
+        roll, pitch, yaw = pybullet.getEulerFromQuaternion(orientation)
+        bearing, cos, sin = math.atan2(to_y, to_x) - yaw, 0.3 * math.cos(yaw), 0.3 * math.sin(yaw)
+        angles, speeds, _, _ = zip(*pybullet.getJointStates(body, self._joints, client), strict=True)
+        return [
+            height - simulation.start_height, math.sin(bearing), math.cos(bearing),
+            cos * vx + sin * vy, cos * vy - sin * vx, 0.3 * vz, roll, pitch,
+            *angles, *speeds, *simulation.contacts,
+        ]  # fmt: skip
 
-        states = np.empty((len(reading), 8 + 2 * count + len(self._feet)), np.float32)
-        states[:, 0] = reading[:, HEIGHT] - self._start_heights[rows]
-        states[:, 1], states[:, 2] = np.sin(bearing), np.cos(bearing)
-        states[:, 3] = cos * reading[:, VX] + sin * reading[:, VY]
-        states[:, 4] = cos * reading[:, VY] - sin * reading[:, VX]
-        states[:, 5] = 0.3 * reading[:, VZ]
-        states[:, 6:8] = reading[:, ROLL : PITCH + 1]
-        joints = states[:, 8 : 8 + 2 * count]
-        joints[:, ::2] = 2 * (reading[:, JOINTS : JOINTS + count] - self._lower) / self._span - 1
-        joints[:, 1::2] = 0.1 * reading[:, JOINTS + count :]
-        states[:, 8 + 2 * count :] = self._contacts[rows]
-        return np.minimum(np.maximum(states, -5), 5), -np.hypot(to_x, to_y) / task.scene.dt, joints
+    def _scaled(self, readings: list[list[float]]) -> Array:
+        """Observations, before they are clipped. A joint's limits are at -1 and 1."""
+        return (np.array(readings).take(self._order, axis=1) * self._scale + self._offset).astype(np.float32)
+
+
+def _clipped(states: Array) -> Array:
+    return np.minimum(np.maximum(states, -5), 5)
