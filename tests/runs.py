@@ -47,6 +47,6 @@ def weights(agent):
 
 
 def trained_policy(env_id):
-    """The policy that ships for a robot. Humanoid has only a briefly trained one, for tests."""
+    """The policy that ships for a robot or, where none does, a briefly trained one."""
     shipped = ROOT / "runs" / env_id / "pretrained"
-    return load_policy(ROOT / "tests" / "data" / "humanoid.npz" if env_id.startswith("Humanoid") else shipped)
+    return load_policy(shipped if shipped.exists() else ROOT / "tests" / "data" / f"{env_id}.npz")

@@ -89,8 +89,14 @@ def _action(outputs: Any, layout: ActionLayout) -> Any:
         action = ops.cast(ops.greater(outputs, 0.0), "int32")
     else:
         ends = np.cumsum([head.size for head in layout.heads]).tolist()
-        picks = [
-            ops.argmax(outputs[:, end - head.size : end], axis=1) for head, end in zip(layout.heads, ends, strict=True)
-        ]
+        picks = [_argmax(outputs[:, end - head.size : end]) for head, end in zip(layout.heads, ends, strict=True)]
         action = ops.add(ops.stack(picks, axis=1), np.ravel(space.start).astype(np.int32))
     return ops.reshape(action, (-1, *space.shape))
+
+
+def _argmax(logits: Any) -> Any:
+    """Keras's own uses bit operations that neither ONNX nor LiteRT has."""
+    count = logits.shape[1]
+    is_largest = ops.cast(ops.greater_equal(logits, ops.max(logits, axis=1, keepdims=True)), "float32")
+    countdown = ops.multiply(is_largest, np.arange(count, 0, -1, dtype=np.float32))
+    return ops.cast(ops.subtract(float(count), ops.max(countdown, axis=1)), "int32")
