@@ -46,9 +46,13 @@ def _sum_backwards(terms: Array, carry: Array) -> Array:
     return sums
 
 
-def standardised(advantages: Array) -> Array:
-    """Shifted to mean 0 and scaled to deviation 1. Equal advantages all become 0."""
-    return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+def standardised(advantages: Array, rhos: Array | float = 1.0) -> Array:
+    """Shifted to mean 0 and scaled to deviation 1. Equal advantages all become 0.
+
+    Each takes its share of the shift by its importance weight, so a step with no weight gains none.
+    """
+    centred = advantages - rhos * advantages.mean() / max(np.mean(rhos), 1e-30)
+    return centred / (centred.std() + 1e-8)
 
 
 def explained_variance(values: Array, returns: Array) -> float:

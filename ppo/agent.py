@@ -50,6 +50,7 @@ class Agent:
         rates = config.rates_at(counters.steps)
         shuffler = generator(self._run.plan.task.seed, Stream.MINIBATCHES, counters.iterations)
         ratios = learner.before_update(memory)
+        rhos = memory.samples(ratios).clip(max=config.rho_bar)
         losses = []
         for epoch in range(0, config.num_train_epochs, config.epochs_at_once):
             if epoch == 0 or config.recompute_advantages:
@@ -59,7 +60,9 @@ class Agent:
                     config.gamma, config.lambda_, ratios, config.rho_bar, config.c_bar,
                 )  # fmt: skip
                 advantages, returns, values = map(memory.samples, (*estimates, memory.values))
-                advantages = standardised(advantages) if config.normalize_advantages else advantages / learner.scale
+                advantages = (
+                    standardised(advantages, rhos) if config.normalize_advantages else advantages / learner.scale
+                )
                 samples = learner.samples(memory, advantages, returns)
             if epoch == 0:
                 explained = explained_variance(values, returns)

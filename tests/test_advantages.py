@@ -43,6 +43,10 @@ def test_one_advantage_alone_standardises_to_zero():
     assert_allclose(standardised(np.array([1.0, 5.0])), [-1, 1])
 
 
+def test_standardising_gives_no_weight_to_a_step_that_had_none():
+    assert_allclose(standardised(np.array([1.0, 5.0, 0.0]), np.array([1.0, 1.0, 0.0])), [-(1.5**0.5), 1.5**0.5, 0])
+
+
 def test_explained_variance_is_one_for_a_perfect_critic_and_zero_for_a_constant():
     returns = np.array([1.0, 2.0, 6.0])
     assert (explained_variance(returns, returns), explained_variance(np.ones(3), returns)) == (1, 0)

@@ -3,8 +3,12 @@
 import logging
 import os
 import pickle
+import secrets
+import signal
 import socket
+import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -39,16 +43,22 @@ def check_cluster(address: str) -> None:
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Join the cluster or, for "local", start one that speaks to nothing but this machine."""
+    from unittest import mock
+
     check_cluster(address)
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    settings = {"RAY_USAGE_STATS_ENABLED": "0"}
     if address == "local":
-        # Otherwise Ray finds its own address by way of a public DNS server, and listens on that address.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    ray = require("ray", "ray")
-    if ray.is_initialized():
-        raise InputError("RAY_ADDRESS: this process is already connected to Ray. Call ray.shutdown() first.")
-    options: dict[str, Any] = {"logging_level": logging.ERROR, "configure_logging": True}
-    with ExitStack() as stack:
+        # Without the first, Ray finds its own address by way of a public DNS server, and listens on that address.
+        settings |= {
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(),
+        }
+    options: dict[str, Any] = {"logging_level": logging.ERROR}
+    with mock.patch.dict(os.environ, settings), ExitStack() as stack:
+        ray, on_sigterm = require("ray", "ray"), signal.getsignal(signal.SIGTERM)
+        if ray.is_initialized():
+            raise InputError("RAY_ADDRESS: this process is already connected to Ray. Call ray.shutdown() first.")
         stack.callback(ray.shutdown)
         if address == "local":
             with _without_outside_contact(ray):
@@ -59,6 +69,8 @@ def connected(address: str) -> Iterator[None]:
                 ray.init(address, runtime_env={"py_modules": [package], "excludes": ["__pycache__"]}, **options)
             except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
                 raise InputError(f"RAY_ADDRESS: could not join {address}: {str(error).splitlines()[0]}") from None
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would exit without saving.
         yield
 
 
@@ -90,7 +102,9 @@ class RemoteRunner:
             if self._runner is None:
                 setup: Setup = pickle.loads(self._packed)
                 episodes, reasons = setup.episodes, set()
-                if require("ray", "ray").get_runtime_context().was_current_actor_reconstructed:
+                with warnings.catch_warnings(action="ignore"):  # Ray uses its own deprecated names here.
+                    is_restarted = require("ray", "ray").get_runtime_context().was_current_actor_reconstructed
+                if is_restarted:
                     episodes = [episode.abandoned(request.rollout) for episode in episodes]
                     reasons = {"Ray restarted a lost actor"}
                 self._runner = Runner(setup.task, setup.env_ids)

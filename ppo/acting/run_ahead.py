@@ -4,6 +4,8 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
+import numpy as np
+
 from ppo.acting.policy import Policy
 from ppo.acting.pool import Pool
 from ppo.acting.worker import Request
@@ -51,7 +53,8 @@ class RunAhead:
                     raise self._error
                 trajectory = self._waiting.popleft()
                 lag = rollout - trajectory.version
-                trajectory.memory.lags[:], trajectory.memory.is_dropped[:] = lag, lag > self._max_lag
+                trajectory.memory.lags = np.full_like(trajectory.memory.lags, lag)  # Ray's arrays are read-only.
+                trajectory.memory.is_dropped = trajectory.memory.lags > self._max_lag
                 self._taken += lag <= self._max_lag
                 parts.append(trajectory.memory)
             self._pool.wake()

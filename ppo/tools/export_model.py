@@ -47,11 +47,9 @@ def _flattened(part: Any, leaf: Any) -> Any:
     if input_dtype(leaf) == "float32":
         return flat
     counts = np.ravel(leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec)
-    # Repeat each value once for each of its choices, and subtract that choice: one-hot is where 0 remains.
-    choices = np.concatenate(
-        [start + np.arange(count) for start, count in zip(np.ravel(leaf.start), counts, strict=True)]
-    )
-    distance = _dense(flat, np.repeat(np.eye(len(counts)), counts, axis=1), -choices)
+    # Subtract each of its choices from each value: one-hot is where 0 remains.
+    choices = [start + np.arange(count) for start, count in zip(np.ravel(leaf.start), counts, strict=True)]
+    distance = _joined([ops.subtract(flat[:, i : i + 1], own.astype("f")) for i, own in enumerate(choices)])
     return ops.relu(ops.subtract(1.0, ops.abs(distance)))
 
 
@@ -90,7 +88,8 @@ def _action(outputs: Any, layout: ActionLayout) -> Any:
     else:
         ends = np.cumsum([head.size for head in layout.heads]).tolist()
         picks = [_argmax(outputs[:, end - head.size : end]) for head, end in zip(layout.heads, ends, strict=True)]
-        action = ops.add(ops.stack(picks, axis=1), np.ravel(space.start).astype(np.int32))
+        # Keras would turn an addition into a BiasAdd, which LiteRT has only for floats.
+        action = ops.subtract(ops.stack(picks, axis=1), -np.ravel(space.start).astype(np.int32))
     return ops.reshape(action, (-1, *space.shape))
 
 

@@ -60,7 +60,13 @@ def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
 
 @pytest.mark.parametrize(("loss", "actions"), [("clipped", "box"), ("impala", "box"), ("impala", "multi-discrete")])
 def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
-    params = {"ENV_KWARGS": {"actions": actions}, "LOSS": loss, "ACTOR_LR": 0.01, "NUM_ITERATIONS": 30}
+    params = {
+        "ENV_KWARGS": {"actions": actions},
+        "LOSS": loss,
+        "ACTOR_LR": 0.002,
+        "CRITIC_LR": 0.02,
+        "NUM_ITERATIONS": 30,
+    }
     run = train(tmp_path, ENV_ID=toy("Cue"), NUM_WORKERS=2, MAX_POLICY_LAG=2, **params).run_dir
     resumed = Agent.resume(run, changes={"NUM_ITERATIONS": 60}, quiet=True)
     resumed.train()

@@ -13,8 +13,14 @@ from ppo.tools.export import FORMATS, export, run_model
 from tests.runs import SHORT, agent, toy
 
 
-@pytest.mark.parametrize("kind", FORMATS)
-@pytest.mark.parametrize(("actions", "observations"), [("unbounded", "float64"), ("multi-discrete", "dict")])
+@pytest.mark.parametrize(
+    ("kind", "actions", "observations"),
+    [
+        *((kind, *spaces) for kind in FORMATS for spaces in (("unbounded", "float64"), ("multi-discrete", "dict"))),
+        ("tflite", "multi-binary", "box"),
+        ("onnx", "discrete", "box"),
+    ],
+)
 def test_each_format_takes_raw_observations_and_gives_the_environments_actions(kind, actions, observations, tmp_path):
     params = {
         "ENV_ID": toy("Cue"),
@@ -33,7 +39,7 @@ def test_each_format_takes_raw_observations_and_gives_the_environments_actions(k
         inputs = {"observation_cue": np.arange(20, dtype="i") % 2, "observation_more_0": values}
         raw = [{"cue": index % 2, "more": (value,)} for index, value in enumerate(values)]
     else:
-        inputs = {"observation": (raw := values[..., None])}
+        inputs = {"observation": (raw := values[:, :1] if observations == "box" else values[..., None])}
     assert_allclose(run_model(kind, out, inputs), [load_policy(tmp_path).act(one) for one in raw], atol=1e-4)
 
 
