@@ -23,7 +23,7 @@ benchmark: .venv/installed-for-tests .venv-peers/installed
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(BIN)/pip install --quiet -r requirements.txt -e ".[test]"
+	$(BIN)/pip install --quiet -r requirements.txt -e ".[test,export,ray,search]"
 	touch $@
 
 .venv-peers/installed: benchmarks/requirements.txt
