@@ -143,8 +143,8 @@ def serve() -> None:
             raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
-    threading.Thread(target=_receive, args=(requests, inbox, stopping, reply), daemon=True).start()
     try:
+        threading.Thread(target=_receive, args=(requests, inbox, stopping, reply), daemon=True).start()
         setup: Setup = pickle.loads(inbox.get())
         with closing(Runner(setup.task, setup.env_ids, heartbeat)) as runner:
             try:
