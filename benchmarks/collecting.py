@@ -15,7 +15,7 @@ from ppo.envs.bullet.robots import ROBOTS
 from ppo.plan import make_plan
 from tests.runs import trained_policy
 
-STEPS, ROUNDS = 256, 7
+STEPS, ROUNDS = 96, 5
 
 
 class TimedPhysics:
