@@ -26,7 +26,8 @@ class BatchedPendulums:
         states = []
         for row, seed in zip(rows, seeds, strict=True):
             states.append(self._reference.reset(seed=seed)[0])
-            self._angles[row], self._speeds[row], self._lengths[row] = *self._task.state, 0
+            self._angles[row], self._speeds[row] = self._task.state
+            self._lengths[row] = 0
         return np.array(states)
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
