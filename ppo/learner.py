@@ -89,7 +89,8 @@ class Learner:
 
         self._actor_pass = compiled(partial(_minibatches, self._actor_step, 4))
         self._critic_pass = compiled(partial(_minibatches, self._critic_step, 1))
-        self._values = compiled(self.critic.call)
+        # As a partial, or TensorFlow takes the first traces of several agents for one function being retraced.
+        self._values = compiled(partial(self.critic.call))
         self._second_thread = ThreadPoolExecutor(1)
 
     def _actor_step(self, batch: Samples, weights: tf.Tensor, rates: tf.Tensor) -> list[tf.Tensor]:
