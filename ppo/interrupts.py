@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,11 +20,14 @@ class Interrupts:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 self._previous[number] = signal.signal(number, self._handle)
+            self._report_unraisable, sys.unraisablehook = sys.unraisablehook, self._on_unraisable
         return self
 
     def __exit__(self, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler or signal.SIG_DFL)
+        if self._previous:
+            sys.unraisablehook = self._report_unraisable
 
     def check(self) -> None:
         """Raise again if some library swallowed the first exception, as destructors do."""
@@ -41,6 +45,11 @@ class Interrupts:
         yield
         self._is_stopping = False
         self.check()
+
+    def _on_unraisable(self, unraisable: Any) -> None:
+        """An interrupt that lands in a destructor would print a traceback. `check` raises it again."""
+        if unraisable.exc_type is not KeyboardInterrupt:
+            self._report_unraisable(unraisable)
 
     def _handle(self, *_: object) -> None:
         self._count += 1

@@ -117,3 +117,21 @@ def test_a_full_disk_is_named_and_the_run_goes_on_elsewhere(trained, tmp_path):
     assert 0 < resumed.statistics["iterations"] < 8
     resumed.train()
     assert_array_equal(weights(resumed), weights(trained))
+
+
+def test_an_interrupt_that_lands_in_a_destructor_is_silent_and_not_lost():
+    code = """
+import signal
+from ppo.interrupts import Interrupts
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+with Interrupts() as interrupts:
+    Doomed()
+    try:
+        interrupts.check()
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("stopped\n", "")
