@@ -32,7 +32,7 @@ class Interrupts:
     def check(self) -> None:
         """Raise again if some library swallowed the first exception, as destructors do."""
         if self._count:
-            raise KeyboardInterrupt
+            raise KeyboardInterrupt from None
 
     def stopping(self) -> None:
         """From now on, only a user who insists interrupts."""

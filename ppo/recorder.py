@@ -66,6 +66,7 @@ class Recorder:
                         self._interrupts.stopping()
                         self._console.end_status()
                         self._fall_back(error)
+                        self._interrupts.check()  # Native code may have turned an interrupt into another error.
                         raise
             except KeyboardInterrupt:
                 self.notify(f"Interrupted. {self._way_back()}".strip())
