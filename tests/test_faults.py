@@ -68,7 +68,10 @@ def test_an_interrupt_inside_the_update_loses_nothing(monkeypatch):
     def interrupted(*arguments):
         original(*arguments)
         if next(calls) == 2:
-            signal.raise_signal(signal.SIGINT)
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:  # As native code does when it is interrupted in a call to Python.
+                raise TypeError from None
 
     monkeypatch.setattr(learner, "after_update", interrupted)
     with pytest.raises(KeyboardInterrupt):
