@@ -1,4 +1,4 @@
-"""Score against wall-clock time on Hopper: Stable-Baselines3's tuned recipe and `configs/hopper.json`, on one core each.
+"""Score against time on Hopper: Stable-Baselines3's tuned recipe and `configs/hopper.json`, on one core each.
 
 `--peers PYTHON` runs the peer, which takes most of an hour. Our curves are those of `benchmarks.scores hopper`.
 """

@@ -24,8 +24,10 @@ class Adam:
         self._mean = tf.Variable(tf.zeros(sum(self._sizes)))
         self._square = tf.Variable(tf.zeros(sum(self._sizes)))
 
-    def apply(self, gradients: Sequence[tf.Tensor], learning_rate: tf.Tensor) -> None:
-        gradient = tf.concat([tf.reshape(part, [-1]) for part in gradients], axis=0)
+    def apply(self, gradients: Sequence[tf.Tensor | None], learning_rate: tf.Tensor) -> None:
+        """A gradient is None for a weight that the loss does not use."""
+        parts = zip(gradients, self._sizes, strict=True)
+        gradient = tf.concat([tf.zeros(size) if part is None else tf.reshape(part, [-1]) for part, size in parts], 0)
         if self._max_grad_norm is not None:
             gradient *= self._max_grad_norm / tf.maximum(tf.norm(gradient), self._max_grad_norm)
         steps = tf.cast(self._steps.assign_add(1), tf.float32)

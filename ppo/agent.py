@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ppo.advantages import explained_variance, standardised, vtrace
 from ppo.arrays import State
 from ppo.config import Config
+from ppo.config.keys import FROM_PYTHON
 from ppo.errors import InputError
 from ppo.evaluation import Results
 from ppo.memory import Memory
@@ -51,7 +52,7 @@ class Agent:
         shuffler = generator(self._run.plan.task.seed, Stream.MINIBATCHES, counters.iterations)
         ratios = learner.before_update(memory)
         rhos = memory.samples(ratios).clip(max=config.rho_bar)
-        losses = []
+        sequences, losses = memory.sequences(config.steps_in_a_row), []
         for epoch in range(0, config.num_train_epochs, config.epochs_at_once):
             if epoch == 0 or config.recompute_advantages:
                 memory.estimate_values(learner.values)
@@ -66,7 +67,7 @@ class Agent:
                 samples = learner.samples(memory, advantages, returns)
             if epoch == 0:
                 explained = explained_variance(values, returns)
-            orders = [shuffler.permutation(len(returns)) for _ in range(config.epochs_at_once)]
+            orders = [sequences[shuffler.permutation(len(sequences))].ravel() for _ in range(config.epochs_at_once)]
             losses.append(learner.epochs(samples, orders, rates))
             if config.target_kl and losses[-1].approx_kl > config.target_kl:
                 break
@@ -84,14 +85,18 @@ class Agent:
         plot_interval: int | None = None,
         train_history_path: str | os.PathLike[str] | Literal[False] | None = None,
         *,
+        actor_body: Any = None,
+        critic_body: Any = None,
         eager: bool = False,
         quiet: bool = False,
     ) -> None:
         overrides = {"score_threshold": score_thresh, "plot_interval": plot_interval}
-        changes = {key: value for key, value in overrides.items() if value is not None}
+        changes: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
+        bodies = {role: body for role, body in (("actor", actor_body), ("critic", critic_body)) if body is not None}
+        changes |= {f"{role}_body": FROM_PYTHON for role in bodies}
         plan = params if isinstance(params, Plan) else make_plan(params, env, changes)
         plan.spaces.check_sizes(obs_dim, act_dim)
-        self._run = RunState(plan, eager)
+        self._run = RunState(plan, eager, bodies)
         self._is_evaluate, self._quiet = is_evaluate, quiet
         self._home: Home | None = None
         if train_history_path is not False:
@@ -109,12 +114,14 @@ class Agent:
         *,
         checkpoint: str | None = None,
         changes: Mapping[str, Any] | None = None,
+        actor_body: Any = None,
+        critic_body: Any = None,
         eager: bool = False,
         quiet: bool = False,
     ) -> "Agent":
         """The agent of a run folder, at its latest checkpoint or a named one. `train` goes on from there."""
         plan, home, state = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
-        agent = cls(plan, eager=eager, quiet=quiet)
+        agent = cls(plan, actor_body=actor_body, critic_body=critic_body, eager=eager, quiet=quiet)
         agent._home = home
         if state:
             agent._run.set_state(state)

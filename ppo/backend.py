@@ -11,6 +11,7 @@ from ppo.arrays import Array
 from ppo.native_output import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process would claim all of a GPU's memory.
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 # The import makes a million objects that live for ever. Left to the garbage collector, they would slow

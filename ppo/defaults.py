@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ppo.config import Config
-from ppo.config.keys import key_of
+from ppo.config.keys import FROM_PYTHON, key_of
 from ppo.config.schedule import Schedule
+from ppo.envs.lookup import find_file
 from ppo.envs.source import EnvSource
 from ppo.envs.spaces import Spaces
 from ppo.errors import InputError
@@ -21,6 +22,8 @@ EVALUATIONS_PER_RUN = 10
 _GAUSSIAN_DEFAULTS = {"log_std": -0.7, "noise_beta": 0.5, "bound_loss_coef": 0.01}
 # Those of the IMPALA paper, whose value loss coefficient is already ours.
 _IMPALA_DEFAULTS = {"lambda_": 1.0, "entropy_loss_coef": 0.01, "normalize_advantages": False}
+# By the least side that the largest image has. The first are those of Mnih et al. 2013, arXiv 1312.5602.
+_CONV_LAYERS = {48: ((16, 8, 4), (32, 4, 2)), 16: ((16, 4, 2), (32, 4, 2)), 0: ((16, 3, 1),)}
 _FOR_EPOCHS = ("clip", "target_kl", "recompute_advantages")
 
 
@@ -29,7 +32,8 @@ def resolve(
 ) -> tuple[Config, list[str]]:
     """Every param, and a note wherever one that was given could not be followed to the letter."""
     notes: list[str] = []
-    resolved = config.changed({"env_id": source.name} | _identity(config) | _budget(config))
+    resolved = config.changed({"env_id": source.name, "wrappers": source.recorded_wrappers})
+    resolved = resolved.changed(_identity(config) | _budget(config) | _networks(config, spaces, beside, notes))
     if not is_resumed:
         resolved = resolved.changed(_origins(resolved, beside))
     resolved = resolved.changed(_parallelism(resolved, source, notes))
@@ -39,6 +43,10 @@ def resolve(
         notes.append(
             f"An iteration takes {resolved.iteration_steps:,} steps: EPISODE_STEPS, rounded up to fill NUM_ENVS."
         )
+    if resolved.minibatch_size % (length := resolved.steps_in_a_row):
+        notes.append(f"MINIBATCH_SIZE is rounded up to whole sequences of {length} steps.")
+    if resolved.recurrent and length < resolved.sequence_length:
+        notes.append(f"Sequences have {length} steps, not SEQUENCE_LENGTH: raise EPISODE_STEPS, or lower NUM_ENVS.")
     return resolved, notes
 
 
@@ -55,6 +63,39 @@ def _identity(config: Config) -> dict[str, Any]:
 
 def _budget(config: Config) -> dict[str, Any]:
     return {} if config.total_steps or config.num_iterations else {"total_steps": DEFAULT_TOTAL_STEPS}
+
+
+def _networks(config: Config, spaces: Spaces, beside: Path | None, notes: list[str]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for role in ("actor", "critic"):
+        if body := getattr(config, field := f"{role}_body"):
+            changes[f"{role}_hu"] = config.given().get(f"{role}_hu", ())
+            changes[field] = body if body == FROM_PYTHON else _located(body, beside, key_of(field))
+    if not config.recurrent:
+        unused = [key_of(name) for name in ("recurrent_units", "sequence_length") if _is_changed(config, name)]
+        notes += [f"{key} has no effect without RECURRENT." for key in unused]
+    elif config.pretrain_from:
+        raise InputError("PRETRAIN_FROM cannot fit a RECURRENT network. Use FRAME_STACK, or start from INIT_FROM.")
+    if not (changes.get("actor_hu", config.actor_hu) or changes.get("critic_hu", config.critic_hu)):
+        unused = [key_of(name) for name in ("activation", "layer_norm") if _is_changed(config, name)]
+        notes += [f"{key} has no effect: there are no hidden layers of ours." for key in unused]
+    sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
+    if sides and not (config.actor_body and config.critic_body):
+        default = next(layers for side, layers in _CONV_LAYERS.items() if max(sides) >= side)
+        return changes | {"conv_layers": config.conv_layers or default}
+    if config.conv_layers:
+        notes.append(
+            f"CONV_LAYERS has no effect: {'your networks take the' if sides else 'there are no uint8'} images."
+        )
+    return changes | {"conv_layers": None}
+
+
+def _located(body: str, beside: Path | None, key: str) -> str:
+    """With its file's full path. The file is not imported yet, since it would load TensorFlow."""
+    place, colon, name = body.rpartition(":")
+    if not (colon and name.isidentifier()):
+        raise InputError(f'{key} must name a function or class, as in "networks.py:make_body", not "{body}".')
+    return f"{find_file(Path(place).expanduser(), beside, key)}:{name}" if place.lower().endswith(".py") else body
 
 
 def _origins(config: Config, beside: Path | None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The networks' update. It is eager `GradientTape` code, which XLA compiles whole epochs at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,16 +10,19 @@ import numpy as np
 
 from ppo import losses
 from ppo.acting.policy import Policy
+from ppo.acting.states import StateLayout
 from ppo.adam import Adam
 from ppo.arrays import Array, State
 from ppo.backend import read, tf
+from ppo.bodies import make_bodies
 from ppo.config import Config
 from ppo.config.keys import Rates
 from ppo.config.schedule import Schedule
-from ppo.envs.spaces import Spaces
+from ppo.devices import choose_device
+from ppo.envs.spaces import Spaces, numbers_of
 from ppo.errors import RunError
 from ppo.memory import Memory
-from ppo.networks import Actor, Critic, log_prob
+from ppo.networks import Actor, Critic, States, log_prob
 from ppo.normalisers import Moments, ReturnScale
 from ppo.seeds import Stream, derive
 
@@ -27,7 +30,7 @@ from ppo.seeds import Stream, derive
 class Samples(NamedTuple):
     """What the losses read, as [N, ...] tensors."""
 
-    states: tf.Tensor
+    states: States
     actions: tf.Tensor
     log_probs: tf.Tensor
     advantages: tf.Tensor
@@ -45,50 +48,45 @@ class Losses(NamedTuple):
 
 
 class Learner:
-    def __init__(self, config: Config, spaces: Spaces, eager: bool = False) -> None:
-        assert config.seed is not None
+    def __init__(
+        self, config: Config, spaces: Spaces, eager: bool = False, bodies: Mapping[str, Any] | None = None
+    ) -> None:
+        """`bodies` are the networks that the user passed from Python, under "actor" and "critic"."""
         self._config, self._spaces, self._eager = config, spaces, eager
-        options: dict[str, Any] = {
-            "activation": config.activation,
-            "layer_norm": config.layer_norm,
-            "normalise": config.normalize_observations,
-        }
-        self.actor = Actor(
-            spaces.observations.size,
-            spaces.actions.outputs,
-            config.actor_hu,
-            heads=spaces.actions.heads,
-            log_std=config.at(config.log_std or 0.0, 0),
-            learn_std=not isinstance(config.log_std, Schedule),
-            seed=derive(config.seed, Stream.WEIGHTS, 0),
-            **options,
-        )
-        self.critic = Critic(
-            spaces.observations.size, config.critic_hu, seed=derive(config.seed, Stream.WEIGHTS, 1), **options
-        )
+        self._states, self._device = StateLayout.of(config, spaces), choose_device(config)
+        with tf.device(self._device):
+            self.actor, self.critic = _make_networks(config, spaces, self._states, bodies or {})
+            self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
+            self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
         self.networks = {"actor": self.actor, "critic": self.critic}
         self.variables = {
             f"{name}/{path}": variable
             for name, network in self.networks.items()
             for path, variable in network.named_variables().items()
         }
-        self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
-        self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
-        self._observations = Moments((spaces.observations.size,))
+        self._observations = Moments((self._states.size,))
         self._observed: Memory | None = None
         self._returns = ReturnScale(config.num_envs)
 
         # Arrays are padded to these sizes, so that nothing is compiled a second time.
-        self._capacity = config.iteration_steps
-        self._minibatch_size = min(config.minibatch_size, self._capacity)
-        self._minibatch_count = config.epochs_at_once * math.ceil(self._capacity / self._minibatch_size)
-        self._value_rows = min(self._capacity + 4 * config.num_envs, 16_384)
+        self._capacity, self._length = config.iteration_steps, config.steps_in_a_row
+        rows = math.ceil(config.rollout_length / self._length) * self._length * config.num_envs
+        self._minibatch_size = min(math.ceil(config.minibatch_size / self._length) * self._length, rows)
+        self._minibatch_count = config.epochs_at_once * math.ceil(rows / self._minibatch_size)
+        parts = math.ceil((rows := self._capacity + 4 * config.num_envs) / _rows_at_once(self._states))
+        self._value_rows = math.ceil(rows / parts)
 
         def compiled(function: Callable[..., Any]) -> Any:
             return function if eager else tf.function(function, jit_compile=True, autograph=False)
 
-        self._actor_pass = compiled(partial(_minibatches, self._actor_step, 4))
-        self._critic_pass = compiled(partial(_minibatches, self._critic_step, 1))
+        def passing(step: Callable[..., list[tf.Tensor]], figures: int) -> Any:
+            minibatch = partial(_minibatch, step)
+            if config.conv_layers or config.actor_body or config.critic_body:
+                # Inside a loop, XLA's convolutions on a CPU are many times slower. So the loop stays in Python.
+                return partial(_minibatches, compiled(minibatch), figures)
+            return compiled(partial(_minibatches, minibatch, figures))
+
+        self._actor_pass, self._critic_pass = passing(self._actor_step, 4), passing(self._critic_step, 1)
         # As a partial, or TensorFlow takes the first traces of several agents for one function being retraced.
         self._values = compiled(partial(self.critic.call))
         self._second_thread = ThreadPoolExecutor(1)
@@ -96,7 +94,7 @@ class Learner:
     def _actor_step(self, batch: Samples, weights: tf.Tensor, rates: tf.Tensor) -> list[tf.Tensor]:
         actor_lr, _, clip, entropy_loss_coef = tf.unstack(rates)
         with tf.GradientTape() as tape:
-            outputs = self.actor.forward(batch.states)
+            outputs = self.actor.forward(batch.states, self._length)
             distribution = self.actor.distribution(outputs)
             log_probs = log_prob(distribution, batch.actions)
             log_ratios = log_probs - batch.log_probs
@@ -115,7 +113,7 @@ class Learner:
     def _critic_step(self, batch: Samples, weights: tf.Tensor, rates: tf.Tensor) -> list[tf.Tensor]:
         _, critic_lr, _, _ = tf.unstack(rates)
         with tf.GradientTape() as tape:
-            values = self.critic(batch.states)[:, 0]
+            values = self.critic(batch.states, length=self._length)[:, 0]
             loss = self._config.value_loss_coef * losses.value_loss(values, batch.returns, self.critic.scale)
             mean_loss = tf.reduce_sum(weights * loss)
         self._critic_adam.apply(tape.gradient(mean_loss, self._critic_adam.variables), critic_lr)
@@ -123,21 +121,26 @@ class Learner:
 
     def samples(self, memory: Memory, advantages: Array, returns: Array) -> Samples:
         flat = [memory.samples(field) for field in (memory.states, memory.actions, memory.log_probs)]
-        return Samples(*(_padded(field, self._capacity) for field in (*flat, advantages, returns)))
+        with tf.device(self._device):
+            return Samples(*(_padded(field, self._capacity) for field in (*flat, advantages, returns)))
 
     def epochs(self, samples: Samples, orders: Sequence[Array], rates: Rates) -> Losses:
-        """A pass over the samples for each order, in minibatches taken in that order."""
+        """A pass over the samples for each order, in minibatches taken in that order. -1 there is no sample."""
         size, length = self._minibatch_size, len(orders[0])
         used = np.pad(orders, [(0, 0), (0, -length % size)], constant_values=-1).reshape(-1, size)
         rows = np.zeros((self._minibatch_count, size), np.int32)
         rows[: len(used)] = used
         arguments = (samples, *map(tf.constant, (rows, np.int32(len(used)), np.array(rates, np.float32))))
         if self._eager:
-            sums = [self._actor_pass(*arguments), self._critic_pass(*arguments)]
+            sums = [self._run(self._actor_pass, *arguments), self._run(self._critic_pass, *arguments)]
         else:  # The two networks share nothing, so each takes a core.
-            critic_sums = self._second_thread.submit(self._critic_pass, *arguments)
-            sums = [self._actor_pass(*arguments), critic_sums.result()]
-        return Losses(*(np.concatenate(sums, dtype=float) * size / (length * len(orders))).tolist())
+            critic_sums = self._second_thread.submit(self._run, self._critic_pass, *arguments)
+            sums = [self._run(self._actor_pass, *arguments), critic_sums.result()]
+        return Losses(*(np.concatenate(sums, dtype=float) * size / np.count_nonzero(used >= 0)).tolist())
+
+    def _run(self, function: Callable[..., tf.Tensor], *arguments: Any) -> tf.Tensor:
+        with tf.device(self._device):
+            return function(*arguments)
 
     def summarise(self, rounds: Sequence[Losses]) -> dict[str, float]:
         """An iteration's figures, under the loss log's names."""
@@ -151,11 +154,12 @@ class Learner:
 
     def values(self, states: Array) -> Array:
         size = self._value_rows
-        parts = [self._values(_padded(states[at : at + size], size)) for at in range(0, len(states), size)]
+        parts = [self._run(self._values, _padded(states[at : at + size], size)) for at in range(0, len(states), size)]
         return np.concatenate(parts)[: len(states), 0]
 
     def policy(self) -> Policy:
-        return Policy(self._spaces, self.actor.numpy_layers(), read(self.actor.log_std))
+        actor, critic = self.actor.numpy_layers(), self.critic.numpy_layers(up_to_memory=True)
+        return Policy(self._spaces, actor, read(self.actor.log_std), self._states.frames, critic)
 
     def before_update(self, memory: Memory) -> Array:
         """Bring the reward scale up to date, and make `memory.log_probs` those of the present policy.
@@ -170,7 +174,7 @@ class Learner:
             self._observe(memory)
         if is_first or memory.lags.any():
             policy = self.policy()
-            memory.log_probs = policy.log_prob(policy.outputs(memory.states), memory.actions)
+            memory.log_probs = policy.log_prob(policy.review(memory.states), memory.actions)
         if self._config.scale_rewards:
             self._returns.add(memory.rewards, memory.dones, memory.env_ids, self._config.gamma)
             self.critic.scale.value.assign(self._returns.scale)
@@ -190,12 +194,12 @@ class Learner:
 
     def _observe(self, memory: Memory) -> None:
         self._observed = memory
-        self._observations.add(memory.samples(memory.states))
+        self._observations.add(memory.samples(numbers_of(memory.states)))
         self.apply_statistics()
 
     def apply_statistics(self) -> None:
         if self._config.normalize_observations:
-            continuous = self._spaces.observations.continuous
+            continuous = np.tile(self._spaces.observations.continuous, self._states.frames)
             mean = np.where(continuous, self._observations.mean, 0)
             inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
             for network in (self.actor, self.critic):
@@ -235,30 +239,61 @@ class Learner:
         }
 
 
+def _make_networks(
+    config: Config, spaces: Spaces, states: StateLayout, from_python: Mapping[str, Any]
+) -> tuple[Actor, Critic]:
+    assert config.seed is not None
+    bodies = make_bodies(config, states, from_python)
+    names = ("activation", "layer_norm", "conv_layers", "recurrent", "recurrent_units")
+    options = {name: getattr(config, name) for name in names}
+    options |= {"normalise": config.normalize_observations, "images": states.images}
+    actor = Actor(
+        states.size,
+        spaces.actions.outputs,
+        config.actor_hu,
+        heads=spaces.actions.heads,
+        log_std=config.at(config.log_std or 0.0, 0),
+        learn_std=not isinstance(config.log_std, Schedule),
+        body=bodies.get("actor"),
+        seed=derive(config.seed, Stream.WEIGHTS, 0),
+        **options,
+    )
+    seed = derive(config.seed, Stream.WEIGHTS, 1)
+    return actor, Critic(states.size, config.critic_hu, body=bodies.get("critic"), seed=seed, **options)
+
+
+def _rows_at_once(states: StateLayout) -> int:
+    """How many states the critic may judge in one call, given what their images unfold to."""
+    return max(min(16_384, 2**22 // states.dtype.itemsize), 1) if states.images else 16_384
+
+
 def _minibatches(
-    step: Callable[..., list[tf.Tensor]],
+    minibatch: Callable[..., tf.Tensor],
     figures: int,
     samples: Samples,
     rows: tf.Tensor,
     count: tf.Tensor,
     rates: tf.Tensor,
 ) -> tf.Tensor:
-    """Take `step` on the first `count` minibatches, and sum the means of the `figures` that it returns.
+    """The sums of the `figures` of the first `count` minibatches. Each row of `rows` indexes one."""
 
-    Each row of `rows` indexes a minibatch. A short one is filled with -1, which has no weight.
-    """
+    def one_more(index: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return index + 1, sums + minibatch(samples, rows[index], rates)
 
-    def minibatch(index: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        picks = rows[index]
-        weights = tf.cast(picks >= 0, tf.float32) / rows.shape[1]
-        batch = Samples(*(tf.gather(field, tf.maximum(picks, 0)) for field in samples))
-        return index + 1, sums + tf.reduce_sum(tf.stack(step(batch, weights, rates)) * weights, axis=1)
-
-    return tf.while_loop(lambda index, _: index < count, minibatch, (0, tf.zeros(figures)))[1]
+    return tf.while_loop(lambda index, _: index < count, one_more, (0, tf.zeros(figures)))[1]
 
 
-def _padded(array: Array, rows: int) -> tf.Tensor:
-    padded = np.zeros((rows, *array.shape[1:]), np.float32)
+def _minibatch(step: Callable[..., list[tf.Tensor]], samples: Samples, picks: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
+    """Take `step` on these samples, and return the means of its figures. -1 fills a short one, and has no weight."""
+    weights = tf.cast(picks >= 0, tf.float32) / picks.shape[0]
+    batch = tf.nest.map_structure(lambda field: tf.gather(field, tf.maximum(picks, 0)), samples)
+    return tf.reduce_sum(tf.stack(step(batch, weights, rates)) * weights, axis=1)
+
+
+def _padded(array: Array, rows: int) -> States:
+    if array.dtype.names:
+        return {name: _padded(array[name], rows) for name in array.dtype.names}
+    padded = np.zeros((rows, *array.shape[1:]), np.float32 if array.dtype.kind == "f" else array.dtype)
     padded[: len(array)] = array
     return tf.constant(padded)
 

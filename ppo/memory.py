@@ -1,6 +1,7 @@
 """One rollout, in preallocated [T, B] arrays."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ class Memory:
 
     | Field        | Shape        | Holds |
     |--------------|--------------|-------|
-    | `states`     | [T, B, size] | observations, flattened but not normalised |
+    | `states`     | [T, B, size] | observations, flat and not normalised; or the records of `acting.states` |
     | `actions`    | [T, B, width]| the policy's samples, before clipping and scaling |
     | `log_probs`  | [T, B]       | of those samples, under the policy that acted |
     | `rewards`    | [T, B]       | as the environment gave them |
@@ -23,9 +24,10 @@ class Memory:
     | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
     """
 
-    def __init__(self, steps: int, num_envs: int, observation_size: int, action_width: int) -> None:
-        shape = (steps, num_envs)
-        self.states = np.zeros((*shape, observation_size), np.float32)
+    def __init__(self, steps: int, num_envs: int, state: int | np.dtype[Any], action_width: int) -> None:
+        """`state` is a state's dtype, or its size if it is a row of numbers."""
+        shape, dtype = (steps, num_envs), state if isinstance(state, np.dtype) else np.dtype((np.float32, (state,)))
+        self.states = np.zeros(shape, dtype)
         self.actions = np.zeros((*shape, action_width), np.float32)
         self.log_probs = np.zeros(shape, np.float32)
         self.rewards = np.zeros(shape)
@@ -45,7 +47,7 @@ class Memory:
         """Too far behind to learn from. Such steps still count, and so do their scores."""
         self.queue_depth = self.dropped = 0
         """Trajectories that were waiting when this rollout was asked for, and those dropped from it."""
-        self.last_states = np.zeros((num_envs, observation_size), np.float32)
+        self.last_states = np.zeros(num_envs, dtype)
         """What each environment shows after row T - 1."""
         self.cut_states: dict[tuple[int, int], Array] = {}
         """The final observation of each episode that a time limit cut at (t, b)."""
@@ -72,11 +74,19 @@ class Memory:
         is_kept = self.is_real & ~self.is_dropped
         return field.reshape(is_kept.size, *field.shape[2:]) if is_kept.all() else field[is_kept]
 
+    def sequences(self, length: int) -> Array:
+        """The rows of `samples`, as [S, length] runs of one environment's steps. -1 fills the gaps."""
+        is_kept = self.is_real & ~self.is_dropped
+        rows = np.where(is_kept, np.cumsum(is_kept).reshape(is_kept.shape) - 1, -1)[:, ~self.is_dropped]
+        rows = np.pad(rows, [(0, -len(rows) % length), (0, 0)], constant_values=-1)
+        return rows[rows >= 0][:, None] if length == 1 else rows.T.reshape(-1, length)
+
     def estimate_values(self, critic: Callable[[Array], Array]) -> None:
-        """Fill `values` and `next_values` with one call of a function from [N, size] to [N]."""
+        """Fill `values` and `next_values` with one call of a function from N states to [N]."""
         cuts = sorted(self.cut_states)
         cut_states = [self.cut_states[cut][None] for cut in cuts]
-        values = critic(np.concatenate([self.states.reshape(self.is_real.size, -1), self.last_states, *cut_states]))
+        states = self.states.reshape(self.is_real.size, *self.states.shape[2:])
+        values = critic(np.concatenate([states, self.last_states, *cut_states]))
         in_order = values[: len(values) - len(cuts)].reshape(-1, len(self.env_ids))
         self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
         for cut, value in zip(cuts, values[in_order.size :], strict=True):

@@ -1,34 +1,33 @@
-"""The actor and the critic. Both take flat, raw observations [N, size] and normalise them inside."""
+"""The actor and the critic. Both take raw observations, and normalise them inside.
 
-from collections.abc import Sequence
+Their input is [N, size] numbers or, where a state has more fields than that (`ppo.acting.states`), a dict of them.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ppo.arrays import State
-from ppo.backend import keras, read, tf, tfd
+from ppo.backend import keras, tf, tfd
 from ppo.envs.actions import Head
+from ppo.envs.masks import CERTAINTY
+from ppo.keras_layers import Body, Encoder, Recurrent, Standardise, described, variables_of
+from ppo.sizes import IMAGE_FEATURES
 
 OBSERVATION_LIMIT = 10.0
 """Normalised observations are clipped at this many standard deviations."""
 
-
-class Standardise(keras.layers.Layer):
-    """Shifts and scales observations by statistics that are saved with the weights."""
-
-    def __init__(self, size: int, limit: float) -> None:
-        super().__init__(name="standardise")
-        self.limit = limit
-        self.mean = self.add_weight(shape=(size,), initializer="zeros", trainable=False, name="mean")
-        self.inverse_std = self.add_weight(shape=(size,), initializer="ones", trainable=False, name="inverse_std")
-
-    def call(self, states: tf.Tensor) -> tf.Tensor:
-        return tf.clip_by_value((states - self.mean) * self.inverse_std, -self.limit, self.limit)
+States: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
 
 
 class _Network(keras.Model):
-    """A perceptron with orthogonal initial weights (Saxe et al. 2013, arXiv 1312.6120)."""
+    """Normalisation, the images' encoders or the user's body, hidden layers with a recurrent one after the first.
+
+    Initial weights are orthogonal (Saxe et al. 2013, arXiv 1312.6120).
+    """
 
     def __init__(
         self,
@@ -36,45 +35,67 @@ class _Network(keras.Model):
         output_dim: int,
         hidden_units: Sequence[int],
         output_gain: float,
+        memory: str,
         activation: str = "relu",
         layer_norm: bool = False,
         normalise: bool = True,
+        images: Mapping[str, Sequence[int]] | None = None,
+        conv_layers: Sequence[Sequence[int]] = (),
+        body: Body | None = None,
+        recurrent: str | None = None,
+        recurrent_units: int = 64,
         seed: int | None = None,
     ) -> None:
         super().__init__()
         self.standardise = Standardise(input_dim, OBSERVATION_LIMIT if normalise else float(np.finfo("f").max))
         seeds = count(seed or 0)
 
-        def dense(units: int, gain: float, name: str) -> keras.layers.Dense:
-            initializer = keras.initializers.Orthogonal(gain, None if seed is None else next(seeds))
-            return keras.layers.Dense(units, kernel_initializer=initializer, name=name)
+        def initializer(gain: float) -> keras.Initializer:
+            return keras.initializers.Orthogonal(gain, None if seed is None else next(seeds))
 
-        self.stack = []
-        for index, units in enumerate(hidden_units):
-            self.stack.append(dense(units, np.sqrt(2), f"hidden_{index}"))
-            if layer_norm:
-                self.stack.append(keras.layers.LayerNormalization(epsilon=1e-5, name=f"norm_{index}"))
-            self.stack.append(keras.layers.Activation(activation, name=f"activation_{index}"))
-        self.stack.append(dense(output_dim, output_gain, "output"))
-        shape: Any = (None, input_dim)
-        for layer in self.stack:
-            layer.build(shape)
-            shape = layer.compute_output_shape(shape)
+        def add(layer: keras.Layer, inputs: int) -> None:
+            layer.build((None, inputs))
+            self.stack.append(layer)
 
-    def forward(self, states: tf.Tensor) -> tf.Tensor:
-        x = self.standardise(tf.cast(states, tf.float32))
+        encoders = (Encoder(name, shape, conv_layers, initializer) for name, shape in (images or {}).items())
+        self.stack = [body] if body else list(encoders)
+        size = body.size if body else input_dim + IMAGE_FEATURES * len(self.stack)
+        for index, units in enumerate(hidden_units or [0]):
+            if units:
+                add(
+                    keras.layers.Dense(units, kernel_initializer=initializer(math.sqrt(2)), name=f"hidden_{index}"),
+                    size,
+                )
+                if layer_norm:
+                    add(keras.layers.LayerNormalization(epsilon=1e-5, name=f"norm_{index}"), units)
+                add(keras.layers.Activation(activation, name=f"activation_{index}"), size := units)
+            if recurrent and index == 0:
+                self.stack.append(Recurrent(recurrent, size, recurrent_units, memory, initializer))
+                size += recurrent_units
+        add(keras.layers.Dense(output_dim, kernel_initializer=initializer(output_gain), name="output"), size)
+
+    def forward(self, states: States, length: int = 1) -> tf.Tensor:
+        """For a recurrent layer, the rows are sequences of `length` steps, one after another."""
+        fields = states if isinstance(states, Mapping) else {"numbers": states}
+        x = self.standardise(tf.cast(fields["numbers"], tf.float32))
         for layer in self.stack:
-            x = layer(x)
+            if isinstance(layer, Recurrent):
+                x = layer(x, fields, length=length)
+            else:
+                x = layer(x, fields) if isinstance(layer, Encoder | Body) else layer(x)
         return x
 
-    def numpy_layers(self) -> list[State]:
-        """The same network in the form that `ppo.acting.layers` runs."""
-        return [_numpy_layer(layer) for layer in (self.standardise, *self.stack)]
+    def numpy_layers(self, up_to_memory: bool = False) -> list[State]:
+        """The same network in the form that `ppo.acting.layers` runs, or only what its memory depends on."""
+        layers = [self.standardise, *self.stack]
+        while up_to_memory and layers and not isinstance(layers[-1], Recurrent):
+            layers.pop()
+        return list(map(described, layers))
 
     def named_variables(self) -> dict[str, keras.Variable]:
         """Every variable, as `layer/name`, or as `name` if it is in no layer."""
         layers = (self.standardise, *self.stack)
-        named = {f"{layer.name}/{variable.name}": variable for layer in layers for variable in layer.weights}
+        named = {f"{layer.name}/{name}": variable for layer in layers for name, variable in variables_of(layer).items()}
         inner = set(map(id, named.values()))
         return named | {variable.name: variable for variable in self.weights if id(variable) not in inner}
 
@@ -98,7 +119,7 @@ class Actor(_Network):
         **options: Any,
     ) -> None:
         # A small last layer starts every state with nearly the same, central distribution.
-        super().__init__(input_dim, output_dim, hidden_units, output_gain=0.01, **options)
+        super().__init__(input_dim, output_dim, hidden_units, output_gain=0.01, memory="actor_memory", **options)
         heads = heads or [Head("gaussian", output_dim)]
         self._kinds = tuple(head.kind for head in heads)
         self._sizes = tuple(head.size for head in heads)
@@ -110,7 +131,13 @@ class Actor(_Network):
         )
         self.built = True
 
-    def call(self, states: tf.Tensor) -> tuple[tf.Tensor, tfd.Distribution]:
+    def forward(self, states: States, length: int = 1) -> tf.Tensor:
+        outputs = super().forward(states, length)
+        if isinstance(states, Mapping) and "mask" in states:
+            return tf.where(states["mask"] == 0, outputs, CERTAINTY * tf.cast(states["mask"], tf.float32))
+        return outputs
+
+    def call(self, states: States) -> tuple[tf.Tensor, tfd.Distribution]:
         distribution = self.distribution(self.forward(states))
         return distribution.sample(), distribution
 
@@ -131,12 +158,12 @@ class Critic(_Network):
     """Called on states, it returns their values [N, 1], in the environment's own reward."""
 
     def __init__(self, input_dim: int, hidden_units: Sequence[int], **options: Any) -> None:
-        super().__init__(input_dim, 1, hidden_units, output_gain=1.0, **options)
+        super().__init__(input_dim, 1, hidden_units, output_gain=1.0, memory="critic_memory", **options)
         self.scale = self.add_weight(shape=(), initializer="ones", trainable=False, name="scale")
         self.built = True
 
-    def call(self, states: tf.Tensor) -> tf.Tensor:
-        return self.scale * self.forward(states)
+    def call(self, states: States, length: int = 1) -> tf.Tensor:
+        return self.scale * self.forward(states, length)
 
 
 def log_prob(distribution: tfd.Distribution, samples: tf.Tensor) -> tf.Tensor:
@@ -144,12 +171,3 @@ def log_prob(distribution: tfd.Distribution, samples: tf.Tensor) -> tf.Tensor:
     if distribution.event_shape.rank == 0:
         samples = samples[..., 0]
     return distribution.log_prob(tf.cast(samples, distribution.dtype))
-
-
-def _numpy_layer(layer: keras.layers.Layer) -> State:
-    described = {"name": layer.name} | {variable.name: read(variable) for variable in layer.weights}
-    if isinstance(layer, Standardise):
-        return described | {"kind": "standardise", "limit": layer.limit}
-    if isinstance(layer, keras.layers.LayerNormalization):
-        return described | {"kind": "layer_norm", "epsilon": layer.epsilon}
-    return described | {"kind": "dense" if isinstance(layer, keras.layers.Dense) else layer.activation.__name__}

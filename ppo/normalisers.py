@@ -54,5 +54,6 @@ class ReturnScale:
         return {"sums": self._sums.copy(), "moments": self._moments.get_state()}
 
     def set_state(self, state: State) -> None:
-        self._sums = state["sums"].copy()
+        """A state from another run leaves out the sums, which belong to that run's environments."""
+        self._sums = state.get("sums", self._sums).copy()
         self._moments.set_state(state["moments"])

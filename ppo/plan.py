@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from ppo.acting.runner import Task
+from ppo.acting.states import StateLayout
 from ppo.config import Config
 from ppo.config.files import find_params, read_params
 from ppo.config.keys import by_field
@@ -15,11 +15,12 @@ from ppo.defaults import resolve
 from ppo.envs.source import EnvSource
 from ppo.envs.spaces import Spaces
 from ppo.errors import InputError
+from ppo.sizes import count_weights
 from ppo.trajectories.catalogue import Catalogue
 
 Params = Mapping[str, Any] | str | os.PathLike[str] | Config
 
-MAX_ROLLOUT_NUMBERS = 2**30
+MAX_ROLLOUT_BYTES = 2**32
 MAX_WEIGHTS = 2**28
 
 
@@ -38,20 +39,24 @@ class Plan:
 
     @property
     def weight_counts(self) -> tuple[int, int]:
-        """Of the actor's and the critic's layers."""
-        size, config = self.spaces.observations.size, self.config
-        actor, critic = (size, *config.actor_hu, self.spaces.actions.outputs), (size, *config.critic_hu, 1)
-        return _weight_count(actor, config.layer_norm), _weight_count(critic, config.layer_norm)
+        """Of the actor's and the critic's layers. A body is not counted, and is taken to give one feature."""
+        config, states = self.config, self.task.states
+        return (
+            count_weights(config, states, config.actor_hu, self.spaces.actions.outputs, bool(config.actor_body)),
+            count_weights(config, states, config.critic_hu, 1, bool(config.critic_body)),
+        )
 
     def announcement(self, steps_done: int, folder: Path | None) -> str:
         config, (actor, critic) = self.config, self.weight_counts
+        is_own = config.actor_body or config.critic_body
+        weights = "as your networks have them" if is_own else f"{actor + critic:,} (actor {actor:,}, critic {critic:,})"
         kind = "Ray actor" if config.ray_address else "worker"
         where = _counted(config.num_workers, kind) if config.num_workers else "this process"
         start = f", going on from {steps_done:,}" if steps_done else ""
         return (
             f"Task      {config.env_id}, seed {config.seed}\n"
-            f"Spaces    {self.spaces}\n"
-            f"Weights   {actor + critic:,} (actor {actor:,}, critic {critic:,})\n"
+            f"Spaces    {self.spaces}{', with masks' * self.spaces.has_masks}\n"
+            f"Weights   {weights}\n"
             f"Steps     {config.planned_steps:,}{start}; {config.iteration_steps:,} an iteration, "
             f"from {_counted(config.num_envs, 'environment')} in {where}\n"
             f"Folder    {folder or 'none: nothing is written'}"
@@ -59,8 +64,9 @@ class Plan:
 
     @property
     def task(self) -> Task:
-        assert self.config.seed is not None
-        return Task(self.source, self.spaces, self.config.seed, self.config.noise_beta or 0.0, self.config.batch_envs)
+        config, states = self.config, StateLayout.of(self.config, self.spaces)
+        assert config.seed is not None
+        return Task(self.source, self.spaces, states, config.seed, config.noise_beta or 0.0, config.batch_envs)
 
 
 def make_plan(
@@ -72,7 +78,9 @@ def make_plan(
 ) -> Plan:
     """Files that the params name are looked for in the working folder, then `beside` the params."""
     config, folder = load_config(params, changes or {})
-    source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, folder or beside)
+    source = EnvSource.find(
+        config.env_id, config.env_kwargs, config.max_episode_steps, env, folder or beside, config.wrappers
+    )
     spaces, vector_size = source.probe()
     source = replace(source, vector_size=vector_size)
     resolved, notes = resolve(config, source, spaces, folder or beside, is_resumed)
@@ -108,19 +116,16 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _weight_count(sizes: tuple[int, ...], layer_norm: bool) -> int:
-    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes)) + 2 * layer_norm * sum(sizes[1:-1])
-
-
 def _check_size(plan: Plan) -> None:
-    numbers = plan.config.iteration_steps * (plan.spaces.observations.size + plan.spaces.actions.outputs)
-    if numbers > MAX_ROLLOUT_NUMBERS:
-        raise InputError(
-            f"a rollout would hold {numbers:,} numbers; the limit is {MAX_ROLLOUT_NUMBERS:,}. Lower EPISODE_STEPS."
-        )
+    size = plan.config.iteration_steps * (plan.task.states.dtype.itemsize + 4 * plan.spaces.actions.outputs)
+    if size > MAX_ROLLOUT_BYTES:
+        limit = MAX_ROLLOUT_BYTES // 2**30
+        raise InputError(f"a rollout would take {size / 2**30:,.1f} GiB; the limit is {limit}. Lower EPISODE_STEPS.")
     for key, count in zip(("ACTOR_HU", "CRITIC_HU"), plan.weight_counts, strict=True):
         if count > MAX_WEIGHTS:
-            raise InputError(f"{key} makes {count:,} weights; the limit is {MAX_WEIGHTS:,}. Use fewer units.")
+            raise InputError(
+                f"the network of {key} has {count:,} weights; the limit is {MAX_WEIGHTS:,}. Make it smaller."
+            )
 
 
 def _check_collection(folder: Path, plan: Plan) -> None:

@@ -1,39 +1,42 @@
 """Fit the actor to recorded actions and the critic to their returns, before PPO starts: `PRETRAIN_FROM`."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ppo.acting.states import StateLayout
 from ppo.advantages import vtrace
 from ppo.arrays import State
 from ppo.config import Config
 from ppo.config.keys import Rates
-from ppo.envs.spaces import Spaces
+from ppo.envs.spaces import Spaces, numbers_of
 from ppo.learner import Learner
 from ppo.memory import Memory
 from ppo.seeds import Stream, generator
 from ppo.trajectories.catalogue import Catalogue
-from ppo.trajectories.schema import observations_in
+from ppo.trajectories.schema import members_in
 from ppo.trajectories.shards import read_episodes
 
 MAX_STEPS = 1_000_000
-MAX_NUMBERS = 2**27
+MAX_BYTES = 2**29
 """Episodes past either limit are left out."""
 LEARNING_RATE, MINIBATCH_SIZE = 3e-3, 256
 
 
-def pretrain(config: Config, spaces: Spaces, eager: bool) -> State:
+def pretrain(config: Config, spaces: Spaces, eager: bool, bodies: Mapping[str, Any]) -> State:
     """The part of a learner's state that PPO starts from. Its optimisers and its noise are its own."""
     assert config.pretrain_from and config.seed is not None
-    memory = _read(Catalogue.read(Path(config.pretrain_from)), spaces)
+    memory = _read(Catalogue.read(Path(config.pretrain_from)), spaces, StateLayout.of(config, spaces))
     # With every advantage 1, the policy gradient loss is the actions' negative log-likelihood.
     fitting = {"loss": "impala", "num_train_epochs": 1, "minibatch_size": MINIBATCH_SIZE}
     fitting |= {"log_std": None if config.log_std is None else [0, 0], "episode_steps": len(memory), "num_envs": 1}
-    learner = Learner(config.changed(fitting), spaces, eager)
+    learner = Learner(config.changed(fitting), spaces, eager, bodies)
 
     # The statistics all but freeze, or the first noisy rollouts would shift the fitted networks' inputs.
     # A feature that the recordings never vary keeps its own scale, since exploring may vary it.
-    states = memory.samples(memory.states).astype(float)
+    states = memory.samples(numbers_of(memory.states)).astype(float)
     variance = np.where(states.var(axis=0) > 1e-8, states.var(axis=0), 1.0)
     learner.set_state(
         {"variables": {}, "observations": {"count": 10**9, "mean": states.mean(axis=0), "variance": variance}}
@@ -53,27 +56,33 @@ def pretrain(config: Config, spaces: Spaces, eager: bool) -> State:
 
     state = learner.get_state()
     del state["variables"]["actor/log_std"]
-    returns_state = state["returns"] | {"sums": np.zeros(config.num_envs)}
-    return {"variables": state["variables"], "observations": state["observations"], "returns": returns_state}
+    del state["returns"]["sums"]
+    return {name: state[name] for name in ("variables", "observations", "returns")}
 
 
-def _read(catalogue: Catalogue, spaces: Spaces) -> Memory:
+def _read(catalogue: Catalogue, spaces: Spaces, layout: StateLayout) -> Memory:
     """The episodes end to end, as one environment's rollout."""
-    room = min(MAX_STEPS, MAX_NUMBERS // spaces.observations.size, catalogue.total("steps"))
+    room = min(MAX_STEPS, MAX_BYTES // layout.dtype.itemsize, catalogue.total("steps"))
     episodes = []
     for episode in read_episodes(catalogue):
         episodes.append(episode)
         if (room := room - len(episode["steps/reward"]) + 1) <= 0:
             break
     length = sum(len(episode["steps/reward"]) - 1 for episode in episodes)
-    memory, end = Memory(length, 1, spaces.observations.size, spaces.actions.width), 0
+    memory, end = Memory(length, 1, layout.dtype, spaces.actions.width), 0
     for episode in episodes:
-        states = np.array([spaces.observations.flatten(one) for one in observations_in(episode, spaces)])
+        masks = episode.get("steps/action_mask", ())[:-1] if spaces.has_masks else ()
+        states = spaces.frames(members_in(episode, spaces.observations.space, "observation"), masks)
+        if layout.frames > 1:
+            frames, states = states[:, None], np.zeros(len(states) + 1, layout.dtype)
+            for t, frame in enumerate(frames):
+                states[t + 1 : t + 2] = layout.following(states[t : t + 1], frame, {})
+            states = states[1:]
         start, end = end, end + len(states) - 1
         memory.states[start:end, 0] = states[:-1]
-        memory.actions[start:end, 0] = spaces.actions.from_env(episode["steps/action"][:-1])
+        memory.actions[start:end, 0] = spaces.actions.from_env(members_in(episode, spaces.actions.space, "action")[:-1])
         memory.rewards[start:end, 0] = episode["steps/reward"][:-1]
         memory.dones[end - 1], memory.terminated[end - 1] = True, episode["steps/is_terminal"][-1]
         if not episode["steps/is_terminal"][-1]:
-            memory.cut_states[end - 1, 0] = states[-1]
+            memory.cut_states[end - 1, 0] = states[-1, ...]
     return memory

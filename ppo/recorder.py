@@ -19,7 +19,7 @@ from ppo.arrays import State
 from ppo.commands import command
 from ppo.envs.source import Env
 from ppo.errors import RunError
-from ppo.evaluation import describe, play, summarise
+from ppo.evaluation import chooser, describe, play, summarise
 from ppo.extras import check_installed
 from ppo.history import RECENT_EPISODES
 from ppo.interrupts import Interrupts
@@ -35,6 +35,7 @@ from ppo.storage.writer import RunWriter
 SAVE_SECONDS = 20.0
 PLOT_SECONDS = 20.0
 MAX_SAVING_SHARE = 0.015
+_CHECKED_BY_LEARNER = ("init_from", "pretrain_from", "actor_body", "critic_body")
 
 
 class Recorder:
@@ -122,8 +123,8 @@ class Recorder:
             check_cluster(self._config.ray_address)
         if self._config.pretrain_from and not run.counters.iterations:
             self._console.say(f"Fitting the networks to {self._config.pretrain_from}")
-        if self._config.init_from or self._config.pretrain_from:
-            _ = run.learner  # Weights that do not fit, or a damaged shard, are refused before a folder is made.
+        if self._config.device != "auto" or any(getattr(self._config, name) for name in _CHECKED_BY_LEARNER):
+            _ = run.learner  # What only TensorFlow can find wrong is then refused before a folder is made.
         if home:
             if home.is_started:
                 held = lock(home.folder.path)
@@ -152,7 +153,7 @@ class Recorder:
         self._eval_env = self._eval_env or self._stack.enter_context(run.plan.source.make())
         policy = run.learner.policy()
         seeds = [derive(run.plan.task.seed, Stream.EVALUATION, index) for index in range(config.eval_episodes)]
-        results = summarise([play(self._eval_env, policy.spaces, policy.act, seed) for seed in seeds])
+        results = summarise([play(self._eval_env, policy.spaces, chooser(policy, seed), seed) for seed in seeds])
         self._console.say(f"Evaluation at {run.counters.steps:,} steps: {describe(results)}")
         if self._writer:
             row = {

@@ -18,8 +18,10 @@ from ppo.storage.run_folder import RunFolder
 # What a checkpoint's contents depend on, or what acts only at a run's start.
 _FIXED = (
     *("exp_name", "seed", "actor_hu", "critic_hu", "activation", "layer_norm", "num_envs"),
+    *("frame_stack", "recurrent", "recurrent_units", "conv_layers"),
     *("normalize_observations", "scale_rewards", "init_from", "init_exclude", "pretrain_from", "pretrain_epochs"),
 )
+_NAMED = ("env_id", "wrappers", "actor_body", "critic_body")
 _BUDGET = ("num_iterations", "total_steps")
 
 
@@ -86,8 +88,7 @@ def prepare_resume(
 def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: int) -> None:
     after = plan.config
     refused = [name for name in _FIXED if getattr(before, name) != getattr(after, name)]
-    if before.env_id.rpartition(":")[2] != after.env_id.rpartition(":")[2]:  # Its file may have moved.
-        refused.append("env_id")
+    refused += [name for name in _NAMED if _names(getattr(before, name)) != _names(getattr(after, name))]
     if before.log_std != after.log_std and not all(isinstance(c.log_std, Schedule) for c in (before, after)):
         refused.append("log_std")
     if refused:
@@ -99,6 +100,12 @@ def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: i
     for name, done in zip(_BUDGET, (iterations, steps), strict=True):
         if (limit := getattr(after, name)) and limit < done and limit != getattr(before, name):
             raise InputError(f"{key_of(name)} is {limit:,}, but the run has done {done:,}. Give the new total.")
+
+
+def _names(value: Any) -> list[str]:
+    """Of classes and functions, without their files, which may have moved."""
+    names = [name for entry in value for name in entry] if isinstance(value, tuple) else [value or ""]
+    return [name.rpartition(":")[2] for name in names]
 
 
 def _stretch_schedules(before: Config, plan: Plan, iterations: int, steps: int) -> Plan:

@@ -1,11 +1,13 @@
 """Everything that changes as a run trains."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ppo.acting.episodes import Episode, EpisodeTracker
 from ppo.arrays import State
+from ppo.config.keys import FROM_PYTHON
 from ppo.errors import InputError
 from ppo.history import History, Pace
 from ppo.memory import Memory
@@ -27,8 +29,15 @@ class Counters:
 
 
 class RunState:
-    def __init__(self, plan: Plan, eager: bool) -> None:
-        self.plan, self._eager = plan, eager
+    def __init__(self, plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> None:
+        """`bodies` are the networks that the user passed from Python, under "actor" and "critic"."""
+        for role in ("actor", "critic"):
+            key, is_recorded = f"{role.upper()}_BODY", getattr(plan.config, f"{role}_body") == FROM_PYTHON
+            if is_recorded and role not in bodies:
+                raise InputError(f"{key} came from Python. Pass it again, as {role}_body= of Agent or Agent.resume.")
+            if role in bodies and not is_recorded:
+                raise InputError(f"{key} cannot change when a run is resumed. Leave {role}_body= out.")
+        self.plan, self._eager, self._bodies = plan, eager, bodies
         self.counters = Counters()
         self.tracker = EpisodeTracker(plan.config.num_envs)
         self.history = History()
@@ -42,7 +51,7 @@ class RunState:
         """Made on first use, so that workers can start while TensorFlow loads."""
         from ppo.learner import Learner
 
-        learner = Learner(self.plan.config, self.plan.spaces, self._eager)
+        learner = Learner(self.plan.config, self.plan.spaces, self._eager, self._bodies)
         if self._learner_state is not None:
             learner.set_state(self._learner_state)
         elif self.plan.config.init_from:
@@ -51,7 +60,7 @@ class RunState:
         elif self.plan.config.pretrain_from:
             from ppo.pretraining import pretrain
 
-            learner.set_state(pretrain(self.plan.config, self.plan.spaces, self._eager))
+            learner.set_state(pretrain(self.plan.config, self.plan.spaces, self._eager, self._bodies))
         learner.follow_log_std(self.counters.steps)
         return learner
 

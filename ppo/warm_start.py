@@ -47,7 +47,7 @@ def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> State:
         guess = {"count": 1_000_000, "mean": mean.astype(float), "variance": inverse_std.astype(float) ** -2}
         donor["observations"] = learner["observations"] if learner else guess
     if learner and "critic/scale" in kept and config.scale_rewards:
-        donor["returns"] = learner["returns"] | {"sums": np.zeros(config.num_envs)}
+        donor["returns"] = {"moments": learner["returns"]["moments"]}
     return donor
 
 

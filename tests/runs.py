@@ -28,6 +28,10 @@ def toy(name):
     return f"{ROOT / 'tests' / 'toys.py'}:{name}"
 
 
+def hard_toy(name):
+    return f"{ROOT / 'tests' / 'hard_toys.py'}:{name}"
+
+
 def agent(runs_dir=False, env=None, eager=False, **params):
     return Agent(SHORT | params, env, train_history_path=runs_dir, eager=eager, quiet=True)
 

@@ -64,7 +64,7 @@ class EpisodeTracker:
                 episode, start = Ongoing(episode.number + 1), t + 1
             rest = start + np.flatnonzero(memory.is_real[start:, b])
             episode.extend(memory.rewards[rest, b], memory.actions[rest, b])
-            episode.state = memory.last_states[b].copy()
+            episode.state = memory.last_states[b, ...].copy()
             self.ongoing[env_id] = episode
         return sorted(ended, key=lambda pair: pair[0])
 

@@ -1,4 +1,4 @@
-"""A frozen snapshot of the actor, which acts without TensorFlow."""
+"""A frozen snapshot of the actor. It acts without TensorFlow, unless the network is the user's own."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,20 +6,29 @@ from typing import Any
 import numpy as np
 
 from ppo.acting.heads import Bernoulli, Categorical, Distribution, Gaussian
-from ppo.acting.layers import functions_of
+from ppo.acting.layers import Layers
+from ppo.acting.states import StateLayout
 from ppo.arrays import Array, State
+from ppo.envs.masks import masked
+from ppo.envs.observations import ObservationError
 from ppo.envs.spaces import Spaces
+from ppo.errors import InputError
 
 
 class Policy:
-    """`act` is for users. The other methods work on flat states [B, size] and samples [B, width]."""
+    """`act` and `reset` are for users. The other methods work on [B] states and [B, width] samples."""
 
-    def __init__(self, spaces: Spaces, layers: Sequence[State], log_std: Array) -> None:
+    def __init__(
+        self, spaces: Spaces, layers: Sequence[State], log_std: Array, frames: int = 1, critic: Sequence[State] = ()
+    ) -> None:
+        """A recurrent `critic` gives its layers up to that one, so that a rollout holds its memories too."""
         self.spaces = spaces
         self.observation_space = spaces.observations.space
         self.action_space = spaces.actions.space
         self._layers, self._log_std = list(layers), log_std
-        self._functions = functions_of(layers)
+        self._actor, self._critic = Layers(layers, "actor_memory"), Layers(critic, "critic_memory")
+        self.states = StateLayout(spaces, frames, self._actor.memories | self._critic.memories)
+        self.reset()
         self._heads: list[tuple[Distribution, slice, slice]] = []
         output = column = gaussian = 0
         for head in spaces.actions.heads:
@@ -32,17 +41,58 @@ class Policy:
             self._heads.append((distribution, slice(output, output + head.size), slice(column, column + head.width)))
             output, column = output + head.size, column + head.width
 
-    def act(self, observation: Any, *, stochastic: bool = False, rng: np.random.Generator | None = None) -> Any:
+    def reset(self) -> None:
+        """Forget the episode so far. A policy with memory needs this at the start of each."""
+        self._before: Array | None = None
+        self._kept: dict[str, Array] = {}
+
+    def act(
+        self,
+        observation: Any,
+        *,
+        action_mask: Any = None,
+        stochastic: bool = False,
+        rng: np.random.Generator | None = None,
+    ) -> Any:
         """The action for one raw observation: the most likely one, or a `stochastic` draw from `rng`."""
-        outputs = self.outputs(self.spaces.observations.flatten(observation)[None])
-        if stochastic:
-            outputs = outputs + self.noise(rng or np.random.default_rng(), steps=1, beta=0)
+        if self.spaces.has_masks and action_mask is None:
+            raise InputError('this policy was trained with action masks. Pass action_mask=info["action_mask"].')
+        try:
+            outputs = self.see(observation, None if action_mask is None else self.spaces.masks.read(action_mask))
+        except ObservationError as error:
+            raise InputError(f"{error}.") from None
+        return self.choose(outputs, (rng or np.random.default_rng()) if stochastic else None)
+
+    def see(self, observation: Any, flags: Array | None) -> Array:
+        """The [1, outputs] for the episode's next observation, under the mask with these `flags`."""
+        frames = self.spaces.frames([observation])
+        before, layout = self._before, self.states
+        self._before = layout.first(frames) if before is None else layout.following(before, frames, self._kept)
+        outputs = self._actor(self._before, self._kept)
+        return outputs if flags is None else masked(outputs, self.spaces.masks.verdicts(flags))
+
+    def choose(self, outputs: Array, rng: np.random.Generator | None) -> Any:
+        if rng:
+            outputs = outputs + self.noise(rng, steps=1, beta=0)
         return self.spaces.actions.to_env(self.sample(outputs))[0]
 
-    def outputs(self, states: Array) -> Array:
-        for function in self._functions:
-            states = function(states)
-        return states
+    def outputs(self, states: Array, kept: dict[str, Array] | None = None) -> Array:
+        """With `kept`, the recurrent layers put their next memories there."""
+        if kept is not None and self._critic.memories:
+            self._critic(states, kept)
+        outputs = self._actor(states, {} if kept is None else kept)
+        return masked(outputs, states["mask"]) if "mask" in (states.dtype.names or ()) else outputs
+
+    def review(self, states: Array) -> Array:
+        """The outputs for [T, B] states that another policy met. The actor's memories there become this one's."""
+        if not states.dtype.names and all(layer["kind"] != "graph" for layer in self._layers):
+            return self.outputs(states)
+        outputs, kept = [], dict[str, Array]()
+        for row in states:
+            if kept:
+                row["actor_memory"] = kept["actor_memory"] * ~row["is_start"][:, None]
+            outputs.append(self.outputs(row, kept))
+        return np.array(outputs)
 
     def noise(self, rng: np.random.Generator, steps: int, beta: float) -> Array:
         """[steps, outputs] to add to one environment's outputs before `sample`."""
@@ -60,8 +110,9 @@ class Policy:
         return sum(parts[1:], parts[0])
 
     def get_state(self) -> State:
-        return {"spaces": self.spaces.get_state(), "layers": self._layers, "log_std": self._log_std}
+        network = {"layers": self._layers, "log_std": self._log_std, "frames": self.states.frames}
+        return {"spaces": self.spaces.get_state()} | network
 
     @classmethod
     def from_state(cls, state: State) -> "Policy":
-        return cls(Spaces.from_state(state["spaces"]), state["layers"], state["log_std"])
+        return cls(Spaces.from_state(state["spaces"]), state["layers"], state["log_std"], state.get("frames", 1))

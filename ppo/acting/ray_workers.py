@@ -17,7 +17,6 @@ from typing import Any
 
 from ppo.acting.runner import Runner
 from ppo.acting.worker import GRACE_SECONDS, Request, Setup, pack
-from ppo.envs.lookup import InFile
 from ppo.errors import InputError, RunError
 from ppo.extras import require
 
@@ -125,9 +124,7 @@ class RayWorker:
 
     def __init__(self, setup: Setup, deliver: Callable[[Any, str, Any], None], max_restarts: int) -> None:
         self._ray, self._deliver = require("ray", "ray"), deliver
-        source = setup.task.source
-        if isinstance(source.maker, InFile):  # The node has no such file, so its code travels.
-            setup = setup._replace(task=replace(setup.task, source=replace(source, maker=source.maker.load())))
+        setup = setup._replace(task=replace(setup.task, source=setup.task.source.portable()))
         # A token share of a core: actors stay off nodes that offer none, yet those of a lost node always find room.
         options = {"num_cpus": 0.01, "scheduling_strategy": "SPREAD"}
         remote = self._ray.remote(max_restarts=max_restarts, max_task_retries=max_restarts, **options)

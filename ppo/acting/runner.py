@@ -8,12 +8,13 @@ import numpy as np
 
 from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
 from ppo.acting.policy import Policy
+from ppo.acting.states import StateLayout
 from ppo.arrays import Array
 from ppo.envs.batch import Step, success_of
 from ppo.envs.batching import make_batch
 from ppo.envs.observations import ObservationError
 from ppo.envs.source import EnvSource
-from ppo.envs.spaces import Spaces
+from ppo.envs.spaces import Spaces, numbers_of
 from ppo.errors import RunError
 from ppo.memory import Memory
 from ppo.seeds import Stream, derive, generator
@@ -25,6 +26,7 @@ class Task:
 
     source: EnvSource
     spaces: Spaces
+    states: StateLayout
     seed: int
     noise_beta: float
     batch_envs: bool = True
@@ -36,8 +38,8 @@ class Runner:
         # For environments that draw from the global generators.
         random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         np.random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))  # noqa: NPY002
-        self._batch = make_batch(task.source, len(env_ids), task.spaces.observations, task.batch_envs)
-        self._states = np.zeros((len(env_ids), task.spaces.observations.size), np.float32)
+        self._batch = make_batch(task.source, len(env_ids), task.spaces, task.batch_envs)
+        self._states = np.zeros(len(env_ids), task.states.dtype)
         self._numbers = np.zeros(len(env_ids), np.int64)
         self._lengths = np.zeros(len(env_ids), np.int64)
 
@@ -59,22 +61,23 @@ class Runner:
     def collect(self, policy: Policy, steps: int, rollout: int) -> Memory:
         """Play `steps` steps in each environment. The `rollout`'s number fixes its noise."""
         task = self._task
-        memory = Memory(steps, len(self._env_ids), task.spaces.observations.size, task.spaces.actions.width)
+        memory = Memory(steps, len(self._env_ids), task.states.dtype, task.spaces.actions.width)
         memory.env_ids[:], memory.episode_numbers[:] = self._env_ids, self._numbers
         rngs = [generator(task.seed, Stream.NOISE, env_id, rollout) for env_id in self._env_ids]
         noise = np.stack([policy.noise(rng, steps, task.noise_beta) for rng in rngs], axis=1)
-        outputs = np.empty_like(noise)
+        outputs, kept = np.empty_like(noise), dict[str, Array]()
 
         for t in range(steps):
             memory.states[t] = self._states
-            outputs[t] = policy.outputs(self._states)
+            outputs[t] = policy.outputs(self._states, kept)
             memory.actions[t] = samples = policy.sample(outputs[t] + noise[t])
             step = self._step(samples)
-            self._states = step.states
+            self._states = task.states.following(self._states, step.frames, kept)
             memory.rewards[t], memory.terminated[t] = step.rewards, step.terminated
             memory.dones[t] = dones = step.terminated | step.truncated
             for row in step.skipped:
                 memory.is_real[t, row] = memory.rewards[t, row] = self._lengths[row] = 0
+                self._states[[row]] = task.states.first(step.frames[[row]])
             if ended := dones.nonzero()[0].tolist():
                 self._end_episodes(ended, step, memory, t)
 
@@ -88,7 +91,7 @@ class Runner:
     def _end_episodes(self, rows: list[int], step: Step, memory: Memory, t: int) -> None:
         for row in rows:
             if not step.terminated[row]:
-                memory.cut_states[t, row] = step.states[row].copy()
+                memory.cut_states[t, row] = self._states[row, ...].copy()
             if (success := success_of(step.infos[row])) is not None:
                 memory.successes[t, row] = success
             self._numbers[row] += 1
@@ -98,22 +101,27 @@ class Runner:
         if episode.length > MAX_REPLAY_STEPS:
             return f"an episode of over {MAX_REPLAY_STEPS:,} steps is too long to replay"
         unrepeatable = "the environment does not repeat from its seed and actions"
+        own, layout = slice(row, row + 1), self._task.states
         for sample in (sample for chunk in episode.actions for sample in chunk):
-            step = self._step(sample[None], slice(row, row + 1))
-            self._states[row] = step.states[0]
+            step = self._step(sample[None], own)
+            self._states[own] = layout.following(self._states[own], step.frames, {})
             if step.terminated[0] or step.truncated[0]:
                 return unrepeatable
-        return None if episode.state is None or np.array_equal(self._states[row], episode.state) else unrepeatable
+        if episode.state is not None:
+            if not layout.look_alike(self._states[row, ...], episode.state):
+                return unrepeatable
+            self._states[row] = episode.state
+        return None
 
     def _reset(self, rows: Sequence[int]) -> None:
         seeds = [derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._numbers[row]) for row in rows]
         try:
-            self._states[rows] = states = self._batch.reset(rows, seeds)
+            frames = self._batch.reset(rows, seeds)
         except ObservationError as error:
             raise RunError(f"{self._task.source.name}, at a reset: {error}.") from None
-        self._lengths[rows] = 0
-        if not _is_finite(states):
-            raise self._not_finite(rows, states, np.zeros(len(rows)))
+        self._states[rows], self._lengths[rows] = self._task.states.first(frames), 0
+        if not _is_finite(numbers_of(frames)):
+            raise self._not_finite(rows, numbers_of(frames), np.zeros(len(rows)))
 
     def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
         self._lengths[rows] += 1
@@ -121,8 +129,8 @@ class Runner:
             step = self._batch.step(self._task.spaces.actions.to_env(samples), rows)
         except ObservationError as error:
             raise RunError(f"{self._task.source.name}, at a step: {error}.") from None
-        if not (_is_finite(step.states) and _is_finite(step.rewards)):
-            raise self._not_finite(range(len(self._env_ids))[rows], step.states, step.rewards)
+        if not (_is_finite(numbers_of(step.frames)) and _is_finite(step.rewards)):
+            raise self._not_finite(range(len(self._env_ids))[rows], numbers_of(step.frames), step.rewards)
         self._on_step()
         return step
 

@@ -13,6 +13,8 @@ from ppo.config.schedule import Schedule, scheduled
 from ppo.config.values import (
     arguments,
     choice,
+    convolutions,
+    device_name,
     flag,
     folder_name,
     layer_sizes,
@@ -22,11 +24,14 @@ from ppo.config.values import (
     shown,
     text,
     whole,
+    wrapper_list,
 )
 from ppo.errors import InputError, did_you_mean
 
 FORMAT_VERSION = 1
 MAX_ITERATION_STEPS = 10_000_000
+FROM_PYTHON = "(from Python)"
+"""What a run records as `ACTOR_BODY` or `CRITIC_BODY` for a network that was passed to `Agent`."""
 
 # Fields whose name in run_config.json is not simply their own, with spaces.
 _RECORDED_AS = {
@@ -69,6 +74,7 @@ class Config(BaseModel):
     exp_name: Annotated[str | None, Read(optional(folder_name))] = None
     env_kwargs: Annotated[dict[str, Any], Read(arguments)] = {}
     max_episode_steps: Annotated[int | None, Read(optional(whole(1)))] = None
+    wrappers: Annotated[tuple[dict[str, Any], ...], Read(wrapper_list)] = ()
     seed: Annotated[int | None, Read(optional(whole(0)))] = None
 
     # How long
@@ -81,6 +87,14 @@ class Config(BaseModel):
     critic_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
     activation: Annotated[str, Read(choice("relu", "tanh"))] = "relu"
     layer_norm: Annotated[bool, Read(flag)] = False
+    frame_stack: Annotated[int, Read(whole(1, 256))] = 1
+    recurrent: Annotated[str | None, Read(optional(choice("gru", "lstm")))] = None
+    recurrent_units: Annotated[int, Read(whole(1, 4096))] = 64
+    sequence_length: Annotated[int, Read(whole(2, 10_000))] = 16
+    conv_layers: Annotated[tuple[tuple[int, ...], ...] | None, Read(optional(convolutions))] = None
+    actor_body: Annotated[str | None, Read(optional(text))] = None
+    critic_body: Annotated[str | None, Read(optional(text))] = None
+    device: Annotated[str, Read(device_name)] = "auto"
     init_from: Annotated[str | None, Read(optional(text))] = None
     init_exclude: Annotated[tuple[str, ...], Read(patterns)] = ()
     pretrain_from: Annotated[str | None, Read(optional(text))] = None
@@ -164,6 +178,11 @@ class Config(BaseModel):
         return self.rollout_length * self.num_envs
 
     @property
+    def steps_in_a_row(self) -> int:
+        """How many successive steps of an environment stay together when minibatches are shuffled."""
+        return min(self.sequence_length, self.rollout_length) if self.recurrent else 1
+
+    @property
     def epochs_at_once(self) -> int:
         """All of them, which saves calls, unless something must happen in between or they are very large."""
         is_small = self.num_train_epochs * self.iteration_steps <= 1_000_000
@@ -218,7 +237,7 @@ def _recorded_name(field: str) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Schedule):
         return asdict(value)
-    return list(value) if isinstance(value, tuple) else value
+    return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
 _FIELDS = {_folded(name): field for field in Config.model_fields for name in (field, _recorded_name(field))}

@@ -157,3 +157,28 @@ def arguments(value: Any) -> dict[str, Any]:
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"must hold only what JSON can record ({error})") from None
     return plain
+
+
+def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
+    """Each is a name, or a name with its arguments."""
+    entries = value if isinstance(value, list | tuple) else () if value is None else [value]
+    if len(entries) > 32 or any(isinstance(entry, Mapping) and len(entry) != 1 for entry in entries):
+        example = '["ClipAction", {"ActionRepeat": {"steps": 4}}]'
+        raise ValueError(f"must be a list of at most 32 names, each alone or with its arguments, such as {example}")
+    named = (entry if isinstance(entry, Mapping) else {text(entry): None} for entry in entries)
+    return tuple({text(name): arguments(given)} for entry in named for name, given in entry.items())
+
+
+def convolutions(value: Any) -> tuple[tuple[int, ...], ...]:
+    is_list = isinstance(value, list | tuple) and 0 < len(value) <= 32
+    if not is_list or not all(isinstance(layer, list | tuple) and len(layer) == 3 for layer in value):
+        raise ValueError(
+            f"must list [filters, size, stride] for 1 to 32 layers, such as [[16, 8, 4]], not {shown(value)}"
+        )
+    return tuple((whole(1, 1024)(filters), whole(1, 32)(size), whole(1, 32)(stride)) for filters, size, stride in value)
+
+
+def device_name(value: Any) -> str:
+    if not re.fullmatch(r"auto|[cg]pu(:\d{1,3})?", word := str(value).strip().lower()):
+        raise ValueError(f"must be auto, cpu, gpu or a numbered one such as gpu:1, not {shown(value)}")
+    return word

@@ -1,4 +1,4 @@
-"""Several environments stepped together, on flat observations."""
+"""Several environments stepped together, into frames."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from ppo.arrays import Array
-from ppo.envs.observations import ObservationLayout
+from ppo.envs.masks import KEY
 from ppo.envs.source import EnvSource
-from ppo.envs.vector import autoreset_mode, rows_of, step_apart
+from ppo.envs.spaces import Spaces
+from ppo.envs.vector import Rows, Shown
 
 ALL = slice(None)
 
@@ -18,7 +19,7 @@ ALL = slice(None)
 class Step(NamedTuple):
     """What came of one action in each of B environments. Nothing has been reset yet."""
 
-    states: Array
+    frames: Array
     rewards: Array
     terminated: Array
     truncated: Array
@@ -32,7 +33,7 @@ class Batch(Protocol):
     """Whether one row can be seeded and stepped apart from the others."""
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        """Start an episode in each of these environments, and return their first states."""
+        """Start an episode in each of these environments, and return their first frames."""
 
     def step(self, actions: Any, rows: slice = ALL) -> Step: ...
 
@@ -44,19 +45,20 @@ class Singles:
 
     can_replay = True
 
-    def __init__(self, source: EnvSource, count: int, layout: ObservationLayout) -> None:
-        self._layout = layout
+    def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
+        self._spaces = spaces
         with ExitStack() as stack:
             self._envs = [stack.enter_context(source.make()) for _ in range(count)]
             self._closer = stack.pop_all()
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        starts = [self._envs[row].reset(seed=seed)[0] for row, seed in zip(rows, seeds, strict=True)]
-        return _flatten(starts, self._layout)
+        starts = [self._envs[row].reset(seed=seed) for row, seed in zip(rows, seeds, strict=True)]
+        masks = [info.get(KEY) for _, info in starts] if self._spaces.actions.has_choices else ()
+        return self._spaces.frames([observation for observation, _ in starts], masks)
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         results = [env.step(action) for env, action in zip(self._envs[rows], actions, strict=True)]
-        return _gather(results, self._layout)
+        return _gather(results, self._spaces)
 
     def close(self) -> None:
         self._closer.close()
@@ -67,48 +69,41 @@ class UsersVector:
 
     can_replay = False
 
-    def __init__(self, source: EnvSource, layout: ObservationLayout) -> None:
-        self._vector, self._is_owned, self._layout = source.create(), source.lent is None, layout
-        self._mode = autoreset_mode(self._vector)
+    def __init__(self, source: EnvSource, spaces: Spaces) -> None:
+        self._vector, self._is_owned, self._spaces = source.create(), source.lent is None, spaces
+        self._rows = Rows(self._vector)
+        self._mode = self._rows.mode
         if self._mode is AutoresetMode.NEXT_STEP and type(self._vector) in (SyncVectorEnv, AsyncVectorEnv):
             self._mode = AutoresetMode.DISABLED  # These two reset single rows on request, which wastes no step.
-        self._shown: list[Any] = []
+        self._shown: Shown | None = None
         self._resetting: Sequence[int] = ()
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        vector = self._vector
         if not self._shown:
-            self._shown = rows_of(vector, vector.reset(seed=seeds[0])[0])
+            self._shown = self._rows.reset(seed=seeds[0])
         elif self._mode is AutoresetMode.DISABLED:
-            mask = np.isin(np.arange(vector.num_envs), rows)
-            self._shown = rows_of(vector, vector.reset(options={"reset_mask": mask})[0])
+            self._shown = self._rows.reset(options={"reset_mask": np.isin(np.arange(self._vector.num_envs), rows)})
         elif self._mode is AutoresetMode.NEXT_STEP:
             self._resetting = rows
-        return _flatten([self._shown[row] for row in rows], self._layout)
+        observations, masks = ([field[row] for row in rows] for field in self._shown)
+        return self._spaces.frames(observations, masks if self._spaces.has_masks and not self._resetting else ())
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        results, self._shown = step_apart(self._vector, actions)
+        results, self._shown = self._rows.step(actions)
         skipped, self._resetting = self._resetting, ()
-        return _gather(results, self._layout)._replace(skipped=skipped)
+        return _gather(results, self._spaces)._replace(skipped=skipped)
 
     def close(self) -> None:
         if self._is_owned:
             self._vector.close()
 
 
-def _gather(results: Sequence[tuple[Any, ...]], layout: ObservationLayout) -> Step:
+def _gather(results: Sequence[tuple[Any, ...]], spaces: Spaces) -> Step:
     observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
-    states = _flatten(observations, layout)
-    return Step(
-        states, _column(rewards, np.float64), _column(terminated, np.bool_), _column(truncated, np.bool_), infos
-    )
-
-
-def _flatten(observations: Sequence[Any], layout: ObservationLayout) -> Array:
-    states = np.empty((len(observations), layout.size), np.float32)
-    for row, observation in enumerate(observations):
-        layout.write(observation, states[row])
-    return states
+    # No action follows an episode's end, so a mask there may allow none.
+    masks = [None if one[2] or one[3] else one[4].get(KEY) for one in results] if spaces.actions.has_choices else ()
+    flags = _column(terminated, np.bool_), _column(truncated, np.bool_)
+    return Step(spaces.frames(observations, masks), _column(rewards, np.float64), *flags, infos)
 
 
 def _column(values: Sequence[Any], dtype: type[np.generic]) -> Array:

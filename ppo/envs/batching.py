@@ -9,21 +9,22 @@ from gymnasium.envs.registration import EnvSpec
 from ppo.envs import bullet
 from ppo.envs.batch import Batch, Singles, UsersVector
 from ppo.envs.bullet.robots import ROBOTS
-from ppo.envs.observations import ObservationLayout
 from ppo.envs.pendulum import BatchedPendulums
 from ppo.envs.source import EnvSource
+from ppo.envs.spaces import Spaces
 
 
-def make_batch(source: EnvSource, count: int, layout: ObservationLayout, batch_envs: bool) -> Batch:
+def make_batch(source: EnvSource, count: int, spaces: Spaces, batch_envs: bool) -> Batch:
     if source.vector_size:
-        return UsersVector(source, layout)
+        return UsersVector(source, spaces)
     spec = source.maker
     # Arguments or wrappers make it another task than the one that a batched twin copies.
-    if batch_envs and isinstance(spec, EnvSpec) and not (source.kwargs or spec.kwargs or spec.additional_wrappers):
+    may_batch = batch_envs and not (source.kwargs or source.wrappers)
+    if may_batch and isinstance(spec, EnvSpec) and not (spec.kwargs or spec.additional_wrappers):
         if spec.entry_point == "gymnasium.envs.classic_control.pendulum:PendulumEnv":
             return BatchedPendulums(source, count)
         if bullet.is_reference(spec) and (robot := ROBOTS.get(str(spec.entry_point).rpartition(":")[2])):
             from ppo.envs.bullet.batched import BatchedRobots
 
             return BatchedRobots(source, count, robot)
-    return Singles(source, count, layout)
+    return Singles(source, count, spaces)

@@ -44,7 +44,7 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
         spec = _registered(env_id)
         return spec.id, spec
     if place.lower().endswith(".py"):
-        path = _find_file(Path(place).expanduser(), beside, what)
+        path = find_file(Path(place).expanduser(), beside, what)
         place, module = str(path), _import_file(path)
         if callable(getattr(module, name, None)):
             return f"{place}:{name}", InFile(path, name)
@@ -61,7 +61,15 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
     return f"{place}:{spec.id}", spec
 
 
-def _find_file(path: Path, beside: Path | None, what: str) -> Path:
+def look_up_callable(name: str, beside: Path | None, what: str) -> tuple[str, Maker]:
+    """A class or function, from `module:name` or `file.py:name`."""
+    recorded, maker = look_up(name, beside, what)
+    if isinstance(maker, EnvSpec):
+        raise InputError(f"{what} {name} names an environment. Name a class or function.")
+    return recorded, maker
+
+
+def find_file(path: Path, beside: Path | None, what: str) -> Path:
     # The last place serves a run folder that came from another machine with the file copied into it.
     for candidate in (path, beside / path, beside / path.name) if beside else (path,):
         if candidate.is_file():

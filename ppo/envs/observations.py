@@ -1,33 +1,67 @@
-"""Observations as one flat row of float32: boxes as they are, discrete values one-hot."""
+"""Observations as one flat row of float32, with discrete values one-hot, and their images apart as uint8."""
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from ppo.arrays import Array
+from ppo.envs.nesting import Keys, leaves_of, name_of, part_of
 from ppo.errors import InputError
 
 MAX_SIZE = 1_000_000
-Keys = tuple[str | int, ...]
+MIN_IMAGE_SIDE = 8
 
 
 class ObservationError(ValueError):
-    """An observation does not fit its space."""
+    """An observation, or the action mask beside it, does not fit its space."""
+
+
+class Image(NamedTuple):
+    keys: Keys
+    space: spaces.Box
+    axes: tuple[int, ...]
+    """The order that brings its height and width first. All other axes are channels."""
+
+    @classmethod
+    def of(cls, keys: Keys, leaf: Any) -> "Image | None":
+        """A uint8 Box is one if two adjacent axes are long enough. The longest such pair are its sides."""
+        if not isinstance(leaf, spaces.Box) or leaf.dtype != np.uint8 or len(leaf.shape) < 2:
+            return None
+        side, first = max((min(leaf.shape[axis : axis + 2]), -axis) for axis in range(len(leaf.shape) - 1))
+        sides = (-first, 1 - first)
+        rest = (axis for axis in range(len(leaf.shape)) if axis not in sides)
+        return cls(keys, leaf, (*sides, *rest)) if side >= MIN_IMAGE_SIDE else None
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        height, width, *channels = (self.space.shape[axis] for axis in self.axes)
+        return height, width, math.prod(channels)
+
+    def read(self, observation: Any) -> Array:
+        """[height, width, channels]"""
+        pixels = _checked(observation, self.keys, self.space, None)
+        if pixels.dtype != np.uint8 and not (pixels == np.clip(np.rint(pixels), 0, 255)).all():
+            raise ObservationError(f"{name_of('observation', self.keys)} is not made of whole numbers from 0 to 255")
+        return pixels.transpose(self.axes).reshape(self.shape)
 
 
 class ObservationLayout:
     def __init__(self, space: Space[Any]) -> None:
         self.space = space
-        self._leaves: list[tuple[Keys, Any, slice]] = []
         self.size = 0
+        """The numbers in a row, which leaves out the images."""
+        self.images: dict[str, Image] = {}
+        self._leaves: list[tuple[Keys, Any, slice]] = []
         for keys, leaf in leaves_of(space):
-            width = spaces.flatdim(leaf)
-            self._leaves.append((keys, leaf, slice(self.size, self.size + width)))
-            self.size += width
-        if not 0 < self.size <= MAX_SIZE:
-            raise InputError(f"an observation has {self.size:,} numbers; ppo takes 1 to {MAX_SIZE:,}.")
+            if image := Image.of(keys, leaf):
+                self.images[f"image_{len(self.images)}"] = image
+            else:
+                self._leaves.append((keys, leaf, slice(self.size, self.size + spaces.flatdim(leaf))))
+                self.size += spaces.flatdim(leaf)
+        if not 0 < (size := spaces.flatdim(space)) <= MAX_SIZE:
+            raise InputError(f"an observation has {size:,} numbers; ppo takes 1 to {MAX_SIZE:,}.")
         self._vector_shape = space.shape if isinstance(space, spaces.Box) and len(space.shape) == 1 else None
 
     @property
@@ -43,24 +77,14 @@ class ObservationLayout:
             row[:] = observation  # The usual case, at a tenth of the cost.
             return
         for keys, leaf, columns in self._leaves:
-            try:
-                value = observation
-                for key in keys:
-                    value = value[key]
-                value = np.asarray(value, np.float64)
-            except (LookupError, TypeError, ValueError):
-                raise ObservationError(f"{_name(keys)} is missing or is not made of numbers") from None
-            if value.shape != leaf.shape:
-                raise ObservationError(
-                    f"{_name(keys)} has shape {value.shape}, but observation_space says {leaf.shape}"
-                )
+            value = _checked(observation, keys, leaf, np.float64)
             if isinstance(leaf, spaces.Box | spaces.MultiBinary):
                 row[columns] = value.ravel()
                 continue
             counts = np.ravel(leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec)
             picks = np.ravel(value - leaf.start)
             if not ((picks >= 0) & (picks < counts) & (picks == np.floor(picks))).all():
-                raise ObservationError(f"{_name(keys)} is {value}, which is not in {leaf}")
+                raise ObservationError(f"{name_of('observation', keys)} is {value}, which is not in {leaf}")
             row[columns] = 0
             row[columns][np.cumsum(counts) - counts + picks.astype(int)] = 1
 
@@ -72,25 +96,18 @@ class ObservationLayout:
     def name_of(self, column: int) -> str:
         """The field that fills a column, such as `observation['arm'][2]`."""
         keys, _, columns = next(leaf for leaf in self._leaves if column < leaf[2].stop)
-        return _name((*keys, column - columns.start))
+        return name_of("observation", (*keys, column - columns.start))
 
 
-def _name(keys: Keys) -> str:
-    return "observation" + "".join(f"[{key!r}]" for key in keys)
-
-
-def leaves_of(space: Space[Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
-    """The spaces within Dicts and Tuples, each with the keys that lead to it."""
-    if isinstance(space, spaces.Dict):
-        for key, child in space.items():
-            yield from leaves_of(child, (*keys, key))
-    elif isinstance(space, spaces.Tuple):
-        for index, child in enumerate(space.spaces):
-            yield from leaves_of(child, (*keys, index))
-    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        yield keys, space
-    else:
-        raise InputError(
-            f"{_name(keys)} is a {type(space).__name__} space. Use Box, Discrete, MultiDiscrete, "
-            "MultiBinary, or Dict and Tuple of those."
+def _checked(observation: Any, keys: Keys, leaf: Any, dtype: type[np.generic] | None) -> Array:
+    try:
+        value = np.asarray(part_of(observation, keys), dtype)
+        if value.dtype.kind not in "biuf":
+            raise TypeError
+    except (LookupError, TypeError, ValueError):
+        raise ObservationError(f"{name_of('observation', keys)} is missing or is not made of numbers") from None
+    if value.shape != leaf.shape:
+        raise ObservationError(
+            f"{name_of('observation', keys)} has shape {value.shape}, but observation_space says {leaf.shape}"
         )
+    return value

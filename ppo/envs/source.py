@@ -1,21 +1,24 @@
 """Where a run's environments come from."""
 
 import traceback
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from ppo.envs.adapter import Adapter, accepts
 from ppo.envs.lookup import InFile, Maker, look_up
+from ppo.envs.masks import KEY, MaskFromMethod
 from ppo.envs.spaces import Spaces
 from ppo.envs.vector import FirstRow
+from ppo.envs.wrappers import Wrapper
 from ppo.errors import InputError
 
 Env = gymnasium.Env[Any, Any]
@@ -31,6 +34,7 @@ class EnvSource:
     maker: Maker | None
     kwargs: dict[str, Any] = field(default_factory=dict)
     max_episode_steps: int | None = None
+    wrappers: tuple[Wrapper, ...] = ()
     lent: Any = None
     """In place of a maker: the one environment that the caller made, and still owns."""
     vector_size: int | None = None
@@ -44,26 +48,55 @@ class EnvSource:
         max_episode_steps: int | None,
         env: Any = None,
         beside: Path | None = None,
+        wrappers: Sequence[Mapping[str, dict[str, Any]]] = (),
     ) -> "EnvSource":
         """The source that `env_id` names, unless the caller gives an `env` or a function that makes one."""
+        with as_bad_input(env_id, "WRAPPERS"):
+            settings = (kwargs, max_episode_steps, tuple(Wrapper.find(entry, beside) for entry in wrappers))
         if env is None:
             with as_bad_input(env_id):
-                return cls(*look_up(env_id, beside), kwargs, max_episode_steps)
+                name, maker = look_up(env_id, beside)
+            return cls(name, maker, *settings)
         if isinstance(env, type) or (callable(env) and not hasattr(env, "step")):
-            return cls(env_id, env, kwargs, max_episode_steps)
-        return cls(env_id, None, kwargs, max_episode_steps, lent=env)
+            return cls(env_id, env, *settings)
+        return cls(env_id, None, *settings, lent=env)
 
     def make(self, render_mode: str | None = None) -> Env:
         """A new environment. One that cannot show `render_mode` comes with its `render_mode` unset."""
+        with ExitStack() as on_failure:
+            env = on_failure.enter_context(self._unwrapped(render_mode))
+            for wrapper in self.wrappers:
+                env = wrapper.around(env)
+            on_failure.pop_all()
+        methods = (getattr(layer, "action_masks", None) for layer in _layers_of(env))
+        method = next(filter(callable, methods), None)
+        return MaskFromMethod(env, method) if method else env
+
+    def _unwrapped(self, render_mode: str | None) -> Env:
         if isinstance(self.maker, EnvSpec):
             return _make_registered(self.maker, self.kwargs, self.max_episode_steps, render_mode)
         env = self.create(render_mode)
         if isinstance(env, VectorEnv):
             if self.max_episode_steps:
                 raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
+            if self.wrappers:
+                raise InputError("WRAPPERS cannot go around a VectorEnv. Wrap it where you make it.")
             env = FirstRow(env)
         env = Adapter(env, render_mode, owned=self.lent is None)
         return TimeLimit(env, self.max_episode_steps) if self.max_episode_steps else env
+
+    @property
+    def recorded_wrappers(self) -> list[dict[str, Any]]:
+        return [{wrapper.name: wrapper.kwargs} for wrapper in self.wrappers]
+
+    def portable(self) -> "EnvSource":
+        """For a machine without the user's files: their code then travels with the source."""
+
+        def loaded(maker: Any) -> Any:
+            return maker.load() if isinstance(maker, InFile) else maker
+
+        wrappers = tuple(replace(wrapper, maker=loaded(wrapper.maker)) for wrapper in self.wrappers)
+        return replace(self, maker=loaded(self.maker), wrappers=wrappers)
 
     def create(self, render_mode: str | None = None) -> Any:
         """The user's own object, just as their class or function returns it."""
@@ -78,19 +111,33 @@ class EnvSource:
 
     def probe(self) -> tuple[Spaces, int | None]:
         """Make one environment, to find bad input early. Returns its spaces and, of a `VectorEnv`, its size."""
-        with as_bad_input(self.name), closing(self.make()) as env:
+        keys = "ENV_ID, ENV_KWARGS and WRAPPERS" if self.wrappers else "ENV_ID and ENV_KWARGS"
+        with as_bad_input(self.name, keys), closing(self.make()) as env:
             inner = getattr(env, "inner", None)
             size = inner.vector.num_envs if isinstance(inner, FirstRow) else None
-            return Spaces(env.observation_space, env.action_space), size
+            spaces = Spaces(env.observation_space, env.action_space)
+            if spaces.actions.has_choices and _offers_masks(env, spaces):
+                spaces = Spaces(env.observation_space, env.action_space, has_masks=True)
+            return spaces, size
 
 
 def time_limit_of(env: Any) -> int | None:
     """The limit of the outermost `TimeLimit` around an environment."""
+    return next((layer._max_episode_steps for layer in _layers_of(env) if isinstance(layer, TimeLimit)), None)
+
+
+def _layers_of(env: Any) -> Iterator[Any]:
+    """From the outermost wrapper inwards."""
     while env is not None:
-        if isinstance(env, TimeLimit):
-            return env._max_episode_steps
+        yield env
         env = env.inner if isinstance(env, Adapter) else getattr(env, "env", None)
-    return None
+
+
+def _offers_masks(env: Env, spaces: Spaces) -> bool:
+    """The old Gym's reset has no `info`, so an environment without a mask there is asked for one step too."""
+    if env.reset(seed=0)[1].get(KEY) is not None:
+        return True
+    return env.step(spaces.actions.to_env(np.zeros((1, spaces.actions.width)))[0])[4].get(KEY) is not None
 
 
 def _make_registered(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, render_mode: str | None) -> Env:

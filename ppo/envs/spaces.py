@@ -1,21 +1,44 @@
 """A task's two spaces, and their form in a file."""
 
 from collections import OrderedDict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from ppo.arrays import State
+from ppo.arrays import Array, State
 from ppo.envs.actions import ActionLayout
-from ppo.envs.observations import ObservationLayout
+from ppo.envs.masks import MaskLayout
+from ppo.envs.observations import ObservationError, ObservationLayout
 from ppo.errors import InputError
 
 
 class Spaces:
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any], has_masks: bool = False) -> None:
         self.observations = ObservationLayout(observation_space)
         self.actions = ActionLayout(action_space)
+        self.masks, self.has_masks = MaskLayout(self.actions), has_masks
+        numbers = ("f4", (self.observations.size,))
+        more: list[Any] = [(name, "u1", image.shape) for name, image in self.observations.images.items()]
+        more += [("mask", "i1", (self.actions.outputs,))] * has_masks
+        self.frame = np.dtype([("numbers", *numbers), *more] if more else numbers)
+        """What an environment shows at one step: a row of numbers or, with images or a mask, a record."""
+
+    def frames(self, observations: Sequence[Any], masks: Iterable[Any] = ()) -> Array:
+        """Where a mask is None, or there are none, every action is allowed."""
+        frames = np.zeros(len(observations), self.frame)
+        numbers = numbers_of(frames)
+        for row, observation in enumerate(observations):
+            self.observations.write(observation, numbers[row])
+        for name, image in self.observations.images.items():
+            frames[name] = [image.read(observation) for observation in observations]
+        for row, mask in enumerate(masks):
+            if mask is not None:
+                if not self.has_masks:
+                    raise ObservationError("there is an action mask, and was none at first. Give one from the reset on")
+                frames["mask"][row] = self.masks.verdicts(self.masks.read(mask))
+        return frames
 
     def __str__(self) -> str:
         return f"observations {_summary(self.observations.space)}, actions {_summary(self.actions.space)}"
@@ -30,18 +53,24 @@ class Spaces:
     def check_sizes(self, obs_dim: int | None, act_dim: int | None) -> None:
         """Refuse sizes that the caller expected and the spaces do not have."""
         for name, given, size in (
-            ("obs_dim", obs_dim, self.observations.size),
+            ("obs_dim", obs_dim, spaces.flatdim(self.observations.space)),
             ("act_dim", act_dim, self.actions.outputs),
         ):
             if given is not None and np.prod(given) != size:
                 raise InputError(f"{name} is {given}, but the environment has {self}. Pass {size}, or leave it out.")
 
     def get_state(self) -> State:
-        return {"observation": describe(self.observations.space), "action": describe(self.actions.space)}
+        described = {"observation": describe(self.observations.space), "action": describe(self.actions.space)}
+        return described | {"has_masks": self.has_masks}
 
     @classmethod
     def from_state(cls, state: State) -> "Spaces":
-        return cls(rebuild(state["observation"]), rebuild(state["action"]))
+        return cls(rebuild(state["observation"]), rebuild(state["action"]), state.get("has_masks", False))
+
+
+def numbers_of(frames: Array) -> Array:
+    """The float32 rows of frames, or of the states that are made of them."""
+    return frames["numbers"] if frames.dtype.names else frames
 
 
 def describe(space: Any) -> State:

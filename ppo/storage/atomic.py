@@ -37,3 +37,8 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def holds_anything(path: Path) -> bool:
+    """Whether this is a file, or a folder with more than hidden leftovers."""
+    return path.is_file() or any(not file.name.startswith(".") for file in path.glob("*"))

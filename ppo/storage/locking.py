@@ -8,6 +8,7 @@ import filelock
 
 from ppo.commands import command
 from ppo.errors import InputError
+from ppo.storage.atomic import holds_anything
 from ppo.storage.run_folder import RunFolder
 
 
@@ -25,7 +26,7 @@ def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
     """An empty folder for a new run, locked: this one or, if we `may_rename`, one with a number added."""
     renamed = (RunFolder(Path(f"{folder.path}_{number}")) for number in itertools.count(2))
     for candidate in itertools.chain([folder], renamed if may_rename else ()):
-        if candidate.holds_anything():
+        if holds_anything(candidate.path):
             continue
         try:
             candidate.path.mkdir(parents=True, exist_ok=True)
@@ -36,14 +37,14 @@ def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
             if may_rename:
                 continue
             raise
-        if not candidate.holds_anything():
+        if not holds_anything(candidate.path):
             return candidate, held
         held.close()
     raise _taken(folder)
 
 
 def refuse_if_taken(folder: RunFolder) -> None:
-    if folder.holds_anything():
+    if holds_anything(folder.path):
         raise _taken(folder)
 
 

@@ -48,9 +48,6 @@ class RunFolder:
         remedy = f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
         raise InputError(f"{run} has no {mark}. {remedy}.")
 
-    def holds_anything(self) -> bool:
-        return self.path.is_file() or any(not file.name.startswith(".") for file in self.path.glob("*"))
-
     def read_record(self) -> State:
         """run_config.json as it stands."""
         return read_params(self.config_path)

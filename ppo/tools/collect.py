@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ppo.arrays import State
 from ppo.errors import InputError
 from ppo.history import Pace
 from ppo.interrupts import Interrupts
 from ppo.reporting.console import Status, open_console
 from ppo.reporting.window import has_display
-from ppo.storage.atomic import PARTIAL
+from ppo.storage.atomic import PARTIAL, holds_anything
 from ppo.storage.locking import lock
-from ppo.storage.run_folder import RunFolder
 from ppo.tools.collect_options import Options, resolve
 from ppo.trajectories.catalogue import NAME, Catalogue
 from ppo.trajectories.recording import Job, episodes_from
@@ -37,7 +37,7 @@ def collect(
     job, behaviour = resolve(options)
     fields_of(job.spaces)
     console = open_console(quiet=False)
-    if not (out / NAME).exists() and RunFolder(out).holds_anything():
+    if not (out / NAME).exists() and holds_anything(out):
         raise InputError(f"--out {out} holds other files. Name a new folder, or an earlier collection.")
     out.mkdir(parents=True, exist_ok=True)
     with lock(out, "another collector", "--out"), Interrupts() as interrupts:
@@ -77,7 +77,8 @@ def collect(
 
 def _open(out: Path, job: Job) -> Catalogue:
     source = job.source
-    environment = {"id": source.name, "kwargs": source.kwargs, "max_episode_steps": source.max_episode_steps}
+    environment: State = {"id": source.name, "kwargs": source.kwargs, "max_episode_steps": source.max_episode_steps}
+    environment |= {"wrappers": source.recorded_wrappers} if source.wrappers else {}
     catalogue = Catalogue.read(out) if (out / NAME).exists() else Catalogue(out, environment, job.spaces)
     if not catalogue.shards:
         catalogue = Catalogue(out, environment, job.spaces)

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gymnasium.envs.registration import EnvSpec
-
 from ppo.arrays import State
 from ppo.config import values
 from ppo.config.files import read_params
-from ppo.envs.lookup import look_up
+from ppo.envs.lookup import look_up_callable
 from ppo.envs.source import EnvSource, as_bad_input
 from ppo.errors import InputError
 from ppo.storage.run_folder import RunFolder, load_policy
@@ -66,15 +64,16 @@ def resolve(options: Options) -> tuple[Job, State]:
 
         add_search_folders(assets)
     limit = options.max_episode_steps or (config.max_episode_steps if config else None)
-    source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None)
+    wrappers = folder.read_config().wrappers if folder else ()  # Its policy fits nothing else.
+    source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None, wrappers=wrappers)
     spaces = source.probe()[0]
     policy: Any = None
     if is_run:
         policy = load_policy(options.policy, options.checkpoint)
         policy.spaces.check_fits(spaces, source.name)
     with as_bad_input(options.policy, "--policy and --policy-config"):
-        if is_class and isinstance(policy := look_up(options.policy, what="--policy")[1], EnvSpec):
-            raise InputError(f"--policy {options.policy} names an environment. Name a class.")
+        if is_class:
+            policy = look_up_callable(options.policy, None, "--policy")[1]
         behaviour = Behaviour(policy, policy_kwargs, options.stochastic, options.epsilon)
         Player(behaviour, spaces)
     record = {"name": options.policy, "checkpoint": options.checkpoint, "config": policy_kwargs}

@@ -20,4 +20,4 @@ def source_of(folder: RunFolder, max_episode_steps: int | None = None) -> EnvSou
     if folder.read_record().get("environment from python"):
         print(f"This run was given its environment in Python. Using {config.env_id}, which may differ.")
     limit = max_episode_steps or config.max_episode_steps
-    return EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path)
+    return EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path, wrappers=config.wrappers)

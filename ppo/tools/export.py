@@ -4,21 +4,22 @@ import copy
 import io
 import tempfile
 import warnings
+from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import reduce
-from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ppo.acting.policy import Policy
 from ppo.arrays import Array
+from ppo.envs.masks import KEY
+from ppo.envs.nesting import part_of
 from ppo.errors import InputError, RunError
 from ppo.evaluation import chooser, play
 from ppo.extras import check_installed, require
 from ppo.native_output import silenced
-from ppo.storage.atomic import PARTIAL
+from ppo.storage.atomic import PARTIAL, holds_anything
 from ppo.storage.run_folder import RunFolder, load_policy
 from ppo.tools.evaluate import source_of
 
@@ -35,6 +36,16 @@ FORMATS = {
 }
 
 
+Model = Callable[[dict[str, Array]], dict[str, Array]]
+"""From named inputs to named outputs."""
+
+
+class _Seen(NamedTuple):
+    observation: Any
+    flags: Array
+    is_start: bool
+
+
 def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> float:
     """Returns the largest difference between the model's actions and the policy's."""
     if (kind := kind.lower()) not in FORMATS:
@@ -42,76 +53,104 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> fl
     keras_format, suffix, packages = FORMATS[kind]
     if suffix and out.suffix != suffix:
         raise InputError(f"--out {out}: a {kind} model's name ends in {suffix}.")
-    if not out.parent.is_dir() or (out.is_dir() if suffix else RunFolder(out).holds_anything()):
+    if not out.parent.is_dir() or (out.is_dir() if suffix else holds_anything(out)):
         raise InputError(f"--out {out}: name a {'file' if suffix else 'new folder'} in a folder that exists.")
     for package in packages:
         check_installed(package, "export")
     policy = load_policy(run, checkpoint)
-    observations = _real_observations(policy, RunFolder.find(run))
+    seen = _real_steps(policy, RunFolder.find(run))
 
-    from ppo.tools.export_model import build_model, input_dtype, inputs_of
+    from ppo.tools.export_model import alone, build_model, input_dtype, memory_size, names_of
 
     inputs = {
-        name: np.array([reduce(getitem, keys, one) for one in observations], input_dtype(leaf))
-        for name, (keys, leaf) in inputs_of(policy).items()
+        name: np.array([part_of(step.observation, keys) for step in seen], input_dtype(leaf))
+        for name, (keys, leaf) in names_of(policy.observation_space, "observation").items()
     }
+    if policy.spaces.has_masks:
+        inputs[KEY] = np.array([step.flags for step in seen], np.float32)
+    if size := memory_size(policy):
+        inputs["memory"] = np.zeros((len(seen), size), np.float32)
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent.resolve()) as scratch:
         path = Path(scratch, f"model{suffix}")
         with silenced(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            model = build_model(policy)
-            model(
-                list(inputs.values()) if len(inputs) > 1 else inputs[next(iter(inputs))]
-            )  # Export needs a first call.
+            model = build_model(policy, as_keras=kind == "keras")
+            model(alone([values[:2] for values in inputs.values()]))  # Export needs a first call.
             model.save(path) if kind == "keras" else model.export(str(path), format=keras_format)
-            actions = run_model(kind, path, inputs)
-        difference = _compare(policy, observations, actions)
+            written = open_model(kind, path)
+            outputs = _step_by_step(written, inputs, seen) if size else written(inputs)
+        actions = (
+            [outputs[name] for name in names_of(policy.action_space, "action")]
+            if len(outputs) > 1
+            else outputs.values()
+        )
+        difference = _compare(policy, seen, list(actions))
         path.replace(out)
     return difference
 
 
-def run_model(kind: str, path: Path, inputs: dict[str, Array]) -> Array:
+def open_model(kind: str, path: Path) -> Model:
     from ppo.backend import keras, tf
+    from ppo.tools.export_model import alone
 
-    if kind == "keras":
-        return np.asarray(
-            keras.saving.load_model(path)(list(inputs.values()) if len(inputs) > 1 else inputs[next(iter(inputs))])
-        )
     if kind == "onnx":
-        return require("onnxruntime", "export").InferenceSession(path).run(None, inputs)[0]
-    if kind == "savedmodel":
-        loaded = tf.saved_model.load(str(path))
-        (actions,) = loaded.signatures["serving_default"](**inputs).values()
-    else:
-        interpreter = require("ai_edge_litert.interpreter", "export").Interpreter(str(path))
-        (actions,) = interpreter.get_signature_runner()(**inputs).values()
-    return np.asarray(actions)
+        session = require("onnxruntime", "export").InferenceSession(path)
+        names = [output.name for output in session.get_outputs()]
+        return lambda inputs: dict(zip(names, session.run(None, inputs), strict=True))
+    if kind == "tflite":
+        runner = require("ai_edge_litert.interpreter", "export").Interpreter(str(path)).get_signature_runner()
+        return lambda inputs: runner(**inputs)
+    loaded = tf.function(keras.saving.load_model(path)) if kind == "keras" else tf.saved_model.load(str(path))
+
+    def run(inputs: dict[str, Array]) -> dict[str, Array]:
+        outputs = (loaded if kind == "keras" else loaded.serve)(alone(list(inputs.values())))
+        return tf.nest.map_structure(np.asarray, outputs if isinstance(outputs, dict) else {"action": outputs})
+
+    return run
 
 
-def _real_observations(policy: Policy, folder: RunFolder) -> list[Any]:
+def _step_by_step(model: Model, inputs: dict[str, Array], seen: list[_Seen]) -> dict[str, Array]:
+    """As a user would run it: each step is given the memory that the one before gave."""
+    results: list[dict[str, Array]] = []
+    for t, step in enumerate(seen):
+        given = {name: values[t : t + 1] for name, values in inputs.items()}
+        results.append(model(given if step.is_start else given | {"memory": results[-1]["next_memory"]}))
+    return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
+
+
+def _real_steps(policy: Policy, folder: RunFolder) -> list[_Seen]:
     """From sampled actions, which visit more states than the most likely ones."""
     source = source_of(folder)
     policy.spaces.check_fits(source.probe()[0], source.name)
-    seen: list[Any] = []
-    choose = chooser(policy, 0, stochastic=True)
+    seen: list[_Seen] = []
 
-    def act(observation: Any) -> Any:
-        seen.append(copy.deepcopy(observation))
-        return choose(observation)
+    def act(observation: Any, flags: Array | None) -> Any:
+        flags = flags if policy.spaces.has_masks else None
+        allowed = np.ones(policy.spaces.masks.size, bool) if flags is None else flags
+        seen.append(_Seen(copy.deepcopy(observation), allowed, len(seen) == first))
+        return choose(observation, flags)
 
     with source.make() as env:
-        while len(seen) < OBSERVATIONS:
-            play(env, policy.spaces, act, seed=len(seen))
-    return seen[:: len(seen) // OBSERVATIONS]
+        while (first := len(seen)) < OBSERVATIONS:
+            choose = chooser(policy, first, stochastic=True)
+            play(env, policy.spaces, act, seed=first)
+    return seen[:OBSERVATIONS]
 
 
-def _compare(policy: Policy, observations: list[Any], actions: Array) -> float:
-    expected = np.array([policy.act(observation) for observation in observations])
-    if actions.shape != expected.shape:
-        raise RunError(f"the exported model's actions have shape {actions.shape}, not {expected.shape}.")
-    differences = np.abs(actions - expected.astype(float)).reshape(len(expected), -1)
-    allowed = TOLERANCE * policy.spaces.actions.radius if expected.dtype.kind == "f" else 0
-    if not (differences <= allowed).all():
-        raise RunError(
-            f"the exported model differs from the policy by up to {differences.max():.3g}, and was not kept."
-        )
-    return float(differences.max())
+def _compare(policy: Policy, seen: list[_Seen], actions: list[Array]) -> float:
+    """`actions` has an array for each part of the action space."""
+    expected, largest = [], 0.0
+    for step in seen:
+        if step.is_start:
+            policy.reset()
+        expected.append(policy.act(step.observation, action_mask=step.flags if policy.spaces.has_masks else None))
+    for part, given in zip(policy.spaces.actions.parts, actions, strict=True):
+        wanted = np.array([part_of(action, part.keys) for action in expected])
+        if given.shape != wanted.shape:
+            raise RunError(f"the exported model's actions have shape {given.shape}, not {wanted.shape}.")
+        differences = np.abs(given - wanted.astype(float)).reshape(len(wanted), -1)
+        if not (differences <= (TOLERANCE * part.radius if wanted.dtype.kind == "f" else 0)).all():
+            raise RunError(
+                f"the exported model differs from the policy by up to {differences.max():.3g}, and was not kept."
+            )
+        largest = max(largest, float(differences.max()))
+    return largest

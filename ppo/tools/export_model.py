@@ -1,93 +1,131 @@
-"""A policy as one Keras model, from raw observations to the environment's actions, in Keras's own layers alone."""
+"""A policy as one Keras model, from raw observations to the environment's actions. `docs/export.md` names its ends."""
 
+import math
 import re
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from ppo.acting.policy import Policy
-from ppo.arrays import State
 from ppo.backend import keras
-from ppo.envs.actions import ActionLayout
-from ppo.envs.observations import Keys, leaves_of
+from ppo.envs.actions import Part
+from ppo.envs.masks import CERTAINTY, KEY, MaskLayout
+from ppo.envs.nesting import Keys, leaves_of
+from ppo.envs.observations import Image
+from ppo.tools.export_layers import applied, joined, remembered
 
 ops = keras.ops
 
 
-def inputs_of(policy: Policy) -> dict[str, tuple[Keys, Any]]:
-    """Each input's name, with the keys of its part of an observation and that part's space."""
-    inputs: dict[str, tuple[Keys, Any]] = {}
-    for keys, leaf in leaves_of(policy.observation_space):
-        name = re.sub(r"[^a-z0-9]", "_", "_".join(["observation", *map(str, keys)]).lower())
-        inputs[f"{name}_{len(inputs)}" if name in inputs else name] = (keys, leaf)
-    return inputs
+def names_of(space: Space[Any], whole: str) -> dict[str, tuple[Keys, Any]]:
+    """A name for each part of the "observation" or "action", with the keys that lead to it and its space."""
+    names: dict[str, tuple[Keys, Any]] = {}
+    for keys, leaf in leaves_of(space):
+        name = re.sub(r"[^a-z0-9]", "_", "_".join([whole, *map(str, keys)]).lower())
+        names[f"{name}_{len(names)}" if name in names or name == KEY else name] = (keys, leaf)
+    return names
 
 
 def input_dtype(leaf: Any) -> str:
-    return "int32" if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete) else "float32"
+    if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete):
+        return "int32"
+    return "uint8" if Image.of((), leaf) else "float32"
 
 
-def build_model(policy: Policy) -> keras.Model:
-    leaves = {name: leaf for name, (_, leaf) in inputs_of(policy).items()}
-    inputs = [keras.Input(leaf.shape, dtype=input_dtype(leaf), name=name) for name, leaf in leaves.items()]
-    x = _joined([_flattened(part, leaf) for part, leaf in zip(inputs, leaves.values(), strict=True)])
+def memory_size(policy: Policy) -> int:
+    """Of the input `memory`: the earlier frames' numbers, then their images, then the recurrent layer's."""
+    states = policy.states
+    stacked = states.size + sum(map(math.prod, states.images.values()))
+    return stacked - stacked // states.frames + states.memories.get("actor_memory", 0)
+
+
+def build_model(policy: Policy, as_keras: bool) -> keras.Model:
+    leaves = names_of(policy.observation_space, "observation")
+    inputs = {name: keras.Input(leaf.shape, dtype=input_dtype(leaf), name=name) for name, (_, leaf) in leaves.items()}
+    numbers, pixels = [], []
+    for name, (keys, leaf) in leaves.items():
+        if image := Image.of(keys, leaf):
+            in_order = ops.transpose(ops.cast(inputs[name], "float32"), (0, *(axis + 1 for axis in image.axes)))
+            pixels.append(keras.layers.Reshape(image.shape)(in_order))
+        else:
+            numbers.append(_flattened(inputs[name], leaf))
+    if policy.spaces.has_masks:
+        inputs[KEY] = keras.Input((policy.spaces.masks.size,), name=KEY)
+    if size := memory_size(policy):
+        inputs["memory"] = keras.Input((size,), name="memory")
+
+    kept: list[Any] = []
+
+    def recalled(size: int) -> Any:
+        start = sum(part.shape[1] for part in kept)
+        return inputs["memory"][:, start : start + size]
+
+    def stacked(frame: Any) -> Any:
+        if policy.states.frames == 1:
+            return frame
+        shape = (*frame.shape[1:-1], (policy.states.frames - 1) * frame.shape[-1])
+        stack = joined([keras.layers.Reshape(shape)(recalled(math.prod(shape))), frame])
+        kept.append(keras.layers.Reshape((math.prod(shape),))(stack[..., frame.shape[-1] :]))
+        return stack
+
+    x: Any = stacked(joined(numbers)) if numbers else None
+    images = dict(zip(policy.states.images, map(stacked, pixels), strict=True))
     for layer in policy.get_state()["layers"]:
-        x = _applied(layer, x)
-    action = keras.layers.Identity(name="action")(_action(x, policy.spaces.actions))
-    return keras.Model(inputs if len(inputs) > 1 else inputs[0], action, name="policy")
+        if layer["kind"] in ("gru", "lstm"):
+            kept.append(remembered(layer, x, recalled(policy.states.memories["actor_memory"])))
+            x = joined([x, kept[-1][:, : len(layer["recurrent_kernel"])]])
+        else:
+            x = applied(layer, x, images, as_keras)
+    if policy.spaces.has_masks:
+        x = _masked(x, inputs[KEY], policy.spaces.masks)
+
+    parts = zip(names_of(policy.action_space, "action"), policy.spaces.actions.parts, strict=True)
+    results = {name: _action(x[:, part.outputs], part) for name, part in parts}
+    results |= {"next_memory": joined(kept)} if kept else {}
+    outputs = {name: keras.layers.Identity(name=name)(result) for name, result in results.items()}
+    return keras.Model(
+        alone(list(inputs.values())), outputs if len(outputs) > 1 else alone(list(outputs.values())), name="policy"
+    )
 
 
-def _joined(parts: list[Any]) -> Any:
-    return keras.layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
+def alone(tensors: list[Any]) -> Any:
+    """A model takes one tensor as it is, and several in a list."""
+    return tensors if len(tensors) > 1 else tensors[0]
 
 
 def _flattened(part: Any, leaf: Any) -> Any:
-    flat = keras.layers.Reshape((int(np.prod(leaf.shape)),))(ops.cast(part, "float32"))
+    flat = keras.layers.Reshape((math.prod(leaf.shape),))(ops.cast(part, "float32"))
     if input_dtype(leaf) == "float32":
         return flat
     counts = np.ravel(leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec)
     # Subtract each of its choices from each value: one-hot is where 0 remains.
     choices = [start + np.arange(count) for start, count in zip(np.ravel(leaf.start), counts, strict=True)]
-    distance = _joined([ops.subtract(flat[:, i : i + 1], own.astype("f")) for i, own in enumerate(choices)])
+    distance = joined([ops.subtract(flat[:, i : i + 1], own.astype("f")) for i, own in enumerate(choices)])
     return ops.relu(ops.subtract(1.0, ops.abs(distance)))
 
 
-def _dense(x: Any, kernel: Any, bias: Any) -> Any:
-    layer = keras.layers.Dense(len(bias))
-    result = layer(x)
-    layer.set_weights([kernel, bias])
-    return result
+def _masked(outputs: Any, flags: Any, masks: MaskLayout) -> Any:
+    flags = ops.pad(flags, [(0, 0), (0, 1)], constant_values=1)
+    high, low = (
+        ops.take(flags, (at % (masks.size + 1)).astype("i"), axis=1) for at in (masks.positive, masks.negative)
+    )
+    return outputs + ops.multiply(high - low, CERTAINTY)
 
 
-def _applied(layer: State, x: Any) -> Any:
-    if layer["kind"] == "standardise":
-        return ops.clip(
-            ops.multiply(ops.subtract(x, layer["mean"]), layer["inverse_std"]), -layer["limit"], layer["limit"]
-        )
-    if layer["kind"] == "dense":
-        return _dense(x, layer["kernel"], layer["bias"])
-    if layer["kind"] == "layer_norm":
-        norm = keras.layers.LayerNormalization(epsilon=layer["epsilon"])
-        result = norm(x)
-        norm.set_weights([layer["gamma"], layer["beta"]])
-        return result
-    return keras.layers.Activation(layer["kind"])(x)
-
-
-def _action(outputs: Any, layout: ActionLayout) -> Any:
-    space: Any = layout.space
-    if isinstance(space, spaces.Box):
+def _action(outputs: Any, part: Part) -> Any:
+    space = part.space
+    if part.is_box:
         largest = np.finfo(np.float32).max
         low, high = (bound.ravel().clip(-largest, largest).astype("f") for bound in (space.low, space.high))
-        action = ops.add(ops.multiply(outputs, layout.radius.astype("f")), layout.centre.astype("f"))
+        action = ops.add(ops.multiply(outputs, part.radius.astype("f")), part.centre.astype("f"))
         action = ops.minimum(ops.maximum(action, low), high)
         action = action if space.dtype.kind == "f" else ops.cast(ops.round(action), "int32")
     elif isinstance(space, spaces.MultiBinary):
         action = ops.cast(ops.greater(outputs, 0.0), "int32")
     else:
-        ends = np.cumsum([head.size for head in layout.heads]).tolist()
-        picks = [_argmax(outputs[:, end - head.size : end]) for head, end in zip(layout.heads, ends, strict=True)]
+        ends = np.cumsum([head.size for head in part.heads]).tolist()
+        picks = [_argmax(outputs[:, end - head.size : end]) for head, end in zip(part.heads, ends, strict=True)]
         # Keras would turn an addition into a BiasAdd, which LiteRT has only for floats.
         action = ops.subtract(ops.stack(picks, axis=1), -np.ravel(space.start).astype(np.int32))
     return ops.reshape(action, (-1, *space.shape))

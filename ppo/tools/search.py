@@ -25,6 +25,7 @@ from ppo.tools.search_space import Space, applied, read_space, suggest
 FORMAT_VERSION = 1
 REPORTS_PER_RUN = 4
 FINAL_EPISODES = 10
+_WITH_PATHS = ("init_from", "pretrain_from", "wrappers", "actor_body", "critic_body")
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _read(path: Path, changes: Mapping[str, Any]) -> tuple[Config, Any]:
     if config.score_threshold is not None:
         raise InputError("SCORE_THRESHOLD would give trials different budgets. Add --set SCORE_THRESHOLD=null")
     fixed = {"env_id": resolved.env_id, "total_steps": resolved.planned_steps}
-    fixed |= {name: getattr(resolved, name) for name in ("init_from", "pretrain_from") if getattr(config, name)}
+    fixed |= {name: getattr(resolved, name) for name in _WITH_PATHS if getattr(config, name)}
     given = {name: value for name, value in config.given().items() if name not in ("num_iterations", "seed")}
     return Config(**given | fixed), next(iter(ranges), None)
 

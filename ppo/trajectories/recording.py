@@ -11,9 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from dataclasses import dataclass
-from functools import reduce
 from multiprocessing.util import Finalize
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +20,7 @@ import gymnasium
 import numpy as np
 
 from ppo.arrays import Array
+from ppo.envs.nesting import part_of
 from ppo.envs.source import Env, EnvSource
 from ppo.envs.spaces import Spaces
 from ppo.errors import RunError
@@ -29,7 +28,7 @@ from ppo.evaluation import play
 from ppo.interrupts import follow_parent
 from ppo.reporting.window import pacer
 from ppo.trajectories.behaviour import Behaviour, Player
-from ppo.trajectories.schema import observation_names
+from ppo.trajectories.schema import part_names
 
 
 @dataclass(frozen=True)
@@ -46,17 +45,21 @@ class _Tape(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed)
-        self.observations, self.is_terminated = [copy.deepcopy(observation)], False
-        self.actions: list[Array] = []
+        self.observations, self.is_terminated = [_copied(observation)], False
+        self.actions: list[Any] = []
         self.rewards: list[float] = []
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        self.actions.append(np.array(action))
+        self.actions.append(_copied(action))
         observation, reward, self.is_terminated, *_ = result = self.env.step(action)
-        self.observations.append(copy.deepcopy(observation))
+        self.observations.append(_copied(observation))
         self.rewards.append(np.asarray(reward).item())
         return result
+
+
+def _copied(value: Any) -> Any:
+    return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)  # The first is several times faster.
 
 
 class Recording:
@@ -73,25 +76,32 @@ class Recording:
         np.random.seed(seed % 2**32)  # noqa: NPY002
         self._player.start(seed)
         score = play(tape, self._spaces, self._player.act, seed, self._on_frame).score
-        actions, rows = np.array(tape.actions), np.arange(len(tape.observations))
+        rows = np.arange(len(tape.observations))
         is_terminal = (rows == rows[-1]) & bool(tape.is_terminated)
         # The last row holds only the final observation.
         steps = {
-            "action": np.concatenate([actions, np.zeros_like(actions[:1])]),
             "reward": np.append(tape.rewards, 0),
             "discount": np.append(~is_terminal[1:], 0),
-            "log_prob": np.append(self._player.log_probs(tape.observations[:-1], actions), 0),
+            "log_prob": np.append(self._player.log_probs(tape.actions), 0),
             "is_first": rows == 0,
             "is_last": rows == rows[-1],
             "is_terminal": is_terminal,
         }
+        if self._spaces.has_masks:
+            steps["action_mask"] = _with_last_row(self._player.masks())
         episode = {"seed": np.array(seed), "score": np.array(score)} | {f"steps/{k}": v for k, v in steps.items()}
-        for name, (keys, leaf) in observation_names(self._spaces).items():
-            episode[name] = np.array([reduce(getitem, keys, one) for one in tape.observations], leaf.dtype)
+        for name, (keys, leaf) in part_names(self._spaces.observations.space, "observation").items():
+            episode[name] = np.array([part_of(one, keys) for one in tape.observations], leaf.dtype)
+        for name, (keys, leaf) in part_names(self._spaces.actions.space, "action").items():
+            episode[name] = _with_last_row(np.array([part_of(one, keys) for one in tape.actions], leaf.dtype))
         return episode
 
     def close(self) -> None:
         self._tape.close()
+
+
+def _with_last_row(rows: Array) -> Array:
+    return np.concatenate([rows, np.zeros_like(rows[:1])])
 
 
 def episodes_from(job: Job, first_seed: int, workers: int) -> Generator[dict[str, Array], None, None]:

@@ -1,11 +1,11 @@
 """An episode's fields: their names in a `tf.train.Example`, and their description for TensorFlow Datasets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
+from gymnasium import Space
 
-from ppo.envs.observations import leaves_of
+from ppo.envs.nesting import Keys, assembled, leaves_of
 from ppo.envs.spaces import Spaces
 from ppo.errors import InputError
 
@@ -25,21 +25,21 @@ class Field(NamedTuple):
 def fields_of(spaces: Spaces) -> dict[str, Field]:
     """Those under `steps/` have a row for each step, and one more for the final observation."""
     fields = {"episode_id": Field((), "int64"), "seed": Field((), "int64"), "score": Field((), "float32")}
-    for name, (_, leaf) in observation_names(spaces).items():
-        fields[name] = Field(leaf.shape, leaf.dtype.name)
-    action: Any = spaces.actions.space
-    fields["steps/action"] = Field(action.shape, action.dtype.name)
+    for whole, space in (("observation", spaces.observations.space), ("action", spaces.actions.space)):
+        fields |= {name: Field(leaf.shape, leaf.dtype.name) for name, (_, leaf) in part_names(space, whole).items()}
+    if spaces.has_masks:
+        fields["steps/action_mask"] = Field((spaces.masks.size,), "bool")
     fields |= {f"steps/{name}": Field((), "float32") for name in ("reward", "discount", "log_prob")}
     return fields | {f"steps/{name}": Field((), "bool") for name in ("is_first", "is_last", "is_terminal")}
 
 
-def observation_names(spaces: Spaces) -> dict[str, tuple[tuple[str | int, ...], Any]]:
-    """For each part of an observation: the keys that lead to it, and its space."""
+def part_names(space: Space[Any], whole: str) -> dict[str, tuple[Keys, Any]]:
+    """For each part of the `whole`, "observation" or "action": the keys that lead to it, and its space."""
     names = {}
-    for keys, leaf in leaves_of(spaces.observations.space):
+    for keys, leaf in leaves_of(space, whole):
         if any("/" in str(key) or not str(key) for key in keys):
-            raise InputError(f'the observation key {keys} cannot be stored: "/" separates names there. Rename it.')
-        names["/".join(["steps/observation", *map(str, keys)])] = (keys, leaf)
+            raise InputError(f'the {whole} key {keys} cannot be stored: "/" separates names there. Rename it.')
+        names["/".join(["steps", whole, *map(str, keys)])] = (keys, leaf)
     return names
 
 
@@ -54,17 +54,10 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def observations_in(episode: Mapping[str, Any], spaces: Spaces) -> Iterator[Any]:
-    """A stored episode's observations, in a form that `ObservationLayout` reads."""
-    parts = [(keys, episode[name]) for name, (keys, _) in observation_names(spaces).items()]
-    for step in range(len(parts[0][1])):
-        root: dict[Any, Any] = {}
-        for keys, values in parts:
-            branch, path = root, ("root", *keys)
-            for key in path[:-1]:
-                branch = branch.setdefault(key, {})
-            branch[path[-1]] = np.asarray(values[step])
-        yield root["root"]
+def members_in(episode: Mapping[str, Any], space: Space[Any], whole: str) -> list[Any]:
+    """A stored episode's observations or actions, as members of their space."""
+    parts = [episode[name] for name in part_names(space, whole)]
+    return [assembled(space, iter(step)) for step in zip(*parts, strict=True)]
 
 
 def tfds_features(fields: Mapping[str, Field]) -> dict[str, Any]:

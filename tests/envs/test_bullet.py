@@ -33,7 +33,7 @@ LEGACY = [
 def test_a_batched_robot_is_the_reference(robot, actor):
     env_id, limit = f"{robot}BulletEnv-v0", 120
     source = EnvSource.find(env_id, {}, limit)
-    batch = make_batch(source, 2, source.probe()[0].observations, batch_envs=True)
+    batch = make_batch(source, 2, source.probe()[0], batch_envs=True)
     assert isinstance(batch, BatchedRobots)
     importlib.import_module("pybullet_envs_gymnasium")
     references = [gymnasium.make(env_id, max_episode_steps=limit) for _ in range(2)]
@@ -51,10 +51,10 @@ def test_a_batched_robot_is_the_reference(robot, actor):
         actions = np.array([policy.act(state) for state in states]) if policy else random
         step = batch.step(actions)
         expected = list(zip(*(env.step(action) for env, action in zip(references, actions, strict=True)), strict=True))
-        assert_allclose(step.states, expected[0], atol=1e-5, rtol=0)
+        assert_allclose(step.frames, expected[0], atol=1e-5, rtol=0)
         assert_allclose(step.rewards, expected[1], atol=1e-5, rtol=0)
         assert_array_equal([step.terminated, step.truncated], expected[2:4])
-        states, ended = step.states, np.flatnonzero(step.terminated | step.truncated).tolist()
+        states, ended = step.frames, np.flatnonzero(step.terminated | step.truncated).tolist()
         episodes += len(ended)
     assert episodes >= 6
     for env in (batch, *references):
@@ -63,7 +63,7 @@ def test_a_batched_robot_is_the_reference(robot, actor):
 
 def test_the_key_turns_batching_off():
     source = EnvSource.find("HopperBulletEnv-v0", {}, None)
-    assert isinstance(make_batch(source, 1, source.probe()[0].observations, batch_envs=False), Singles)
+    assert isinstance(make_batch(source, 1, source.probe()[0], batch_envs=False), Singles)
 
 
 @pytest.mark.parametrize(("env_id", "kwargs"), [(f"{name}BulletEnv-v0", {}) for name in ROBOTS + OTHERS] + LEGACY)

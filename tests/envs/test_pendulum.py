@@ -10,7 +10,7 @@ from ppo.envs.source import EnvSource
 
 def batch_of(kwargs):
     source = EnvSource.find("Pendulum-v1", kwargs, None)
-    return make_batch(source, 3, source.probe()[0].observations, batch_envs=True)
+    return make_batch(source, 3, source.probe()[0], batch_envs=True)
 
 
 def test_the_batched_pendulum_is_gymnasiums():

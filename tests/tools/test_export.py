@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 
 from ppo import InputError, RunError, load_policy
 from ppo.storage.archive import save_archive
-from ppo.tools import export_model
-from ppo.tools.export import FORMATS, export, run_model
+from ppo.tools import export_layers
+from ppo.tools.export import FORMATS, export, open_model
 from tests.runs import SHORT, agent, toy
 
 
@@ -40,7 +40,8 @@ def test_each_format_takes_raw_observations_and_gives_the_environments_actions(k
         raw = [{"cue": index % 2, "more": (value,)} for index, value in enumerate(values)]
     else:
         inputs = {"observation": (raw := values[:, :1] if observations == "box" else values[..., None])}
-    assert_allclose(run_model(kind, out, inputs), [load_policy(tmp_path).act(one) for one in raw], atol=1e-4)
+    (given,) = open_model(kind, out)(inputs).values()
+    assert_allclose(given, [load_policy(tmp_path).act(one) for one in raw], atol=1e-4)
 
 
 def test_a_keras_model_loads_without_ppo(run, tmp_path):
@@ -53,8 +54,8 @@ def test_a_keras_model_loads_without_ppo(run, tmp_path):
 
 
 def test_a_model_that_differs_is_not_kept(run, tmp_path, monkeypatch):
-    dense = export_model._dense
-    monkeypatch.setattr(export_model, "_dense", lambda x, kernel, bias: dense(x, kernel, bias + 0.01))
+    dense = export_layers._dense
+    monkeypatch.setattr(export_layers, "_dense", lambda x, kernel, bias: dense(x, kernel, bias + 0.01))
     with pytest.raises(RunError, match="differs from the policy"):
         export(run, "keras", tmp_path / "model.keras")
     assert list(tmp_path.iterdir()) == [run]

@@ -111,8 +111,8 @@ def log_probs(actions, make_behaviour):
     spaces = EnvSource.find(toy("Cue"), {"actions": actions}, None).probe()[0]
     player = Player(make_behaviour(fixed_policy(spaces, output=0.5)), spaces)
     player.start(0)
-    taken = np.array([player.act([0]) for _ in range(60)])
-    return taken, player.log_probs([[0]] * 60, taken)
+    taken = np.array([player.act([0], None) for _ in range(60)])
+    return taken, player.log_probs(taken)
 
 
 def test_log_probabilities_are_those_of_the_actions_as_stored():

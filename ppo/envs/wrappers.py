@@ -1,0 +1,62 @@
+"""The `WRAPPERS` of a params file: ours, Gymnasium's, or a user's own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ppo.envs.lookup import InFile, look_up_callable
+from ppo.errors import InputError, did_you_mean
+
+# Their statistics would be lost with the process, and the saved policy would be wrong without them.
+_REFUSED = {"NormalizeObservation": "NORMALIZE_OBSERVATIONS", "NormalizeReward": "SCALE_REWARDS"}
+
+
+class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Holds each action for several steps, and sums their rewards."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], steps: int = 4) -> None:
+        super().__init__(env)
+        if type(steps) is not int or steps < 1:
+            raise ValueError(f"steps must be a whole number, 1 or more, not {steps!r}")
+        self._steps = steps
+        self.metadata = env.metadata | {"render_fps": (env.metadata.get("render_fps") or 30) / steps}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        total = 0.0
+        for _ in range(self._steps):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            total += np.asarray(reward, float).item()
+            if terminated or truncated:
+                break
+        return observation, total, terminated, truncated, info
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    name: str
+    """As a run records it."""
+    maker: Any
+    kwargs: dict[str, Any]
+
+    @classmethod
+    def find(cls, entry: Mapping[str, dict[str, Any]], beside: Path | None) -> "Wrapper":
+        ((name, kwargs),) = entry.items()
+        if ":" in name:
+            return cls(*look_up_callable(name, beside, "WRAPPERS"), kwargs)
+        known = {one.lower(): one for one in ("ActionRepeat", *gymnasium.wrappers.__all__) if one[0].isupper()}
+        if not (found := known.get(name.lower().replace("_", ""))):
+            remedy = did_you_mean(name, list(known.values())) or ' For your own, write "file.py:Class".'
+            raise InputError(f'WRAPPERS: "{name}" is neither ActionRepeat nor one of Gymnasium\'s.{remedy}')
+        if found in _REFUSED:
+            raise InputError(f"WRAPPERS: {found} keeps statistics that are not saved. {_REFUSED[found]} does its job.")
+        return cls(found, ActionRepeat if found == "ActionRepeat" else getattr(gymnasium.wrappers, found), kwargs)
+
+    def around(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
+        wrapped = (self.maker.load() if isinstance(self.maker, InFile) else self.maker)(env, **self.kwargs)
+        if not isinstance(wrapped, gymnasium.Env):
+            raise InputError(f"WRAPPERS: {self.name} must return a Gymnasium environment.")
+        return wrapped
