@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install --quiet
 PEERS := .venv-peers/bin
 
 .PHONY: train test benchmark
@@ -19,11 +20,11 @@ benchmark: .venv/installed-for-tests .venv-peers/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt -e .
+	$(INSTALL) -r requirements.txt -e .
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(BIN)/pip install --quiet -r requirements.txt -e ".[test,export,ray,search]"
+	$(INSTALL) -r requirements.txt -e ".[test,export,ray,search]"
 	touch $@
 
 .venv-peers/installed: benchmarks/requirements.txt

@@ -1,4 +1,4 @@
-"""Train with Stable-Baselines3 or SBX on the speed benchmark's settings. Runs in the peers' environment.
+"""Train a peer on the speed benchmark's settings. Runs in the peers' environment.
 
 Prints one JSON object: the time at which each iteration began.
 """
@@ -20,7 +20,7 @@ def make_env(env_id: str) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", choices=["stable_baselines3", "sbx"])
+    parser.add_argument("library", choices=["stable_baselines3", "sbx", "sb3_contrib"])
     parser.add_argument("env_id")
     parser.add_argument("--iterations", type=int, required=True)
     parser.add_argument("--subprocesses", action="store_true")
@@ -44,10 +44,11 @@ def main() -> None:
         def _on_step(self) -> bool:
             return True
 
-    model = importlib.import_module(arguments.library).PPO(
-        "MlpPolicy",  # Two tanh layers of 64 units in each network, as asked for below.
+    library, is_recurrent = importlib.import_module(arguments.library), arguments.library == "sb3_contrib"
+    model = (library.RecurrentPPO if is_recurrent else library.PPO)(
+        "MlpLstmPolicy" if is_recurrent else "MlpPolicy",  # Two tanh layers of 64 units in each network.
         VecNormalize(VecMonitor(envs)),
-        policy_kwargs={"net_arch": [64, 64]},
+        policy_kwargs={"net_arch": [64, 64]} | ({"lstm_hidden_size": 64} if is_recurrent else {}),
         n_steps=256,
         batch_size=64,
         n_epochs=10,

@@ -7,7 +7,10 @@ import argparse
 import json
 import subprocess
 
-from benchmarks.measuring import ROOT, save
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.measuring import ROOT, load, save
 
 
 def run_peer(python: str) -> None:
@@ -22,7 +25,29 @@ def run_peer(python: str) -> None:
         raise SystemExit("The peer failed.")
 
 
+def report() -> None:
+    peer = load("race")["stable_baselines3"]
+    final, minutes = peer[-1]["score"], peer[-1]["seconds"] / 60
+    print(f"Stable-Baselines3 ends at {final:,.0f} after {peer[-1]['steps']:,} steps and {minutes:.1f} minutes.")
+    chart = Figure(figsize=(8, 3.2), dpi=100, layout="constrained")
+    panel = chart.add_subplot(xlabel="Minutes on one core", ylabel="Deterministic score", title="HopperBulletEnv-v0")
+    panel.plot([one["seconds"] / 60 for one in peer], [one["score"] for one in peer], "0.4", label="Stable-Baselines3")
+    panel.axhline(final, color="0.4", linestyle=":", linewidth=1)
+    for seed, result in load("scores")["hopper"]["seeds"].items():
+        seconds, scores = (np.array(result[f"evaluation {name}"].split(), float) for name in ("seconds", "mean"))
+        panel.plot(seconds / 60, scores, label=f"ppo, seed {seed}")
+        for first in seconds[scores >= final][:1] / 60:
+            print(f"ppo, seed {seed}, passes it after {first:.1f} minutes, {minutes / first:.0f} times sooner.")
+        if scores.max() < final:
+            print(f"ppo, seed {seed}, never passes it.")
+    panel.set(xlim=(0, None), ylim=(0, None))
+    panel.legend(loc="lower right")
+    chart.savefig(ROOT / "docs" / "images" / "race.png")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON")
-    run_peer(parser.parse_args().peers)
+    if python := parser.parse_args().peers:
+        run_peer(python)
+    report()

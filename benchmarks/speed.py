@@ -16,6 +16,7 @@ from ppo.storage.log_reader import read_log
 TASKS = ("CartPole-v1", "Pendulum-v1", "HopperBulletEnv-v0", "AntBulletEnv-v0")
 PEERS = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
 COLUMNS = ("ppo", *PEERS, "ppo --eager")
+RECURRENT = "Pendulum-v1, LSTM"
 STEPS, ITERATIONS, ROUNDS = 2048, 8, 3
 PARAMS = {
     **{"NUM_ENVS": 8, "EPISODE_STEPS": STEPS, "MINIBATCH_SIZE": 64, "NUM_TRAIN_EPOCHS": 10, "SEED": 1},
@@ -42,7 +43,7 @@ def run_ours(task: str, iterations: int, *flags: str) -> dict[str, float]:
 
 
 def run_peer(python: str, peer: str, task: str, iterations: int, flags: list[str]) -> dict[str, float]:
-    measured = measure(python, "benchmarks/peer.py", PEERS[peer], task, "--iterations", iterations, *flags)
+    measured = measure(python, "benchmarks/peer.py", PEERS.get(peer, peer), task, "--iterations", iterations, *flags)
     (line,) = (line for line in measured.output.splitlines() if line.startswith('{"times"'))
     return figures(measured, json.loads(line)["times"][1:])
 
@@ -57,9 +58,22 @@ def prepare(python: str, task: str) -> dict[str, Any]:
     return {"arrangements": trials, "ppo --eager": [run_ours(task, 1, "--eager")]}
 
 
+def run_recurrent(python: str) -> dict[str, Any]:
+    """RecurrentPPO's minibatch is one stretch of 64 steps, so ours is too."""
+    flags = settings(RECURRENT="lstm", RECURRENT_UNITS=64, SEQUENCE_LENGTH=64)
+    results: dict[str, Any] = {"ppo": [], "RecurrentPPO": []}
+    for _ in range(ROUNDS):
+        results["ppo"].append(run_ours("Pendulum-v1", ITERATIONS, *flags))
+        results["RecurrentPPO"].append(run_peer(python, "sb3_contrib", "Pendulum-v1", 2, []))
+    return results
+
+
 def run(python: str, again: list[str] | None) -> dict[str, Any]:
     results = load("speed") if again else {}
-    for task in again or TASKS:
+    for task in again or (*TASKS, RECURRENT):
+        if task == RECURRENT:
+            save("speed", results := results | {task: run_recurrent(python)})
+            continue
         own = results[task] = (results.get(task) or prepare(python, task)) | {column: [] for column in COLUMNS[:3]}
         for _ in range(ROUNDS):
             own["ppo"].append(run_ours(task, ITERATIONS))
@@ -71,6 +85,10 @@ def run(python: str, again: list[str] | None) -> dict[str, Any]:
 
 
 def report(results: dict[str, Any]) -> None:
+    if recurrent := results.pop(RECURRENT, None):
+        ours, theirs = (median(one["rate"] for one in rounds) for rounds in recurrent.values())
+        print(table(["Steps a second", *recurrent, "Ratio"], [[RECURRENT, ours, theirs, f"{ours / theirs:.1f}"]]))
+
     def middle(task: str, column: str, figure: str = "rate") -> float:
         return median(one[figure] for one in results[task][column])
 
@@ -102,6 +120,6 @@ def report(results: dict[str, Any]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="the peers' interpreter; without it, report the last run")
-    parser.add_argument("--again", nargs="+", choices=TASKS, help="repeat only the rounds of these tasks")
+    parser.add_argument("--again", nargs="+", choices=(*TASKS, RECURRENT), help="repeat only the rounds of these tasks")
     arguments = parser.parse_args()
     report(run(arguments.peers, arguments.again) if arguments.peers else load("speed"))

@@ -14,7 +14,6 @@ from ppo.acting.states import StateLayout
 from ppo.adam import Adam
 from ppo.arrays import Array, State
 from ppo.backend import read, tf
-from ppo.bodies import make_bodies
 from ppo.config import Config
 from ppo.config.keys import Rates
 from ppo.config.schedule import Schedule
@@ -22,19 +21,9 @@ from ppo.devices import choose_device
 from ppo.envs.spaces import Spaces, numbers_of
 from ppo.errors import RunError
 from ppo.memory import Memory
-from ppo.networks import Actor, Critic, States, log_prob
+from ppo.minibatches import Samples, on_minibatch, over_minibatches, padded
+from ppo.networks import log_prob, make_networks
 from ppo.normalisers import Moments, ReturnScale
-from ppo.seeds import Stream, derive
-
-
-class Samples(NamedTuple):
-    """What the losses read, as [N, ...] tensors."""
-
-    states: States
-    actions: tf.Tensor
-    log_probs: tf.Tensor
-    advantages: tf.Tensor
-    returns: tf.Tensor
 
 
 class Losses(NamedTuple):
@@ -55,7 +44,7 @@ class Learner:
         self._config, self._spaces, self._eager = config, spaces, eager
         self._states, self._device = StateLayout.of(config, spaces), choose_device(config)
         with tf.device(self._device):
-            self.actor, self.critic = _make_networks(config, spaces, self._states, bodies or {})
+            self.actor, self.critic = make_networks(config, spaces, self._states, bodies or {})
             self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
             self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
         self.networks = {"actor": self.actor, "critic": self.critic}
@@ -80,11 +69,11 @@ class Learner:
             return function if eager else tf.function(function, jit_compile=True, autograph=False)
 
         def passing(step: Callable[..., list[tf.Tensor]], figures: int) -> Any:
-            minibatch = partial(_minibatch, step)
+            minibatch = partial(on_minibatch, step)
             if config.conv_layers or config.actor_body or config.critic_body:
                 # Inside a loop, XLA's convolutions on a CPU are many times slower. So the loop stays in Python.
-                return partial(_minibatches, compiled(minibatch), figures)
-            return compiled(partial(_minibatches, minibatch, figures))
+                return partial(over_minibatches, compiled(minibatch), figures)
+            return compiled(partial(over_minibatches, minibatch, figures))
 
         self._actor_pass, self._critic_pass = passing(self._actor_step, 4), passing(self._critic_step, 1)
         # As a partial, or TensorFlow takes the first traces of several agents for one function being retraced.
@@ -122,7 +111,7 @@ class Learner:
     def samples(self, memory: Memory, advantages: Array, returns: Array) -> Samples:
         flat = [memory.samples(field) for field in (memory.states, memory.actions, memory.log_probs)]
         with tf.device(self._device):
-            return Samples(*(_padded(field, self._capacity) for field in (*flat, advantages, returns)))
+            return Samples(*(padded(field, self._capacity) for field in (*flat, advantages, returns)))
 
     def epochs(self, samples: Samples, orders: Sequence[Array], rates: Rates) -> Losses:
         """A pass over the samples for each order, in minibatches taken in that order. -1 there is no sample."""
@@ -154,7 +143,7 @@ class Learner:
 
     def values(self, states: Array) -> Array:
         size = self._value_rows
-        parts = [self._run(self._values, _padded(states[at : at + size], size)) for at in range(0, len(states), size)]
+        parts = [self._run(self._values, padded(states[at : at + size], size)) for at in range(0, len(states), size)]
         return np.concatenate(parts)[: len(states), 0]
 
     def policy(self) -> Policy:
@@ -239,63 +228,9 @@ class Learner:
         }
 
 
-def _make_networks(
-    config: Config, spaces: Spaces, states: StateLayout, from_python: Mapping[str, Any]
-) -> tuple[Actor, Critic]:
-    assert config.seed is not None
-    bodies = make_bodies(config, states, from_python)
-    names = ("activation", "layer_norm", "conv_layers", "recurrent", "recurrent_units")
-    options = {name: getattr(config, name) for name in names}
-    options |= {"normalise": config.normalize_observations, "images": states.images}
-    actor = Actor(
-        states.size,
-        spaces.actions.outputs,
-        config.actor_hu,
-        heads=spaces.actions.heads,
-        log_std=config.at(config.log_std or 0.0, 0),
-        learn_std=not isinstance(config.log_std, Schedule),
-        body=bodies.get("actor"),
-        seed=derive(config.seed, Stream.WEIGHTS, 0),
-        **options,
-    )
-    seed = derive(config.seed, Stream.WEIGHTS, 1)
-    return actor, Critic(states.size, config.critic_hu, body=bodies.get("critic"), seed=seed, **options)
-
-
 def _rows_at_once(states: StateLayout) -> int:
     """How many states the critic may judge in one call, given what their images unfold to."""
     return max(min(16_384, 2**22 // states.dtype.itemsize), 1) if states.images else 16_384
-
-
-def _minibatches(
-    minibatch: Callable[..., tf.Tensor],
-    figures: int,
-    samples: Samples,
-    rows: tf.Tensor,
-    count: tf.Tensor,
-    rates: tf.Tensor,
-) -> tf.Tensor:
-    """The sums of the `figures` of the first `count` minibatches. Each row of `rows` indexes one."""
-
-    def one_more(index: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return index + 1, sums + minibatch(samples, rows[index], rates)
-
-    return tf.while_loop(lambda index, _: index < count, one_more, (0, tf.zeros(figures)))[1]
-
-
-def _minibatch(step: Callable[..., list[tf.Tensor]], samples: Samples, picks: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
-    """Take `step` on these samples, and return the means of its figures. -1 fills a short one, and has no weight."""
-    weights = tf.cast(picks >= 0, tf.float32) / picks.shape[0]
-    batch = tf.nest.map_structure(lambda field: tf.gather(field, tf.maximum(picks, 0)), samples)
-    return tf.reduce_sum(tf.stack(step(batch, weights, rates)) * weights, axis=1)
-
-
-def _padded(array: Array, rows: int) -> States:
-    if array.dtype.names:
-        return {name: _padded(array[name], rows) for name in array.dtype.names}
-    padded = np.zeros((rows, *array.shape[1:]), np.float32 if array.dtype.kind == "f" else array.dtype)
-    padded[: len(array)] = array
-    return tf.constant(padded)
 
 
 def _diverged(network: str, cause: str) -> RunError:

@@ -10,11 +10,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ppo.acting.states import StateLayout
 from ppo.arrays import State
 from ppo.backend import keras, tf, tfd
+from ppo.bodies import make_bodies
+from ppo.config import Config
+from ppo.config.schedule import Schedule
 from ppo.envs.actions import Head
 from ppo.envs.masks import CERTAINTY
+from ppo.envs.spaces import Spaces
 from ppo.keras_layers import Body, Encoder, Recurrent, Standardise, described, variables_of
+from ppo.seeds import Stream, derive
 from ppo.sizes import IMAGE_FEATURES
 
 OBSERVATION_LIMIT = 10.0
@@ -164,6 +170,29 @@ class Critic(_Network):
 
     def call(self, states: States, length: int = 1) -> tf.Tensor:
         return self.scale * self.forward(states, length)
+
+
+def make_networks(
+    config: Config, spaces: Spaces, states: StateLayout, from_python: Mapping[str, Any]
+) -> tuple[Actor, Critic]:
+    assert config.seed is not None
+    bodies = make_bodies(config, states, from_python)
+    names = ("activation", "layer_norm", "conv_layers", "recurrent", "recurrent_units")
+    options = {name: getattr(config, name) for name in names}
+    options |= {"normalise": config.normalize_observations, "images": states.images}
+    actor = Actor(
+        states.size,
+        spaces.actions.outputs,
+        config.actor_hu,
+        heads=spaces.actions.heads,
+        log_std=config.at(config.log_std or 0.0, 0),
+        learn_std=not isinstance(config.log_std, Schedule),
+        body=bodies.get("actor"),
+        seed=derive(config.seed, Stream.WEIGHTS, 0),
+        **options,
+    )
+    seed = derive(config.seed, Stream.WEIGHTS, 1)
+    return actor, Critic(states.size, config.critic_hu, body=bodies.get("critic"), seed=seed, **options)
 
 
 def log_prob(distribution: tfd.Distribution, samples: tf.Tensor) -> tf.Tensor:

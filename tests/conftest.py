@@ -9,6 +9,8 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 os.environ.pop("DISPLAY", None)
+# Tests compile many programs and run each briefly, so optimising them would cost more than it saves.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1")
 
 ROOT = Path(__file__).parent.parent
 

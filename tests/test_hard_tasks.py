@@ -1,15 +1,19 @@
 """Memory, cameras, masks, mixed actions and users' own networks: each learns, and they work together."""
 
+import shutil
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import Agent, InputError, load_policy, load_trajectories
 from ppo.backend import keras
+from ppo.minibatches import padded
 from ppo.tools.collect import collect
 from ppo.tools.collect_options import Options
 from ppo.tools.export import FORMATS, export
 from tests import own_networks
+from tests.acting.policies import collected
 from tests.hard_toys import Errand, Everything
 from tests.runs import ROOT, agent, hard_toy, log, toy, train, weights
 
@@ -84,20 +88,15 @@ def test_actors_and_the_learner_agree_on_every_probability(combined):
 
 
 def test_actors_and_the_learner_agree_on_the_critics_memory(combined):
-    from ppo.learner import _padded
-    from tests.acting.policies import collected
-
     learner = combined._run.learner
     memory = collected(combined._run.plan, learner.policy(), 12)
     assert memory.states["image_0"].dtype == np.uint8
     assert memory.dones[:-1].any()
-    unrolled = combined.critic(_padded(memory.states.T.ravel(), 48), length=12)[:, 0]
+    unrolled = combined.critic(padded(memory.states.T.ravel(), 48), length=12)[:, 0]
     assert_allclose(learner.values(memory.states.T.ravel()), unrolled, atol=1e-4)
 
 
 def test_a_resume_goes_on_with_the_same_memories(combined, tmp_path):
-    import shutil
-
     copy = shutil.copytree(combined.run_dir, tmp_path / "copy")
     resumed = Agent.resume(copy, checkpoint="2", changes={"NUM_WORKERS": 0}, quiet=True)
     resumed.train()

@@ -1,0 +1,27 @@
+import json
+
+import imageio.v3 as imageio
+import numpy as np
+
+from tests.acting.policies import rollout
+from tests.runs import ROOT, Agent
+
+EXAMPLES = ROOT / "examples"
+
+
+def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
+    made = Agent(EXAMPLES / "rover.yaml", train_history_path=tmp_path, quiet=True)
+    made.train()
+    result = script("evaluate.py", made.run_dir, "--episodes", 3, "--video", "rover.mp4", "--json")
+    assert json.loads(result.stdout)["success_rate"] == 1
+    first = imageio.imread(tmp_path / "rover.mp4", index=0).astype(int)
+    assert first.shape == (240, 320, 3)
+    assert (first[..., 0] - first[..., 2] > 100).any()  # The post.
+
+
+def test_the_rovers_camera_shows_the_post_on_the_side_where_it_is():
+    rover = f"{EXAMPLES / 'rover.py'}:Rover"
+    told, seen = (rollout(1, ENV_ID=rover, ENV_KWARGS={"camera": camera}, NUM_ENVS=4) for camera in (False, True))
+    for (_, left), image in zip(told.states[0], seen.states["image_0"][0].astype(int), strict=True):
+        columns = np.nonzero(image[..., 0] - image[..., 2] > 100)[1]
+        assert (columns.mean() < 15.5) == (left > 0)
