@@ -3,19 +3,19 @@
 import argparse
 import pickle
 import tempfile
-from statistics import fmean, median
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from benchmarks.measuring import load, save
+from benchmarks.scores import SEEDS, final_score
 from ppo import Agent
 from ppo.memory import Memory
 from ppo.plan import load_config
 from ppo.storage.log_reader import read_log
 from tests.runs import toy
 
-SEEDS = (101, 102, 103)
 
 
 def timed(params: dict[str, Any]) -> dict[str, float]:
@@ -52,31 +52,34 @@ def speed() -> dict[str, Any]:
     return results
 
 
-def score(name: str, **changes: Any) -> float:
-    agent = Agent(load_config(name, changes | {"EVAL_EVERY": 0})[0], train_history_path=False, quiet=True)
-    agent.train()
-    return round(agent.test(10, render=False)["mean"], 1)
+def score(name: str, seed: int, episodes: int, **changes: Any) -> dict[str, float]:
+    """With a lag of 2, and judged as `benchmarks.scores` judges the synchronous runs."""
+    config = load_config(name, changes | {"SEED": seed, "MAX_POLICY_LAG": 2, "EVAL_EVERY": 0})[0]
+    with tempfile.TemporaryDirectory() as runs:
+        agent = Agent(config, train_history_path=runs, quiet=True)
+        agent.train()
+        assert agent.run_dir
+        lag = read_log(agent.run_dir / "loss_logs.csv", ["policy_lag"])["policy_lag"].mean()
+        return {"score": final_score(agent.run_dir, episodes), "mean lag": round(float(lag), 2)}
+
+
+def keep(part: str, results: Any) -> None:
+    save("running_ahead", load("running_ahead") | {part: results})
+    print(part, results, flush=True)
 
 
 def main(part: str) -> None:
-    results: dict[str, Any] = {}
     if part == "speed":
-        results = speed()
-    elif part == "cartpole":
-        results = {
-            name: [score(name, SEED=seed, MAX_POLICY_LAG=2) for seed in SEEDS]
-            for name in ("cartpole", "cartpole-impala")
-        }
-    else:
-        lag = 2 if part == "hopper-ahead" else 0
-        params = {"TOTAL_STEPS": 500_000, "MAX_POLICY_LAG": lag, "NUM_WORKERS": 2 if lag else 0}
-        scores = [score("hopper", SEED=seed, **params) for seed in SEEDS]
-        results = {"scores": scores, "mean": round(fmean(scores), 1)}
-    save("running_ahead", load("running_ahead") | {part: results})
-    print(results)
+        return keep(part, speed())
+    names, episodes = (["hopper"], 20) if part == "hopper" else (["cartpole", "cartpole-impala"], 100)
+    for name in names:
+        results = {}
+        for seed in SEEDS:
+            results[seed] = score(name, seed, episodes, NUM_WORKERS=2)
+            keep(name, results)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "cartpole", "hopper-in-step", "hopper-ahead"])
+    parser.add_argument("part", choices=["speed", "cartpole", "hopper"])
     main(parser.parse_args().part)

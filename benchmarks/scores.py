@@ -7,6 +7,7 @@ import argparse
 import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from ppo.interrupts import follow_parent
 from ppo.plan import Plan, make_plan
 from ppo.storage.log_reader import read_log
 from ppo.storage.run_folder import RunFolder, load_policy
+from ppo.tools.evaluate import source_of
 
 SEEDS = (101, 102, 103)
 """Kept out of all tuning."""
@@ -96,17 +98,21 @@ def score(name: str, seed: int) -> dict[str, Any]:
         Agent.resume(run.path, quiet=True).train()
     else:
         raise SystemExit(f"{run.path} was trained with other params. Remove it.")
-    policy, seeds = load_policy(run.path), range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + ROWS[name].episodes)
-    with plan.source.make() as env:
-        scores = [play(env, plan.spaces, chooser(policy, one), one).score for one in seeds]
     log = read_log(run.path / "loss_logs.csv", ["steps", "seconds", "score"])
     has_score = np.isfinite(log["score"])
     curve = np.interp(curve_steps(plan.config.planned_steps), log["steps"][has_score], log["score"][has_score])
-    result = {"score": round(fmean(scores), 2), "minutes": round(log["seconds"][-1] / 60, 1), "curve": as_text(curve)}
+    result = {"score": final_score(run.path, ROWS[name].episodes), "minutes": round(log["seconds"][-1] / 60, 1)}
+    result |= {"curve": as_text(curve)}
     if plan.config.eval_every:
         evaluations = read_log(run.path / "eval_logs.csv", ["seconds", "mean"])
         result |= {f"evaluation {column}": as_text(values) for column, values in evaluations.items()}
     return result
+
+
+def final_score(run: Path, episodes: int) -> float:
+    policy, seeds = load_policy(run), range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + episodes)
+    with source_of(RunFolder(run)).make() as env:
+        return round(fmean(play(env, policy.spaces, chooser(policy, seed), seed).score for seed in seeds), 2)
 
 
 def curve_steps(steps: int) -> Any:

@@ -30,7 +30,7 @@ class Rover(gymnasium.Env[Any, Any]):
         sim.setTimeStep(1 / PHYSICS_RATE)
         sim.loadURDF(f"{pybullet_data.getDataPath()}/plane.urdf")
         self.rover = sim.loadURDF(str(Path(__file__).with_suffix(".urdf")), [0, 0, 0.08])
-        look = sim.createVisualShape(pybullet.GEOM_BOX, halfExtents=[0.1, 0.1, 0.4], rgbaColor=[1, 0, 0, 1])
+        look = sim.createVisualShape(pybullet.GEOM_BOX, halfExtents=[0.15, 0.15, 0.5], rgbaColor=[1, 0, 0, 1])
         self.post = sim.createMultiBody(baseVisualShapeIndex=look)
         self.start = sim.saveState()
 
@@ -64,7 +64,7 @@ class Rover(gymnasium.Env[Any, Any]):
         return ((self.goal - position) @ rotation)[:2].astype(np.float32)  # Ahead, and to the left.
 
     def render(self) -> Any:
-        return self.photograph([-1.2, -1.6, 2], [0.9, 0, 0], 240, 320, field_of_view=55)
+        return self.photograph([-1.3, -0.5, 1.6], [0.9, 0, 0], 240, 320, field_of_view=60)
 
     def photograph(self, eye: Any, target: Any, height: int, width: int, field_of_view: float) -> Any:
         view = self.sim.computeViewMatrix(eye, target, [0, 0, 1])

@@ -19,7 +19,9 @@ DEFAULT_TOTAL_STEPS = 1_000_000
 EVALUATIONS_PER_RUN = 10
 
 # Defaults that go with a Box of actions. With other actions these keys have no meaning.
-_GAUSSIAN_DEFAULTS = {"log_std": -0.7, "noise_beta": 0.5, "bound_loss_coef": 0.01}
+_GAUSSIAN_DEFAULTS = {"log_std": Schedule(-0.7, -1.6), "noise_beta": 0.5, "bound_loss_coef": 0.01}
+# With no Box, only the entropy bonus keeps a policy exploring.
+_DISCRETE_DEFAULTS = {"actor_lr": Schedule(1e-3, 0.0), "lambda_": 0.95, "entropy_loss_coef": Schedule(0.01, 0.0)}
 # Those of the IMPALA paper, whose value loss coefficient is already ours.
 _IMPALA_DEFAULTS = {"lambda_": 1.0, "entropy_loss_coef": 0.01, "normalize_advantages": False}
 # By the least side that the largest image has. The first are those of Mnih et al. 2013, arXiv 1312.5602.
@@ -187,9 +189,12 @@ def _exploration(config: Config, spaces: Spaces, notes: list[str]) -> dict[str, 
     given = {field: value for field in _GAUSSIAN_DEFAULTS if (value := getattr(config, field)) is not None}
     if all(head.kind != "gaussian" for head in spaces.actions.heads):
         notes += [f"{key_of(field)} has no effect: it is for Box actions." for field in given]
-        return dict.fromkeys(_GAUSSIAN_DEFAULTS)
-    if isinstance(config.log_std, Schedule) and config.entropy_loss_coef:
-        notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+        unset = {field: value for field, value in _DISCRETE_DEFAULTS.items() if field not in config.given()}
+        return dict.fromkeys(_GAUSSIAN_DEFAULTS) | unset
+    if config.entropy_loss_coef:
+        if isinstance(config.log_std, Schedule):
+            notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+        given.setdefault("log_std", -0.7)  # Learned, so that the bonus has something to act on.
     return _GAUSSIAN_DEFAULTS | given
 
 

@@ -54,9 +54,10 @@ class Graph:
         return {"_arguments": self._arguments}
 
     def inline(self, numbers: tf.Tensor, images: Sequence[tf.Tensor]) -> tf.Tensor:
-        """The same inside a function that is being traced, with the weights as constants."""
+        """The same for a model to be exported: not compiled, and with the weights as constants."""
         arguments = self._arguments
-        return _imported(arguments["graph"], arguments["ends"], numbers, *images, *map(tf.constant, self._arrays()))
+        function = tf.function(functools.partial(_imported, arguments["graph"], arguments["ends"]), autograph=False)
+        return function(numbers, *images, *map(tf.constant, self._arrays()))
 
     def _arrays(self) -> list[Array]:
         count = sum(name.startswith("weight_") for name in self._arguments)

@@ -69,7 +69,7 @@ def test_masked_choices_leave_the_entropy_and_the_loss(tmp_path):
 def combined(request, tmp_path_factory):
     """The learner's rate starts after two iterations. Its weights are far from their tame first values."""
     params = {"ENV_ID": hard_toy("Everything"), "EPISODE_STEPS": 48, "MINIBATCH_SIZE": 20, "SAVE_EVERY": 1}
-    params |= {"ACTOR_LR": [0, 0.02, 48, 96], "EVAL_EVERY": 4, "EVAL_EPISODES": 1, "NUM_WORKERS": 2}
+    params |= {"ACTOR_LR": [0, 0.02, 48, 96], "EVAL_EVERY": 4, "EVAL_EPISODES": 1, "NUM_WORKERS": 1}
     params |= {"WRAPPERS": [hard_toy("Doubled")]} | COMBINED[request.param]
     made, rng = agent(tmp_path_factory.mktemp("runs"), **params), np.random.default_rng(0)
     for variable in made.actor.trainable_variables:
@@ -100,10 +100,7 @@ def test_a_resume_goes_on_with_the_same_memories(combined, tmp_path):
     copy = shutil.copytree(combined.run_dir, tmp_path / "copy")
     resumed = Agent.resume(copy, checkpoint="2", changes={"NUM_WORKERS": 0}, quiet=True)
     resumed.train()
-    if combined.config.actor_body:  # XLA's last bits depend on the number of rows, so on the workers.
-        assert_allclose(weights(resumed), weights(combined), atol=2e-3)
-    else:
-        assert_array_equal(weights(resumed), weights(combined))
+    assert_array_equal(weights(resumed), weights(combined))
 
 
 def test_a_collection_holds_mixed_actions_and_their_masks(combined, tmp_path):
