@@ -39,7 +39,7 @@ def traced(body: keras.Layer, size: int, images: Mapping[str, tuple[int, ...]]) 
 
 
 class Graph:
-    """A layer for `ppo.acting.layers`. XLA compiles it, and so refuses any operation on files."""
+    """A layer for `ppo.acting.layers`, compiled by XLA."""
 
     def __init__(self, **arguments: Any) -> None:
         self._arguments = arguments
