@@ -17,7 +17,6 @@ from ppo.storage.log_reader import read_log
 from tests.runs import toy
 
 
-
 def timed(params: dict[str, Any]) -> dict[str, float]:
     """After five iterations of warm-up, in which any head start that the actors had is used up."""
     with tempfile.TemporaryDirectory() as runs:
