@@ -170,7 +170,8 @@ def report() -> None:
             panel = chart.add_subplot(panel_rows, 4, len(chart.axes) + 1, title=name)
             for one in seeds:
                 panel.plot(curve_steps(steps) / 1000, np.array(one["curve"].split(), float))
-        print(table([title.capitalize(), "Steps", "Mean", "Each seed", "The Zoo's PPO", "Minutes"], rows))
+        if rows:
+            print(table([title.capitalize(), "Steps", "Mean", "Each seed", "The Zoo's PPO", "Minutes"], rows))
     chart.supxlabel("Thousand steps")
     chart.supylabel("Mean of the last 100 training episodes, with exploration noise")
     chart.savefig(ROOT / "docs" / "images" / "scores.png")
