@@ -128,7 +128,7 @@ def test_the_best_evaluation_keeps_its_policy(tmp_path):
 
 def test_state_carries_the_whole_agent_and_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    params = {"ACTOR_LR": 1e-3, "CRITIC_LR": 1e-3}
+    params = {"ACTOR_LR": 1e-3, "CRITIC_LR": 1e-3, "LOG_STD": -0.7}  # No schedule, which would follow the run's length.
     whole, half, rest = train(NUM_ITERATIONS=8, **params), train(**params), agent(NUM_ITERATIONS=8, **params)
     rest.set_state(half.get_state())
     rest.train()
