@@ -191,10 +191,11 @@ def _exploration(config: Config, spaces: Spaces, notes: list[str]) -> dict[str, 
         notes += [f"{key_of(field)} has no effect: it is for Box actions." for field in given]
         unset = {field: value for field, value in _DISCRETE_DEFAULTS.items() if field not in config.given()}
         return dict.fromkeys(_GAUSSIAN_DEFAULTS) | unset
-    if config.entropy_loss_coef:
-        if isinstance(config.log_std, Schedule):
-            notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
-        given.setdefault("log_std", -0.7)  # Learned, so that the bonus has something to act on.
+    if isinstance(config.log_std, Schedule) and config.entropy_loss_coef:
+        notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+    # Learned where a bonus must act on it, or where the run is meant to end before a schedule would.
+    if config.entropy_loss_coef or config.score_threshold is not None:
+        given.setdefault("log_std", -0.7)
     return _GAUSSIAN_DEFAULTS | given
 
 

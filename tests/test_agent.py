@@ -198,4 +198,4 @@ print(agent.test(episodes=1)["lengths"])
     outputs = notebook.cells[0].outputs
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
     assert [output for output in outputs if output.get("name") == "stderr"] == []
-    assert outputs[-1].text.endswith("[200]\n")
+    assert "".join(output.get("text", "") for output in outputs).endswith("[200]\n")  # A line may come in parts.

@@ -84,7 +84,7 @@ def test_actors_and_the_learner_agree_on_every_probability(combined):
     assert (losses.approx_kl[2:] > 1e-4).all()
     if not combined.config.actor_body:
         counts = [sum(np.prod(v.shape) for v in net.trainable_variables) for net in (combined.actor, combined.critic)]
-        assert combined._run.plan.weight_counts == (counts[0] - 2, counts[1])  # But for the two deviations.
+        assert combined._run.plan.weight_counts == tuple(counts)
 
 
 def test_actors_and_the_learner_agree_on_the_critics_memory(combined):

@@ -41,5 +41,13 @@ def test_the_announced_weights_are_the_networks_own():
 
 
 def test_an_enormous_network_is_refused_before_it_is_built():
-    with pytest.raises(InputError, match="CRITIC_HU makes"):
+    with pytest.raises(InputError, match="CRITIC_HU has 335,626,241 weights"):
         make_plan({"ENV_ID": "Pendulum-v1", "CRITIC_HU": [8192] * 6})
+
+
+@pytest.mark.parametrize(
+    ("params", "is_scheduled"), [({}, True), ({"ENTROPY_LOSS_COEF": 0.01}, False), ({"SCORE_THRESHOLD": 0}, False)]
+)
+def test_the_noise_follows_a_schedule_unless_another_key_needs_it_learned(params, is_scheduled):
+    log_std = make_plan({"ENV_ID": "Pendulum-v1"} | params).config.as_params()["LOG_STD"]
+    assert isinstance(log_std, dict) == is_scheduled

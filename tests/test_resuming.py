@@ -94,7 +94,7 @@ def test_the_last_few_the_best_and_one_every_few_hours_are_kept(trained, run):
 
 @pytest.mark.parametrize("donor", ["", "policy.npz"])
 def test_a_new_run_starts_from_anothers_weights_but_for_those_excluded(run, trained, donor):
-    made = agent(INIT_FROM=str(run / donor), INIT_EXCLUDE=["^actor/output/"], SEED=2)
+    made = agent(INIT_FROM=str(run / donor), INIT_EXCLUDE=["^actor/output/"], SEED=2, LOG_STD=0)
     theirs, ours = (one.get_state()["learner"]["variables"] for one in (trained, made))
     copied = {name for name in ours if np.array_equal(ours[name], theirs[name])}
     assert copied == {name for name in ours if "actor/output" not in name and (not donor or "actor" in name)}
