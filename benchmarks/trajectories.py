@@ -31,7 +31,9 @@ def steps_to_target(scratch: Path, name: str, **changes: Any) -> dict[str, int]:
     """Until an evaluation passes the target, and until the last 100 training episodes do."""
     changes |= {"EXP_NAME": name, "SEED": 101, "NUM_WORKERS": 0, "EVAL_EVERY": 4, "EVAL_EPISODES": 2}
     agent = Agent(
-        load_config("hopper", changes | {"SCORE_THRESHOLD": TARGET})[0], train_history_path=scratch, quiet=True
+        load_config(f"{RUN}/run_config.json", changes | {"SCORE_THRESHOLD": TARGET})[0],
+        train_history_path=scratch,
+        quiet=True,
     )
     agent.train()
     assert agent.run_dir

@@ -3,14 +3,16 @@ import json
 import imageio.v3 as imageio
 import numpy as np
 
+from ppo import Agent
+from ppo.plan import make_plan
 from tests.acting.policies import rollout
-from tests.runs import ROOT, Agent
+from tests.runs import ROOT
 
 EXAMPLES = ROOT / "examples"
 
 
 def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
-    made = Agent(EXAMPLES / "rover.yaml", train_history_path=tmp_path, quiet=True)
+    made = Agent(make_plan(EXAMPLES / "rover.yaml", changes={"SEED": 1}), train_history_path=tmp_path, quiet=True)
     made.train()
     result = script("evaluate.py", made.run_dir, "--episodes", 3, "--video", "rover.mp4", "--json")
     assert json.loads(result.stdout)["success_rate"] == 1
