@@ -143,7 +143,7 @@ def run(names: list[str], seeds: list[int], jobs: int) -> None:
     results = load("scores")
     done = {name: results[name]["seeds"] if is_current(results, name) else {} for name in names}
     wanted = [(name, seed) for seed in seeds for name in names if str(seed) not in done[name]]
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), follow_parent, max_tasks_per_child=9) as pool:
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), follow_parent) as pool:
         futures = {pool.submit(score, *one): one for one in wanted}
         try:
             for future in as_completed(futures):

@@ -25,6 +25,7 @@ from ppo.tools.search_space import Space, applied, read_space, suggest
 FORMAT_VERSION = 1
 REPORTS_PER_RUN = 4
 FINAL_EPISODES = 10
+TRIALS_PER_PROCESS = 8
 _WITH_PATHS = ("init_from", "pretrain_from", "wrappers", "actor_body", "critic_body")
 
 
@@ -74,7 +75,10 @@ def search(
         _check_same(study, plan, out)
         done = _take_up(study)
         print(f"Searching {', '.join(map(key_of, space))} in {out}: {done} of {trials} trials done.", flush=True)
-        _run_trials(plan, trials - done, jobs)
+        # Compiled programs are never freed, so processes are retired after a few trials. Not by the
+        # executor's own max_tasks_per_child: above 1, Python 3.11 then starts no successor, and hangs.
+        for first in range(done, trials, TRIALS_PER_PROCESS * jobs):
+            _run_trials(plan, min(trials - first, TRIALS_PER_PROCESS * jobs), jobs)
         if not any(trial.state.name == "COMPLETE" for trial in study.trials):
             raise RunError("no trial finished; the causes are above.")
         best = applied(make_plan(plan.base).config, study.best_trial.user_attrs["chosen"]).as_params()
@@ -119,9 +123,8 @@ def _take_up(study: Any) -> int:
 
 
 def _run_trials(plan: Search, count: int, jobs: int) -> None:
-    # Compiled programs are never freed, so a process is retired after a few trials.
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, context, follow_parent, max_tasks_per_child=8) as processes:
+    with ProcessPoolExecutor(jobs, context, follow_parent) as processes:
         try:
             for line in processes.map(_run_trial, [plan] * count):
                 print(line, flush=True)
