@@ -47,7 +47,7 @@ def speed() -> dict[str, Any]:
         results[f"{actors} actors, 10 ms a step"] = timed(
             params | {"NUM_WORKERS": actors, "NUM_ENVS": actors, "EPISODE_STEPS": 32 * actors}
         )
-    results["bytes a Hopper step"] = round(len(pickle.dumps(Memory(256, 8, 15, 3))) / 2048)
+    results["bytes a Hopper step"] = round(len(pickle.dumps(Memory(256, 8, np.dtype(("f4", 15)), 3))) / 2048)
     return results
 
 

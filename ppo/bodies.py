@@ -8,7 +8,7 @@ from ppo.acting.states import StateLayout
 from ppo.backend import keras
 from ppo.config import Config
 from ppo.config.keys import FROM_PYTHON
-from ppo.envs.lookup import InFile, look_up_callable
+from ppo.envs.lookup import loaded, look_up_callable
 from ppo.envs.source import as_bad_input
 from ppo.errors import InputError
 from ppo.keras_layers import Body
@@ -26,8 +26,7 @@ def make_bodies(config: Config, states: StateLayout, from_python: Mapping[str, A
         random.seed(derive(config.seed, Stream.WEIGHTS, index))  # Keras seeds its initializers from there.
         try:
             with as_bad_input(name, key):
-                maker: Any = from_python[role] if name == FROM_PYTHON else look_up_callable(name, None, key)[1]
-                maker = maker.load() if isinstance(maker, InFile) else maker
+                maker = from_python[role] if name == FROM_PYTHON else loaded(look_up_callable(name, None, key)[1])
                 if not isinstance(network := maker if isinstance(maker, keras.Layer) else maker(), keras.Layer):
                     raise InputError(f"{key} gave a {type(network).__name__}. Return a Keras 3 layer or model.")
                 bodies[role] = Body(network, states.size, states.images)

@@ -22,6 +22,8 @@ EVALUATIONS_PER_RUN = 10
 _GAUSSIAN_DEFAULTS = {"log_std": Schedule(-0.7, -1.6), "noise_beta": 0.5, "bound_loss_coef": 0.01}
 # With no Box, only the entropy bonus keeps a policy exploring.
 _DISCRETE_DEFAULTS = {"actor_lr": Schedule(1e-3, 0.0), "lambda_": 0.95, "entropy_loss_coef": Schedule(0.01, 0.0)}
+# Actors that lag show what an update did only some updates later. A choice's probability can collapse before then.
+_LAGGED_DISCRETE_DEFAULTS = {"clip": 0.1}
 # Those of the IMPALA paper, whose value loss coefficient is already ours.
 _IMPALA_DEFAULTS = {"lambda_": 1.0, "entropy_loss_coef": 0.01, "normalize_advantages": False}
 # By the least side that the largest image has. The first are those of Mnih et al. 2013, arXiv 1312.5602.
@@ -189,7 +191,9 @@ def _exploration(config: Config, spaces: Spaces, notes: list[str]) -> dict[str, 
     given = {field: value for field in _GAUSSIAN_DEFAULTS if (value := getattr(config, field)) is not None}
     if all(head.kind != "gaussian" for head in spaces.actions.heads):
         notes += [f"{key_of(field)} has no effect: it is for Box actions." for field in given]
-        unset = {field: value for field, value in _DISCRETE_DEFAULTS.items() if field not in config.given()}
+        is_lagged = config.max_policy_lag and config.loss == "clipped"
+        defaults = _DISCRETE_DEFAULTS | (_LAGGED_DISCRETE_DEFAULTS if is_lagged else {})
+        unset = {field: value for field, value in defaults.items() if field not in config.given()}
         return dict.fromkeys(_GAUSSIAN_DEFAULTS) | unset
     if isinstance(config.log_std, Schedule) and config.entropy_loss_coef:
         notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")

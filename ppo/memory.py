@@ -24,10 +24,9 @@ class Memory:
     | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
     """
 
-    def __init__(self, steps: int, num_envs: int, state: int | np.dtype[Any], action_width: int) -> None:
-        """`state` is a state's dtype, or its size if it is a row of numbers."""
-        shape, dtype = (steps, num_envs), state if isinstance(state, np.dtype) else np.dtype((np.float32, (state,)))
-        self.states = np.zeros(shape, dtype)
+    def __init__(self, steps: int, num_envs: int, state: np.dtype[Any], action_width: int) -> None:
+        shape = (steps, num_envs)
+        self.states = np.zeros(shape, state)
         self.actions = np.zeros((*shape, action_width), np.float32)
         self.log_probs = np.zeros(shape, np.float32)
         self.rewards = np.zeros(shape)
@@ -47,7 +46,7 @@ class Memory:
         """Too far behind to learn from. Such steps still count, and so do their scores."""
         self.queue_depth = self.dropped = 0
         """Trajectories that were waiting when this rollout was asked for, and those dropped from it."""
-        self.last_states = np.zeros(num_envs, dtype)
+        self.last_states = np.zeros(num_envs, state)
         """What each environment shows after row T - 1."""
         self.cut_states: dict[tuple[int, int], Array] = {}
         """The final observation of each episode that a time limit cut at (t, b)."""
@@ -58,7 +57,7 @@ class Memory:
     @classmethod
     def joined(cls, parts: Sequence["Memory"]) -> "Memory":
         """The rollouts of several groups of environments, side by side."""
-        whole = cls(0, 0, 0, 0)
+        whole = cls(0, 0, parts[0].states.dtype, 0)
         for name, field in vars(whole).items():
             if isinstance(field, np.ndarray):
                 axis = 0 if field.ndim == 1 or name == "last_states" else 1

@@ -40,6 +40,14 @@ def test_the_announced_weights_are_the_networks_own():
     assert list(made._run.plan.weight_counts) == counts == [5 * 5 + 6 * 3 + 4 * 2 + 2 * (5 + 3), 5 * 16 + 17 + 2 * 16]
 
 
+@pytest.mark.parametrize(
+    ("params", "clip"),
+    [({}, 0.1), ({"MAX_POLICY_LAG": 0}, 0.2), ({"CLIP": 0.2}, 0.2), ({"ENV_ID": "Pendulum-v1"}, 0.2)],
+)
+def test_lagging_choices_are_clipped_more_tightly_by_default(params, clip):
+    assert make_plan({"ENV_ID": "CartPole-v1", "MAX_POLICY_LAG": 2} | params).config.clip == clip
+
+
 def test_an_enormous_network_is_refused_before_it_is_built():
     with pytest.raises(InputError, match="CRITIC_HU has 335,626,241 weights"):
         make_plan({"ENV_ID": "Pendulum-v1", "CRITIC_HU": [8192] * 6})

@@ -77,22 +77,27 @@ class Policy:
         return self.spaces.actions.to_env(self.sample(outputs))[0]
 
     def outputs(self, states: Array, kept: dict[str, Array] | None = None) -> Array:
-        """With `kept`, the recurrent layers put their next memories there."""
+        """With `kept`, the recurrent layers of both networks put their next memories there."""
         if kept is not None and self._critic.memories:
             self._critic(states, kept)
-        outputs = self._actor(states, {} if kept is None else kept)
-        return masked(outputs, states["mask"]) if "mask" in (states.dtype.names or ()) else outputs
+        return self._actor_outputs(states, {} if kept is None else kept)
 
     def review(self, states: Array) -> Array:
         """The outputs for [T, B] states that another policy met. The actor's memories there become this one's."""
-        if not states.dtype.names and all(layer["kind"] != "graph" for layer in self._layers):
-            return self.outputs(states)
         outputs, kept = [], dict[str, Array]()
+        if not self._actor.memories:  # In parts, since convolutions unfold images to many times their size.
+            flat, rows = states.reshape(-1, *states.shape[2:]), max(2**20 // states[0, 0].nbytes, 1)
+            outputs = [self._actor_outputs(flat[at : at + rows], kept) for at in range(0, len(flat), rows)]
+            return np.concatenate(outputs).reshape(*states.shape[:2], -1)
         for row in states:
             if kept:
                 row["actor_memory"] = kept["actor_memory"] * ~row["is_start"][:, None]
-            outputs.append(self.outputs(row, kept))
+            outputs.append(self._actor_outputs(row, kept))
         return np.array(outputs)
+
+    def _actor_outputs(self, states: Array, kept: dict[str, Array]) -> Array:
+        outputs = self._actor(states, kept)
+        return masked(outputs, states["mask"]) if "mask" in (states.dtype.names or ()) else outputs
 
     def noise(self, rng: np.random.Generator, steps: int, beta: float) -> Array:
         """[steps, outputs] to add to one environment's outputs before `sample`."""

@@ -26,12 +26,10 @@ class StateLayout:
         self.frames, self.memories = frames, dict(memories or {})
         self.size = frames * spaces.observations.size
         """Of `numbers`."""
-        images = {name: image.shape for name, image in spaces.observations.images.items()}
-        self.images = {name: (*shape[:2], frames * shape[2]) for name, shape in images.items()}
         self._is_frame = frames == 1 and not memories
         self._has_mask = spaces.has_masks
-        fields = [("numbers", "f4", (self.size,)), *((name, "u1", shape) for name, shape in self.images.items())]
-        fields += [("mask", "i1", (spaces.actions.outputs,))] * spaces.has_masks
+        fields = spaces.fields(frames)
+        self.images = {name: shape for name, _, shape in fields if name in spaces.observations.images}
         fields += [(name, "f4", (size,)) for name, size in self.memories.items()]
         self.dtype = spaces.frame if self._is_frame else np.dtype(fields + [("is_start", "?", ())] * bool(memories))
 

@@ -7,7 +7,7 @@ import json
 import math
 import numbers
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -137,9 +137,13 @@ def layer_sizes(value: Any) -> tuple[int, ...]:
     return tuple(whole(1, 8192)(size) for size in sizes)
 
 
+def _one_or_many(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else () if value is None else [value]
+
+
 def patterns(value: Any) -> tuple[str, ...]:
     """Regular expressions, or one alone."""
-    texts = tuple(map(text, value if isinstance(value, list | tuple) else () if value is None else [value]))
+    texts = tuple(map(text, _one_or_many(value)))
     for pattern in texts:
         try:
             re.compile(pattern)
@@ -161,7 +165,7 @@ def arguments(value: Any) -> dict[str, Any]:
 
 def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
     """Each is a name, or a name with its arguments."""
-    entries = value if isinstance(value, list | tuple) else () if value is None else [value]
+    entries = _one_or_many(value)
     if len(entries) > 32 or any(isinstance(entry, Mapping) and len(entry) != 1 for entry in entries):
         example = '["ClipAction", {"ActionRepeat": {"steps": 4}}]'
         raise ValueError(f"must be a list of at most 32 names, each alone or with its arguments, such as {example}")

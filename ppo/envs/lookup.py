@@ -32,6 +32,11 @@ class InFile:
 Maker = EnvSpec | InFile | Callable[..., Any]
 
 
+def loaded(maker: Any) -> Any:
+    """The class or function itself, if this only names one in a file."""
+    return maker.load() if isinstance(maker, InFile) else maker
+
+
 def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tuple[str, Maker]:
     """The id as a run records it, and what makes the environment.
 

@@ -88,11 +88,6 @@ class ObservationLayout:
             row[columns] = 0
             row[columns][np.cumsum(counts) - counts + picks.astype(int)] = 1
 
-    def flatten(self, observation: Any) -> Array:
-        row = np.empty(self.size, np.float32)
-        self.write(observation, row)
-        return row
-
     def name_of(self, column: int) -> str:
         """The field that fills a column, such as `observation['arm'][2]`."""
         keys, _, columns = next(leaf for leaf in self._leaves if column < leaf[2].stop)

@@ -14,7 +14,7 @@ from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from ppo.envs.adapter import Adapter, accepts
-from ppo.envs.lookup import InFile, Maker, look_up
+from ppo.envs.lookup import Maker, loaded, look_up
 from ppo.envs.masks import KEY, MaskFromMethod
 from ppo.envs.spaces import Spaces
 from ppo.envs.vector import FirstRow
@@ -91,10 +91,6 @@ class EnvSource:
 
     def portable(self) -> "EnvSource":
         """For a machine without the user's files: their code then travels with the source."""
-
-        def loaded(maker: Any) -> Any:
-            return maker.load() if isinstance(maker, InFile) else maker
-
         wrappers = tuple(replace(wrapper, maker=loaded(wrapper.maker)) for wrapper in self.wrappers)
         return replace(self, maker=loaded(self.maker), wrappers=wrappers)
 
@@ -102,7 +98,7 @@ class EnvSource:
         """The user's own object, just as their class or function returns it."""
         if self.maker is None:
             return self.lent
-        create: Any = self.maker.load() if isinstance(self.maker, InFile) else self.maker
+        create = loaded(self.maker)
         metadata = getattr(create, "metadata", None)  # On a wrapper's class it is a property.
         modes = metadata.get("render_modes", ()) if isinstance(metadata, dict) else [render_mode]
         if render_mode and render_mode in modes and accepts(create, "render_mode", by_name=True):

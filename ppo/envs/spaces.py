@@ -19,11 +19,16 @@ class Spaces:
         self.observations = ObservationLayout(observation_space)
         self.actions = ActionLayout(action_space)
         self.masks, self.has_masks = MaskLayout(self.actions), has_masks
-        numbers = ("f4", (self.observations.size,))
-        more: list[Any] = [(name, "u1", image.shape) for name, image in self.observations.images.items()]
-        more += [("mask", "i1", (self.actions.outputs,))] * has_masks
-        self.frame = np.dtype([("numbers", *numbers), *more] if more else numbers)
+        fields = self.fields()
+        self.frame = np.dtype(fields if len(fields) > 1 else fields[0][1:])
         """What an environment shows at one step: a row of numbers or, with images or a mask, a record."""
+
+    def fields(self, frames: int = 1) -> list[Any]:
+        """The fields of a record that holds this many frames, and the last one's mask."""
+        fields: list[Any] = [("numbers", "f4", (frames * self.observations.size,))]
+        for name, image in self.observations.images.items():
+            fields.append((name, "u1", (*image.shape[:2], frames * image.shape[2])))
+        return fields + [("mask", "i1", (self.actions.outputs,))] * self.has_masks
 
     def frames(self, observations: Sequence[Any], masks: Iterable[Any] = ()) -> Array:
         """Where a mask is None, or there are none, every action is allowed."""

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ppo.envs.lookup import InFile, look_up_callable
+from ppo.envs.lookup import loaded, look_up_callable
 from ppo.errors import InputError, did_you_mean
 
 # Their statistics would be lost with the process, and the saved policy would be wrong without them.
@@ -56,7 +56,7 @@ class Wrapper:
         return cls(found, ActionRepeat if found == "ActionRepeat" else getattr(gymnasium.wrappers, found), kwargs)
 
     def around(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
-        wrapped = (self.maker.load() if isinstance(self.maker, InFile) else self.maker)(env, **self.kwargs)
+        wrapped = loaded(self.maker)(env, **self.kwargs)
         if not isinstance(wrapped, gymnasium.Env):
             raise InputError(f"WRAPPERS: {self.name} must return a Gymnasium environment.")
         return wrapped

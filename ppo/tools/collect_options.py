@@ -45,7 +45,8 @@ def resolve(options: Options) -> tuple[Job, State]:
             raise InputError(f"{flag} has a meaning only when --policy is {remedy}. Leave it out.")
 
     folder = RunFolder.find(options.policy) if is_run else None
-    config = folder.read_config() if folder and not options.env else None
+    stored = folder.read_config() if folder else None
+    config = None if options.env else stored
     if not (env_id := config.env_id if config else options.env):
         raise InputError(f"--policy {options.policy} names no environment. Add --env, such as --env Pendulum-v1.")
     configs = {"env": (config.env_kwargs if config else {}) | _read(options.env_config)}
@@ -64,7 +65,7 @@ def resolve(options: Options) -> tuple[Job, State]:
 
         add_search_folders(assets)
     limit = options.max_episode_steps or (config.max_episode_steps if config else None)
-    wrappers = folder.read_config().wrappers if folder else ()  # Its policy fits nothing else.
+    wrappers = stored.wrappers if stored else ()  # Its policy fits nothing else.
     source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None, wrappers=wrappers)
     spaces = source.probe()[0]
     policy: Any = None

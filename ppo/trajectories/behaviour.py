@@ -12,7 +12,7 @@ from gymnasium import spaces as gym_spaces
 from ppo.acting.policy import Policy
 from ppo.arrays import Array
 from ppo.envs.adapter import accepts
-from ppo.envs.lookup import InFile
+from ppo.envs.lookup import loaded
 from ppo.envs.masks import KEY
 from ppo.envs.nesting import assembled, part_of
 from ppo.envs.spaces import Spaces
@@ -38,7 +38,7 @@ class Player:
         self._policy = behaviour.policy if isinstance(behaviour.policy, Policy) else None
         self._own: Any = None
         if behaviour.policy is not None and not self._policy:
-            create = behaviour.policy.load() if isinstance(behaviour.policy, InFile) else behaviour.policy
+            create = loaded(behaviour.policy)
             offered = {"observation_space": spaces.observations.space, "action_space": spaces.actions.space}
             wanted = {name: space for name, space in offered.items() if accepts(create, name, by_name=True)}
             self._own = create(**wanted | behaviour.kwargs)

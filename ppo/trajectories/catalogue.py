@@ -24,7 +24,7 @@ NAME = "collection.json"
 class Catalogue:
     folder: Path
     environment: State
-    """Its `id`, `kwargs` and `max_episode_steps`."""
+    """Its `id`, `kwargs`, `max_episode_steps` and any `wrappers`."""
     spaces: Spaces
     shards: list[State] = field(default_factory=list)
 

@@ -10,7 +10,7 @@ from ppo.acting.layers import convolve
 from ppo.envs.observations import ObservationError
 from ppo.envs.spaces import Spaces
 from ppo.memory import Memory
-from tests.acting.policies import rollout
+from tests.acting.policies import fixed_policy, rollout
 from tests.runs import toy
 
 
@@ -43,8 +43,17 @@ def test_a_convolution_is_scipys_correlation(side, size, seed):
     assert_allclose(convolve(image[None], kernel, np.array([2.0]), 1)[0, ..., 0], expected, atol=1e-9)
 
 
+def test_a_rollout_too_large_to_review_at_once_keeps_its_order():
+    layout = Spaces(spaces.Box(-1, 1, (2**16,)), spaces.Box(-1, 1, (1,)))  # Four states fill a part.
+    policy = fixed_policy(layout)
+    policy.get_state()["layers"][0]["kernel"][0] = 2
+    states = np.zeros((3, 5), layout.frame)
+    states[..., 0] = np.arange(15).reshape(3, 5)
+    assert_array_equal(policy.review(states), np.arange(0, 30, 2).reshape(3, 5, 1))
+
+
 def test_sequences_follow_one_environment_and_leave_out_what_is_not_learned_from():
-    memory = Memory(3, 3, 1, 1)
+    memory = Memory(3, 3, np.dtype("f4"), 1)
     memory.is_dropped[1], memory.is_real[1, 0] = True, False
     assert memory.sequences(2).tolist() == [[0, -1], [3, -1], [1, 2], [4, -1]]
     assert memory.sequences(1).ravel().tolist() == [0, 1, 2, 3, 4]

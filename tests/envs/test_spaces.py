@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from ppo import InputError
 from ppo.envs.actions import ActionLayout
 from ppo.envs.observations import ObservationError, ObservationLayout
-from ppo.envs.spaces import describe, rebuild
+from ppo.envs.spaces import Spaces, describe, rebuild
 from tests.toys import box
 
 sizes = st.integers(1, 4)
@@ -31,12 +31,16 @@ nested = st.recursive(
 )
 
 
+def flattened(space, observation):
+    return Spaces(space, spaces.Discrete(2)).frames([observation])[0]
+
+
 @given(nested)
 def test_observations_flatten_as_gymnasium_does_even_after_being_stored(space):
     space.seed(0)
     observation, stored = space.sample(), rebuild(describe(space))
     assert stored == space
-    assert_array_equal(ObservationLayout(stored).flatten(observation), spaces.flatten(space, observation).astype("f"))
+    assert_array_equal(flattened(stored, observation), spaces.flatten(space, observation).astype("f"))
 
 
 @given(leaves, st.integers(0, 100))
@@ -59,7 +63,7 @@ def test_minus_one_and_one_are_the_bounds():
 )
 def test_an_observation_outside_its_space_is_named(observation, message):
     with pytest.raises(ObservationError, match=message):
-        ObservationLayout(spaces.Dict(a=spaces.Discrete(3))).flatten(observation)
+        flattened(spaces.Dict(a=spaces.Discrete(3)), observation)
 
 
 def test_an_unsupported_space_is_named():

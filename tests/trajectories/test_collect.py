@@ -10,7 +10,7 @@ import tensorflow_datasets as tfds
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from ppo import InputError, load_trajectories
+from ppo import Agent, InputError, load_trajectories
 from ppo.backend import tf
 from ppo.envs.source import EnvSource
 from ppo.tools.collect import collect
@@ -19,7 +19,8 @@ from ppo.trajectories.behaviour import Behaviour, Player
 from tests import toys
 from tests.acting.policies import fixed_policy
 from tests.killing import wait_until
-from tests.runs import ROOT, agent, toy
+from tests.own_networks import stock
+from tests.runs import ROOT, SHORT, agent, toy
 
 
 def as_lists(dataset):
@@ -153,12 +154,15 @@ def make():
     assert '"seed": 0' in script("collect", *arguments, "--assets", "models", "--debug").stdout
 
 
-@pytest.mark.parametrize(("actions", "observations"), [("lopsided", "dict"), ("multi-discrete", "box")])
-def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observations, tmp_path):
+@pytest.mark.parametrize(
+    ("actions", "observations", "body"), [("lopsided", "dict", lambda: None), ("multi-discrete", "box", stock)]
+)
+def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observations, body, tmp_path):
     kwargs = {"actions": actions, "observations": observations}
     changes = {f"env.{key}": value for key, value in kwargs.items()} | {"policy.actions": actions}
     collect(Options(toy("Oracle"), env=toy("Cue"), changes=changes), tmp_path, episodes=1000)
-    made = agent(ENV_ID=toy("Cue"), ENV_KWARGS=kwargs, PRETRAIN_FROM=str(tmp_path), PRETRAIN_EPOCHS=100)
+    params = {"ENV_ID": toy("Cue"), "ENV_KWARGS": kwargs, "PRETRAIN_FROM": str(tmp_path), "PRETRAIN_EPOCHS": 100}
+    made = Agent(SHORT | params, train_history_path=False, actor_body=body(), quiet=True)
     env, policy = toys.Cue(**kwargs), made._run.learner.policy()
     assert_allclose([policy.act(env.show(cue)) for cue in (0, 1)], env.answers, atol=0.05)
     made.train()
