@@ -48,9 +48,9 @@ class Agent:
     def _update(self, memory: Memory) -> dict[str, float]:
         """Epochs of minibatch steps on one rollout. The losses themselves are in `ppo.learner`."""
         config, learner, counters = self.config, self._run.learner, self._run.counters
-        rates = config.rates_at(counters.steps)
+        rates, gamma = config.rates_at(counters.steps), config.at(config.gamma, counters.steps)
         shuffler = generator(self._run.plan.task.seed, Stream.MINIBATCHES, counters.iterations)
-        ratios = learner.before_update(memory)
+        ratios = learner.before_update(memory, gamma)
         rhos = memory.samples(ratios).clip(max=config.rho_bar)
         sequences, losses = memory.sequences(config.steps_in_a_row), []
         for epoch in range(0, config.num_train_epochs, config.epochs_at_once):
@@ -58,7 +58,7 @@ class Agent:
                 memory.estimate_values(learner.values)
                 estimates = vtrace(  # GAE, unless actors lag.
                     memory.rewards, memory.values, memory.next_values, memory.terminated, memory.dones,
-                    config.gamma, config.lambda_, ratios, config.rho_bar, config.c_bar,
+                    gamma, config.lambda_, ratios, config.rho_bar, config.c_bar,
                 )  # fmt: skip
                 advantages, returns, values = map(memory.samples, (*estimates, memory.values))
                 advantages = (

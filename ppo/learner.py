@@ -150,7 +150,7 @@ class Learner:
         actor, critic = self.actor.numpy_layers(), self.critic.numpy_layers(up_to_memory=True)
         return Policy(self._spaces, actor, read(self.actor.log_std), self._states.frames, critic)
 
-    def before_update(self, memory: Memory) -> Array:
+    def before_update(self, memory: Memory, gamma: float) -> Array:
         """Bring the reward scale up to date, and make `memory.log_probs` those of the present policy.
 
         The clipped loss then starts from a ratio of 1. Returns V-trace's ratios, the present policy's
@@ -165,7 +165,7 @@ class Learner:
             policy = self.policy()
             memory.log_probs = policy.log_prob(policy.review(memory.states), memory.actions)
         if self._config.scale_rewards:
-            self._returns.add(memory.rewards, memory.dones, memory.env_ids, self._config.gamma)
+            self._returns.add(memory.rewards, memory.dones, memory.env_ids, gamma)
             self.critic.scale.value.assign(self._returns.scale)
         return np.exp(np.minimum(memory.log_probs - behaviour, 50))
 

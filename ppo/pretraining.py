@@ -42,13 +42,13 @@ def pretrain(config: Config, spaces: Spaces, eager: bool, bodies: Mapping[str, A
         {"variables": {}, "observations": {"count": 10**9, "mean": states.mean(axis=0), "variance": variance}}
     )
     learner.apply_statistics()
-    learner.before_update(memory)
+    learner.before_update(memory, gamma := config.at(config.gamma, 0))
 
     shuffler = generator(config.seed, Stream.PRETRAINING)
     for epoch in range(config.pretrain_epochs):
         memory.estimate_values(learner.values)  # For the episodes that a time limit cut.
         steps = (memory.rewards, memory.values, memory.next_values, memory.terminated, memory.dones)
-        returns = memory.samples(vtrace(*steps, config.gamma, 1.0)[1])
+        returns = memory.samples(vtrace(*steps, gamma, 1.0)[1])
         rate = LEARNING_RATE * (1 - epoch / config.pretrain_epochs)
         samples = learner.samples(memory, np.ones(len(memory)), returns)
         learner.epochs(samples, [shuffler.permutation(len(memory))], Rates(rate, rate, 0.0, 0.0))

@@ -43,14 +43,13 @@ def test_every_head_learns_the_known_answer(actions, observations, tmp_path):
     [
         # Reward 1 for ever, cut every 5 steps, gamma 0.9: the value is 10, not the 5-step sum.
         ({"MAX_EPISODE_STEPS": 5, "ENV_KWARGS": {"blind": True}}, 3, 10),
-        # The same episode, really ending: 1 + 0.9 + 0.81 + 0.729 + 0.6561.
-        ({"ENV_KWARGS": {"ends_at": 5}}, 0, 4.0951),
+        # The same episode, really ending, and with a gamma that has risen to 0.9: 1 + 0.9 + 0.81 + 0.729 + 0.6561.
+        ({"ENV_KWARGS": {"ends_at": 5}, "GAMMA": [0.5, 0.9, 0, 2000]}, 0, 4.0951),
     ],
 )
 def test_a_time_limit_is_not_a_terminal_state(params, state, value):
-    made = train(
-        ENV_ID=toy("Constant"), GAMMA=0.9, NUM_ITERATIONS=70, NUM_TRAIN_EPOCHS=10, CRITIC_LR=[0.02, 0], **params
-    )
+    params = {"GAMMA": 0.9, "NUM_ITERATIONS": 70, "NUM_TRAIN_EPOCHS": 10, "CRITIC_LR": [0.02, 0]} | params
+    made = train(ENV_ID=toy("Constant"), **params)
     assert float(made.critic(np.array([[state]]))[0, 0]) == pytest.approx(value, abs=0.1)
 
 

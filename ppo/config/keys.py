@@ -53,7 +53,7 @@ _NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", 
 
 
 class Rates(NamedTuple):
-    """The values that may follow a schedule, at one step."""
+    """The scheduled values that the losses and the optimisers read, at one step."""
 
     actor_lr: float
     critic_lr: float
@@ -115,7 +115,7 @@ class Config(BaseModel):
     minibatch_size: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 128
     actor_lr: Annotated[float | Schedule, Read(scheduled(number(0)))] = Schedule(5e-4, 0.0)
     critic_lr: Annotated[float | Schedule, Read(scheduled(number(0)))] = Schedule(1e-3, 0.0)
-    gamma: Annotated[float, Read(number(0, 1))] = 0.99
+    gamma: Annotated[float | Schedule, Read(scheduled(number(0, 1)))] = 0.99
     lambda_: Annotated[float, Read(number(0, 1))] = 0.9
     clip: Annotated[float | Schedule, Read(scheduled(number(0, 1)))] = 0.2
     value_loss_coef: Annotated[float, Read(number(0))] = 0.5
