@@ -12,13 +12,16 @@ With one frame of numbers and nothing else, it is that frame's row of float32. O
 """
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ppo.acting.layers import memory_size
 from ppo.arrays import Array
-from ppo.config import Config
 from ppo.envs.spaces import Spaces, numbers_of
+
+if TYPE_CHECKING:  # A Ray node has no pydantic.
+    from ppo.config import Config
 
 
 class StateLayout:
@@ -34,7 +37,7 @@ class StateLayout:
         self.dtype = spaces.frame if self._is_frame else np.dtype(fields + [("is_start", "?", ())] * bool(memories))
 
     @classmethod
-    def of(cls, config: Config, spaces: Spaces) -> "StateLayout":
+    def of(cls, config: "Config", spaces: Spaces) -> "StateLayout":
         size = memory_size(config.recurrent or "", config.recurrent_units)
         return cls(
             spaces, config.frame_stack, {"actor_memory": size, "critic_memory": size} if config.recurrent else {}

@@ -66,22 +66,7 @@ def hosts():
         ip("-n", head, "link", "add", "net", "up", "type", "bridge")
         for index, host in enumerate(made):
             if index:
-                ip(
-                    "-n",
-                    head,
-                    "link",
-                    "add",
-                    f"port{index}",
-                    "up",
-                    "master",
-                    "net",
-                    "type",
-                    "veth",
-                    "peer",
-                    "net",
-                    "netns",
-                    host.name,
-                )
+                ip(*f"-n {head} link add port{index} up master net type veth peer net netns {host.name}".split())
                 ip("-n", host.name, "link", "set", "net", "up")
             ip("-n", host.name, "address", "add", f"10.99.0.{index + 1}/24", "dev", "net")
         yield made
