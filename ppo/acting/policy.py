@@ -84,11 +84,11 @@ class Policy:
 
     def review(self, states: Array) -> Array:
         """The outputs for [T, B] states that another policy met. The actor's memories there become this one's."""
-        outputs, kept = [], dict[str, Array]()
         if not self._actor.memories:  # In parts, since convolutions unfold images to many times their size.
             flat, rows = states.reshape(-1, *states.shape[2:]), max(2**20 // states[0, 0].nbytes, 1)
-            outputs = [self._actor_outputs(flat[at : at + rows], kept) for at in range(0, len(flat), rows)]
-            return np.concatenate(outputs).reshape(*states.shape[:2], -1)
+            parts = [self.outputs(flat[at : at + rows]) for at in range(0, len(flat), rows)]
+            return np.concatenate(parts).reshape(*states.shape[:2], -1)
+        outputs, kept = [], dict[str, Array]()
         for row in states:
             if kept:
                 row["actor_memory"] = kept["actor_memory"] * ~row["is_start"][:, None]
