@@ -155,14 +155,15 @@ def make():
 
 
 @pytest.mark.parametrize(
-    ("actions", "observations", "body"), [("lopsided", "dict", lambda: None), ("multi-discrete", "box", stock)]
+    ("actions", "observations", "body"),
+    [("lopsided", "dict", None), ("multi-discrete", "box", None), ("multi-discrete", "box", stock)],
 )
 def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observations, body, tmp_path):
     kwargs = {"actions": actions, "observations": observations}
     changes = {f"env.{key}": value for key, value in kwargs.items()} | {"policy.actions": actions}
     collect(Options(toy("Oracle"), env=toy("Cue"), changes=changes), tmp_path, episodes=1000)
     params = {"ENV_ID": toy("Cue"), "ENV_KWARGS": kwargs, "PRETRAIN_FROM": str(tmp_path), "PRETRAIN_EPOCHS": 100}
-    made = Agent(SHORT | params, train_history_path=False, actor_body=body(), quiet=True)
+    made = Agent(SHORT | params, train_history_path=False, actor_body=body and body(), quiet=True)
     env, policy = toys.Cue(**kwargs), made._run.learner.policy()
     assert_allclose([policy.act(env.show(cue)) for cue in (0, 1)], env.answers, atol=0.05)
     made.train()
