@@ -3,17 +3,25 @@ BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install --quiet
 PEERS := .venv-peers/bin
 
-.PHONY: train test benchmark
+.PHONY: train test quick lint docs benchmark
 
 train: .venv/installed
 	$(BIN)/python train.py configs/pendulum.json
 
-test: .venv/installed-for-tests
+test: lint
+	$(BIN)/pytest -n 2
+
+quick: lint
+	$(BIN)/pytest -n 2 -m "not slow"
+
+docs: .venv/installed
+	$(BIN)/python docs/params_tables.py
+
+lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2
 
 benchmark: .venv/installed-for-tests .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/python

@@ -12,7 +12,7 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import Ongoing
 from ppo.envs.bullet import batched
 from ppo.envs.bullet.robots import ROBOTS
-from ppo.plan import make_plan
+from ppo.run.plan import make_plan
 from tests.runs import trained_policy
 
 STEPS, ROUNDS = 96, 5

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.measuring import measure, save, settings, table
 from ppo import Agent
-from ppo.recorder import Recorder
+from ppo.run.listeners.saves import Saves
 from ppo.storage.log_reader import read_log
 
 
@@ -38,14 +38,14 @@ def growth() -> dict[str, float]:
 
 def saving() -> dict[str, float]:
     """Every save of a default run, the first, the last and each new best included."""
-    durations, original = [], Recorder._save
+    durations, original = [], Saves._save
 
-    def timed(recorder: Recorder) -> None:
+    def timed(saves: Saves) -> None:
         began = time.perf_counter()
-        original(recorder)
+        original(saves)
         durations.append(time.perf_counter() - began)
 
-    with tempfile.TemporaryDirectory() as runs, mock.patch.object(Recorder, "_save", timed):
+    with tempfile.TemporaryDirectory() as runs, mock.patch.object(Saves, "_save", timed):
         began = time.perf_counter()
         Agent({"ENV_ID": "Pendulum-v1"}, train_history_path=runs, quiet=True).train()
         seconds = time.perf_counter() - began

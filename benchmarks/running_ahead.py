@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.measuring import load, save
 from benchmarks.scores import SEEDS, final_score
 from ppo import Agent
-from ppo.memory import Memory
-from ppo.plan import load_config
+from ppo.memory import Rollout
+from ppo.run.plan import load_config
 from ppo.storage.log_reader import read_log
 from tests.runs import toy
 
@@ -47,7 +47,7 @@ def speed() -> dict[str, Any]:
         results[f"{actors} actors, 10 ms a step"] = timed(
             params | {"NUM_WORKERS": actors, "NUM_ENVS": actors, "EPISODE_STEPS": 32 * actors}
         )
-    results["bytes a Hopper step"] = round(len(pickle.dumps(Memory(256, 8, np.dtype(("f4", 15)), 3))) / 2048)
+    results["bytes a Hopper step"] = round(len(pickle.dumps(Rollout(256, 8, np.dtype(("f4", 15)), 3))) / 2048)
     return results
 
 

@@ -5,8 +5,7 @@ Runs go under runs/scores/, and each seed's figure into benchmarks/results/score
 
 import argparse
 import json
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -17,10 +16,10 @@ from matplotlib.figure import Figure
 
 from benchmarks.measuring import ROOT, load, save, table
 from ppo import Agent
-from ppo.defaults import available_cores
-from ppo.evaluation import chooser, play
-from ppo.interrupts import follow_parent
-from ppo.plan import Plan, make_plan
+from ppo.base.processes import Process, side_by_side
+from ppo.config.defaults import available_cores
+from ppo.playing import Player, play
+from ppo.run.plan import Plan, make_plan
 from ppo.storage.log_reader import read_log
 from ppo.storage.run_folder import RunFolder, load_policy
 from ppo.tools.evaluate import source_of
@@ -112,7 +111,7 @@ def score(name: str, seed: int) -> dict[str, Any]:
 def final_score(run: Path, episodes: int) -> float:
     policy, seeds = load_policy(run), range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + episodes)
     with source_of(RunFolder(run)).make() as env:
-        return round(fmean(play(env, policy.spaces, chooser(policy, seed), seed).score for seed in seeds), 2)
+        return round(fmean(play(env, Player(policy.spaces, policy), seed).score for seed in seeds), 2)
 
 
 def curve_steps(steps: int) -> Any:
@@ -143,15 +142,13 @@ def run(names: list[str], seeds: list[int], jobs: int) -> None:
     results = load("scores")
     done = {name: results[name]["seeds"] if is_current(results, name) else {} for name in names}
     wanted = [(name, seed) for seed in seeds for name in names if str(seed) not in done[name]]
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), follow_parent) as pool:
-        futures = {pool.submit(score, *one): one for one in wanted}
-        try:
-            for future in as_completed(futures):
-                keep(*futures[future], future.result())
-        finally:
-            for child in multiprocessing.active_children():
-                child.terminate()
-            pool.shutdown(cancel_futures=True)
+    with closing(side_by_side(lambda _: Process(lambda: score_and_keep), wanted, jobs, calls_each=1)) as futures:
+        for future in futures:
+            future.result()
+
+
+def score_and_keep(job: tuple[str, int]) -> None:
+    keep(*job, score(*job))
 
 
 def report() -> None:

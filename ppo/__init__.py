@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ppo.agent import Agent
+    from ppo.base import InputError, RunError
     from ppo.config import Config
-    from ppo.errors import InputError, RunError
-    from ppo.storage.run_folder import load_policy
+    from ppo.storage import load_policy
     from ppo.trajectories.shards import load_trajectories
 
 __all__ = ["Agent", "Config", "InputError", "RunError", "load_policy", "load_trajectories"]
@@ -17,8 +17,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Agent": "ppo.agent",
     "Config": "ppo.config",
-    "InputError": "ppo.errors",
-    "RunError": "ppo.errors",
+    "InputError": "ppo.base",
+    "RunError": "ppo.base",
     "load_policy": "ppo.storage.run_folder",
     "load_trajectories": "ppo.trajectories.shards",
 }

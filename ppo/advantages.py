@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppo.arrays import Array
+from ppo.base import Array
 
 
 def vtrace(
@@ -49,7 +49,7 @@ def _sum_backwards(terms: Array, carry: Array) -> Array:
 def standardised(advantages: Array, rhos: Array | float = 1.0) -> Array:
     """Shifted to mean 0 and scaled to deviation 1. Equal advantages all become 0.
 
-    Each takes its share of the shift by its importance weight, so a step with no weight gains none.
+    With importance weights `rhos`, each is shifted in proportion to its weight, so one of weight 0 stays 0.
     """
     centred = advantages - rhos * advantages.mean() / max(np.mean(rhos), 1e-30)
     return centred / (centred.std() + 1e-8)

@@ -1,26 +1,20 @@
 """Proximal policy optimisation (Schulman et al. 2017, arXiv 1707.06347)."""
 
-import os
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ppo.advantages import explained_variance, standardised, vtrace
-from ppo.arrays import State
-from ppo.config import Config
-from ppo.config.keys import FROM_PYTHON
-from ppo.errors import InputError
-from ppo.evaluation import Results
-from ppo.memory import Memory
-from ppo.plan import Params, Plan, make_plan
-from ppo.recorder import Recorder
+from ppo.base import InputError, Location, Snapshot
+from ppo.config import FROM_PYTHON, Config
+from ppo.memory import Rollout
+from ppo.playing import Results, Viewing, watch
 from ppo.reporting.console import open_console
-from ppo.resuming import Home, prepare_resume
-from ppo.run_state import RunState
-from ppo.seeds import Stream, generator
-from ppo.storage.run_folder import RunFolder, load_policy
-from ppo.watching import Viewing, watch
+from ppo.run.home import Home
+from ppo.run.plan import Params, Plan, make_plan
+from ppo.run.resuming import prepare_resume
+from ppo.run.run import Run
+from ppo.run.session import Session
+from ppo.storage import RunFolder, load_policy
 
 if TYPE_CHECKING:
     from ppo.networks import Actor, Critic
@@ -33,46 +27,28 @@ class Agent:
         """Collect, update and record, until the run is finished or `callback(statistics)` returns True."""
         if self._is_evaluate:
             raise InputError("this Agent was made with is_evaluate=True. Make one without it to train.")
-        run = self._run
-        recorder = Recorder(run, self._home, open_console(self._quiet))
-        with recorder.session() as collector:
-            while not run.is_finished:
-                began = time.perf_counter()
-                memory = collector.collect(run.learner.policy(), run.next_rollout_length, run.counters.iterations)
-                collected = time.perf_counter()
-                figures = self._update(memory)
-                recorder.record(memory, figures, collected - began, time.perf_counter() - collected)
+        with Session(self._run, self._home, open_console(self._quiet)).opened() as session:
+            while not self._run.is_finished:
+                rollout = session.collect()
+                figures = self._update(rollout)
+                session.record(rollout, figures)
                 if callback and callback(self.statistics):
                     break
 
-    def _update(self, memory: Memory) -> dict[str, float]:
-        """Epochs of minibatch steps on one rollout. The losses themselves are in `ppo.learner`."""
-        config, learner, counters = self.config, self._run.learner, self._run.counters
-        rates, gamma = config.rates_at(counters.steps), config.at(config.gamma, counters.steps)
-        shuffler = generator(self._run.plan.task.seed, Stream.MINIBATCHES, counters.iterations)
-        ratios = learner.before_update(memory, gamma)
-        rhos = memory.samples(ratios).clip(max=config.rho_bar)
-        sequences, losses = memory.sequences(config.steps_in_a_row), []
-        for epoch in range(0, config.num_train_epochs, config.epochs_at_once):
+    def _update(self, rollout: Rollout) -> dict[str, float]:
+        """The paper's Algorithm 1, on one rollout."""
+        from ppo.losses import clipped_surrogate, policy_gradient  # Here, since it loads TensorFlow.
+
+        config, update = self.config, self._run.begin_update(rollout)
+        loss = clipped_surrogate if config.loss == "clipped" else policy_gradient
+        for epoch in range(config.num_train_epochs):
             if epoch == 0 or config.recompute_advantages:
-                memory.estimate_values(learner.values)
-                estimates = vtrace(  # GAE, unless actors lag.
-                    memory.rewards, memory.values, memory.next_values, memory.terminated, memory.dones,
-                    gamma, config.lambda_, ratios, config.rho_bar, config.c_bar,
-                )  # fmt: skip
-                advantages, returns, values = map(memory.samples, (*estimates, memory.values))
-                advantages = (
-                    standardised(advantages, rhos) if config.normalize_advantages else advantages / learner.scale
-                )
-                samples = learner.samples(memory, advantages, returns)
-            if epoch == 0:
-                explained = explained_variance(values, returns)
-            orders = [sequences[shuffler.permutation(len(sequences))].ravel() for _ in range(config.epochs_at_once)]
-            losses.append(learner.epochs(samples, orders, rates))
-            if config.target_kl and losses[-1].approx_kl > config.target_kl:
+                update.estimate_advantages()
+            for minibatch in update.shuffled_minibatches():
+                update.step(loss, minibatch)
+            if config.target_kl and update.approx_kl() > config.target_kl:
                 break
-        learner.after_update(memory, counters.steps + len(memory))
-        return learner.summarise(losses) | rates._asdict() | {"explained_variance": explained}
+        return update.finish()
 
     def __init__(
         self,
@@ -83,7 +59,7 @@ class Agent:
         score_thresh: float | None = None,
         is_evaluate: bool = False,
         plot_interval: int | None = None,
-        train_history_path: str | os.PathLike[str] | Literal[False] | None = None,
+        train_history_path: Location | Literal[False] | None = None,
         *,
         actor_body: Any = None,
         critic_body: Any = None,
@@ -96,7 +72,7 @@ class Agent:
         changes |= {f"{role}_body": FROM_PYTHON for role in bodies}
         plan = params if isinstance(params, Plan) else make_plan(params, env, changes)
         plan.spaces.check_sizes(obs_dim, act_dim)
-        self._run = RunState(plan, eager, bodies)
+        self._run = Run(plan, eager, bodies)
         self._is_evaluate, self._quiet = is_evaluate, quiet
         self._home: Home | None = None
         if train_history_path is not False:
@@ -109,7 +85,7 @@ class Agent:
     @classmethod
     def resume(
         cls,
-        run: str | os.PathLike[str],
+        run: Location,
         env: Any = None,
         *,
         checkpoint: str | None = None,
@@ -120,11 +96,11 @@ class Agent:
         quiet: bool = False,
     ) -> "Agent":
         """The agent of a run folder, at its latest checkpoint or a named one. `train` goes on from there."""
-        plan, home, state = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
+        plan, home, snapshot = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
         agent = cls(plan, actor_body=actor_body, critic_body=critic_body, eager=eager, quiet=quiet)
         agent._home = home
-        if state:
-            agent._run.set_state(state)
+        if snapshot:
+            agent._run.restore(snapshot)
         return agent
 
     def test(self, episodes: int = 5, *, render: bool = True) -> Results:
@@ -133,17 +109,19 @@ class Agent:
         if folder and self._home and (self._home.is_started or not self._run.counters.iterations):
             policy = load_policy(folder)
         else:
+            self._run.prepare()
             folder, policy = None, self._run.learner.policy()
         viewing = Viewing(episodes, render=render)
         return watch(policy, self._run.plan.source, viewing, folder, open_console(self._quiet).say)
 
-    def get_state(self) -> State:
+    def get_state(self) -> Snapshot:
         """The whole agent, as nested dicts and lists of arrays and numbers."""
-        return self._run.get_state() | {"history": self._run.history.get_state()}
+        self._run.prepare()
+        return self._run.snapshot() | {"history": self._run.history.snapshot()}
 
-    def set_state(self, state: State) -> None:
-        self._run.set_state(state)
-        self._run.history.set_state(state["history"])
+    def set_state(self, state: Snapshot) -> None:
+        self._run.restore(state)
+        self._run.history.restore(state["history"])
         if self._home:  # What the folder holds is no longer this agent's past.
             self._home = Home(self._home.folder)
 

@@ -1,19 +1,19 @@
-"""One rollout, in preallocated [T, B] arrays."""
+"""One rollout, in preallocated [T, B] arrays. Its public name is `Memory`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ppo.arrays import Array
+from ppo.base import Array
 
 
-class Memory:
+class Rollout:
     """T steps of B environments. Row t holds an observation, the action taken and what came of it.
 
     | Field        | Shape        | Holds |
     |--------------|--------------|-------|
-    | `states`     | [T, B, size] | observations, flat and not normalised; or the records of `acting.states` |
+    | `states`     | [T, B, size] | observations, flat and not normalised; or the records of `ppo.policy.states` |
     | `actions`    | [T, B, width]| the policy's samples, before clipping and scaling |
     | `log_probs`  | [T, B]       | of those samples, under the policy that acted |
     | `rewards`    | [T, B]       | as the environment gave them |
@@ -45,7 +45,7 @@ class Memory:
         self.is_dropped = np.zeros(num_envs, bool)
         """Too far behind to learn from. Such steps still count, and so do their scores."""
         self.queue_depth = self.dropped = 0
-        """Trajectories that were waiting when this rollout was asked for, and those dropped from it."""
+        """With a policy lag: how many workers' shares were waiting for the learner, and how many were too old."""
         self.last_states = np.zeros(num_envs, state)
         """What each environment shows after row T - 1."""
         self.cut_states: dict[tuple[int, int], Array] = {}
@@ -55,7 +55,7 @@ class Memory:
         return int(np.count_nonzero(self.is_real))
 
     @classmethod
-    def joined(cls, parts: Sequence["Memory"]) -> "Memory":
+    def joined(cls, parts: Sequence["Rollout"]) -> "Rollout":
         """The rollouts of several groups of environments, side by side."""
         whole = cls(0, 0, parts[0].states.dtype, 0)
         for name, field in vars(whole).items():
@@ -90,3 +90,6 @@ class Memory:
         self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
         for cut, value in zip(cuts, values[in_order.size :], strict=True):
             self.next_values[cut] = value
+
+
+Memory = Rollout

@@ -4,8 +4,8 @@ import imageio.v3 as imageio
 import numpy as np
 
 from ppo import Agent
-from ppo.plan import make_plan
-from tests.acting.policies import rollout
+from ppo.run.plan import make_plan
+from tests.acting.policies import roll_out
 from tests.runs import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -23,7 +23,7 @@ def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
 
 def test_the_rovers_camera_shows_the_post_on_the_side_where_it_is():
     rover = f"{EXAMPLES / 'rover.py'}:Rover"
-    told, seen = (rollout(1, ENV_ID=rover, ENV_KWARGS={"camera": camera}, NUM_ENVS=4) for camera in (False, True))
+    told, seen = (roll_out(1, ENV_ID=rover, ENV_KWARGS={"camera": camera}, NUM_ENVS=4) for camera in (False, True))
     for (_, left), image in zip(told.states[0], seen.states["image_0"][0].astype(int), strict=True):
         columns = np.nonzero(image[..., 0] - image[..., 2] > 100)[1]
         assert (columns.mean() < 15.5) == (left > 0)

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import Agent, InputError, load_policy, load_trajectories
-from ppo.backend import keras
-from ppo.minibatches import padded
+from ppo.base.backend import keras
+from ppo.learning.minibatches import padded
 from ppo.tools.collect import collect
 from ppo.tools.collect_options import Options
-from ppo.tools.export import FORMATS, export
+from ppo.tools.export import FORMATS, export, open_model
 from tests import own_networks
 from tests.acting.policies import collected
 from tests.hard_toys import Errand, Everything
@@ -29,9 +29,10 @@ def score(made, episodes=40):
     return made.test(episodes, render=False)["mean"]
 
 
-def test_a_cue_is_recalled_ten_steps_later():
+@pytest.mark.parametrize("lag", [{}, {"MAX_POLICY_LAG": 1, "NUM_WORKERS": 1, "NUM_ITERATIONS": 100}])
+def test_a_cue_is_recalled_ten_steps_later(lag):
     params = {"RECURRENT": "gru", "RECURRENT_UNITS": 16, "SEQUENCE_LENGTH": 32, "LAMBDA": 1, "NUM_ITERATIONS": 50}
-    assert score(train(ENV_ID=hard_toy("Recall"), **QUICK | params)) == 1
+    assert score(train(ENV_ID=hard_toy("Recall"), **QUICK | params | lag)) == 1
 
 
 def test_stacked_frames_recall_a_cue_too():
@@ -78,7 +79,7 @@ def combined(request, tmp_path_factory):
     return made
 
 
-def test_actors_and_the_learner_agree_on_every_probability(combined):
+def test_workers_and_the_learner_agree_on_every_probability(combined):
     losses = log(combined.run_dir, "loss")
     assert_allclose(losses.approx_kl[:2], 0, atol=1e-9)
     assert (losses.approx_kl[2:] > 1e-4).all()
@@ -87,13 +88,13 @@ def test_actors_and_the_learner_agree_on_every_probability(combined):
         assert combined._run.plan.weight_counts == tuple(counts)
 
 
-def test_actors_and_the_learner_agree_on_the_critics_memory(combined):
+def test_workers_and_the_learner_agree_on_the_critics_memory(combined):
     learner = combined._run.learner
-    memory = collected(combined._run.plan, learner.policy(), 12)
-    assert memory.states["image_0"].dtype == np.uint8
-    assert memory.dones[:-1].any()
-    unrolled = combined.critic(padded(memory.states.T.ravel(), 48), length=12)[:, 0]
-    assert_allclose(learner.values(memory.states.T.ravel()), unrolled, atol=1e-4)
+    rollout = collected(combined._run.plan, learner.policy(), 12)
+    assert rollout.states["image_0"].dtype == np.uint8
+    assert rollout.dones[:-1].any()
+    unrolled = combined.critic(padded(rollout.states.T.ravel(), 48), length=12)[:, 0]
+    assert_allclose(learner.values(rollout.states.T.ravel()), unrolled, atol=1e-4)
 
 
 def test_a_resume_goes_on_with_the_same_memories(combined, tmp_path):
@@ -121,7 +122,19 @@ def test_each_format_exports_it(combined, kind, tmp_path):
         with pytest.raises(InputError, match="not Keras's own"):
             export(combined.run_dir, kind, out)
     else:
-        assert export(combined.run_dir, kind, out) < 1e-4
+        export(combined.run_dir, kind, out)
+        model, policy, env = open_model(kind, out), load_policy(combined.run_dir), Everything()
+        observation, frames = env.reset(seed=77)[0], combined.config.frame_stack
+        size = (frames - 1) * (2 + 2 * 9 * 8) + (16 if combined.config.recurrent == "lstm" else 8)
+        memory = np.zeros((1, size), "f")
+        for _ in range(6):
+            inputs = {f"observation_{name}": value[None] for name, value in observation.items()}
+            outputs = model(inputs | {"action_mask": np.float32([env.action_masks()]), "memory": memory})
+            action, memory = policy.act(observation, action_mask=env.action_masks()), outputs["next_memory"]
+            assert_array_equal(outputs["action_0"][0], action[0])
+            assert_array_equal(outputs["action_1_valves"][0], action[1]["valves"])
+            assert_allclose(outputs["action_1_arm"][0], action[1]["arm"], atol=1e-4)
+            observation = env.step(action)[0]
 
 
 def test_a_network_passed_from_python_learns_and_is_kept_whole(tmp_path):
@@ -132,7 +145,8 @@ def test_a_network_passed_from_python_learns_and_is_kept_whole(tmp_path):
     assert_array_equal(weights(made), weights(Agent(params, train_history_path=False, **bodies)))
     made.train()
     assert_allclose(load_policy(made.run_dir).act([1]), [-0.5, 0.5], atol=0.15)
-    assert export(made.run_dir, "keras", tmp_path / "own.keras") < 1e-4
+    export(made.run_dir, "keras", tmp_path / "own.keras")
+    assert_allclose(keras.saving.load_model(tmp_path / "own.keras")(np.ones((1, 1))), [[-0.5, 0.5]], atol=0.15)
     with pytest.raises(InputError, match="Pass it again, as actor_body"):
         Agent.resume(made.run_dir)
     assert_array_equal(weights(Agent.resume(made.run_dir, **bodies)), weights(made))

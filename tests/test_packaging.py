@@ -9,7 +9,7 @@ import cloudpickle
 from packaging.requirements import Requirement
 
 from ppo.acting.episodes import Ongoing
-from ppo.plan import make_plan
+from ppo.run.plan import make_plan
 from tests.acting.policies import fixed_policy
 from tests.runs import ROOT
 
@@ -41,6 +41,14 @@ def test_a_ray_node_needs_only_its_own_requirements():
     jobs = cloudpickle.dumps([(plan.task, Ongoing(), fixed_policy(plan.spaces)) for plan in plans])
     output = subprocess.check_output([sys.executable, "-c", ON_A_NODE, *absent], input=jobs, cwd=ROOT)
     assert output.count(b"steps 3") == 3
+
+
+def test_nothing_but_the_update_and_the_exports_imports_tensorflow():
+    folders = ("acting", "base", "cli", "config", "playing", "policy", "reporting", "spaces", "storage")
+    paths = [path.relative_to(ROOT) for folder in folders for path in (ROOT / "ppo" / folder).rglob("[a-z]*.py")]
+    modules = ", ".join([*(".".join(path.with_suffix("").parts) for path in paths), "ppo.agent"])
+    code = f"import sys, {modules}; print({{'tensorflow', 'keras'}} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT) == "set()\n"
 
 
 def test_a_wheel_carries_the_tuned_params(tmp_path):

@@ -1,1 +1,1 @@
-"""Playing a policy in environments, in NumPy alone."""
+"""Collecting rollouts: the acting loop, in this process, in worker processes or on Ray."""

@@ -1,20 +1,13 @@
-"""Follow episodes across rollouts: their scores, and what it takes to bring one back."""
+"""Follow episodes across rollouts, to add up their scores and to replay them after a resume."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from ppo.arrays import Array, State
-from ppo.memory import Memory
+from ppo.base import Array, Episode, Snapshot
+from ppo.memory import Rollout
 
 MAX_REPLAY_STEPS = 50_000
-
-
-class Episode(NamedTuple):
-    score: float
-    length: int
-    success: bool | None
 
 
 @dataclass
@@ -28,7 +21,7 @@ class Ongoing:
     state: Array | None = None
 
     def abandoned(self, salt: int = 0) -> "Ongoing":
-        """A fresh episode, whose number skips those that may have been played, unseen, after this one."""
+        """A fresh episode to play instead. Its number is far ahead, so no seed that a lost worker used comes again."""
         return Ongoing(self.number + 1_000_000 * (1 + salt % 1_000_003))
 
     def extend(self, rewards: Array, actions: Array) -> None:
@@ -47,33 +40,33 @@ class EpisodeTracker:
     def __init__(self, num_envs: int) -> None:
         self.ongoing = [Ongoing() for _ in range(num_envs)]
 
-    def add(self, memory: Memory) -> list[tuple[int, Episode]]:
+    def add(self, rollout: Rollout) -> list[tuple[int, Episode]]:
         """The episodes that ended, in order, each with the rollout's steps up to its end."""
         ended = []
-        steps_by = np.cumsum(memory.is_real).reshape(memory.is_real.shape)
-        for b, env_id in enumerate(memory.env_ids):
+        steps_by = np.cumsum(rollout.is_real).reshape(rollout.is_real.shape)
+        for b, env_id in enumerate(rollout.env_ids):
             episode = self.ongoing[env_id]
-            if episode.number != memory.episode_numbers[b]:  # The environment was started afresh.
-                episode = Ongoing(int(memory.episode_numbers[b]))
+            if episode.number != rollout.episode_numbers[b]:  # The environment was started afresh.
+                episode = Ongoing(int(rollout.episode_numbers[b]))
             start = 0
-            for t in np.flatnonzero(memory.dones[:, b]).tolist():
-                score = episode.score + float(memory.rewards[start : t + 1, b].sum())
-                success = None if np.isnan(memory.successes[t, b]) else bool(memory.successes[t, b])
-                length = episode.length + int(np.count_nonzero(memory.is_real[start : t + 1, b]))
+            for t in np.flatnonzero(rollout.dones[:, b]).tolist():
+                score = episode.score + float(rollout.rewards[start : t + 1, b].sum())
+                success = None if np.isnan(rollout.successes[t, b]) else bool(rollout.successes[t, b])
+                length = episode.length + int(np.count_nonzero(rollout.is_real[start : t + 1, b]))
                 ended.append((int(steps_by[t, b]), Episode(score, length, success)))
                 episode, start = Ongoing(episode.number + 1), t + 1
-            rest = start + np.flatnonzero(memory.is_real[start:, b])
-            episode.extend(memory.rewards[rest, b], memory.actions[rest, b])
-            episode.state = memory.last_states[b, ...].copy()
+            rest = start + np.flatnonzero(rollout.is_real[start:, b])
+            episode.extend(rollout.rewards[rest, b], rollout.actions[rest, b])
+            episode.state = rollout.last_states[b, ...].copy()
             self.ongoing[env_id] = episode
         return sorted(ended, key=lambda pair: pair[0])
 
-    def get_state(self) -> State:
+    def snapshot(self) -> Snapshot:
         return {"ongoing": [_copied(vars(episode)) for episode in self.ongoing]}
 
-    def set_state(self, state: State) -> None:
-        self.ongoing[:] = [Ongoing(**_copied(episode)) for episode in state["ongoing"]]
+    def restore(self, snapshot: Snapshot) -> None:
+        self.ongoing[:] = [Ongoing(**_copied(episode)) for episode in snapshot["ongoing"]]
 
 
-def _copied(episode: State) -> State:
+def _copied(episode: Snapshot) -> Snapshot:
     return episode | {"actions": list(episode["actions"])}

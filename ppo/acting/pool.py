@@ -1,21 +1,23 @@
-"""Keep workers running: replace one that crashes or hangs, a bounded number of times."""
+"""Collect in workers, and replace one that crashes or hangs, a bounded number of times."""
 
 import queue
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ppo.acting.episodes import Ongoing
 from ppo.acting.ray_workers import RayWorker, connected
-from ppo.acting.runner import Task
-from ppo.acting.worker import Request, Setup, Worker
+from ppo.acting.runner import Request, Runner, Task
+from ppo.base import RunError
+from ppo.base.processes import Process, stop_all
 from ppo.config import Config
-from ppo.errors import RunError
-from ppo.memory import Memory
+from ppo.memory import Rollout
+from ppo.policy import Policy
 
 Notify = Callable[..., None]
 """Takes a line for the user and, optionally, detail for the run's log."""
@@ -30,7 +32,7 @@ class _Seat:
     """One share of the environments, and whichever worker runs it now."""
 
     env_ids: list[int]
-    worker: Worker | RayWorker
+    worker: Process | RayWorker
     request: Request | None = None
     heard_at: float = 0.0
     has_started: bool = False
@@ -41,14 +43,14 @@ class Pool:
     def __init__(self, task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> None:
         """`episodes` is read again when a worker is replaced, so the caller keeps it current."""
         self._task, self._config, self._episodes, self._notify = task, config, episodes, notify
-        self._replies: queue.SimpleQueue[tuple[Worker | RayWorker | None, str, Any]] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[Process | RayWorker | None, str, Any]] = queue.SimpleQueue()
         self._restarts = 0
         self._reported: set[str] = set()
         self._seats: list[_Seat] = []
         with ExitStack() as stack:
             if config.ray_address:
                 stack.enter_context(connected(config.ray_address))
-            stack.callback(self._stop_workers)
+            stack.callback(lambda: stop_all([seat.worker for seat in self._seats]))
             for share in np.array_split(range(len(episodes)), config.num_workers):
                 env_ids = share.tolist()
                 self._seats.append(_Seat(env_ids, self._start(env_ids, [episodes[i] for i in env_ids])))
@@ -57,10 +59,17 @@ class Pool:
     def __len__(self) -> int:
         return len(self._seats)
 
+    def collect(self, policy: Policy, steps: int, number: int) -> Rollout:
+        """Every worker plays the same policy, and we wait for them all."""
+        for index in range(len(self)):
+            self.submit(index, Request(policy, steps, number))
+        parts = dict(filter(None, (self.next_rollout() for _ in self._seats)))
+        return Rollout.joined([parts[index] for index in sorted(parts)])
+
     def submit(self, index: int, request: Request) -> None:
         seat = self._seats[index]
         seat.request, seat.heard_at = request, time.monotonic()
-        seat.worker.send(request)
+        seat.worker.send("collect", *request)
 
     def last_heard(self, index: int) -> float:
         return self._seats[index].heard_at
@@ -69,10 +78,10 @@ class Pool:
         """Make `next_rollout` return None. Any thread may call this."""
         self._replies.put((None, "wake", None))
 
-    def next_rollout(self) -> tuple[int, Memory] | None:
+    def next_rollout(self) -> tuple[int, Rollout] | None:
         """Wait for any worker's answer, and return it with the worker's index."""
         while True:
-            if self._replies.empty():  # Otherwise the delay may be ours.
+            if self._replies.empty():  # A worker whose reply we have yet to read is not hung.
                 self._replace_the_hung()
             try:
                 worker, kind, content = self._replies.get(timeout=0.2)
@@ -88,12 +97,6 @@ class Pool:
     def close(self) -> None:
         self._closer.close()
 
-    def _stop_workers(self) -> None:
-        for seat in self._seats:
-            seat.worker.ask_to_stop()
-        for seat in self._seats:
-            seat.worker.stop()
-
     def _hear(self, seat: _Seat, kind: str, content: Any) -> bool:
         """Act on a reply. Returns whether it is a rollout."""
         seat.heard_at = time.monotonic()
@@ -101,13 +104,13 @@ class Pool:
             raise content
         if kind == "crash":
             self._replace(seat, "crashed", content)
-        elif kind == "started":
+        elif kind == "start":
             seat.has_started = True
             report_fresh_starts(content - self._reported, self._notify)
             self._reported |= content
-        elif kind == "rollout":
+        elif kind == "collect":
             seat.request, seat.failures = None, 0
-        return kind == "rollout"
+        return kind == "collect"
 
     def _replace_the_hung(self) -> None:
         timeout = self._config.worker_timeout
@@ -129,17 +132,18 @@ class Pool:
         self._notify(f"Warning: {name} {what}{cause}. Replacing it ({self._restarts} of at most {limit}).", trace)
         # Replaying leaves the run just as it would have been. If that fails too, the episode may be the cause.
         episodes = [self._episodes[env_id] for env_id in seat.env_ids]
-        if seat.failures > 1 or self._config.max_policy_lag:  # Actors that run ahead are past what the caller knows.
+        if seat.failures > 1 or self._config.max_policy_lag:  # A worker that runs ahead was beyond these episodes.
             episodes = [episode.abandoned(self._restarts) for episode in episodes]
         seat.worker, seat.has_started = self._start(seat.env_ids, episodes), False
         if seat.request:
             self.submit(self._seats.index(seat), seat.request)
 
-    def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Worker | RayWorker:
-        setup = Setup(self._task, env_ids, episodes)
+    def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Process | RayWorker:
         if self._config.ray_address:
-            return RayWorker(setup, lambda *reply: self._replies.put(reply), self._config.max_worker_restarts)
-        return Worker(setup, lambda *reply: self._replies.put(reply))
+            return RayWorker(self._task, env_ids, episodes, self._replies.put, self._config.max_worker_restarts)
+        worker = Process(partial(Runner, self._task, env_ids), self._replies.put)
+        worker.send("start", episodes)
+        return worker
 
 
 def report_fresh_starts(reasons: set[str], notify: Notify) -> None:

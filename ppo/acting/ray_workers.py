@@ -9,22 +9,23 @@ import socket
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ppo.acting.runner import Runner
-from ppo.acting.worker import GRACE_SECONDS, Request, Setup, pack
-from ppo.errors import InputError, RunError
-from ppo.extras import require
+from ppo.acting.episodes import Ongoing
+from ppo.acting.runner import Request, Runner, Task
+from ppo.base import InputError, RunError, check_installed, require
+from ppo.base.processes import GRACE_SECONDS, Deliver, pack
 
 CONNECT_SECONDS = 3.0
 
 
 def check_cluster(address: str) -> None:
-    """Ray itself would go on trying for minutes."""
+    """Refuse an address where nothing answers. Ray itself would go on trying for minutes."""
+    check_installed("ray", "ray")
     if address == "local":
         return
     host, _, port = address.rpartition(":")
@@ -47,12 +48,9 @@ def connected(address: str) -> Iterator[None]:
     check_cluster(address)
     settings = {"RAY_USAGE_STATS_ENABLED": "0"}
     if address == "local":
-        # Without the first, Ray finds its own address by way of a public DNS server, and listens on that address.
-        settings |= {
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": secrets.token_hex(),
-        }
+        # Without this, Ray finds its own address by way of a public DNS server, and listens on that address.
+        settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        settings |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     options: dict[str, Any] = {"logging_level": logging.ERROR}
     with mock.patch.dict(os.environ, settings), ExitStack() as stack:
         ray, on_sigterm = require("ray", "ray"), signal.getsignal(signal.SIGTERM)
@@ -89,7 +87,7 @@ def _without_outside_contact(ray: Any) -> Iterator[None]:
 
 
 class RemoteRunner:
-    """The actor. It answers as a worker process does."""
+    """What runs on a node. It replies as a worker process does."""
 
     def __init__(self, packed: bytes) -> None:
         self._packed = packed
@@ -99,16 +97,15 @@ class RemoteRunner:
         replies: list[tuple[str, Any]] = []
         try:
             if self._runner is None:
-                setup: Setup = pickle.loads(self._packed)
-                episodes, reasons = setup.episodes, set()
+                (task, env_ids, episodes), reasons = pickle.loads(self._packed), set()
                 with warnings.catch_warnings(action="ignore"):  # Ray uses its own deprecated names here.
                     is_restarted = require("ray", "ray").get_runtime_context().was_current_actor_reconstructed
                 if is_restarted:
-                    episodes = [episode.abandoned(request.rollout) for episode in episodes]
-                    reasons = {"Ray restarted a lost actor"}
-                self._runner = Runner(setup.task, setup.env_ids)
-                replies.append(("started", reasons | self._runner.start(episodes)))
-            return [*replies, ("rollout", self._runner.collect(*request))]
+                    episodes = [episode.abandoned(request.number) for episode in episodes]
+                    reasons = {"Ray restarted a lost worker"}
+                self._runner = Runner(task, env_ids)
+                replies.append(("start", reasons | self._runner.start(episodes)))
+            return [*replies, ("collect", self._runner.collect(*request))]
         except (InputError, RunError) as error:
             return [("fault", error)]
         except Exception:
@@ -120,33 +117,35 @@ class RemoteRunner:
 
 
 class RayWorker:
-    """The trainer's handle on an actor, with the interface of `Worker`."""
+    """The trainer's handle on a `RemoteRunner`, with the interface of `Process`."""
 
-    def __init__(self, setup: Setup, deliver: Callable[[Any, str, Any], None], max_restarts: int) -> None:
+    def __init__(
+        self, task: Task, env_ids: list[int], episodes: Sequence[Ongoing], deliver: Deliver, max_restarts: int
+    ) -> None:
         self._ray, self._deliver = require("ray", "ray"), deliver
-        setup = setup._replace(task=replace(setup.task, source=setup.task.source.portable()))
-        # A token share of a core: actors stay off nodes that offer none, yet those of a lost node always find room.
+        setup = (replace(task, source=task.source.portable()), env_ids, episodes)
+        # Ask for almost no CPU: workers avoid nodes that offer none, yet those of a lost node always find room.
         options = {"num_cpus": 0.01, "scheduling_strategy": "SPREAD"}
         remote = self._ray.remote(max_restarts=max_restarts, max_task_retries=max_restarts, **options)
-        self._actor = remote(RemoteRunner).remote(pack(setup))
+        self._remote = remote(RemoteRunner).remote(pack(setup))
         self._closing: Any = None
 
-    def send(self, request: Request) -> None:
-        self._actor.collect.remote(request).future().add_done_callback(self._on_reply)
+    def send(self, method: str, *request: Any) -> None:
+        getattr(self._remote, method).remote(Request(*request)).future().add_done_callback(self._on_reply)
 
     def stack(self) -> str:
-        return "Run `ray stack` on a node to see where its actors are."
+        return "Run `ray stack` on a node to see where its workers are."
 
     def ask_to_stop(self) -> None:
-        self._closing = self._closing or self._actor.close.remote()
+        self._closing = self._closing or self._remote.close.remote()
 
     def stop(self) -> None:
         self.ask_to_stop()
         with suppress(self._ray.exceptions.RayError):
             self._ray.get(self._closing, timeout=GRACE_SECONDS)
-        self._ray.kill(self._actor)
+        self._ray.kill(self._remote)
 
     def _on_reply(self, future: Any) -> None:
         error = future.exception()
         for kind, content in [("crash", str(error))] if error else future.result():
-            self._deliver(self, kind, content)
+            self._deliver((self, kind, content))

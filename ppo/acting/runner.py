@@ -1,23 +1,21 @@
 """The acting loop: one group of environments, one rollout at a time."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
-from ppo.acting.policy import Policy
-from ppo.acting.states import StateLayout
-from ppo.arrays import Array
+from ppo.base import Array, RunError, Stream, derive, generator
+from ppo.base.processes import heartbeat
+from ppo.envs import EnvSource
 from ppo.envs.batch import Step, success_of
 from ppo.envs.batching import make_batch
-from ppo.envs.observations import ObservationError
-from ppo.envs.source import EnvSource
-from ppo.envs.spaces import Spaces, numbers_of
-from ppo.errors import RunError
-from ppo.memory import Memory
-from ppo.seeds import Stream, derive, generator
+from ppo.memory import Rollout
+from ppo.policy import Policy, StateLayout
+from ppo.spaces import ObservationError, Spaces, numbers_of
 
 
 @dataclass(frozen=True)
@@ -32,69 +30,78 @@ class Task:
     batch_envs: bool = True
 
 
+class Request(NamedTuple):
+    """The arguments of `Runner.collect`."""
+
+    policy: Policy
+    steps: int
+    number: int
+
+
 class Runner:
-    def __init__(self, task: Task, env_ids: Sequence[int], on_step: Callable[[], None] = lambda: None) -> None:
-        self._task, self._env_ids, self._on_step = task, list(env_ids), on_step
+    def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
+        self._task, self._env_ids = task, list(env_ids)
         # For environments that draw from the global generators.
         random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         np.random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))  # noqa: NPY002
         self._batch = make_batch(task.source, len(env_ids), task.spaces, task.batch_envs)
         self._states = np.zeros(len(env_ids), task.states.dtype)
-        self._numbers = np.zeros(len(env_ids), np.int64)
+        self._episodes = np.zeros(len(env_ids), np.int64)
+        """The number of the episode that each environment is playing."""
         self._lengths = np.zeros(len(env_ids), np.int64)
 
     def start(self, episodes: Sequence[Ongoing]) -> set[str]:
-        """Bring these episodes back by replaying them. Returns why any had to give way to a fresh one."""
-        self._numbers[:] = [episode.number for episode in episodes]
+        """Replay these episodes up to where they were. Returns the reasons why any had to start afresh instead."""
+        self._episodes[:] = [episode.number for episode in episodes]
         if not self._batch.can_replay:
             were_playing = [episode.state is not None for episode in episodes]
-            self._numbers += were_playing
+            self._episodes += were_playing
             self._reset(range(len(episodes)))
             return {"a VectorEnv cannot be replayed"} if any(were_playing) else set()
         self._reset(range(len(episodes)))
         reasons = {row: reason for row, episode in enumerate(episodes) if (reason := self._replay(row, episode))}
         if reasons:
-            self._numbers[list(reasons)] += 1
+            self._episodes[list(reasons)] += 1
             self._reset(list(reasons))
         return set(reasons.values())
 
-    def collect(self, policy: Policy, steps: int, rollout: int) -> Memory:
-        """Play `steps` steps in each environment. The `rollout`'s number fixes its noise."""
+    def collect(self, policy: Policy, steps: int, number: int) -> Rollout:
+        """Play `steps` steps in each environment. The rollout's `number` fixes its noise."""
         task = self._task
-        memory = Memory(steps, len(self._env_ids), task.states.dtype, task.spaces.actions.width)
-        memory.env_ids[:], memory.episode_numbers[:] = self._env_ids, self._numbers
-        rngs = [generator(task.seed, Stream.NOISE, env_id, rollout) for env_id in self._env_ids]
+        rollout = Rollout(steps, len(self._env_ids), task.states.dtype, task.spaces.actions.width)
+        rollout.env_ids[:], rollout.episode_numbers[:] = self._env_ids, self._episodes
+        rngs = [generator(task.seed, Stream.NOISE, env_id, number) for env_id in self._env_ids]
         noise = np.stack([policy.noise(rng, steps, task.noise_beta) for rng in rngs], axis=1)
         outputs, kept = np.empty_like(noise), dict[str, Array]()
 
         for t in range(steps):
-            memory.states[t] = self._states
+            rollout.states[t] = self._states
             outputs[t] = policy.outputs(self._states, kept)
-            memory.actions[t] = samples = policy.sample(outputs[t] + noise[t])
+            rollout.actions[t] = samples = policy.sample(outputs[t] + noise[t])
             step = self._step(samples)
             self._states = task.states.following(self._states, step.frames, kept)
-            memory.rewards[t], memory.terminated[t] = step.rewards, step.terminated
-            memory.dones[t] = dones = step.terminated | step.truncated
+            rollout.rewards[t], rollout.terminated[t] = step.rewards, step.terminated
+            rollout.dones[t] = dones = step.terminated | step.truncated
             for row in step.skipped:
-                memory.is_real[t, row] = memory.rewards[t, row] = self._lengths[row] = 0
+                rollout.is_real[t, row] = rollout.rewards[t, row] = self._lengths[row] = 0
                 self._states[[row]] = task.states.first(step.frames[[row]])
             if ended := dones.nonzero()[0].tolist():
-                self._end_episodes(ended, step, memory, t)
+                self._end_episodes(ended, step, rollout, t)
 
-        memory.log_probs[:] = policy.log_prob(outputs, memory.actions)
-        memory.last_states[:] = self._states
-        return memory
+        rollout.log_probs[:] = policy.log_prob(outputs, rollout.actions)
+        rollout.last_states[:] = self._states
+        return rollout
 
     def close(self) -> None:
         self._batch.close()
 
-    def _end_episodes(self, rows: list[int], step: Step, memory: Memory, t: int) -> None:
+    def _end_episodes(self, rows: list[int], step: Step, rollout: Rollout, t: int) -> None:
         for row in rows:
             if not step.terminated[row]:
-                memory.cut_states[t, row] = self._states[row, ...].copy()
+                rollout.cut_states[t, row] = self._states[row, ...].copy()
             if (success := success_of(step.infos[row])) is not None:
-                memory.successes[t, row] = success
-            self._numbers[row] += 1
+                rollout.successes[t, row] = success
+            self._episodes[row] += 1
         self._reset(rows)
 
     def _replay(self, row: int, episode: Ongoing) -> str | None:
@@ -114,7 +121,7 @@ class Runner:
         return None
 
     def _reset(self, rows: Sequence[int]) -> None:
-        seeds = [derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._numbers[row]) for row in rows]
+        seeds = [derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._episodes[row]) for row in rows]
         try:
             frames = self._batch.reset(rows, seeds)
         except ObservationError as error:
@@ -131,7 +138,7 @@ class Runner:
             raise RunError(f"{self._task.source.name}, at a step: {error}.") from None
         if not (_is_finite(numbers_of(step.frames)) and _is_finite(step.rewards)):
             raise self._not_finite(range(len(self._env_ids))[rows], numbers_of(step.frames), step.rewards)
-        self._on_step()
+        heartbeat()
         return step
 
     def _not_finite(self, rows: Sequence[int], states: Array, rewards: Array) -> RunError:
@@ -142,7 +149,7 @@ class Runner:
         return RunError(
             f"{self._task.source.name} (environment {self._env_ids[row]}) returned "
             f"{'NaN' if np.isnan(value) else 'infinity'} in {field} at step {self._lengths[row]} of its "
-            f"episode {self._numbers[row] + 1}. Nothing from that rollout was learned. Mend the environment."
+            f"episode {self._episodes[row] + 1}. Nothing from that rollout was learned. Mend the environment."
         )
 
 

@@ -5,18 +5,11 @@ import sys
 
 import typer
 
+from ppo.base import InputError, RunError
 from ppo.cli import collect, compare, evaluate, export, plot, search, train
-from ppo.errors import InputError, RunError
 
-_COMMANDS = {
-    "train": train.train,
-    "evaluate": evaluate.evaluate,
-    "plot": plot.plot,
-    "compare": compare.compare,
-    "search": search.search,
-    "collect": collect.collect,
-    "export": export.export,
-}
+_COMMANDS = (train.train, evaluate.evaluate, plot.plot, compare.compare, search.search, collect.collect, export.export)
+_SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
 def main(only: str | None = None) -> None:
@@ -29,10 +22,11 @@ def main(only: str | None = None) -> None:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings=_SETTINGS,
     )
-    for name in [only] if only else _COMMANDS:
-        app.command(name, context_settings={"help_option_names": ["-h", "--help"]})(_COMMANDS[name])  # type: ignore[type-var]
+    for command in _COMMANDS:
+        if only in (None, command.__name__):
+            app.command(context_settings=_SETTINGS)(command)
     try:
         app(_spread_seeds(sys.argv[1:]) if only == "train" or sys.argv[1:2] == ["train"] else None)
     except (InputError, RunError) as error:

@@ -13,9 +13,7 @@ def collect(
     env: Annotated[str | None, Option(metavar="ENV_ID", help="By default, the run's own.")] = None,
     env_config: Annotated[Path | None, Option(metavar="FILE", help="The environment's arguments.")] = None,
     policy_config: Annotated[Path | None, Option(metavar="FILE", help="Your policy class's arguments.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override one of those.")
-    ] = None,
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override an entry.")] = None,
     assets: Annotated[
         list[Path] | None, Option(metavar="DIR", exists=True, file_okay=False, help="Where PyBullet finds models.")
     ] = None,

@@ -19,9 +19,9 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, alone on standard output.")] = False,
 ) -> None:
     """Watch and score a saved policy."""
-    from ppo.native_output import STDERR, STDOUT, redirected
+    from ppo.base import STDERR, STDOUT, redirected
+    from ppo.playing import Viewing
     from ppo.tools.evaluate import evaluate_run
-    from ppo.watching import Viewing
 
     viewing = Viewing(episodes, seed, stochastic, epsilon, not no_render, video)
     with redirected(STDOUT, STDERR) if as_json else nullcontext():

@@ -10,14 +10,12 @@ def search(
     seeds: Annotated[int, Option(metavar="N", min=1, help="Each trial trains on the seeds 1 to N.")] = 2,
     jobs: Annotated[int | None, Option(metavar="N", min=1, help="Trials at once.  [default: one a core]")] = None,
     assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a param.")] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", file_okay=False, help="Where the study and best.json go.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", file_okay=False, help="Where the study goes.")] = None,
     storage: Annotated[str | None, Option(metavar="URL", help="A database, in place of SQLite.")] = None,
 ) -> None:
     """Search for better params with Optuna. Run it again to go on."""
+    from ppo.config.defaults import available_cores
     from ppo.config.files import parse_assignments
-    from ppo.defaults import available_cores
     from ppo.tools.search import search
 
     search(params, parse_assignments(assignments or ()), out, trials, seeds, jobs or available_cores(), storage)

@@ -5,23 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ppo.errors import InputError
+from ppo.base import InputError
 
 
 def train(
-    params: Annotated[
-        str,
-        Argument(
-            help="A JSON, YAML or TOML file, or tuned params by name, such as pendulum. With --resume, a run's folder."
-        ),
-    ],
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a param. May be repeated.")
-    ] = None,
+    params: Annotated[str, Argument(help="A params file, or a name such as pendulum. With --resume, a run's folder.")],
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a param.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in this folder.")] = False,
-    checkpoint: Annotated[
-        str | None, Option(metavar="NAME", help="With --resume: a checkpoint's name, or best.")
-    ] = None,
+    checkpoint: Annotated[str | None, Option(metavar="NAME", help="With --resume: a checkpoint, or best.")] = None,
     seeds: Annotated[list[int] | None, Option(metavar="S...", min=0, help="Train once for each, side by side.")] = None,
     runs_dir: Annotated[Path | None, Option(metavar="DIR", help="Where runs go.  [default: runs]")] = None,
     eager: Annotated[bool, Option("--eager", help="Run the update line by line, for a debugger.")] = False,
@@ -29,10 +20,10 @@ def train(
     quiet: Annotated[bool, Option("--quiet", help="Print only warnings and errors.")] = False,
 ) -> None:
     """Train a policy."""
+    from ppo.base import STDERR, STDOUT, redirected
     from ppo.config.files import parse_assignments
-    from ppo.native_output import STDERR, STDOUT, redirected
-    from ppo.plan import make_plan
-    from ppo.resuming import prepare_resume
+    from ppo.run.plan import make_plan
+    from ppo.run.resuming import prepare_resume
 
     if checkpoint and not resume:
         raise InputError("--checkpoint goes with --resume. To start a new run from one, set INIT_FROM.")
@@ -43,11 +34,8 @@ def train(
     changes = parse_assignments(assignments or ())
     if dry_run:
         with redirected(STDOUT, STDERR):  # Keep what an environment prints out of the JSON.
-            plan = (
-                prepare_resume(params, None, checkpoint, changes, print)[0]
-                if resume
-                else make_plan(params, changes=changes)
-            )
+            resumed = prepare_resume(params, None, checkpoint, changes, print)[0] if resume else None
+            plan = resumed or make_plan(params, changes=changes)
         for note in plan.notes:
             print(note, file=sys.stderr)
         print(json.dumps(plan.config.as_params(), indent=2))
@@ -56,7 +44,7 @@ def train(
     if seeds:
         from ppo.tools.many_seeds import train_seeds
 
-        train_seeds(params, changes, seeds, runs_dir or Path("runs"), ["--eager"] * eager + ["--quiet"] * quiet)
+        train_seeds(params, changes, seeds, runs_dir or Path("runs"), eager, quiet)
         return
 
     from ppo.agent import Agent

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ppo.base import InputError, did_you_mean
 from ppo.config.values import Typed
-from ppo.errors import InputError, did_you_mean
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32

@@ -1,55 +1,40 @@
-"""Every params key: its names, its range and its default. `docs/params.md` explains them."""
+"""Every params key: its default, its limits, its meaning and whether it may change on a resume.
+
+To add a key, add a field to `Config`. `make docs` then writes its row in `docs/params.md`.
+"""
 
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic import PlainValidator as Read
 
+from ppo.base import InputError, did_you_mean
+from ppo.base.activations import ACTIVATIONS
+from ppo.config import values
+from ppo.config.key import If, Is, Key, key
 from ppo.config.schedule import Schedule, scheduled
-from ppo.config.values import (
-    arguments,
-    choice,
-    convolutions,
-    device_name,
-    flag,
-    folder_name,
-    layer_sizes,
-    number,
-    optional,
-    patterns,
-    shown,
-    text,
-    whole,
-    wrapper_list,
-)
-from ppo.errors import InputError, did_you_mean
+from ppo.config.values import choice, flag, number, optional, shown, text, whole
 
 FORMAT_VERSION = 1
 MAX_ITERATION_STEPS = 10_000_000
 FROM_PYTHON = "(from Python)"
 """What a run records as `ACTOR_BODY` or `CRITIC_BODY` for a network that was passed to `Agent`."""
 
-# Fields whose name in run_config.json is not simply their own, with spaces.
-_RECORDED_AS = {
-    "env_id": "environment id",
-    "exp_name": "experiment name",
-    "actor_hu": "actor_hidden_layers",
-    "critic_hu": "critic hidden layers",
-    "actor_lr": "actor learning rate",
-    "critic_lr": "critic learning rate",
-    "episode_steps": "duration of an episode",
-    "gamma": "discount factor",
-    "clip": "clip parameter",
-    "value_loss_coef": "value loss coefficient",
-    "entropy_loss_coef": "entropy loss coefficient",
-    "lambda_": "gae lambda",
-}
 # What run_config.json holds beside the params.
 _NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "changes")
+
+_NAMES_RUN = Is.FIXED | Is.INCIDENTAL | Is.SAME_IN_SEARCH
+_BUDGET = Is.BUDGET | Is.SAME_IN_SEARCH
+_BODY = Is.CODE | Is.CHECKED_BY_LEARNER
+_ORIGIN = Is.FIXED | Is.PATH | Is.CHECKED_BY_LEARNER
+_POSITIVE = optional(number(0, above=True))
+_RATE = scheduled(number(0))
+_SHARE = scheduled(number(0, 1))
+Scheduled = float | Schedule
+Sizes = tuple[int, ...]
 
 
 class Rates(NamedTuple):
@@ -64,85 +49,162 @@ class Rates(NamedTuple):
 class Config(BaseModel):
     """Validated params. A field is its key in lower case; `LAMBDA` is `lambda_`.
 
-    `ppo.plan` fills in the defaults that depend on the task and the machine.
+    `ppo.config.defaults` fills in the defaults that depend on the task and the machine.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     # The task
-    env_id: Annotated[str, Read(text)]
-    exp_name: Annotated[str | None, Read(optional(folder_name))] = None
-    env_kwargs: Annotated[dict[str, Any], Read(arguments)] = {}
-    max_episode_steps: Annotated[int | None, Read(optional(whole(1)))] = None
-    wrappers: Annotated[tuple[dict[str, Any], ...], Read(wrapper_list)] = ()
-    seed: Annotated[int | None, Read(optional(whole(0)))] = None
+    env_id: str = key(..., text, Is.CODE | Is.SAME_IN_SEARCH, "environment id")
+    """A Gymnasium or PyBullet id, `module:Id`, or `file.py:ClassOrFunction`."""
+    exp_name: str | None = key(None, optional(values.folder_name), _NAMES_RUN, "experiment name", rule="date and time")
+    """Names the run's folder, `runs/ENV_ID/EXP_NAME/`."""
+    env_kwargs: dict[str, Any] = key({}, values.arguments)
+    """Arguments for the environment's constructor."""
+    max_episode_steps: int | None = key(None, optional(whole(1)), rule="the task's own")
+    """A time limit. An episode that reaches it is truncated."""
+    wrappers: tuple[dict[str, Any], ...] = key((), values.wrapper_list, Is.CODE)
+    """Wrappers to put around the environment, innermost first, such as `ActionRepeat`."""
+    seed: int | None = key(None, optional(whole(0)), _NAMES_RUN, rule="random")
+    """On one machine, the same params and seed give the same weights."""
 
     # How long
-    num_iterations: Annotated[int | None, Read(optional(whole(1)))] = None
-    total_steps: Annotated[int | None, Read(optional(whole(1)))] = None
-    score_threshold: Annotated[float | None, Read(optional(number()))] = None
+    num_iterations: int | None = key(None, optional(whole(1)), _BUDGET)
+    """Stop after this many rounds of collecting and updating."""
+    total_steps: int | None = key(None, optional(whole(1)), _BUDGET, rule="1,000,000 without NUM_ITERATIONS")
+    """Stop after this many environment steps. The last rollout is shortened to fit."""
+    score_threshold: float | None = key(None, optional(number()), Is.SAME_IN_SEARCH)
+    """Stop once the mean of the last `PLOT_INTERVAL` scores is above this."""
 
     # The networks
-    actor_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
-    critic_hu: Annotated[tuple[int, ...], Read(layer_sizes)] = (64, 64)
-    activation: Annotated[str, Read(choice("relu", "tanh"))] = "relu"
-    layer_norm: Annotated[bool, Read(flag)] = False
-    frame_stack: Annotated[int, Read(whole(1, 256))] = 1
-    recurrent: Annotated[str | None, Read(optional(choice("gru", "lstm")))] = None
-    recurrent_units: Annotated[int, Read(whole(1, 4096))] = 64
-    sequence_length: Annotated[int, Read(whole(2, 10_000))] = 16
-    conv_layers: Annotated[tuple[tuple[int, ...], ...] | None, Read(optional(convolutions))] = None
-    actor_body: Annotated[str | None, Read(optional(text))] = None
-    critic_body: Annotated[str | None, Read(optional(text))] = None
-    device: Annotated[str, Read(device_name)] = "auto"
-    init_from: Annotated[str | None, Read(optional(text))] = None
-    init_exclude: Annotated[tuple[str, ...], Read(patterns)] = ()
-    pretrain_from: Annotated[str | None, Read(optional(text))] = None
-    pretrain_epochs: Annotated[int, Read(whole(1, 10_000))] = 30
+    actor_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "actor_hidden_layers")
+    """The sizes of the actor's hidden layers. With `ACTOR_BODY` there are none by default."""
+    critic_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "critic hidden layers")
+    """The same for the critic."""
+    activation: str = key("relu", choice(*ACTIVATIONS), Is.FIXED, only=If.HIDDEN)
+    """The hidden layers' activation function."""
+    layer_norm: bool = key(False, flag, Is.FIXED, only=If.HIDDEN)
+    """Put layer normalisation before each activation."""
+    frame_stack: int = key(1, whole(1, 256), Is.FIXED)
+    """How many of the latest observations the networks see."""
+    recurrent: str | None = key(None, optional(choice("gru", "lstm")), Is.FIXED)
+    """Give each network a recurrent layer of this kind."""
+    recurrent_units: int = key(64, whole(1, 4096), Is.FIXED, only=If.RECURRENT)
+    """The recurrent layer's size."""
+    sequence_length: int = key(16, whole(2, 10_000), only=If.RECURRENT)
+    """Through how many steps the recurrent layer's gradient flows."""
+    conv_layers: tuple[Sizes, ...] | None = key(None, optional(values.convolutions), Is.FIXED, rule="by image size")
+    """The convolutions that each image in the observation goes through."""
+    actor_body: str | None = key(None, optional(text), _BODY)
+    """Your own Keras network for the actor, as `file.py:function`."""
+    critic_body: str | None = key(None, optional(text), _BODY)
+    """The same for the critic."""
+    device: str = key("auto", values.device_name, Is.CHECKED_BY_LEARNER)
+    """Where the update runs."""
+    init_from: str | None = key(None, optional(text), _ORIGIN)
+    """Start from the weights of this run, checkpoint or policy."""
+    init_exclude: tuple[str, ...] = key((), values.patterns, Is.FIXED)
+    """Variables that are not taken from `INIT_FROM`."""
+    pretrain_from: str | None = key(None, optional(text), _ORIGIN)
+    """First fit the networks to the episodes that `ppo collect` recorded in this folder."""
+    pretrain_epochs: int = key(30, whole(1, 10_000), Is.FIXED)
+    """Passes over the episodes of `PRETRAIN_FROM`."""
 
     # Collecting
-    episode_steps: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 2048
-    num_envs: Annotated[int, Read(whole(1, 4096))] = 16
-    num_workers: Annotated[int, Read(whole(0, 4096))] = 0
-    worker_timeout: Annotated[float | None, Read(optional(number(0, above=True)))] = 600.0
-    max_worker_restarts: Annotated[int, Read(whole(0))] = 10
-    batch_envs: Annotated[bool, Read(flag)] = True
-    log_std: Annotated[float | Schedule | None, Read(optional(scheduled(number(-10, 3))))] = None
-    noise_beta: Annotated[float | None, Read(optional(number(0, 2)))] = None
+    episode_steps: int = key(2048, whole(1, MAX_ITERATION_STEPS), recorded="duration of an episode")
+    """Steps in an iteration's rollout, over all environments, rounded up to a multiple of `NUM_ENVS`. Despite its
+    name, it is not a time limit."""
+    num_envs: int = key(16, whole(1, 4096), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS")
+    """Copies of the environment, over all workers."""
+    num_workers: int = key(0, whole(0, 4096), Is.INCIDENTAL, rule="one a core, with two copies or more each")
+    """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, with the
+    exceptions under "What changes the result", nothing else."""
+    worker_timeout: float | None = key(600.0, _POSITIVE, Is.INCIDENTAL)
+    """Seconds without a step before a worker counts as hung. `null` waits for ever."""
+    max_worker_restarts: int = key(10, whole(0), Is.INCIDENTAL)
+    """How many crashed or hung workers are replaced before the run gives up."""
+    batch_envs: bool = key(True, flag)
+    """Train on ppo's faster, batched versions of Pendulum and of PyBullet's walking robots."""
+    # The noise is learned where a bonus must act on it, or where the run is meant to end before a schedule would.
+    log_std: Scheduled | None = key(
+        None,
+        optional(scheduled(number(-10, 3))),
+        Is.LEARNED_OR_SCHEDULED,
+        defaults={If.BOX: Schedule(-0.7, -1.6), If.LEARNED_NOISE: -0.7},
+        only=If.BOX,
+    )
+    """The log of the exploration noise's standard deviation, where the action's bounds are at ±1. A number is a
+    starting value, which is then learned. A schedule is followed, and not learned."""
+    noise_beta: float | None = key(None, optional(number(0, 2)), defaults={If.BOX: 0.5}, only=If.BOX)
+    """How slowly the noise changes from step to step: its power falls as 1/f^β. 0 is white noise, and 1 is pink."""
 
     # Updating
-    num_train_epochs: Annotated[int, Read(whole(1, 10_000))] = 10
-    minibatch_size: Annotated[int, Read(whole(1, MAX_ITERATION_STEPS))] = 128
-    actor_lr: Annotated[float | Schedule, Read(scheduled(number(0)))] = Schedule(5e-4, 0.0)
-    critic_lr: Annotated[float | Schedule, Read(scheduled(number(0)))] = Schedule(1e-3, 0.0)
-    gamma: Annotated[float | Schedule, Read(scheduled(number(0, 1)))] = 0.99
-    lambda_: Annotated[float, Read(number(0, 1))] = 0.9
-    clip: Annotated[float | Schedule, Read(scheduled(number(0, 1)))] = 0.2
-    value_loss_coef: Annotated[float, Read(number(0))] = 0.5
-    entropy_loss_coef: Annotated[float | Schedule, Read(scheduled(number(0)))] = 0.0
-    bound_loss_coef: Annotated[float | None, Read(optional(number(0)))] = None
-    max_grad_norm: Annotated[float | None, Read(optional(number(0, above=True)))] = 0.5
-    target_kl: Annotated[float | None, Read(optional(number(0, above=True)))] = None
-    recompute_advantages: Annotated[bool, Read(flag)] = False
-    normalize_observations: Annotated[bool, Read(flag)] = True
-    normalize_advantages: Annotated[bool, Read(flag)] = True
-    scale_rewards: Annotated[bool, Read(flag)] = True
+    num_train_epochs: int = key(10, whole(1, 10_000))
+    """Passes over each rollout. The impala `LOSS` always takes one."""
+    minibatch_size: int = key(128, whole(1, MAX_ITERATION_STEPS))
+    """Samples in each gradient step. It need not divide `EPISODE_STEPS`."""
+    actor_lr: Scheduled = key(
+        Schedule(5e-4, 0.0), _RATE, recorded="actor learning rate", defaults={If.NO_BOX: Schedule(1e-3, 0.0)}
+    )
+    """The learning rate of the actor's Adam."""
+    critic_lr: Scheduled = key(Schedule(1e-3, 0.0), _RATE, recorded="critic learning rate")
+    """The learning rate of the critic's Adam."""
+    gamma: Scheduled = key(0.99, _SHARE, recorded="discount factor")
+    """The discount."""
+    lambda_: float = key(0.9, number(0, 1), recorded="gae lambda", defaults={If.NO_BOX: 0.95, If.IMPALA: 1.0})
+    """GAE's λ."""
+    # With a lag, what an update did shows in the data only some updates later. A discrete policy can collapse by then.
+    clip: Scheduled = key(0.2, _SHARE, recorded="clip parameter", defaults={If.LAGGING_NO_BOX: 0.1}, only=If.CLIPPED)
+    """How far from 1 the ratio of an action's new probability to its old one may move."""
+    value_loss_coef: float = key(0.5, number(0), recorded="value loss coefficient")
+    """The weight of the critic's loss. Adam ignores a loss's scale, so this matters only through `MAX_GRAD_NORM`."""
+    # With no Box, only the entropy bonus keeps a policy exploring.
+    entropy_loss_coef: Scheduled = key(
+        0.0, _RATE, recorded="entropy loss coefficient", defaults={If.NO_BOX: Schedule(0.01, 0.0), If.IMPALA: 0.01}
+    )
+    """The weight of the entropy bonus."""
+    bound_loss_coef: float | None = key(None, optional(number(0)), defaults={If.BOX: 0.01}, only=If.BOX)
+    """The weight of the penalty on mean actions beyond ±1.1, where the bounds are at ±1."""
+    max_grad_norm: float | None = key(0.5, _POSITIVE)
+    """Clip each network's gradient to this norm. `null` turns that off."""
+    target_kl: float | None = key(None, _POSITIVE, only=If.CLIPPED)
+    """End the update after an epoch whose mean `approx_kl` is above this."""
+    recompute_advantages: bool = key(False, flag, only=If.CLIPPED)
+    """Estimate the advantages again before each epoch, with the critic as it is by then."""
+    normalize_observations: bool = key(True, flag, Is.FIXED)
+    """Shift and scale observations by their running mean and standard deviation."""
+    normalize_advantages: bool = key(True, flag, defaults={If.IMPALA: False})
+    """Shift and scale each rollout's advantages to mean 0 and standard deviation 1."""
+    scale_rewards: bool = key(True, flag, Is.FIXED)
+    """Let the critic learn in units of the discounted return's running standard deviation."""
 
-    # Actors that run ahead, and clusters
-    max_policy_lag: Annotated[int, Read(whole(0, 100))] = 0
-    queue_size: Annotated[int | None, Read(optional(whole(1)))] = None
-    rho_bar: Annotated[float, Read(number(1))] = 1.0
-    c_bar: Annotated[float, Read(number(0))] = 1.0
-    loss: Annotated[str, Read(choice("clipped", "impala"))] = "clipped"
-    ray_address: Annotated[str | None, Read(optional(text))] = None
+    # Workers that run ahead, and Ray
+    max_policy_lag: int = key(0, whole(0, 100))
+    """How many updates behind the learner a worker's policy may be. With 0, collecting and updating take turns."""
+    queue_size: int | None = key(None, optional(whole(1)), rule="MAX_POLICY_LAG * NUM_WORKERS", only=If.LAGGING)
+    """How many workers' shares of a rollout may wait for the learner."""
+    rho_bar: float = key(1.0, number(1), only=If.LAGGING)
+    """The cap on V-trace's importance weight rho."""
+    c_bar: float = key(1.0, number(0), only=If.LAGGING)
+    """The cap on V-trace's trace coefficient c. It may not be above `RHO_BAR`."""
+    loss: str = key("clipped", choice("clipped", "impala"))
+    """PPO's clipped loss, or IMPALA's one-pass policy gradient."""
+    ray_address: str | None = key(None, optional(text))
+    """Run the workers on Ray: `local`, or a cluster's `HOST:PORT`."""
 
     # Recording
-    plot_interval: Annotated[int, Read(whole(1))] = 100
-    save_every: Annotated[int | None, Read(optional(whole(1)))] = None
-    keep_checkpoints: Annotated[int, Read(whole(2))] = 3
-    keep_every_hours: Annotated[float | None, Read(optional(number(0, above=True)))] = 5.0
-    eval_every: Annotated[int, Read(whole(0))] = 0
-    eval_episodes: Annotated[int, Read(whole(1, 100_000))] = 5
+    plot_interval: int = key(100, whole(1), Is.INCIDENTAL)
+    """Iterations between redraws of `progress.png`, which is also redrawn every 20 seconds."""
+    save_every: int | None = key(None, optional(whole(1)), Is.INCIDENTAL)
+    """Iterations between saves, beside those made every 20 seconds."""
+    keep_checkpoints: int = key(3, whole(2), Is.INCIDENTAL)
+    """How many of the latest checkpoints are kept."""
+    keep_every_hours: float | None = key(5.0, _POSITIVE, Is.INCIDENTAL)
+    """Also keep one checkpoint for each such stretch of training. `null` keeps none."""
+    eval_every: int = key(0, whole(0), Is.INCIDENTAL, rule="a tenth of the run, and at least 10")
+    """Iterations between evaluations. There is one at the end too. 0 turns them all off."""
+    eval_episodes: int = key(5, whole(1, 100_000), Is.INCIDENTAL)
+    """Episodes in each evaluation."""
 
     def __init__(self, /, **params: Any) -> None:
         try:
@@ -156,6 +218,9 @@ class Config(BaseModel):
     def given(self) -> dict[str, Any]:
         """The fields that were set, not left to their defaults."""
         return {field: value for field, value in self if field in self.model_fields_set}
+
+    def is_default(self, field: str) -> bool:
+        return getattr(self, field) == Config.model_fields[field].default
 
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         return Config(**self.given() | by_field(changes))
@@ -183,10 +248,10 @@ class Config(BaseModel):
         return min(self.sequence_length, self.rollout_length) if self.recurrent else 1
 
     @property
-    def epochs_at_once(self) -> int:
-        """All of them, which saves calls, unless something must happen in between or they are very large."""
-        is_small = self.num_train_epochs * self.iteration_steps <= 1_000_000
-        return self.num_train_epochs if is_small and not (self.target_kl or self.recompute_advantages) else 1
+    def layer_options(self) -> dict[str, Any]:
+        """The arguments of `ppo.policy.layers.lay_out` that the actor and the critic have in common."""
+        names = ("activation", "layer_norm", "normalize_observations", "conv_layers", "recurrent", "recurrent_units")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def planned_steps(self) -> int:
@@ -200,6 +265,11 @@ class Config(BaseModel):
         return Rates(*(self.at(getattr(self, field), step) for field in Rates._fields))
 
 
+def fields_that(traits: Is) -> list[str]:
+    """Those with any of these traits."""
+    return [field for field in KEYS if KEYS[field].traits & traits]
+
+
 def key_of(field: str) -> str:
     return field.rstrip("_").upper()
 
@@ -207,8 +277,8 @@ def key_of(field: str) -> str:
 def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
     """Params under their fields' names, however their keys were spelled."""
     fields: dict[str, Any] = {}
-    for key, value in params.items():
-        name = _folded(str(key))
+    for spelt, value in params.items():
+        name = _folded(str(spelt))
         if name == "format_version" and value != FORMAT_VERSION:
             raise InputError(
                 f"has format version {shown(value)}; this ppo reads version {FORMAT_VERSION}. Upgrade ppo."
@@ -219,19 +289,19 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError("SEARCH holds ranges for `ppo search`. Train on the best.json that it writes.")
         if name not in _FIELDS:
             near = did_you_mean(name, {spelling: key_of(field) for spelling, field in _FIELDS.items()})
-            raise InputError(f"unknown key {shown(key)}.{near or ' docs/params.md lists the keys.'}")
+            raise InputError(f"unknown key {shown(spelt)}.{near or ' docs/params.md lists the keys.'}")
         if _FIELDS[name] in fields:
-            raise InputError(f"{key_of(_FIELDS[name])} is given twice, once as {shown(key)}. Keep one.")
+            raise InputError(f"{key_of(_FIELDS[name])} is given twice, once as {shown(spelt)}. Keep one.")
         fields[_FIELDS[name]] = value
     return fields
 
 
-def _folded(key: str) -> str:
-    return re.sub(r"[\s_-]+", "_", key.lower()).strip("_")
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.lower()).strip("_")
 
 
 def _recorded_name(field: str) -> str:
-    return _RECORDED_AS.get(field, field.replace("_", " "))
+    return KEYS[field].recorded or field.replace("_", " ")
 
 
 def _plain(value: Any) -> Any:
@@ -240,4 +310,5 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
-_FIELDS = {_folded(name): field for field in Config.model_fields for name in (field, _recorded_name(field))}
+KEYS: dict[str, Key] = {field: info.metadata[0] for field, info in Config.model_fields.items()}
+_FIELDS = {_folded(name): field for field in KEYS for name in (field, _recorded_name(field))}

@@ -50,4 +50,5 @@ def scheduled(number: Reader[float]) -> Reader[float | Schedule]:
             raise ValueError(f"must end after it starts, not at step {end_step:,}")
         return Schedule(number(parts["start"]), number(parts["end"]), start_step, end_step)
 
+    read.__doc__ = f"{number.__doc__}, or a schedule"
     return read

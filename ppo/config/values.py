@@ -1,6 +1,7 @@
 """The kinds of value that params take, read as people type them.
 
-Each function returns the clean value, or raises `ValueError` with a clause to follow the key's name.
+Each function returns the clean value, or raises `ValueError` with a clause to follow the key's name. Its docstring
+is what the manual gives as the key's allowed values.
 """
 
 import json
@@ -73,6 +74,8 @@ def number(low: float = -math.inf, high: float = math.inf, *, above: bool = Fals
             raise ValueError(f"must {span}, not {shown(value)}")
         return result
 
+    bound = f"above {low:,}" if above else f"{low:,} or more" if low > -math.inf else "a number"
+    read.__doc__ = f"{low:,} to {high:,}" if high < math.inf else bound
     return read
 
 
@@ -86,6 +89,7 @@ def whole(low: int, high: int = 10**15) -> Reader[int]:
             raise ValueError(f"must be a whole number, not {shown(value)}")
         return int(result)
 
+    read.__doc__ = f"{low:,}, {low + 1:,}, ..." + (f" {high:,}" if high < 10**15 else "")
     return read
 
 
@@ -95,10 +99,12 @@ def optional(reader: Reader[T]) -> Reader[T | None]:
             return None
         return reader(value)
 
+    read.__doc__ = f"{reader.__doc__}, or null"
     return read
 
 
 def flag(value: Any) -> bool:
+    """true or false"""
     word = str(value).strip().lower()
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError(f"must be true or false, not {shown(value)}")
@@ -111,16 +117,19 @@ def choice(*choices: str) -> Reader[str]:
             raise ValueError(f"must be one of {', '.join(choices)}, not {shown(value)}")
         return word
 
+    read.__doc__ = ", ".join(choices)
     return read
 
 
 def text(value: Any) -> str:
+    """text"""
     if value is None or isinstance(value, bool | dict | list | tuple) or not spelling(value).strip():
         raise ValueError(f"must be text, not {shown(value)}. Put it in quotes")
     return spelling(value).strip()
 
 
 def folder_name(value: Any) -> str:
+    """a folder's name"""
     name = text(value)
     if re.search(r'[/\\:*?"<>|]|^\.|\.$', name) or not name.isprintable() or len(name.encode()) > 200:
         raise ValueError(
@@ -131,6 +140,7 @@ def folder_name(value: Any) -> str:
 
 
 def layer_sizes(value: Any) -> tuple[int, ...]:
+    """up to 32 sizes, each up to 8,192"""
     sizes = [value] if isinstance(value, numbers.Real) else value
     if not isinstance(sizes, list | tuple) or len(sizes) > 32:
         raise ValueError(f"must be a list of at most 32 sizes, such as [64, 64], not {shown(value)}")
@@ -142,7 +152,7 @@ def _one_or_many(value: Any) -> Sequence[Any]:
 
 
 def patterns(value: Any) -> tuple[str, ...]:
-    """Regular expressions, or one alone."""
+    """regular expressions"""
     texts = tuple(map(text, _one_or_many(value)))
     for pattern in texts:
         try:
@@ -153,7 +163,7 @@ def patterns(value: Any) -> tuple[str, ...]:
 
 
 def arguments(value: Any) -> dict[str, Any]:
-    """Keyword arguments that `run_config.json` can record."""
+    """names with values that JSON can hold"""
     if value is not None and not isinstance(value, Mapping):
         raise ValueError(f'must be names with values, such as {{"g": 9.81}}, not {shown(value)}')
     try:
@@ -164,7 +174,7 @@ def arguments(value: Any) -> dict[str, Any]:
 
 
 def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
-    """Each is a name, or a name with its arguments."""
+    """up to 32 names, each alone or with its arguments"""
     entries = _one_or_many(value)
     if len(entries) > 32 or any(isinstance(entry, Mapping) and len(entry) != 1 for entry in entries):
         example = '["ClipAction", {"ActionRepeat": {"steps": 4}}]'
@@ -174,6 +184,7 @@ def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
 
 
 def convolutions(value: Any) -> tuple[tuple[int, ...], ...]:
+    """up to 32 of [filters, size, stride]"""
     is_list = isinstance(value, list | tuple) and 0 < len(value) <= 32
     if not is_list or not all(isinstance(layer, list | tuple) and len(layer) == 3 for layer in value):
         raise ValueError(
@@ -183,6 +194,7 @@ def convolutions(value: Any) -> tuple[tuple[int, ...], ...]:
 
 
 def device_name(value: Any) -> str:
+    """auto, cpu, gpu, gpu:1, ..."""
     if not re.fullmatch(r"auto|[cg]pu(:\d{1,3})?", word := str(value).strip().lower()):
         raise ValueError(f"must be auto, cpu, gpu or a numbered one such as gpu:1, not {shown(value)}")
     return word

@@ -1,19 +1,11 @@
 """A user's own environment, with Gymnasium's API or the old Gym's, as a Gymnasium environment."""
 
-import inspect
 from typing import Any
 
 import gymnasium
 
-from ppo.envs.spaces import describe, rebuild
-from ppo.errors import InputError
-
-
-def accepts(function: Any, argument: str, *, by_name: bool = False) -> bool:
-    """Whether a call may pass `argument`: as a named parameter or, unless `by_name`, in **kwargs."""
-    parameters = inspect.signature(function).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return argument in parameters or (takes_any and not by_name)
+from ppo.base import InputError, accepts
+from ppo.spaces import describe, rebuild
 
 
 class Adapter(gymnasium.Env[Any, Any]):
@@ -32,10 +24,9 @@ class Adapter(gymnasium.Env[Any, Any]):
         self._renders_by_mode = hasattr(env, "render") and accepts(env.render, "mode", by_name=True)
 
         metadata = getattr(env, "metadata", {})
-        self.metadata = {
-            "render_modes": metadata.get("render_modes") or metadata.get("render.modes", []),
-            "render_fps": metadata.get("render_fps") or metadata.get("video.frames_per_second"),
-        }
+        modes = metadata.get("render_modes") or metadata.get("render.modes", [])
+        rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")
+        self.metadata = {"render_modes": modes, "render_fps": rate}
         self._core = getattr(env, "unwrapped", env)
         self._own_mode = getattr(env, "render_mode", None)
         self.render_mode = self._own_mode

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from ppo.arrays import Array
-from ppo.envs.masks import KEY
+from ppo.base import Array
 from ppo.envs.source import EnvSource
-from ppo.envs.spaces import Spaces
 from ppo.envs.vector import Rows, Shown
+from ppo.spaces import KEY, Spaces
 
 ALL = slice(None)
 

@@ -11,7 +11,7 @@ from ppo.envs.batch import Batch, Singles, UsersVector
 from ppo.envs.bullet.robots import ROBOTS
 from ppo.envs.pendulum import BatchedPendulums
 from ppo.envs.source import EnvSource
-from ppo.envs.spaces import Spaces
+from ppo.spaces import Spaces
 
 
 def make_batch(source: EnvSource, count: int, spaces: Spaces, batch_envs: bool) -> Batch:

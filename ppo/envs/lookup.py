@@ -1,40 +1,19 @@
 """Find what an `ENV_ID` names: a registered id, `module:Id`, or `file.py:ClassOrFunction`."""
 
 import copy
-import functools
 import importlib
 import importlib.util
 import sys
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any, cast
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ppo.errors import InputError, did_you_mean
-
-
-@dataclass(frozen=True)
-class InFile:
-    """A class or function in a user's file. It travels to a worker by name, and is imported there."""
-
-    path: Path
-    name: str
-
-    def load(self) -> Any:
-        return getattr(_import_file(self.path), self.name, None)
-
+from ppo.base import InFile, InputError, did_you_mean, find_file, import_file
 
 Maker = EnvSpec | InFile | Callable[..., Any]
-
-
-def loaded(maker: Any) -> Any:
-    """The class or function itself, if this only names one in a file."""
-    return maker.load() if isinstance(maker, InFile) else maker
 
 
 def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tuple[str, Maker]:
@@ -50,7 +29,7 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
         return spec.id, spec
     if place.lower().endswith(".py"):
         path = find_file(Path(place).expanduser(), beside, what)
-        place, module = str(path), _import_file(path)
+        place, module = str(path), import_file(path)
         if callable(getattr(module, name, None)):
             return f"{place}:{name}", InFile(path, name)
     else:
@@ -72,28 +51,6 @@ def look_up_callable(name: str, beside: Path | None, what: str) -> tuple[str, Ma
     if isinstance(maker, EnvSpec):
         raise InputError(f"{what} {name} names an environment. Name a class or function.")
     return recorded, maker
-
-
-def find_file(path: Path, beside: Path | None, what: str) -> Path:
-    # The last place serves a run folder that came from another machine with the file copied into it.
-    for candidate in (path, beside / path, beside / path.name) if beside else (path,):
-        if candidate.is_file():
-            return candidate.resolve()
-    raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
-
-
-@functools.cache
-def _import_file(path: Path) -> ModuleType:
-    name = f"_ppo_env_{zlib.crc32(bytes(path)):08x}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # For the file's own imports.
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    # A worker cannot import it by this name, so its classes must travel whole, not by reference.
-    importlib.import_module("cloudpickle").register_pickle_by_value(module)
-    return module
 
 
 def _versions(name: str) -> list[EnvSpec]:

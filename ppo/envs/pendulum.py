@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.arrays import Array
+from ppo.base import Array
 from ppo.envs.batch import ALL, Step
 from ppo.envs.source import EnvSource, time_limit_of
 

@@ -13,13 +13,12 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
-from ppo.envs.adapter import Adapter, accepts
-from ppo.envs.lookup import Maker, loaded, look_up
-from ppo.envs.masks import KEY, MaskFromMethod
-from ppo.envs.spaces import Spaces
+from ppo.base import InputError, accepts, loaded
+from ppo.envs.adapter import Adapter
+from ppo.envs.lookup import Maker, look_up
 from ppo.envs.vector import FirstRow
-from ppo.envs.wrappers import Wrapper
-from ppo.errors import InputError
+from ppo.envs.wrappers import MaskFromMethod, Wrapper
+from ppo.spaces import KEY, Spaces
 
 Env = gymnasium.Env[Any, Any]
 

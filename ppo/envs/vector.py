@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
-from ppo.envs.masks import KEY
-from ppo.errors import InputError
+from ppo.base import InputError
+from ppo.spaces import KEY
 
 Vector = VectorEnv[Any, Any, Any]
 

@@ -1,6 +1,6 @@
 """The `WRAPPERS` of a params file: ours, Gymnasium's, or a user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ppo.envs.lookup import loaded, look_up_callable
-from ppo.errors import InputError, did_you_mean
+from ppo.base import InputError, did_you_mean, loaded
+from ppo.envs.lookup import look_up_callable
+from ppo.spaces import KEY
 
 # Their statistics would be lost with the process, and the saved policy would be wrong without them.
 _REFUSED = {"NormalizeObservation": "NORMALIZE_OBSERVATIONS", "NormalizeReward": "SCALE_REWARDS"}
@@ -33,6 +34,24 @@ class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
             if terminated or truncated:
                 break
         return observation, total, terminated, truncated, info
+
+
+class MaskFromMethod(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Puts what an `action_masks()` method says where the rest of ppo looks: in `info`."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], method: Callable[[], Any]) -> None:
+        super().__init__(env)
+        self._method = method
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, {**info, KEY: self._method()}
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if not (terminated or truncated):
+            info = {**info, KEY: self._method()}
+        return observation, reward, terminated, truncated, info
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""What users see: the console, curves, windows and videos."""
+"""What users see of a run's progress: the console and the plots."""

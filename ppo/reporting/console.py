@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -27,12 +28,16 @@ class Console:
     """Shows warnings alone."""
 
     shows_plots = False
+    log: Callable[[str], None] | None = None
 
     def say(self, text: str) -> None:
         pass
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: str, detail: str = "") -> None:
+        """A line on standard error. The run's log gets it too, with the `detail`."""
         print(text, file=sys.stderr, flush=True)
+        if self.log:
+            self.log(f"{text}\n{detail}".strip())
 
     def show_status(self, status: Status) -> None:
         pass

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ppo.arrays import Array
-from ppo.history import Series
+from ppo.base import Array
+from ppo.storage import Series
 
 MAX_POINTS = 1000
 PANELS = ("Score", "Actor loss", "Critic loss")

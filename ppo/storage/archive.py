@@ -1,4 +1,4 @@
-"""A state in an .npz file: a JSON header that points at the arrays beside it. No pickles.
+"""A snapshot in an .npz file: a JSON header that points at the arrays beside it. No pickles.
 
 The zip format gives each member a CRC-32, which is checked as the member is read.
 """
@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.arrays import Array, State
-from ppo.errors import InputError
+from ppo.base import Array, InputError, Snapshot
 from ppo.storage.atomic import replacing
 
 VERSIONS = {"policy": 1, "checkpoint": 1}
@@ -22,7 +21,7 @@ class DamagedError(InputError):
     """A stored file is cut short, corrupted, or not what its name says."""
 
 
-def save_archive(path: Path, kind: str, state: State) -> None:
+def save_archive(path: Path, kind: str, snapshot: Snapshot) -> None:
     arrays: dict[str, Array] = {}
 
     def lifted(node: Any, name: str) -> Any:
@@ -35,12 +34,12 @@ def save_archive(path: Path, kind: str, state: State) -> None:
             return [lifted(child, f"{name}.{index}") for index, child in enumerate(node)]
         return node
 
-    header = json.dumps({"format": kind, "version": VERSIONS[kind], "state": lifted(state, "")})
+    header = json.dumps({"format": kind, "version": VERSIONS[kind], "state": lifted(snapshot, "")})
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, header=np.array(header.encode()), **arrays)
 
 
-def load_archive(path: Path, kind: str) -> State:
+def load_archive(path: Path, kind: str) -> Snapshot:
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as members:
@@ -52,17 +51,15 @@ def load_archive(path: Path, kind: str) -> State:
             with np.load(file, allow_pickle=False) as arrays:
                 text = arrays["header"].item()
                 _check_header(path, json.loads(text), kind)
-                state: State = json.loads(
-                    text, object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node
-                )["state"]
-                return state
+                header = json.loads(text, object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node)
+                return header["state"]
         except InputError:
             raise
         except Exception as error:  # Damage can surface as nearly any error in zipfile, NumPy or json.
             raise DamagedError(f"{path} is damaged, or is not a ppo {kind}: {error}.") from None
 
 
-def _check_header(path: Path, header: State, kind: str) -> None:
+def _check_header(path: Path, header: Snapshot, kind: str) -> None:
     if header["format"] != kind:
         raise ValueError(f"it holds a {header['format']}")
     if header["version"] > VERSIONS[kind]:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from ppo.arrays import State
-from ppo.errors import InputError
+from ppo.base import InputError, Snapshot
 from ppo.storage.archive import DamagedError, load_archive, save_archive
 
 
@@ -21,15 +20,15 @@ class Checkpoints:
         names = (re.fullmatch(r"iteration-(\d{6,})", path.stem) for path in self.folder.glob("*.npz"))
         return sorted(int(name[1]) for name in names if name)
 
-    def save(self, iteration: int, state: State) -> None:
-        save_archive(self.path(iteration), "checkpoint", state)
+    def save(self, iteration: int, snapshot: Snapshot) -> None:
+        save_archive(self.path(iteration), "checkpoint", snapshot)
 
     def prune(self, keep_last: int, keep_too: Collection[int]) -> None:
         for iteration in self.iterations()[:-keep_last]:
             if iteration not in keep_too:
                 self.path(iteration).unlink()
 
-    def load(self, name: str, warn: Callable[[str], None]) -> State:
+    def load(self, name: str, warn: Callable[[str], None]) -> Snapshot:
         """By file name, by iteration, `best`, or `latest`, which passes over damaged ones."""
         word = Path(name).name.lower().removesuffix(".npz").removeprefix("iteration-")
         iterations = self.iterations()
@@ -45,7 +44,7 @@ class Checkpoints:
             raise InputError(f'{self.folder.parent} has no checkpoint "{name}". It has: {names}.')
         return load_archive(self.path(int(word)), "checkpoint")
 
-    def _latest(self, warn: Callable[[str], None]) -> State:
+    def _latest(self, warn: Callable[[str], None]) -> Snapshot:
         for iteration in reversed(self.iterations()):
             try:
                 return load_archive(self.path(iteration), "checkpoint")

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import filelock
 
-from ppo.commands import command
-from ppo.errors import InputError
+from ppo.base import InputError, command
 from ppo.storage.atomic import holds_anything
 from ppo.storage.run_folder import RunFolder
 

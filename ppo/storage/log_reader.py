@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ppo.arrays import Array
-from ppo.errors import InputError
+from ppo.base import Array, InputError
 
 MAX_BYTES = 2**30
 
@@ -18,7 +17,10 @@ def read_log(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
     """Those columns by name. An empty cell is NaN, and a last row still being written is left out."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 2**30} GiB, too large for a log.")
-    raw = path.read_bytes()
+    return parse_log(path.read_bytes(), path, required, optional)
+
+
+def parse_log(raw: bytes, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Array]:
     try:
         text = raw.decode(json.detect_encoding(raw))
         lines = text.splitlines()
@@ -33,7 +35,7 @@ def read_log(path: Path, required: Sequence[str], optional: Sequence[str] = ()) 
         for number, row in rows.items():
             if len(row) < len(header) or any(cell.strip() for cell in row[len(header) :]):
                 raise ValueError(f"line {number} has {len(row)} cells under {len(header)} headings")
-        # Only a spreadsheet that writes decimal commas has commas in cells that other marks divide.
+        # Where the delimiter is not a comma, a comma in a cell can only be a decimal comma.
         decimal_comma = delimiter != "," and any("," in line for line in lines[first + 1 :])
         return {
             name: np.array([_number(row[header.index(key)], number, decimal_comma) for number, row in rows.items()])

@@ -2,31 +2,40 @@
 
 Each row goes to a master copy under checkpoints/, and from there to the file that users see. So
 whatever happens to that file, it can be written again, and a resume never has to trust it.
+
+The master copy only ever grows, so a checkpoint can mark a place in it by its length. When a log gains a column, the
+master gets a second header line. The users' file is then written again with one header, and empty cells in old rows.
 """
 
 import itertools
+import re
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ppo.arrays import State
+from ppo.base import Snapshot
 from ppo.storage.atomic import sync, write_whole
 
 Cell = float | int | None
+
+_HEADER = re.compile(rb"^,.*", re.MULTILINE)
 
 
 class Log:
     def __init__(self, run: Path, name: str, columns: Sequence[str], notify: Callable[[str], None]) -> None:
         self.public, self.master = run / name, run / "checkpoints" / f"{name}.master"
-        self.columns, self._notify = columns, notify
-        self._header = ",".join(["", *columns]).encode() + b"\n"
+        self._columns, self._notify, self._header = list(columns), notify, _line(["", *columns])
         self._size = self._crc = 0
         self._as_left: tuple[int, int, int] | None = None
         self._is_locked = False
 
-    def append(self, rows: Iterable[Sequence[Cell]]) -> None:
-        """Each row is an index, then a cell for each column."""
-        text = "".join(",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows).encode()
+    def append(self, first_index: int, rows: Sequence[Mapping[str, Cell]]) -> None:
+        """A name that the log does not have yet becomes its last column."""
+        text = b""
+        if new := [name for row in rows[:1] for name in row if name not in self._columns]:
+            self._columns += new
+            text, self._as_left = _line(["", *self._columns]), None
+        text += b"".join(_line([index, *map(row.get, self._columns)]) for index, row in enumerate(rows, first_index))
         if text:
             _append(self.master, text)
             self._size, self._crc = self._size + len(text), zlib.crc32(text, self._crc)
@@ -37,23 +46,24 @@ class Log:
         if self._is_locked:
             self._publish(b"")
 
-    def get_state(self) -> State:
+    def snapshot(self) -> Snapshot:
         return {"bytes": self._size, "crc32": self._crc}
 
-    def set_state(self, state: State | None) -> None:
+    def restore(self, snapshot: Snapshot | None) -> None:
         """Cut the log back to this position, or to its header."""
         master, public = _content(self.master), _content(self.public)
         text = self._header
-        if state is not None:
-            intact = (copy for copy in (master, public) if zlib.crc32(copy[: state["bytes"]]) == state["crc32"])
-            if (text := next(intact, b"")[: state["bytes"]]) == b"":
+        if snapshot is not None:
+            intact = (copy for copy in (master, public) if zlib.crc32(copy[: snapshot["bytes"]]) == snapshot["crc32"])
+            if (text := next(intact, b"")[: snapshot["bytes"]]) == b"":
                 self._notify(f"Warning: {self.master} is damaged, so {self.public.name} starts again from here.")
                 self._keep_aside(public, "earlier")
                 text, public = self._header, b""
-        is_ours = master.startswith(public) or (public.startswith(text) and not master.startswith(text))
+        is_ours = _came_from(public, master) or (public.startswith(text) and not master.startswith(text))
         if not is_ours:
             self._keep_aside(public, "edited")
         write_whole(self.master, text)
+        self._columns = _HEADER.findall(text)[-1].decode().split(",")[1:]
         self._size, self._crc, self._as_left = len(text), zlib.crc32(text), None
         self._publish(b"", is_ours=True)
 
@@ -63,9 +73,9 @@ class Log:
                 _append(self.public, text)
             else:
                 master = self.master.read_bytes()
-                if not is_ours and not master.startswith(public := _content(self.public)):
+                if not is_ours and not _came_from(public := _content(self.public), master):
                     self._keep_aside(public, "edited")
-                write_whole(self.public, master)
+                write_whole(self.public, as_table(master))
             self._as_left, self._is_locked = _signature(self.public), False
         except PermissionError:  # As when a spreadsheet on Windows has it open.
             if not self._is_locked:
@@ -80,6 +90,24 @@ class Log:
                 self._notify(f"{self.public.name} is not as training left it. That version is kept as {path}.")
             if path.read_bytes() == content:
                 return
+
+
+def as_table(master: bytes) -> bytes:
+    """A master copy as plain CSV."""
+    if len(headers := _HEADER.findall(master)) < 2:
+        return master
+    lines = [headers[-1], *(line for line in master.splitlines() if not line.startswith(b","))]
+    return b"".join(line + b"," * (lines[0].count(b",") - line.count(b",")) + b"\n" for line in lines)
+
+
+def _came_from(public: bytes, master: bytes) -> bool:
+    """Whether the users' file is the master as it stood at some time, and so holds no edits."""
+    ends = [header.start() for header in _HEADER.finditer(master)]
+    return any(as_table(master[:end]).startswith(public) for end in (len(master), *ends[1:]))
+
+
+def _line(cells: Iterable[Cell | str]) -> bytes:
+    return (",".join("" if cell is None else str(cell) for cell in cells) + "\n").encode()
 
 
 def _append(path: Path, text: bytes) -> None:

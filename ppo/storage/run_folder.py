@@ -1,19 +1,16 @@
 """A run's folder: where its files are, and reading them back."""
 
 import json
-import os
 import re
 import sys
 from importlib import metadata
 from pathlib import Path
 
 from ppo import __version__
-from ppo.acting.policy import Policy
-from ppo.arrays import State
-from ppo.config import Config
+from ppo.base import InputError, Location, Snapshot
+from ppo.config import FORMAT_VERSION, Config
 from ppo.config.files import read_params
-from ppo.config.keys import FORMAT_VERSION
-from ppo.errors import InputError
+from ppo.policy import Policy
 from ppo.storage.archive import DamagedError, load_archive
 from ppo.storage.atomic import write_whole
 from ppo.storage.checkpoints import Checkpoints
@@ -36,7 +33,7 @@ class RunFolder:
         return cls(runs_dir.expanduser() / (task or "_") / str(config.exp_name))
 
     @classmethod
-    def find(cls, run: str | os.PathLike[str], mark: str = "run_config.json") -> "RunFolder":
+    def find(cls, run: Location, mark: str = "run_config.json") -> "RunFolder":
         """The run at this path, or that holds this file. A run is a folder with the file `mark`."""
         path = Path(run).expanduser()
         folder = path.parent if path.is_file() else path
@@ -48,7 +45,7 @@ class RunFolder:
         remedy = f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
         raise InputError(f"{run} has no {mark}. {remedy}.")
 
-    def read_record(self) -> State:
+    def read_record(self) -> Snapshot:
         """run_config.json as it stands."""
         return read_params(self.config_path)
 
@@ -59,7 +56,7 @@ class RunFolder:
         except InputError as error:
             raise InputError(f"{self.config_path}: {error}") from None
 
-    def write_record(self, config: Config, env_from_python: bool, changes: list[State]) -> None:
+    def write_record(self, config: Config, env_from_python: bool, changes: list[Snapshot]) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
         record = config.as_recorded() | {
             "format version": FORMAT_VERSION,
@@ -70,7 +67,7 @@ class RunFolder:
         write_whole(self.config_path, (json.dumps(record, indent=2) + "\n").encode())
 
 
-def load_policy(run: str | os.PathLike[str], checkpoint: str | None = None) -> Policy:
+def load_policy(run: Location, checkpoint: str | None = None) -> Policy:
     """A run's latest policy, its `"best"` one, or that of a named checkpoint. Needs no TensorFlow.
 
     `run` may also be a policy's own .npz file.
@@ -83,12 +80,12 @@ def load_policy(run: str | os.PathLike[str], checkpoint: str | None = None) -> P
         elif str(checkpoint).lower() == "best":
             path, remedy = folder.best_policy_path, "It is written at the first evaluation; see EVAL_EVERY"
         else:
-            state = folder.checkpoints.load(str(checkpoint), lambda text: print(text, file=sys.stderr))
-            return Policy.from_state(state["policy"])
+            snapshot = folder.checkpoints.load(str(checkpoint), lambda text: print(text, file=sys.stderr))
+            return Policy.from_snapshot(snapshot["policy"])
         if not path.is_file():
             raise InputError(f"{folder.path} has no {path.name}. {remedy}.")
     try:
-        return Policy.from_state(load_archive(path, "policy"))
+        return Policy.from_snapshot(load_archive(path, "policy"))
     except DamagedError as error:
         raise DamagedError(f"{error} A checkpoint holds the policy too: try --checkpoint latest.") from None
     except (KeyError, TypeError) as error:

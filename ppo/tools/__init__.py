@@ -1,1 +1,1 @@
-"""What the commands do with finished runs."""
+"""The work of each command other than a plain `train`."""

@@ -7,17 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ppo.arrays import State
-from ppo.errors import InputError
-from ppo.history import Pace
-from ppo.interrupts import Interrupts
+from ppo.base import InputError, Interrupts, Snapshot
+from ppo.playing import has_display
 from ppo.reporting.console import Status, open_console
-from ppo.reporting.window import has_display
-from ppo.storage.atomic import PARTIAL, holds_anything
-from ppo.storage.locking import lock
+from ppo.reporting.pace import Pace
+from ppo.storage import PARTIAL, holds_anything, lock
 from ppo.tools.collect_options import Options, resolve
+from ppo.tools.recording import Job, episodes_from
 from ppo.trajectories.catalogue import NAME, Catalogue
-from ppo.trajectories.recording import Job, episodes_from
 from ppo.trajectories.schema import fields_of
 
 
@@ -77,7 +74,7 @@ def collect(
 
 def _open(out: Path, job: Job) -> Catalogue:
     source = job.source
-    environment: State = {"id": source.name, "kwargs": source.kwargs, "max_episode_steps": source.max_episode_steps}
+    environment: Snapshot = {"id": source.name, "kwargs": source.kwargs, "max_episode_steps": source.max_episode_steps}
     environment |= {"wrappers": source.recorded_wrappers} if source.wrappers else {}
     catalogue = Catalogue.read(out) if (out / NAME).exists() else Catalogue(out, environment, job.spaces)
     if not catalogue.shards:

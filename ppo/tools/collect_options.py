@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ppo.arrays import State
+from ppo.base import InputError, Snapshot
 from ppo.config import values
 from ppo.config.files import read_params
-from ppo.envs.lookup import look_up_callable
-from ppo.envs.source import EnvSource, as_bad_input
-from ppo.errors import InputError
-from ppo.storage.run_folder import RunFolder, load_policy
-from ppo.trajectories.behaviour import Behaviour, Player
-from ppo.trajectories.recording import Job
+from ppo.envs import EnvSource, as_bad_input, look_up_callable
+from ppo.storage import RunFolder, load_policy
+from ppo.tools.recording import Job
 
 
 @dataclass(frozen=True)
@@ -30,11 +27,10 @@ class Options:
     epsilon: float = 0.0
 
 
-def resolve(options: Options) -> tuple[Job, State]:
+def resolve(options: Options) -> tuple[Job, Snapshot]:
     """The job, and its policy as the collection's metadata records it."""
-    is_run = Path(options.policy).expanduser().exists() or (
-        ":" not in options.policy and options.policy.lower() != "random"
-    )
+    is_named = ":" in options.policy or options.policy.lower() == "random"
+    is_run = Path(options.policy).expanduser().exists() or not is_named
     is_class = not is_run and ":" in options.policy
     for flag, is_given, is_meaningful, remedy in (
         ("--checkpoint", options.checkpoint, is_run, "a run"),
@@ -75,13 +71,10 @@ def resolve(options: Options) -> tuple[Job, State]:
     with as_bad_input(options.policy, "--policy and --policy-config"):
         if is_class:
             policy = look_up_callable(options.policy, None, "--policy")[1]
-        behaviour = Behaviour(policy, policy_kwargs, options.stochastic, options.epsilon)
-        Player(behaviour, spaces)
+        job = Job(source, spaces, policy, policy_kwargs, options.stochastic, options.epsilon, assets)
+        job.player()
     record = {"name": options.policy, "checkpoint": options.checkpoint, "config": policy_kwargs}
-    return Job(source, spaces, behaviour, assets), record | {
-        "stochastic": options.stochastic,
-        "epsilon": options.epsilon,
-    }
+    return job, record | {"stochastic": options.stochastic, "epsilon": options.epsilon}
 
 
 def _read(path: Path | None) -> dict[str, Any]:

@@ -10,17 +10,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ppo.arrays import Array
-from ppo.errors import InputError
-from ppo.storage.log_reader import read_log
-from ppo.storage.run_folder import RunFolder
+from ppo.base import Array, InputError
+from ppo.config import Is, fields_that, key_of
+from ppo.storage import RunFolder, read_log
 
 RESAMPLES = 5000
-# Params that change a run's name, speed or bookkeeping, but not what it learns.
-_INCIDENTAL = (
-    *("SEED", "EXP_NAME", "NUM_WORKERS", "WORKER_TIMEOUT", "MAX_WORKER_RESTARTS", "SAVE_EVERY"),
-    *("KEEP_CHECKPOINTS", "KEEP_EVERY_HOURS", "EVAL_EVERY", "EVAL_EPISODES"),
-)
 
 
 @dataclass(frozen=True)
@@ -140,8 +134,9 @@ def _read_run(folder: RunFolder) -> Run:
         raise InputError(f"{folder.path} has not finished an episode yet. Leave it out.")
     evaluations = folder.path / "eval_logs.csv"
     means = read_log(evaluations, ["mean"])["mean"].tolist() if evaluations.exists() else []
-    ignored = _INCIDENTAL if config.score_threshold is not None else (*_INCIDENTAL, "PLOT_INTERVAL")
-    params = config.as_params() | dict.fromkeys(ignored)
+    params = config.as_params() | dict.fromkeys(map(key_of, fields_that(Is.INCIDENTAL)))
+    if config.score_threshold is not None:  # It then says over how many scores the threshold is judged.
+        params["PLOT_INTERVAL"] = config.plot_interval
     curve = {name: column[has_score] for name, column in log.items()}
     return Run(folder.path, params, config.seed, curve, means[-1] if means else None)
 

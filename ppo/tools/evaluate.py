@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-from ppo.envs.source import EnvSource
-from ppo.evaluation import Results
-from ppo.storage.run_folder import RunFolder, load_policy
-from ppo.watching import Viewing, watch
+from ppo.envs import EnvSource
+from ppo.playing import Results, Viewing, watch
+from ppo.reporting.console import Lines
+from ppo.storage import RunFolder, load_policy
 
 
 def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, max_episode_steps: int | None) -> Results:
     folder, policy = RunFolder.find(run), load_policy(run, checkpoint)
-    return watch(
-        policy, source_of(folder, max_episode_steps), viewing, folder.path, lambda line: print(line, flush=True)
-    )
+    return watch(policy, source_of(folder, max_episode_steps), viewing, folder.path, Lines().say)
 
 
 def source_of(folder: RunFolder, max_episode_steps: int | None = None) -> EnvSource:

@@ -7,20 +7,14 @@ import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppo.acting.policy import Policy
-from ppo.arrays import Array
-from ppo.envs.masks import KEY
-from ppo.envs.nesting import part_of
-from ppo.errors import InputError, RunError
-from ppo.evaluation import chooser, play
-from ppo.extras import check_installed, require
-from ppo.native_output import silenced
-from ppo.storage.atomic import PARTIAL, holds_anything
-from ppo.storage.run_folder import RunFolder, load_policy
+from ppo.base import Array, InputError, RunError, check_installed, require, silenced
+from ppo.playing import Player, Turn, play
+from ppo.policy import Policy
+from ppo.spaces import KEY, part_of
+from ppo.storage import PARTIAL, RunFolder, holds_anything, load_policy
 from ppo.tools.evaluate import source_of
 
 OBSERVATIONS = 300
@@ -40,12 +34,6 @@ Model = Callable[[dict[str, Array]], dict[str, Array]]
 """From named inputs to named outputs."""
 
 
-class _Seen(NamedTuple):
-    observation: Any
-    flags: Array
-    is_start: bool
-
-
 def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> float:
     """Returns the largest difference between the model's actions and the policy's."""
     if (kind := kind.lower()) not in FORMATS:
@@ -58,7 +46,8 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> fl
     for package in packages:
         check_installed(package, "export")
     policy = load_policy(run, checkpoint)
-    seen = _real_steps(policy, RunFolder.find(run))
+    episodes = _real_episodes(policy, RunFolder.find(run))
+    seen = [turn for episode in episodes for turn in episode]
 
     from ppo.tools.export_model import alone, build_model, input_dtype, memory_size, names_of
 
@@ -77,19 +66,15 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> fl
             model(alone([values[:2] for values in inputs.values()]))  # Export needs a first call.
             model.save(path) if kind == "keras" else model.export(str(path), format=keras_format)
             written = open_model(kind, path)
-            outputs = _step_by_step(written, inputs, seen) if size else written(inputs)
-        actions = (
-            [outputs[name] for name in names_of(policy.action_space, "action")]
-            if len(outputs) > 1
-            else outputs.values()
-        )
-        difference = _compare(policy, seen, list(actions))
+            outputs = _step_by_step(written, inputs, episodes) if size else written(inputs)
+        names = names_of(policy.action_space, "action") if len(outputs) > 1 else outputs
+        difference = _compare(policy, seen, [outputs[name] for name in names])
         path.replace(out)
     return difference
 
 
 def open_model(kind: str, path: Path) -> Model:
-    from ppo.backend import keras, tf
+    from ppo.base.backend import keras, tf
     from ppo.tools.export_model import alone
 
     if kind == "onnx":
@@ -108,41 +93,31 @@ def open_model(kind: str, path: Path) -> Model:
     return run
 
 
-def _step_by_step(model: Model, inputs: dict[str, Array], seen: list[_Seen]) -> dict[str, Array]:
+def _step_by_step(model: Model, inputs: dict[str, Array], episodes: list[list[Turn]]) -> dict[str, Array]:
     """As a user would run it: each step is given the memory that the one before gave."""
     results: list[dict[str, Array]] = []
-    for t, step in enumerate(seen):
+    for t, age in enumerate(age for episode in episodes for age in range(len(episode))):
         given = {name: values[t : t + 1] for name, values in inputs.items()}
-        results.append(model(given if step.is_start else given | {"memory": results[-1]["next_memory"]}))
+        results.append(model(given | {"memory": results[-1]["next_memory"]} if age else given))
     return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
 
-def _real_steps(policy: Policy, folder: RunFolder) -> list[_Seen]:
+def _real_episodes(policy: Policy, folder: RunFolder) -> list[list[Turn]]:
     """From sampled actions, which visit more states than the most likely ones."""
-    source = source_of(folder)
+    source, episodes = source_of(folder), list[list[Turn]]()
     policy.spaces.check_fits(source.probe()[0], source.name)
-    seen: list[_Seen] = []
-
-    def act(observation: Any, flags: Array | None) -> Any:
-        flags = flags if policy.spaces.has_masks else None
-        allowed = np.ones(policy.spaces.masks.size, bool) if flags is None else flags
-        seen.append(_Seen(copy.deepcopy(observation), allowed, len(seen) == first))
-        return choose(observation, flags)
-
+    player = Player(policy.spaces, policy, stochastic=True)
     with source.make() as env:
-        while (first := len(seen)) < OBSERVATIONS:
-            choose = chooser(policy, first, stochastic=True)
-            play(env, policy.spaces, act, seed=first)
-    return seen[:OBSERVATIONS]
+        while (count := sum(map(len, episodes))) < OBSERVATIONS:
+            episodes.append([])
+            play(env, player, count, lambda turn: episodes[-1].append(copy.deepcopy(turn)))
+            del episodes[-1][OBSERVATIONS - count :]
+    return episodes
 
 
-def _compare(policy: Policy, seen: list[_Seen], actions: list[Array]) -> float:
+def _compare(policy: Policy, seen: list[Turn], actions: list[Array]) -> float:
     """`actions` has an array for each part of the action space."""
-    expected, largest = [], 0.0
-    for step in seen:
-        if step.is_start:
-            policy.reset()
-        expected.append(policy.act(step.observation, action_mask=step.flags if policy.spaces.has_masks else None))
+    expected, largest = [policy.choose(turn.outputs, None) for turn in seen], 0.0
     for part, given in zip(policy.spaces.actions.parts, actions, strict=True):
         wanted = np.array([part_of(action, part.keys) for action in expected])
         if given.shape != wanted.shape:

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from ppo.acting.policy import Policy
-from ppo.backend import keras
-from ppo.envs.actions import Part
-from ppo.envs.masks import CERTAINTY, KEY, MaskLayout
-from ppo.envs.nesting import Keys, leaves_of
-from ppo.envs.observations import Image
-from ppo.tools.export_layers import applied, joined, remembered
+from ppo.base.backend import keras
+from ppo.policy import Policy
+from ppo.policy.layers import KINDS, Context, joined
+from ppo.spaces import CERTAINTY, KEY, Image, Keys, MaskLayout, Part, leaves_of
 
 ops = keras.ops
 
@@ -71,12 +68,11 @@ def build_model(policy: Policy, as_keras: bool) -> keras.Model:
 
     x: Any = stacked(joined(numbers)) if numbers else None
     images = dict(zip(policy.states.images, map(stacked, pixels), strict=True))
-    for layer in policy.get_state()["layers"]:
-        if layer["kind"] in ("gru", "lstm"):
-            kept.append(remembered(layer, x, recalled(policy.states.memories["actor_memory"])))
-            x = joined([x, kept[-1][:, : len(layer["recurrent_kernel"])]])
-        else:
-            x = applied(layer, x, images, as_keras)
+    remembered = policy.states.memories.get("actor_memory")
+    context = Context(images, recalled(remembered) if remembered else None, is_for_keras=as_keras)
+    for layer in policy.snapshot()["layers"]:
+        x = KINDS[layer["kind"]].exported(layer, x, context)
+    kept += [context.memory] if remembered else []
     if policy.spaces.has_masks:
         x = _masked(x, inputs[KEY], policy.spaces.masks)
 
@@ -84,9 +80,8 @@ def build_model(policy: Policy, as_keras: bool) -> keras.Model:
     results = {name: _action(x[:, part.outputs], part) for name, part in parts}
     results |= {"next_memory": joined(kept)} if kept else {}
     outputs = {name: keras.layers.Identity(name=name)(result) for name, result in results.items()}
-    return keras.Model(
-        alone(list(inputs.values())), outputs if len(outputs) > 1 else alone(list(outputs.values())), name="policy"
-    )
+    (only, *more) = outputs.values()
+    return keras.Model(alone(list(inputs.values())), outputs if more else only, name="policy")
 
 
 def alone(tensors: list[Any]) -> Any:
@@ -107,9 +102,7 @@ def _flattened(part: Any, leaf: Any) -> Any:
 
 def _masked(outputs: Any, flags: Any, masks: MaskLayout) -> Any:
     flags = ops.pad(flags, [(0, 0), (0, 1)], constant_values=1)
-    high, low = (
-        ops.take(flags, (at % (masks.size + 1)).astype("i"), axis=1) for at in (masks.positive, masks.negative)
-    )
+    high, low = (ops.take(flags, np.int32(at % (masks.size + 1)), axis=1) for at in (masks.positive, masks.negative))
     return outputs + ops.multiply(high - low, CERTAINTY)
 
 

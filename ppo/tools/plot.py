@@ -7,12 +7,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ppo.errors import InputError
-from ppo.history import Series
+from ppo.base import InputError
 from ppo.reporting.curves import Curve, as_image, draw
-from ppo.storage.atomic import write_whole
-from ppo.storage.log_reader import read_log
-from ppo.storage.run_folder import RunFolder
+from ppo.storage import RunFolder, Series, read_log, write_whole
 
 _PANELS = (
     ("score_logs.csv", "scores", "Episodes"),

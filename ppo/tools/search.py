@@ -1,32 +1,26 @@
 """Search for better params with Optuna, in a study that survives a kill."""
 
 import json
-import multiprocessing
 from collections.abc import Mapping
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ppo.config import Config
+from ppo.base import InputError, Interrupts, RunError, require
+from ppo.base.processes import CrashError, Process, side_by_side
+from ppo.config import Config, Is, fields_that, key_of
 from ppo.config.files import find_params, read_params
-from ppo.config.keys import key_of
-from ppo.errors import InputError, RunError
-from ppo.extras import require
-from ppo.interrupts import Interrupts, follow_parent
-from ppo.plan import load_config, make_plan
-from ppo.storage.atomic import write_whole
-from ppo.storage.locking import lock
-from ppo.storage.run_folder import RunFolder
+from ppo.run.plan import load_config, make_plan
+from ppo.storage import RunFolder, lock, write_whole
 from ppo.tools.search_space import Space, applied, read_space, suggest
 
 FORMAT_VERSION = 1
 REPORTS_PER_RUN = 4
 FINAL_EPISODES = 10
 TRIALS_PER_PROCESS = 8
-_WITH_PATHS = ("init_from", "pretrain_from", "wrappers", "actor_body", "critic_body")
+"""Compiled programs are never freed, so a process is replaced after this many."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +69,7 @@ def search(
         _check_same(study, plan, out)
         done = _take_up(study)
         print(f"Searching {', '.join(map(key_of, space))} in {out}: {done} of {trials} trials done.", flush=True)
-        # Compiled programs are never freed, so processes are retired after a few trials. Not by the
-        # executor's own max_tasks_per_child: above 1, Python 3.11 then starts no successor, and hangs.
-        for first in range(done, trials, TRIALS_PER_PROCESS * jobs):
-            _run_trials(plan, min(trials - first, TRIALS_PER_PROCESS * jobs), jobs)
+        _run_trials(plan, trials - done, jobs)
         if not any(trial.state.name == "COMPLETE" for trial in study.trials):
             raise RunError("no trial finished; the causes are above.")
         best = applied(make_plan(plan.base).config, study.best_trial.user_attrs["chosen"]).as_params()
@@ -98,8 +89,8 @@ def _read(path: Path, changes: Mapping[str, Any]) -> tuple[Config, Any]:
     resolved = make_plan(config, beside=path.parent).config
     if config.score_threshold is not None:
         raise InputError("SCORE_THRESHOLD would give trials different budgets. Add --set SCORE_THRESHOLD=null")
-    fixed = {"env_id": resolved.env_id, "total_steps": resolved.planned_steps}
-    fixed |= {name: getattr(resolved, name) for name in _WITH_PATHS if getattr(config, name)}
+    fixed = {name: getattr(resolved, name) for name in fields_that(Is.CODE | Is.PATH) if getattr(config, name)}
+    fixed["total_steps"] = resolved.planned_steps
     given = {name: value for name, value in config.given().items() if name not in ("num_iterations", "seed")}
     return Config(**given | fixed), next(iter(ranges), None)
 
@@ -123,19 +114,15 @@ def _take_up(study: Any) -> int:
 
 
 def _run_trials(plan: Search, count: int, jobs: int) -> None:
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, context, follow_parent) as processes:
+    trials = side_by_side(lambda _: Process(lambda: _run_trial), [plan] * count, jobs, TRIALS_PER_PROCESS)
+    with closing(trials):
         try:
-            for line in processes.map(_run_trial, [plan] * count):
-                print(line, flush=True)
-        except BaseException as error:
-            for child in context.active_children():
-                child.terminate()
-            processes.shutdown(cancel_futures=True)
-            if isinstance(error, BrokenProcessPool):
-                raise RunError("a trial's process died. The same command goes on with the study.") from None
-            if isinstance(error, KeyboardInterrupt):
-                print("Interrupted. The same command goes on with the study.")
+            for trial in trials:
+                print(trial.result(), flush=True)
+        except CrashError as error:
+            raise RunError(f"a trial's process died. The same command goes on with the study.\n{error}") from None
+        except KeyboardInterrupt:
+            print("Interrupted. The same command goes on with the study.")
             raise
 
 
@@ -149,10 +136,7 @@ def _run_trial(plan: Search) -> str:
     except (optuna.TrialPruned, RunError) as error:  # Params that diverge are merely bad ones.
         study.tell(trial, state=optuna.trial.TrialState.PRUNED)
         outcome = f"pruned {error}".strip()
-    shown = (
-        f"{key_of(name)}={value:.3g}" if type(value) is float else f"{key_of(name)}={value}"
-        for name, value in chosen.items()
-    )
+    shown = (f"{key_of(name)}={format(value, '.3g' if type(value) is float else '')}" for name, value in chosen.items())
     return f"Trial {trial.number}: {outcome}  {' '.join(shown)}"
 
 

@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ppo.config import Config, values
-from ppo.config.keys import by_field, key_of
-from ppo.config.schedule import Schedule
-from ppo.errors import InputError
+from ppo.base import InputError
+from ppo.config import Config, Is, Schedule, by_field, fields_that, key_of, values
 
 Space = dict[str, Any]
 """For each field, a list of choices or a dict of `low`, `high` and `log`."""
@@ -22,8 +20,6 @@ _DEFAULT = {
     "minibatch_size": [64, 128, 256],
     "num_train_epochs": [5, 10, 20],
 }
-# Every trial has the same task, seeds and step budget.
-_FIXED = ("env_id", "exp_name", "seed", "total_steps", "num_iterations", "score_threshold")
 
 
 def read_space(ranges: Any, base: Config) -> Space:
@@ -35,11 +31,10 @@ def read_space(ranges: Any, base: Config) -> Space:
     space: Space = {}
     try:
         for name, given in by_field(ranges).items():
-            if name in _FIXED:
+            if name in fields_that(Is.SAME_IN_SEARCH):
                 raise InputError(f"{key_of(name)} is the same for every trial. Take it out.")
-            space[name] = (
-                json.loads(json.dumps(given)) if isinstance(given, list) and given else _bounds(name, given, base)
-            )
+            is_choices = isinstance(given, list) and given
+            space[name] = json.loads(json.dumps(given)) if is_choices else _bounds(name, given, base)
             for value in space[name] if isinstance(given, list) else (space[name]["low"], space[name]["high"]):
                 applied(base, {name: value})
     except InputError as error:

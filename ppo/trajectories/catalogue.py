@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ppo.arrays import State
-from ppo.envs.spaces import Spaces
-from ppo.errors import InputError
-from ppo.storage.archive import DamagedError
-from ppo.storage.atomic import PARTIAL, write_whole
+from ppo.base import InputError, Snapshot
+from ppo.spaces import Spaces
+from ppo.storage import PARTIAL, DamagedError, write_whole
 from ppo.trajectories.schema import fields_of, tfds_features
 
 FORMAT_VERSION = 1
@@ -23,10 +21,10 @@ NAME = "collection.json"
 @dataclass
 class Catalogue:
     folder: Path
-    environment: State
+    environment: Snapshot
     """Its `id`, `kwargs`, `max_episode_steps` and any `wrappers`."""
     spaces: Spaces
-    shards: list[State] = field(default_factory=list)
+    shards: list[Snapshot] = field(default_factory=list)
 
     @classmethod
     def read(cls, folder: Path) -> "Catalogue":
@@ -37,7 +35,7 @@ class Catalogue:
             stored = json.loads(path.read_bytes(), object_hook=_as_array)
             if stored["format version"] > FORMAT_VERSION:
                 raise InputError(f"{path} has format version {stored['format version']}. Upgrade ppo.")
-            return cls(folder, stored["environment"], Spaces.from_state(stored["spaces"]), stored["shards"])
+            return cls(folder, stored["environment"], Spaces.from_snapshot(stored["spaces"]), stored["shards"])
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -62,7 +60,7 @@ class Catalogue:
                 raise DamagedError(f"{path} is {'damaged' if path.exists() else 'missing'}. Restore it from a copy.")
         return paths
 
-    def score(self) -> State | None:
+    def score(self) -> Snapshot | None:
         if not self.shards:
             return None
         counts = [shard["episodes"] for shard in self.shards]
@@ -77,7 +75,7 @@ class Catalogue:
 
     def write(self) -> None:
         totals = {"episodes": self.total("episodes"), "steps": self.total("steps"), "score": self.score()}
-        about = {"format version": FORMAT_VERSION, "environment": self.environment, "spaces": self.spaces.get_state()}
+        about = {"format version": FORMAT_VERSION, "environment": self.environment, "spaces": self.spaces.snapshot()}
         self._write_json(NAME, about | totals | {"shards": self.shards})
 
     def write_for_tfds(self) -> None:
@@ -97,7 +95,7 @@ class Catalogue:
         self._write_json("features.json", tfds_features(fields_of(self.spaces)))
         self._write_json("dataset_info.json", info | {"description": f"Episodes of {self.environment['id']}."})
 
-    def _write_json(self, name: str, content: State) -> None:
+    def _write_json(self, name: str, content: Snapshot) -> None:
         write_whole(self.folder / name, json.dumps(content, indent=1, default=_as_json, allow_nan=False).encode())
 
 
@@ -109,13 +107,13 @@ def checksum(path: Path) -> int:
     return crc
 
 
-def _as_json(array: Any) -> State:
+def _as_json(array: Any) -> Snapshot:
     """Numbers go as text, because JSON has no infinity. A bound that is the same everywhere goes once."""
     values = array.ravel()[:1] if (array == array.flat[0]).all() else array.ravel()
     return {"$dtype": array.dtype.name, "shape": array.shape, "values": list(map(str, values))}
 
 
-def _as_array(node: State) -> Any:
+def _as_array(node: Snapshot) -> Any:
     if "$dtype" not in node:
         return node
     values = np.array(node["values"]).astype(node["$dtype"])

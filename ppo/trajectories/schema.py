@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from gymnasium import Space
 
-from ppo.envs.nesting import Keys, assembled, leaves_of
-from ppo.envs.spaces import Spaces
-from ppo.errors import InputError
+from ppo.base import InputError
+from ppo.spaces import Keys, Spaces, assembled, leaves_of
 
 _CLASSES = "tensorflow_datasets.core.features"
 

@@ -1,16 +1,14 @@
 """Writing and reading the TFRecord files themselves."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ppo.arrays import Array, State
-from ppo.backend import tf
-from ppo.errors import RunError
-from ppo.storage.atomic import sync
+from ppo.base import Array, Location, RunError, Snapshot
+from ppo.base.backend import tf
+from ppo.storage import sync
 from ppo.trajectories.catalogue import Catalogue, checksum
 from ppo.trajectories.schema import Field, fields_of, nested
 
@@ -18,7 +16,7 @@ from ppo.trajectories.schema import Field, fields_of, nested
 class ShardWriter:
     """Episodes go straight to a hidden file, which is listed and put in place when it is full or closed."""
 
-    def __init__(self, catalogue: Catalogue, episodes_per_file: int, behaviour: State) -> None:
+    def __init__(self, catalogue: Catalogue, episodes_per_file: int, behaviour: Snapshot) -> None:
         self._catalogue, self._episodes_per_file, self._behaviour = catalogue, episodes_per_file, behaviour
         self._fields = fields_of(catalogue.spaces)
         self._file: Any = None
@@ -68,7 +66,7 @@ class ShardWriter:
         raise RunError(f"could not write a shard: {error}. The finished shards are intact.") from None
 
 
-def load_trajectories(folder: str | os.PathLike[str]) -> tf.data.Dataset:
+def load_trajectories(folder: Location) -> tf.data.Dataset:
     """A collection's episodes, in order. Each is a dict whose `steps` is itself a dataset, as in RLDS."""
 
     def with_steps(flat: Mapping[str, tf.Tensor]) -> dict[str, Any]:
@@ -90,9 +88,7 @@ def _flat_episodes(catalogue: Catalogue) -> tf.data.Dataset:
     def parse(record: tf.Tensor) -> dict[str, tf.Tensor]:
         episode = tf.io.parse_single_example(record, stored)
         for name, field in fields.items():
-            values = (
-                tf.io.decode_raw(episode[name], field.dtype) if field.is_raw else tf.cast(episode[name], field.dtype)
-            )
+            values = (tf.io.decode_raw if field.is_raw else tf.cast)(episode[name], field.dtype)
             episode[name] = tf.reshape(values, (-1, *field.shape) if name.startswith("steps/") else field.shape)
         return episode
 

@@ -5,9 +5,9 @@ from contextlib import closing
 import numpy as np
 
 from ppo.acting.episodes import Ongoing
-from ppo.acting.policy import Policy
 from ppo.acting.runner import Runner
-from ppo.plan import make_plan
+from ppo.policy.policy import Policy
+from ppo.run.plan import make_plan
 
 
 def fixed_policy(spaces, output=0.0, log_std=0.0, frames=1):
@@ -26,6 +26,6 @@ def collected(plan, policy, steps):
         return runner.collect(policy, steps, 0)
 
 
-def rollout(steps, env=None, output=0.0, **params):
+def roll_out(steps, env=None, output=0.0, **params):
     plan = make_plan({"ENV_ID": "mine", "SEED": 1, "NUM_ENVS": 2} | params, env)
     return collected(plan, fixed_policy(plan.spaces, output, frames=plan.config.frame_stack), steps)

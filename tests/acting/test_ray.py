@@ -14,8 +14,8 @@ import pytest
 
 from ppo import load_policy
 from tests.killing import wait_until
+from tests.run.test_faults import are_gone
 from tests.runs import ROOT, SHORT, log, toy, train
-from tests.test_faults import are_gone
 
 RAY = Path(sys.executable).with_name("ray")
 

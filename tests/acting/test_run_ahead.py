@@ -7,7 +7,7 @@ import pytest
 from ppo import Agent, InputError, RunError
 from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
-from ppo.plan import make_plan
+from ppo.run.plan import make_plan
 from tests.acting.policies import fixed_policy
 from tests.acting.test_pool import workers
 from tests.killing import wait_until
@@ -25,17 +25,17 @@ def test_a_slow_learner_holds_the_actors_back(lag, queue, ahead):
     # With a queue of 1, one trajectory waits in it and one at its worker.
     spaces, _, collector = start(toy("Constant"), NUM_WORKERS=1, MAX_POLICY_LAG=lag, QUEUE_SIZE=queue)
     with collector as collector:
-        memories = []
+        rollouts = []
         for version in range(6):  # Each policy's version shows in its actions.
-            memories.append(collector.collect(fixed_policy(spaces, output=version, log_std=-9), 3, version))
+            rollouts.append(collector.collect(fixed_policy(spaces, output=version, log_std=-9), 3, version))
             wait_until(lambda: len(collector._waiting) >= ahead)
             time.sleep(0.1)
             assert (len(collector._waiting), collector._playing) == (ahead, {})
-    for version, memory in enumerate(memories):
-        assert round(memory.actions[0, 0, 0]) == version - memory.lags[0] == max(version - ahead, 0)
-        assert memory.states[0, 0, 0] == 3 * version
-    assert memories[-1].queue_depth == (queue or lag)
-    assert memories[0].actions[0, 0] != memories[1].actions[0, 0]
+    for version, rollout in enumerate(rollouts):
+        assert round(rollout.actions[0, 0, 0]) == version - rollout.lags[0] == max(version - ahead, 0)
+        assert rollout.states[0, 0, 0] == 3 * version
+    assert rollouts[-1].queue_depth == (queue or lag)
+    assert rollouts[0].actions[0, 0] != rollouts[1].actions[0, 0]
 
 
 def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
@@ -46,14 +46,14 @@ def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
     with collector as collector:
         wait_until(gate.with_suffix(".both").exists)
         ended, version = [], 0
-        while not (memory := collector.collect(fixed_policy(spaces), 3, version)).dropped:
-            ended += tracker.add(memory)
+        while not (rollout := collector.collect(fixed_policy(spaces), 3, version)).dropped:
+            ended += tracker.add(rollout)
             version += 1
             if version == 4:
                 gate.touch()
-    ended += tracker.add(memory)
-    assert (len(memory), len(memory.samples(memory.rewards))) == (9, 6)
-    assert memory.lags[memory.is_dropped] > 1
+    ended += tracker.add(rollout)
+    assert (len(rollout), len(rollout.samples(rollout.rewards))) == (9, 6)
+    assert rollout.lags[rollout.is_dropped] > 1
     assert {episode.score for _, episode in ended} == {5}
     assert 5 * len(ended) + sum(episode.length for episode in tracker.ongoing) == 6 * version + 9
 

@@ -7,19 +7,19 @@ from ppo import RunError
 from ppo.acting import episodes
 from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.runner import Runner
-from ppo.memory import Memory
-from ppo.plan import make_plan
+from ppo.memory import Rollout
+from ppo.run.plan import make_plan
 from tests import toys
-from tests.acting.policies import fixed_policy, rollout
+from tests.acting.policies import fixed_policy, roll_out
 from tests.runs import toy
 
 
 def test_every_stored_step_is_real_and_a_cut_episode_keeps_its_final_observation():
-    memory = rollout(7, toys.Constant, MAX_EPISODE_STEPS=3)
-    assert list(memory.states[:, 0, 0]) == [0, 1, 2, 0, 1, 2, 0]
-    assert (memory.rewards == 1).all()
-    assert not memory.terminated.any()
-    both = Memory.joined([memory, rollout(7, toys.Constant, MAX_EPISODE_STEPS=4)])
+    rollout = roll_out(7, toys.Constant, MAX_EPISODE_STEPS=3)
+    assert list(rollout.states[:, 0, 0]) == [0, 1, 2, 0, 1, 2, 0]
+    assert (rollout.rewards == 1).all()
+    assert not rollout.terminated.any()
+    both = Rollout.joined([rollout, roll_out(7, toys.Constant, MAX_EPISODE_STEPS=4)])
     both.estimate_values(lambda states: 10 * states[:, 0])
     assert list(both.next_values[:, 1]) == [10, 20, 30, 10, 20, 30, 10]
     assert list(both.next_values[:, 2]) == [10, 20, 30, 40, 10, 20, 30]
@@ -33,11 +33,11 @@ def test_memory_holds_the_sample_and_the_environment_gets_it_clipped():
             given.append(action[0])
             return super().step(action)
 
-    memory = rollout(50, Listener, output=1.0)
-    samples = memory.actions.ravel()
+    rollout = roll_out(50, Listener, output=1.0)
+    samples = rollout.actions.ravel()
     assert samples.max() > 1.5
     assert_array_equal(given, samples.clip(-1, 1))
-    assert_allclose(memory.log_probs.ravel(), stats.norm.logpdf(samples, 1), atol=1e-5)
+    assert_allclose(rollout.log_probs.ravel(), stats.norm.logpdf(samples, 1), atol=1e-5)
 
 
 def test_scores_add_up_across_rollouts():
@@ -62,13 +62,13 @@ def test_an_episode_is_replayed_or_the_reason_is_given(env_id, limit, reason, mo
         tracker.add(first.collect(policy, 6, index))
     second = Runner(plan.task, [0])
     reasons = second.start(tracker.ongoing)
-    memory = second.collect(policy, 60, 12)
+    rollout = second.collect(policy, 60, 12)
     if reason is None:
         assert reasons == set()
-        assert_array_equal(memory.states, first.collect(policy, 60, 12).states)
+        assert_array_equal(rollout.states, first.collect(policy, 60, 12).states)
     else:
         assert reason in reasons.pop()
-    assert [(steps, episode.length) for steps, episode in tracker.add(memory)] == [(50 if reason else 28, 50)]
+    assert [(steps, episode.length) for steps, episode in tracker.add(rollout)] == [(50 if reason else 28, 50)]
 
 
 @pytest.mark.parametrize(
@@ -81,10 +81,10 @@ def test_an_episode_is_replayed_or_the_reason_is_given(env_id, limit, reason, mo
 )
 def test_a_bad_step_is_named(fault, message):
     with pytest.raises(RunError, match=message):
-        rollout(9, ENV_ID=toy("Faulty"), ENV_KWARGS={"fault": fault, "at": 7})
+        roll_out(9, ENV_ID=toy("Faulty"), ENV_KWARGS={"fault": fault, "at": 7})
 
 
 def test_environments_get_different_seeds_and_noise():
-    memory = rollout(2, ENV_ID="Pendulum-v1")
-    assert np.all(memory.states[0, 0] != memory.states[0, 1])
-    assert np.all(memory.actions[:, 0] != memory.actions[:, 1])
+    rollout = roll_out(2, ENV_ID="Pendulum-v1")
+    assert np.all(rollout.states[0, 0] != rollout.states[0, 1])
+    assert np.all(rollout.actions[:, 0] != rollout.actions[:, 1])

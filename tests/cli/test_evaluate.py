@@ -8,7 +8,7 @@ import pytest
 
 from ppo import load_policy
 from ppo.envs.source import EnvSource
-from ppo.watching import Viewing, watch
+from ppo.playing.watching import Viewing, watch
 from tests.acting.policies import fixed_policy
 from tests.runs import toy
 

@@ -1,7 +1,9 @@
 import re
+import warnings
 
 import pytest
 
+from docs.params_tables import with_tables
 from ppo import Config, InputError
 from tests.runs import ROOT
 
@@ -50,6 +52,12 @@ def test_both_written_forms_read_back():
     assert dict(Config(**config.as_recorded())) == dict(Config(**config.as_params())) == dict(config)
 
 
-def test_the_manual_lists_every_key():
+def test_the_manuals_tables_are_current():
     manual = (ROOT / "docs" / "params.md").read_text()
-    assert [key for key in Config(ENV_ID="x").as_params() if f"`{key}`" not in manual] == []
+    assert manual == with_tables(manual), "run: make docs"
+    assert [key for key in Config(ENV_ID="x").as_params() if f"| `{key}` |" not in manual] == []
+
+
+def test_dumping_a_config_warns_of_nothing():
+    with warnings.catch_warnings(action="error"):
+        assert Config(ENV_ID="x", GAMMA=[0.5, 1]).model_dump()["gamma"]["end"] == 1

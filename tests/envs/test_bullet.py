@@ -9,7 +9,7 @@ from ppo.envs.batch import Singles
 from ppo.envs.batching import make_batch
 from ppo.envs.bullet.batched import BatchedRobots
 from ppo.envs.source import EnvSource
-from tests.acting.policies import rollout
+from tests.acting.policies import roll_out
 from tests.runs import trained_policy
 
 ROBOTS = ["Hopper", "Walker2D", "HalfCheetah", "Ant", "Humanoid"]
@@ -68,7 +68,7 @@ def test_the_key_turns_batching_off():
 
 @pytest.mark.parametrize(("env_id", "kwargs"), [(f"{name}BulletEnv-v0", {}) for name in ROBOTS + OTHERS] + LEGACY)
 def test_every_task_collects_repeats_and_renders_in_silence(env_id, kwargs, capfd):
-    first, second = (rollout(8, ENV_ID=env_id, ENV_KWARGS=kwargs, MAX_EPISODE_STEPS=5) for _ in range(2))
+    first, second = (roll_out(8, ENV_ID=env_id, ENV_KWARGS=kwargs, MAX_EPISODE_STEPS=5) for _ in range(2))
     # PyBullet's Pusher, and so perhaps its twin Thrower, does not always move alike from the same start.
     repeatable = 1 if env_id.startswith(("Pusher", "Thrower")) else 8
     assert_array_equal(first.states[:repeatable], second.states[:repeatable])
@@ -94,5 +94,5 @@ def test_kuka_reports_whether_it_lifted_the_block():
 
 
 def test_racecars_own_time_limit_truncates():
-    memory = rollout(21, ENV_ID="RacecarBulletEnv-v0", NUM_ENVS=1)
+    memory = roll_out(21, ENV_ID="RacecarBulletEnv-v0", NUM_ENVS=1)
     assert (memory.dones[:, 0].nonzero()[0].tolist(), memory.terminated.any()) == ([20], False)

@@ -2,7 +2,7 @@ import pytest
 
 from ppo import InputError
 from ppo.envs.source import EnvSource
-from ppo.plan import make_plan
+from ppo.run.plan import make_plan
 from tests import toys
 from tests.runs import toy
 

@@ -6,7 +6,7 @@ from gymnasium.wrappers import TimeLimit
 
 from ppo.acting.episodes import EpisodeTracker
 from tests import toys
-from tests.acting.policies import rollout
+from tests.acting.policies import roll_out
 from tests.runs import log, train
 
 
@@ -19,21 +19,21 @@ def vector(mode):
 @pytest.mark.parametrize("wrap", [lambda env: env, VectorWrapper])
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_each_autoreset_mode_gives_the_same_real_transitions(mode, wrap):
-    memory = rollout(9, lambda: wrap(vector(mode)))
-    memory.estimate_values(lambda states: states[:, 0])
+    rollout = roll_out(9, lambda: wrap(vector(mode)))
+    rollout.estimate_values(lambda states: states[:, 0])
     for row, cycle in enumerate([[0, 1, 2], [0, 1]]):
-        real = memory.is_real[:, row]
-        assert list(memory.states[real, row, 0][:6]) == (cycle * 3)[:6]
-    assert list(memory.next_values[memory.is_real[:, 0], 0][:6]) == [1, 2, 3] * 2
-    assert (memory.samples(memory.rewards) == 1).all()
-    assert {episode[:2] for _, episode in EpisodeTracker(2).add(memory)} == {(3, 3), (2, 2)}
+        real = rollout.is_real[:, row]
+        assert list(rollout.states[real, row, 0][:6]) == (cycle * 3)[:6]
+    assert list(rollout.next_values[rollout.is_real[:, 0], 0][:6]) == [1, 2, 3] * 2
+    assert (rollout.samples(rollout.rewards) == 1).all()
+    assert {episode[:2] for _, episode in EpisodeTracker(2).add(rollout)} == {(3, 3), (2, 2)}
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_success_is_read_in_each_mode(mode):
-    memory = rollout(4, lambda: SyncVectorEnv([lambda: toys.Cue("discrete")] * 2, autoreset_mode=mode))
-    assert (memory.successes == (memory.rewards == 0)).all()
-    assert 0 < memory.successes.mean() < 1
+    rollout = roll_out(4, lambda: SyncVectorEnv([lambda: toys.Cue("discrete")] * 2, autoreset_mode=mode))
+    assert (rollout.successes == (rollout.rewards == 0)).all()
+    assert 0 < rollout.successes.mean() < 1
 
 
 def test_a_native_vector_learns_and_is_evaluated(tmp_path):

@@ -2,8 +2,8 @@ import gymnasium
 import pytest
 
 from ppo import InputError
-from ppo.plan import make_plan
-from tests.acting.policies import rollout
+from ppo.run.plan import make_plan
+from tests.acting.policies import roll_out
 from tests.runs import hard_toy, toy
 
 
@@ -13,13 +13,13 @@ def test_wrappers_go_on_in_order_and_a_repeat_stops_at_the_episodes_end():
         {hard_toy("Doubled"): {"factor": 5}},
         {"ClipReward": {"max_reward": 12}},
     ]
-    memory = rollout(4, ENV_ID=toy("Constant"), MAX_EPISODE_STEPS=7, WRAPPERS=wrappers)
-    assert list(memory.states[:, 0, 0]) == [0, 3, 6, 0]
-    assert list(memory.rewards[:, 0]) == [12, 12, 5, 12]
+    rollout = roll_out(4, ENV_ID=toy("Constant"), MAX_EPISODE_STEPS=7, WRAPPERS=wrappers)
+    assert list(rollout.states[:, 0, 0]) == [0, 3, 6, 0]
+    assert list(rollout.rewards[:, 0]) == [12, 12, 5, 12]
 
 
 def test_a_task_with_a_batched_twin_is_wrapped_too():
-    assert rollout(2, ENV_ID="Pendulum-v1", WRAPPERS="TimeAwareObservation").states[1, 0, 3] == 1
+    assert roll_out(2, ENV_ID="Pendulum-v1", WRAPPERS="TimeAwareObservation").states[1, 0, 3] == 1
 
 
 @pytest.mark.parametrize(

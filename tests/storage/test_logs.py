@@ -18,18 +18,18 @@ def notes():
 def log(tmp_path, notes):
     (tmp_path / "checkpoints").mkdir()
     log = Log(tmp_path, "a.csv", ["x"], notes.append)
-    log.set_state(None)
-    log.append([(0, 0.125)])
+    log.restore(None)
+    log.append(0, [{"x": 0.125}])
     return log
 
 
 @pytest.mark.parametrize("while_stopped", [False, True])
 def test_a_log_saved_from_a_spreadsheet_is_kept_aside_and_written_again(log, notes, while_stopped):
-    position = log.get_state()
+    position = log.snapshot()
     log.public.write_bytes(b";x\r\n0;0,13\r\n")
     if while_stopped:
-        log.set_state(position)
-    log.append([(1, 2.5)])
+        log.restore(position)
+    log.append(1, [{"x": 2.5}])
     assert log.public.read_text() == ",x\n0,0.125\n1,2.5\n"
     assert log.public.with_name("a.edited-1.csv").read_bytes() == b";x\r\n0;0,13\r\n"
     assert len(notes) == 1
@@ -47,8 +47,8 @@ def test_a_locked_log_catches_up(log, notes, monkeypatch):
     with monkeypatch.context() as patch:  # As Windows does to a file that a spreadsheet has open.
         patch.setattr(Path, "open", locked(Path.open))
         patch.setattr(Path, "replace", locked(Path.replace))
-        log.append([(1, 1)])
-        log.append([(2, None)])
+        log.append(1, [{"x": 1}])
+        log.append(2, [{"x": None}])
     assert log.public.read_text() == ",x\n0,0.125\n"
     log.sync()
     assert log.public.read_text() == ",x\n0,0.125\n1,1\n2,\n"
@@ -57,21 +57,34 @@ def test_a_locked_log_catches_up(log, notes, monkeypatch):
 
 @pytest.mark.parametrize("lost", ["public", "master"])
 def test_either_copy_restores_the_other(log, notes, lost):
-    position = log.get_state()
-    log.append([(1, 1)])
+    position = log.snapshot()
+    log.append(1, [{"x": 1}])
     getattr(log, lost).unlink()
-    log.set_state(position)
+    log.restore(position)
     assert log.public.read_text() == log.master.read_text() == ",x\n0,0.125\n"
 
 
 def test_with_both_copies_spoilt_the_log_starts_again_and_says_so(log, notes):
-    position = log.get_state()
+    position = log.snapshot()
     log.master.unlink()
     log.public.write_text(",x\n0,0.13\n")
-    log.set_state(position)
+    log.restore(position)
     assert log.public.read_text() == ",x\n"
     assert log.public.with_name("a.earlier-1.csv").read_text() == ",x\n0,0.13\n"
     assert "starts again" in notes[0]
+
+
+def test_a_new_column_leaves_old_rows_empty_and_an_earlier_place_can_still_be_restored(log, notes):
+    narrow = log.snapshot()
+    log.append(1, [{"y": 7, "x": 1}])
+    wide = log.snapshot()
+    log.append(2, [{"x": 2}])
+    assert log.public.read_text() == ",x,y\n0,0.125,\n1,1,7\n2,2,\n"
+    log.restore(wide)
+    assert log.public.read_text() == ",x,y\n0,0.125,\n1,1,7\n"
+    log.restore(narrow)
+    log.append(1, [{"x": 3}])
+    assert (log.public.read_text(), notes) == (",x\n0,0.125\n1,3\n", [])
 
 
 def read(folder, content):

@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ppo import InputError, RunError, load_policy
+from ppo.base.activations import ACTIVATIONS
+from ppo.policy.layers import plain
 from ppo.storage.archive import save_archive
-from ppo.tools import export_layers
 from ppo.tools.export import FORMATS, export, open_model
 from tests.runs import SHORT, agent, toy
 
@@ -29,10 +30,10 @@ def test_each_format_takes_raw_observations_and_gives_the_environments_actions(k
     }
     made, rng = agent(**params), np.random.default_rng(0)
     made.actor.set_weights([rng.normal(0, 1, w.shape) for w in made.actor.get_weights()])
-    save_archive(tmp_path / "policy.npz", "policy", made._run.learner.policy().get_state())
+    save_archive(tmp_path / "policy.npz", "policy", made._run.learner.policy().snapshot())
     (tmp_path / "run_config.json").write_text(json.dumps(SHORT | params))
     out = tmp_path / f"model{FORMATS[kind][1]}"
-    assert export(tmp_path, kind, out) < 1e-4
+    export(tmp_path, kind, out)
 
     values = rng.normal(size=(20, 2)).astype("f")
     if observations == "dict":
@@ -42,6 +43,20 @@ def test_each_format_takes_raw_observations_and_gives_the_environments_actions(k
         inputs = {"observation": (raw := values[:, :1] if observations == "box" else values[..., None])}
     (given,) = open_model(kind, out)(inputs).values()
     assert_allclose(given, [load_policy(tmp_path).act(one) for one in raw], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_each_activation_exports_as_the_keras_actor_computes_it(activation, kind, tmp_path):
+    made, rng = agent(ACTIVATION=activation), np.random.default_rng(0)
+    made.actor.set_weights([rng.normal(0, 0.5, w.shape) for w in made.actor.get_weights()])
+    save_archive(tmp_path / "policy.npz", "policy", made._run.learner.policy().snapshot())
+    (tmp_path / "run_config.json").write_text(json.dumps(SHORT))
+    export(tmp_path, kind, out := tmp_path / f"model{FORMATS[kind][1]}")
+    observations = rng.normal(size=(50, 3)).astype("f")
+    expected = np.clip(2 * made.actor(observations)[1].mean(), -2, 2)  # Pendulum's torque lies between -2 and 2.
+    assert (np.abs(expected) < 2).sum() > 10
+    assert_allclose(*open_model(kind, out)({"observation": observations}).values(), expected, atol=1e-5)
 
 
 def test_a_keras_model_loads_without_ppo(run, tmp_path):
@@ -54,8 +69,8 @@ def test_a_keras_model_loads_without_ppo(run, tmp_path):
 
 
 def test_a_model_that_differs_is_not_kept(run, tmp_path, monkeypatch):
-    dense = export_layers._dense
-    monkeypatch.setattr(export_layers, "_dense", lambda x, kernel, bias: dense(x, kernel, bias + 0.01))
+    dense = plain.exported_dense
+    monkeypatch.setattr(plain, "exported_dense", lambda x, kernel, bias: dense(x, kernel, bias + 0.01))
     with pytest.raises(RunError, match="differs from the policy"):
         export(run, "keras", tmp_path / "model.keras")
     assert list(tmp_path.iterdir()) == [run]

@@ -10,8 +10,8 @@ from ppo import Config, InputError
 from ppo.config.schedule import Schedule
 from ppo.tools.search_space import applied, read_space, suggest
 from tests.killing import wait_until
+from tests.run.test_faults import are_gone
 from tests.runs import SHORT, toy
-from tests.test_faults import are_gone
 
 BASE = Config(ENV_ID="x", ACTOR_LR=[1, 0.5])
 
@@ -64,14 +64,3 @@ def test_a_killed_search_goes_on_and_finds_the_rate_that_learns(script, tmp_path
     best = json.loads(script("train.py", "my study?/best.json", "--dry-run").stdout)
     assert (best["ACTOR_LR"]["start"], best["TOTAL_STEPS"]) == (0.01, 2048)
     assert "started with other GAMMA" in script(*arguments, 3, "--set", "GAMMA=0.5", status=2).stderr
-
-
-def test_a_long_search_hands_its_trials_to_fresh_processes_in_turn(tmp_path, monkeypatch):
-    from ppo import RunError
-    from ppo.tools import search
-
-    batches = []
-    monkeypatch.setattr(search, "_run_trials", lambda plan, count, jobs: batches.append(count))
-    with pytest.raises(RunError, match="no trial finished"):
-        search.search("pendulum", {}, tmp_path, trials=35, seeds=1, jobs=2, storage=None)
-    assert batches == [16, 16, 3]

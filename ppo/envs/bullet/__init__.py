@@ -5,7 +5,7 @@ import importlib
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from ppo.native_output import silenced
+from ppo.base import silenced
 
 # Ids, with their task in `legacy` and the time limit that the pybullet wheel gives them.
 _LEGACY = {

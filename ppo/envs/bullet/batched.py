@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.arrays import Array
+from ppo.base import Array
 from ppo.envs.batch import ALL, Step
 from ppo.envs.bullet.client import pybullet
 from ppo.envs.bullet.robots import Robot

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from ppo.native_output import silenced
+from ppo.base import silenced
 
 with silenced():  # It prints its build time.
     import pybullet

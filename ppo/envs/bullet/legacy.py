@@ -18,9 +18,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from ppo.base import silenced
 from ppo.envs.bullet.client import Client, pybullet
-from ppo.envs.spaces import describe, rebuild
-from ppo.native_output import silenced
+from ppo.spaces import describe, rebuild
 
 
 class _Original(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any
 
 import gymnasium
 
+from ppo.base import silenced
 from ppo.envs.bullet.client import Client, pybullet
-from ppo.native_output import silenced
 
 # The camera's distance and pitch, where the reference's own 3 m leave the robot a speck.
 _CAMERAS = {
@@ -37,8 +37,8 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
     def connect(self) -> None:
         """Build the world with a reset that is thrown away.
 
-        A robot's position is the mean of its parts, and the floor becomes one of them only after
-        the first reset. So the first episode would differ from later ones with the same seed.
+        The reference takes a robot's position to be the mean position of a list of parts. After the first reset it
+        adds the floor to that list. So the first episode would differ from later ones with the same seed.
         """
         env_bases: Any = sys.modules["pybullet_envs_gymnasium.env_bases"]
         original, env_bases.bullet_client = env_bases.bullet_client, SimpleNamespace(BulletClient=Client)

@@ -1,0 +1,61 @@
+"""Find and import the Python files that params name."""
+
+import functools
+import importlib.util
+import inspect
+import os
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ppo.base.errors import InputError
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class InFile:
+    """A class or function in a user's file. It travels to a worker by name, and is imported there."""
+
+    path: Path
+    name: str
+
+    def load(self) -> Any:
+        return getattr(import_file(self.path), self.name, None)
+
+
+def loaded(maker: Any) -> Any:
+    """The class or function itself, if this only names one in a file."""
+    return maker.load() if isinstance(maker, InFile) else maker
+
+
+def find_file(path: Path, beside: Path | None, what: str) -> Path:
+    # The last place serves a run folder that came from another machine with the file copied into it.
+    for candidate in (path, beside / path, beside / path.name) if beside else (path,):
+        if candidate.is_file():
+            return candidate.resolve()
+    raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
+
+
+@functools.cache
+def import_file(path: Path) -> ModuleType:
+    name = f"_ppo_env_{zlib.crc32(bytes(path)):08x}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # For the file's own imports.
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    # A worker cannot import it by this name, so its classes must travel whole, not by reference.
+    importlib.import_module("cloudpickle").register_pickle_by_value(module)
+    return module
+
+
+def accepts(function: Any, argument: str, *, by_name: bool = False) -> bool:
+    """Whether a call may pass `argument`: as a named parameter or, unless `by_name`, in **kwargs."""
+    parameters = inspect.signature(function).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return argument in parameters or (takes_any and not by_name)

@@ -1,0 +1,192 @@
+"""Fill in the params that depend on the task's spaces, the machine or each other. Never on the task's id."""
+
+import math
+import os
+import secrets
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ConfigDict
+
+from ppo.base import InputError, find_file
+from ppo.config.key import If, Is
+from ppo.config.keys import FROM_PYTHON, KEYS, Config, fields_that, key_of
+from ppo.config.schedule import Schedule
+
+DEFAULT_TOTAL_STEPS = 1_000_000
+EVALUATIONS_PER_RUN = 10
+
+# By the shorter side of the largest image. The first are those of Mnih et al. 2013, arXiv 1312.5602.
+_CONV_LAYERS = {48: ((16, 8, 4), (32, 4, 2)), 16: ((16, 4, 2), (32, 4, 2)), 0: ((16, 3, 1),)}
+
+
+class TaskFacts(NamedTuple):
+    """All that the defaults know of the environment."""
+
+    env_id: str
+    wrappers: list[dict[str, Any]]
+    """These two as the run records them, with full paths."""
+    has_box: bool
+    image_sides: list[int]
+    vector_size: int | None
+    is_object: bool
+    """The caller passed one environment, so no copies can be made."""
+    is_function: bool
+    """A function makes it, and is not in a file that the params name."""
+
+
+class _Draft(Config):
+    """Params while their defaults are being filled in. They are validated once, at the end."""
+
+    model_config = ConfigDict(frozen=False, defer_build=True)
+
+
+def resolve(config: Config, task: TaskFacts, beside: Path | None, is_resumed: bool) -> tuple[Config, list[str]]:
+    """Every param, and a warning for each one that was given but has no effect or was adjusted."""
+    given, notes = config.given(), list[str]()
+    draft = _Draft.model_construct(**given)
+    draft.env_id, draft.wrappers = task.env_id, tuple(task.wrappers)
+    draft.exp_name = draft.exp_name or datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
+    draft.seed = secrets.randbelow(2**31) if draft.seed is None else draft.seed
+    if not (draft.total_steps or draft.num_iterations):
+        draft.total_steps = DEFAULT_TOTAL_STEPS
+    _networks(draft, given, task, beside, notes)
+    if not is_resumed:
+        _origins(draft, beside)
+    _cases(draft, config, task, notes)
+    _parallelism(draft, given, task, notes)
+    _running_ahead(draft, given, task)
+    _schedule_of_work(draft, given, task, notes)
+    return Config(**draft.given()), notes
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _networks(draft: _Draft, given: dict[str, Any], task: TaskFacts, beside: Path | None, notes: list[str]) -> None:
+    for role in ("actor", "critic"):
+        if body := given.get(field := f"{role}_body"):
+            setattr(draft, f"{role}_hu", given.get(f"{role}_hu", ()))
+            setattr(draft, field, body if body == FROM_PYTHON else _located(body, beside, key_of(field)))
+    if draft.recurrent and draft.pretrain_from:
+        raise InputError("PRETRAIN_FROM cannot fit a RECURRENT network. Use FRAME_STACK, or start from INIT_FROM.")
+    if task.image_sides and not (draft.actor_body and draft.critic_body):
+        default = next(layers for side, layers in _CONV_LAYERS.items() if max(task.image_sides) >= side)
+        draft.conv_layers = draft.conv_layers or default
+    elif draft.conv_layers:
+        cause = "your networks take the" if task.image_sides else "there are no uint8"
+        notes.append(f"CONV_LAYERS has no effect: {cause} images.")
+        draft.conv_layers = None
+
+
+def _located(body: str, beside: Path | None, key: str) -> str:
+    """With its file's full path. The file is not imported yet, since it would load TensorFlow."""
+    place, colon, name = body.rpartition(":")
+    if not (colon and name.isidentifier()):
+        raise InputError(f'{key} must name a function or class, as in "networks.py:make_body", not "{body}".')
+    return f"{find_file(Path(place).expanduser(), beside, key)}:{name}" if place.lower().endswith(".py") else body
+
+
+def _origins(draft: _Draft, beside: Path | None) -> None:
+    """The full paths of what the run starts from."""
+    if draft.init_exclude and not draft.init_from:
+        raise InputError("INIT_EXCLUDE needs INIT_FROM, the run to take weights from.")
+    if not (draft.is_default("pretrain_epochs") or draft.pretrain_from):
+        raise InputError("PRETRAIN_EPOCHS needs PRETRAIN_FROM, the collection to fit.")
+    if draft.init_from and draft.pretrain_from:
+        raise InputError("INIT_FROM and PRETRAIN_FROM both give the first weights. Keep one.")
+    for field in fields_that(Is.PATH):
+        if name := getattr(draft, field):
+            path = Path(name).expanduser()
+            if not (found := next(filter(Path.exists, (path, (beside or Path()) / path)), None)):
+                raise InputError(f"{key_of(field)}: {path} does not exist. Correct the path.")
+            setattr(draft, field, str(found.resolve()))
+
+
+def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> None:
+    """Apply each key's own `defaults` and `only`."""
+    given = config.given()
+    for case in If:
+        holds = {  # Worked out for each case, since an earlier one may have set the entropy bonus.
+            If.NO_BOX: not task.has_box,
+            If.LAGGING_NO_BOX: not task.has_box and draft.max_policy_lag and draft.loss == "clipped",
+            If.IMPALA: draft.loss == "impala",
+            If.CLIPPED: draft.loss == "clipped",
+            If.BOX: task.has_box,
+            If.LEARNED_NOISE: task.has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
+            If.RECURRENT: draft.recurrent,
+            If.HIDDEN: draft.actor_hu or draft.critic_hu,
+            If.LAGGING: draft.max_policy_lag,
+        }[case]
+        for field, key in KEYS.items():
+            if holds and case in key.defaults and given.get(field) is None:
+                setattr(draft, field, key.defaults[case])
+            elif not holds and key.only is case and not config.is_default(field):
+                notes.append(f"{key_of(field)} has no effect unless {case}.")
+                if case in key.defaults:
+                    setattr(draft, field, None)
+    if isinstance(draft.log_std, Schedule) and draft.entropy_loss_coef:
+        notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+
+
+def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
+    if task.is_object:
+        fixed = {"num_envs": task.vector_size or 1, "num_workers": 0, "env_kwargs": {}}
+        if unmet := [key_of(field) for field in fixed if given.get(field, fixed[field]) != fixed[field]]:
+            notes.append(f"An environment object is used without {' or '.join(unmet)}. Pass a function that makes one.")
+        draft.num_envs, draft.num_workers, draft.env_kwargs = task.vector_size or 1, 0, {}
+    elif task.vector_size:  # One in each worker.
+        draft.num_envs = task.vector_size * max(draft.num_workers, 1)
+        if given.get("num_envs", draft.num_envs) != draft.num_envs:
+            notes.append(f"NUM_ENVS has no effect: each process steps one VectorEnv of {task.vector_size}.")
+    else:
+        draft.num_envs = given.get("num_envs") or max(n for n in range(1, 17) if draft.episode_steps % n == 0)
+        # A function from a script may close over things that it expects to share, so it stays in this process.
+        workers = 0 if task.is_function else min(available_cores(), math.ceil(draft.num_envs / 2))
+        draft.num_workers = given.get("num_workers", workers if workers > 1 else 0)
+        if "num_envs" not in given:
+            draft.num_envs = max(draft.num_envs, draft.num_workers)
+        elif (workers := draft.num_workers) > draft.num_envs:
+            notes.append(f"Using {draft.num_envs} workers, not NUM_WORKERS = {workers}: each needs an environment.")
+            draft.num_workers = draft.num_envs
+
+
+def _running_ahead(draft: _Draft, given: dict[str, Any], task: TaskFacts) -> None:
+    draft.ray_address = "local" if str(draft.ray_address).lower() == "local" else draft.ray_address
+    if (draft.max_policy_lag or draft.ray_address) and not draft.num_workers:
+        if task.is_object or "num_workers" in given:
+            remedy = "Pass a function that makes the environment" if task.is_object else "Set NUM_WORKERS to 1 or more"
+            raise InputError(f"{'RAY_ADDRESS' if draft.ray_address else 'MAX_POLICY_LAG'} needs workers. {remedy}.")
+        draft.num_workers = 1
+    if draft.c_bar > draft.rho_bar:
+        raise InputError(f"C_BAR is {draft.c_bar:g}, above RHO_BAR. Lower it, or raise RHO_BAR.")
+    # With a lag, an update takes shares from any workers, so all must be of one size.
+    if draft.max_policy_lag and draft.num_envs % draft.num_workers:
+        if "num_workers" not in given:
+            draft.num_workers = max(n for n in range(1, draft.num_workers) if draft.num_envs % n == 0)
+        elif "num_envs" not in given:
+            draft.num_envs += -draft.num_envs % draft.num_workers
+        else:
+            raise InputError("with MAX_POLICY_LAG above 0, NUM_ENVS must be a multiple of NUM_WORKERS.")
+    draft.queue_size = (draft.queue_size or draft.max_policy_lag * draft.num_workers) if draft.max_policy_lag else None
+
+
+def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
+    """Epochs, evaluations, and the sizes that had to be rounded."""
+    if draft.loss == "impala":
+        draft.num_train_epochs = 1
+        if given.get("num_train_epochs", 1) != 1:
+            notes.append("NUM_TRAIN_EPOCHS has no effect: the impala LOSS takes one pass.")
+    if task.is_object and draft.eval_every:
+        notes.append("EVAL_EVERY has no effect on an environment object. Pass a function that makes one.")
+    iterations = math.ceil(draft.planned_steps / draft.iteration_steps)
+    usual = max(10, math.ceil(iterations / EVALUATIONS_PER_RUN))
+    draft.eval_every = 0 if task.is_object else given.get("eval_every", usual)
+    if draft.iteration_steps != draft.episode_steps:
+        notes.append(f"An iteration takes {draft.iteration_steps:,} steps: EPISODE_STEPS, rounded up to fill NUM_ENVS.")
+    if draft.minibatch_size % (length := draft.steps_in_a_row):
+        notes.append(f"MINIBATCH_SIZE is rounded up to whole sequences of {length} steps.")
+    if draft.recurrent and length < draft.sequence_length:
+        notes.append(f"Sequences have {length} steps, not SEQUENCE_LENGTH: raise EPISODE_STEPS, or lower NUM_ENVS.")

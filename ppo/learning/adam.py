@@ -1,0 +1,47 @@
+"""Adam, with gradient clipping, on all of a network's weights as one vector.
+
+Keras's optimiser runs a dozen small operations for each variable, which on small networks takes
+a third of a minibatch's time. A test holds the two to the same results.
+"""
+
+import math
+from collections.abc import Sequence
+
+from ppo.base import Snapshot
+from ppo.base.backend import keras, read, tf
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+
+
+class Adam:
+    """Kingma and Ba 2014, arXiv 1412.6980, in the order of operations at the end of their section 2."""
+
+    def __init__(self, variables: Sequence[keras.Variable], max_grad_norm: float | None) -> None:
+        self.variables = list(variables)
+        self._max_grad_norm = max_grad_norm
+        self._sizes = [math.prod(variable.shape) for variable in variables]
+        self._steps = tf.Variable(0, dtype=tf.int64)
+        self._mean = tf.Variable(tf.zeros(sum(self._sizes)))
+        self._square = tf.Variable(tf.zeros(sum(self._sizes)))
+
+    def apply(self, gradients: Sequence[tf.Tensor | None], learning_rate: tf.Tensor) -> None:
+        """A gradient is None for a weight that the loss does not use."""
+        parts = zip(gradients, self._sizes, strict=True)
+        gradient = tf.concat([tf.zeros(size) if part is None else tf.reshape(part, [-1]) for part, size in parts], 0)
+        if self._max_grad_norm is not None:
+            gradient *= self._max_grad_norm / tf.maximum(tf.norm(gradient), self._max_grad_norm)
+        steps = tf.cast(self._steps.assign_add(1), tf.float32)
+        mean = self._mean.assign(BETA_1 * self._mean + (1 - BETA_1) * gradient)
+        square = self._square.assign(BETA_2 * self._square + (1 - BETA_2) * tf.square(gradient))
+        rate = learning_rate * tf.sqrt(1 - BETA_2**steps) / (1 - BETA_1**steps)
+        changes = tf.split(rate * mean / (tf.sqrt(square) + EPSILON), self._sizes)
+        for variable, change in zip(self.variables, changes, strict=True):
+            variable.assign_sub(tf.reshape(change, variable.shape))
+
+    def snapshot(self) -> Snapshot:
+        return {"steps": int(read(self._steps)), "mean": read(self._mean), "square": read(self._square)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._steps.assign(snapshot["steps"])
+        self._mean.assign(snapshot["mean"])
+        self._square.assign(snapshot["square"])

@@ -1,0 +1,236 @@
+"""The networks, their optimisers and their statistics. The gradient steps are compiled by XLA, many to a call."""
+
+import math
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppo import losses
+from ppo.base import Array, RunError, Snapshot, Tensor
+from ppo.base.backend import read, tf
+from ppo.config import Config, Rates, Schedule
+from ppo.learning.adam import Adam
+from ppo.learning.building import network_options
+from ppo.learning.devices import choose_device
+from ppo.learning.minibatches import Samples, on_minibatch, over_minibatches, padded
+from ppo.learning.normalisers import Moments, ReturnScale
+from ppo.memory import Rollout
+from ppo.networks import Actor, Critic, log_prob
+from ppo.policy import Policy, StateLayout
+from ppo.spaces import Spaces, numbers_of
+
+Surrogate = Callable[..., Tensor]
+"""`losses.clipped_surrogate` or `losses.policy_gradient`."""
+
+
+class Losses(NamedTuple):
+    """Means over the samples of some minibatches. Each is a column of the loss log."""
+
+    actor_loss: float
+    entropy: float
+    approx_kl: float
+    clip_fraction: float
+    critic_loss: float
+
+
+class Learner:
+    def __init__(
+        self, config: Config, spaces: Spaces, states: StateLayout, eager: bool, bodies: Mapping[str, Any]
+    ) -> None:
+        """`bodies` are the networks that the user passed from Python, under "actor" and "critic"."""
+        self.config, self._spaces, self._eager = config, spaces, eager
+        self._states, self._device = states, choose_device(config)
+        with tf.device(self._device):
+            actor, critic = network_options(config, states, bodies)
+            actor |= {"heads": spaces.actions.heads, "log_std": config.at(config.log_std or 0.0, 0)}
+            actor |= {"learn_std": not isinstance(config.log_std, Schedule)}
+            self.actor = Actor(states.size, spaces.actions.outputs, config.actor_hu, **actor)
+            self.critic = Critic(states.size, config.critic_hu, **critic)
+            self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
+            self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
+        self.networks = {"actor": self.actor, "critic": self.critic}
+        self.variables = {
+            f"{name}/{path}": variable
+            for name, network in self.networks.items()
+            for path, variable in network.named_variables().items()
+        }
+        self._observations = Moments((self._states.size,))
+        self._observed: Rollout | None = None
+        self._returns = ReturnScale(config.num_envs)
+        self._parts: dict[str, Any] = {"actor_adam": self._actor_adam, "critic_adam": self._critic_adam}
+        self._parts |= {"observations": self._observations, "returns": self._returns}
+
+        # Arrays are padded to these sizes, so that nothing is compiled a second time.
+        self._capacity, self._length = config.iteration_steps, config.steps_in_a_row
+        rows = math.ceil(config.rollout_length / self._length) * self._length * config.num_envs
+        self._minibatch_size = min(math.ceil(config.minibatch_size / self._length) * self._length, rows)
+        self.epochs_at_once = config.num_train_epochs if config.num_train_epochs * self._capacity <= 1_000_000 else 1
+        """How many epochs' minibatches one call of `steps` can take."""
+        self._minibatch_count = self.epochs_at_once * math.ceil(rows / self._minibatch_size)
+        parts = math.ceil((rows := self._capacity + 4 * config.num_envs) / _rows_at_once(self._states))
+        self._value_rows = math.ceil(rows / parts)
+
+        def compiled(function: Callable[..., Any]) -> Any:
+            return function if eager else tf.function(function, jit_compile=True, autograph=False)
+
+        def passing(step: Callable[..., list[Tensor]], figures: int) -> Any:
+            minibatch = partial(on_minibatch, step)
+            if config.conv_layers or config.actor_body or config.critic_body:
+                # Inside a loop, XLA's convolutions on a CPU are many times slower. So the loop stays in Python.
+                return partial(over_minibatches, compiled(minibatch), figures)
+            return compiled(partial(over_minibatches, minibatch, figures))
+
+        self._actor_pass = cache(lambda surrogate: passing(partial(self._actor_step, surrogate), 4))
+        self._critic_pass = passing(self._critic_step, 1)
+        # As a partial, or TensorFlow takes the first traces of several agents for one function being retraced.
+        self._values = compiled(partial(self.critic.call))
+        self._second_thread = ThreadPoolExecutor(1)
+
+    def _actor_step(self, surrogate: Surrogate, batch: Samples, weights: Tensor, rates: Tensor) -> list[Tensor]:
+        actor_lr, _, clip, entropy_loss_coef = tf.unstack(rates)
+        with tf.GradientTape() as tape:
+            outputs = self.actor.forward(batch.states, self._length)
+            distribution = self.actor.distribution(outputs)
+            log_probs = log_prob(distribution, batch.actions)
+            entropy = distribution.entropy()
+            loss = surrogate(log_probs, batch.log_probs, batch.advantages, clip) - entropy_loss_coef * entropy
+            if self.config.bound_loss_coef:
+                bounded = self._spaces.actions.bounded.astype(np.float32)
+                loss += self.config.bound_loss_coef * losses.bound_loss(outputs, bounded)
+            mean_loss = tf.reduce_sum(weights * loss)
+        self._actor_adam.apply(tape.gradient(mean_loss, self._actor_adam.variables), actor_lr)
+        log_ratios = log_probs - batch.log_probs
+        return [loss, entropy, losses.approx_kl(log_ratios), tf.cast(tf.abs(tf.exp(log_ratios) - 1) > clip, tf.float32)]
+
+    def _critic_step(self, batch: Samples, weights: Tensor, rates: Tensor) -> list[Tensor]:
+        _, critic_lr, _, _ = tf.unstack(rates)
+        with tf.GradientTape() as tape:
+            values = self.critic(batch.states, length=self._length)[:, 0]
+            loss = self.config.value_loss_coef * losses.value_loss(values, batch.returns, self.critic.scale)
+            mean_loss = tf.reduce_sum(weights * loss)
+        self._critic_adam.apply(tape.gradient(mean_loss, self._critic_adam.variables), critic_lr)
+        return [loss]
+
+    def samples(self, rollout: Rollout, advantages: Array, returns: Array) -> Samples:
+        flat = [rollout.samples(field) for field in (rollout.states, rollout.actions, rollout.log_probs)]
+        with tf.device(self._device):
+            return Samples(*(padded(field, self._capacity) for field in (*flat, advantages, returns)))
+
+    def minibatches(self, order: Array) -> Array:
+        """Indices of samples, cut into rows. -1 fills the last row, and stands for no sample."""
+        size = self._minibatch_size
+        return np.pad(order, (0, -len(order) % size), constant_values=-1).reshape(-1, size)
+
+    def steps(self, surrogate: Surrogate, samples: Samples, used: Array, rates: Rates) -> Losses:
+        """A gradient step of each network on each of the minibatches `used`, in order."""
+        size, actor_pass = self._minibatch_size, self._actor_pass(surrogate)
+        rows = np.zeros((self._minibatch_count, size), np.int32)
+        rows[: len(used)] = used
+        arguments = (samples, *map(tf.constant, (rows, np.int32(len(used)), np.array(rates, np.float32))))
+        if self._eager:
+            sums = [self._run(actor_pass, *arguments), self._run(self._critic_pass, *arguments)]
+        else:  # The two networks share nothing, so each takes a core.
+            critic_sums = self._second_thread.submit(self._run, self._critic_pass, *arguments)
+            sums = [self._run(actor_pass, *arguments), critic_sums.result()]
+        return Losses(*(np.concatenate(sums, dtype=float) * size / np.count_nonzero(used >= 0)).tolist())
+
+    def _run(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
+        with tf.device(self._device):
+            return function(*arguments)
+
+    @property
+    def scale(self) -> float:
+        """The unit of reward that the losses are in."""
+        return float(read(self.critic.scale))
+
+    def values(self, states: Array) -> Array:
+        size = self._value_rows
+        parts = [self._run(self._values, padded(states[at : at + size], size)) for at in range(0, len(states), size)]
+        return np.concatenate(parts)[: len(states), 0]
+
+    def policy(self) -> Policy:
+        actor, critic = self.actor.stored_layers(), self.critic.stored_layers(up_to_memory=True)
+        return Policy(self._spaces, actor, read(self.actor.log_std), self._states.frames, critic)
+
+    def before_update(self, rollout: Rollout, gamma: float) -> Array:
+        """Bring the reward scale up to date, and make `rollout.log_probs` those of the present policy.
+
+        The clipped loss then starts from a ratio of 1. Returns V-trace's ratios, the present policy's
+        over the one that acted, which differ from 1 only for workers that lag and in the first
+        rollout, played before there were observation statistics.
+        """
+        behaviour = rollout.log_probs
+        is_first = self._observations.count == 0
+        if is_first:
+            self._observe(rollout)
+        if is_first or rollout.lags.any():
+            policy = self.policy()
+            rollout.log_probs = policy.log_prob(policy.review(rollout.states), rollout.actions)
+        if self.config.scale_rewards:
+            self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma)
+            self.critic.scale.value.assign(self._returns.scale)
+        return np.exp(np.minimum(rollout.log_probs - behaviour, 50))
+
+    def after_update(self, rollout: Rollout, steps: int) -> None:
+        """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
+        if self._observed is not rollout:
+            self._observe(rollout)
+        self.follow_log_std(steps)
+        self._check_finite(rollout)
+
+    def follow_log_std(self, steps: int) -> None:
+        if isinstance(self.config.log_std, Schedule):
+            log_std = self.config.at(self.config.log_std, steps)
+            self.actor.log_std.value.assign(np.full(self.actor.log_std.shape, log_std, np.float32))
+
+    def _observe(self, rollout: Rollout) -> None:
+        self._observed = rollout
+        self._observations.add(rollout.samples(numbers_of(rollout.states)))
+        self.apply_statistics()
+
+    def apply_statistics(self) -> None:
+        if self.config.normalize_observations:
+            continuous = np.tile(self._spaces.observations.continuous, self._states.frames)
+            mean = np.where(continuous, self._observations.mean, 0)
+            inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
+            for network in (self.actor, self.critic):
+                network.standardise.mean.value.assign(mean.astype(np.float32))
+                network.standardise.inverse_std.value.assign(inverse_std.astype(np.float32))
+
+    def _check_finite(self, rollout: Rollout) -> None:
+        with np.errstate(all="ignore"):
+            policy = self.policy()
+            outputs = policy.outputs(rollout.states[-1])
+            is_actor_finite = np.isfinite(policy.log_prob(outputs, rollout.actions[-1])).all()
+            is_actor_finite &= np.isfinite(np.exp(read(self.actor.log_std))).all()
+        if not is_actor_finite:
+            raise _diverged("actor", "ACTOR_LR is too high. Lower it, and set MAX_GRAD_NORM and TARGET_KL")
+        if not all(np.isfinite(weights).all() for weights in map(read, self._critic_adam.variables)):
+            raise _diverged("critic", "CRITIC_LR is too high, or the rewards are huge and SCALE_REWARDS is off")
+
+    def snapshot(self) -> Snapshot:
+        variables = {name: read(variable) for name, variable in self.variables.items()}
+        return {"variables": variables} | {name: part.snapshot() for name, part in self._parts.items()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """What the snapshot leaves out stays as it is."""
+        self._second_thread.submit(lambda: None).result()  # An interrupted epoch may still be running.
+        for name, value in snapshot["variables"].items():
+            self.variables[name].assign(value)
+        for name, part in self._parts.items():
+            if name in snapshot:
+                part.restore(snapshot[name])
+
+
+def _rows_at_once(states: StateLayout) -> int:
+    """How many states go into one call of the critic. Fewer with images, whose convolutions take much room."""
+    return max(min(16_384, 2**22 // states.dtype.itemsize), 1) if states.images else 16_384
+
+
+def _diverged(network: str, cause: str) -> RunError:
+    return RunError(
+        f"the update diverged, leaving the {network} with NaN or infinity, and was not applied. Most likely {cause}."
+    )

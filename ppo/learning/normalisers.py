@@ -1,0 +1,59 @@
+"""Running statistics that keep the networks' inputs and targets near unit size."""
+
+import numpy as np
+
+from ppo.base import Array, Snapshot
+
+
+class Moments:
+    """Mean and variance of all the rows seen so far, merged a batch at a time."""
+
+    def __init__(self, shape: tuple[int, ...] = ()) -> None:
+        self.count = 0
+        self.mean: Array = np.zeros(shape)
+        self.variance: Array = np.ones(shape)
+
+    def add(self, rows: Array) -> None:
+        rows = rows.astype(np.float64)
+        share = len(rows) / (self.count + len(rows))
+        shift = rows.mean(axis=0) - self.mean
+        within = (1 - share) * self.variance + share * rows.var(axis=0)
+        self.variance = within + share * (1 - share) * shift**2
+        self.mean = self.mean + share * shift
+        self.count += len(rows)
+
+    def snapshot(self) -> Snapshot:
+        return {"count": self.count, "mean": np.array(self.mean), "variance": np.array(self.variance)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.count, self.mean, self.variance = snapshot["count"], snapshot["mean"], snapshot["variance"]
+
+
+class ReturnScale:
+    """The spread of the discounted sum of past rewards: the unit in which the critic learns."""
+
+    def __init__(self, num_envs: int) -> None:
+        self._sums = np.zeros(num_envs)
+        self._moments = Moments()
+
+    def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float) -> None:
+        sums = np.array(rewards)
+        carry = gamma * ~dones
+        sums[0] += self._sums[env_ids]
+        for t in range(1, len(sums)):
+            sums[t] += carry[t - 1] * sums[t - 1]
+        self._sums[env_ids] = carry[-1] * sums[-1]
+        self._moments.add(sums.ravel())
+
+    @property
+    def scale(self) -> float:
+        # If the rewards hardly vary, their spread is near 0 and the targets would be huge. So use a tenth of the mean.
+        return float(max(np.sqrt(self._moments.variance), 0.1 * abs(self._moments.mean))) or 1.0
+
+    def snapshot(self) -> Snapshot:
+        return {"sums": self._sums.copy(), "moments": self._moments.snapshot()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """A snapshot from another run leaves out the sums, which belong to that run's environments."""
+        self._sums = snapshot.get("sums", self._sums).copy()
+        self._moments.restore(snapshot["moments"])

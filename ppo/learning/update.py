@@ -1,0 +1,77 @@
+"""One iteration's update, in the steps that `Agent._update` names.
+
+Each call into XLA has a fixed cost, so `step` only queues its minibatch. The queue runs in one call when it is full,
+or when its result is needed.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppo.advantages import explained_variance, standardised, vtrace
+from ppo.base import Array
+from ppo.memory import Rollout
+
+if TYPE_CHECKING:
+    from ppo.learning.learner import Learner, Losses, Surrogate
+
+
+class Update:
+    def __init__(self, learner: "Learner", rollout: Rollout, steps: int, shuffler: np.random.Generator) -> None:
+        """`steps` are those of the run before this rollout. They fix the schedules' values."""
+        self._learner, self._rollout, self._steps, self._shuffler = learner, rollout, steps, shuffler
+        config = self._config = learner.config
+        self._rates, self._gamma = config.rates_at(steps), config.at(config.gamma, steps)
+        self._ratios = learner.before_update(rollout, self._gamma)
+        self._sequences = rollout.sequences(config.steps_in_a_row)
+        self._queue: list[Array] = []
+        self._losses: list[Losses] = []
+        self._figures: dict[str, float] = {"epochs": 0}
+
+    def estimate_advantages(self) -> None:
+        """By GAE with the critic as it is now or, where workers lag, by V-trace."""
+        self._run_queue()
+        config, learner, rollout = self._config, self._learner, self._rollout
+        rollout.estimate_values(learner.values)
+        estimates = vtrace(
+            rollout.rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones,
+            self._gamma, config.lambda_, self._ratios, config.rho_bar, config.c_bar,
+        )  # fmt: skip
+        advantages, returns, values, ratios = map(rollout.samples, (*estimates, rollout.values, self._ratios))
+        if config.normalize_advantages:
+            advantages = standardised(advantages, ratios.clip(max=config.rho_bar))
+        else:
+            advantages = advantages / learner.scale
+        self._samples = learner.samples(rollout, advantages, returns)
+        self._figures.setdefault("explained_variance", explained_variance(values, returns))
+
+    def shuffled_minibatches(self) -> Iterator[Array]:
+        """One epoch: every sample once. A recurrent network's sequences stay whole."""
+        yield from self._learner.minibatches(self._sequences[self._shuffler.permutation(len(self._sequences))].ravel())
+        self._figures["epochs"] += 1
+        if self._figures["epochs"] % self._learner.epochs_at_once == 0:
+            self._run_queue()
+
+    def step(self, surrogate: "Surrogate", minibatch: Array) -> None:
+        """One Adam step for the actor, on this loss, and one for the critic, on its squared error."""
+        self._surrogate = surrogate
+        self._queue.append(minibatch)
+
+    def approx_kl(self) -> float:
+        """How far the policy has moved from the one that collected, over the steps since this was last asked."""
+        self._run_queue()
+        return self._losses[-1].approx_kl
+
+    def finish(self) -> dict[str, float]:
+        """Get the learner ready for the next rollout. Every figure returned becomes a column of the loss log."""
+        self._run_queue()
+        self._learner.after_update(self._rollout, self._steps + len(self._rollout))
+        names = ("actor loss", *self._losses[0]._fields[1:])
+        means = dict(zip(names, np.mean(self._losses, axis=0).tolist(), strict=True))
+        return means | self._rates._asdict() | self._figures
+
+    def _run_queue(self) -> None:
+        if self._queue:
+            self._losses.append(self._learner.steps(self._surrogate, self._samples, np.array(self._queue), self._rates))
+            self._queue.clear()

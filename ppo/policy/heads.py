@@ -1,0 +1,54 @@
+"""The action distributions in NumPy. `ppo.networks` has their twins in TensorFlow Probability.
+
+A sample is a function of the network's outputs and of noise drawn beforehand. Noise of 0 gives
+the most likely action.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.policy.noise import coloured_noise
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    log_std: Array
+
+    def noise(self, rng: np.random.Generator, steps: int, size: int, beta: float) -> Array:
+        return coloured_noise(rng, steps, size, beta) * np.exp(self.log_std)
+
+    def sample(self, noisy_means: Array) -> Array:
+        return noisy_means
+
+    def log_prob(self, means: Array, samples: Array) -> Array:
+        z = (samples - means) / np.exp(self.log_std)
+        return np.sum(-0.5 * z**2 - self.log_std - 0.5 * np.log(2 * np.pi), axis=-1)
+
+
+class Categorical:
+    def noise(self, rng: np.random.Generator, steps: int, size: int, beta: float) -> Array:
+        return rng.gumbel(size=(steps, size))
+
+    def sample(self, noisy_logits: Array) -> Array:
+        return noisy_logits.argmax(axis=-1, keepdims=True)
+
+    def log_prob(self, logits: Array, samples: Array) -> Array:
+        shifted = logits - logits.max(axis=-1, keepdims=True)
+        chosen = np.take_along_axis(shifted, samples.astype(int), axis=-1)[..., 0]
+        return chosen - np.log(np.exp(shifted).sum(axis=-1))
+
+
+class Bernoulli:
+    def noise(self, rng: np.random.Generator, steps: int, size: int, beta: float) -> Array:
+        return rng.logistic(size=(steps, size))
+
+    def sample(self, noisy_logits: Array) -> Array:
+        return noisy_logits > 0
+
+    def log_prob(self, logits: Array, samples: Array) -> Array:
+        return np.sum(samples * logits - np.logaddexp(0, logits), axis=-1)
+
+
+Distribution = Gaussian | Categorical | Bernoulli

@@ -1,0 +1,35 @@
+"""Run a stored network in NumPy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ppo.base import Array, Snapshot
+from ppo.policy.layers import (
+    KINDS,
+    Context,
+    Recurrent,
+    memory_size,
+)
+from ppo.spaces import numbers_of
+
+
+class Network:
+    """Stored layers, in NumPy. A recurrent one keeps its memory in the `field` of a state."""
+
+    def __init__(self, layers: Sequence[Snapshot], field: str) -> None:
+        self.layers, self._field = list(layers), field
+        self._functions = [KINDS[layer["kind"]].in_numpy(layer) for layer in layers]
+        cell = next((layer for layer in layers if KINDS[layer["kind"]] is Recurrent), None)
+        self.memories = {field: memory_size(cell["kind"], len(cell["recurrent_kernel"]))} if cell else {}
+
+    def __call__(self, states: Array, kept: dict[str, Array]) -> Array:
+        """The outputs for [B] states. The recurrent layer's next memory goes into `kept`."""
+        x, context = numbers_of(states), Context(states, states[self._field] if self.memories else None)
+        for function in self._functions:
+            x = function(x, context)
+        if self.memories:
+            kept[self._field] = context.memory
+        return x
+
+    def __reduce__(self) -> Any:
+        return Network, (self.layers, self._field)

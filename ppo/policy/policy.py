@@ -1,0 +1,126 @@
+"""A frozen copy of the actor. It acts without TensorFlow, unless the network is the user's own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ppo.base import Array, InputError, Snapshot
+from ppo.policy.heads import Bernoulli, Categorical, Distribution, Gaussian
+from ppo.policy.network import Network
+from ppo.policy.states import StateLayout
+from ppo.spaces import ObservationError, Spaces, masked
+
+
+class Policy:
+    """`act` and `reset` are for users. The other methods work on [B] states and [B, width] samples."""
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        layers: Sequence[Snapshot],
+        log_std: Array,
+        frames: int = 1,
+        critic: Sequence[Snapshot] = (),
+    ) -> None:
+        """`critic` is a recurrent critic's layers up to the recurrent one, so that a rollout records its memory too."""
+        self.spaces = spaces
+        self.observation_space = spaces.observations.space
+        self.action_space = spaces.actions.space
+        self.log_std = log_std
+        self._actor, self._critic = Network(layers, "actor_memory"), Network(critic, "critic_memory")
+        self.states = StateLayout(spaces, frames, self._actor.memories | self._critic.memories)
+        self.reset()
+        self._heads: list[tuple[Distribution, slice, slice]] = []
+        output = column = gaussian = 0
+        for head in spaces.actions.heads:
+            distribution: Distribution
+            if head.kind == "gaussian":
+                distribution = Gaussian(log_std[gaussian : gaussian + head.size])
+                gaussian += head.size
+            else:
+                distribution = Categorical() if head.kind == "categorical" else Bernoulli()
+            self._heads.append((distribution, slice(output, output + head.size), slice(column, column + head.width)))
+            output, column = output + head.size, column + head.width
+
+    def reset(self) -> None:
+        """Forget the episode so far. A policy with memory needs this at the start of each."""
+        self._before: Array | None = None
+        self._kept: dict[str, Array] = {}
+
+    def act(
+        self,
+        observation: Any,
+        *,
+        action_mask: Any = None,
+        stochastic: bool = False,
+        rng: np.random.Generator | None = None,
+    ) -> Any:
+        """The action for one raw observation: the most likely one, or a `stochastic` draw from `rng`."""
+        if self.spaces.has_masks and action_mask is None:
+            raise InputError('this policy was trained with action masks. Pass action_mask=info["action_mask"].')
+        try:
+            outputs = self.see(observation, None if action_mask is None else self.spaces.masks.read(action_mask))
+        except ObservationError as error:
+            raise InputError(f"{error}.") from None
+        return self.choose(outputs, (rng or np.random.default_rng()) if stochastic else None)
+
+    def see(self, observation: Any, flags: Array | None) -> Array:
+        """The [1, outputs] for the episode's next observation, under the mask with these `flags`."""
+        frames = self.spaces.frames([observation])
+        before, layout = self._before, self.states
+        self._before = layout.first(frames) if before is None else layout.following(before, frames, self._kept)
+        outputs = self._actor(self._before, self._kept)
+        return outputs if flags is None else masked(outputs, self.spaces.masks.verdicts(flags))
+
+    def choose(self, outputs: Array, rng: np.random.Generator | None) -> Any:
+        if rng:
+            outputs = outputs + self.noise(rng, steps=1, beta=0)
+        return self.spaces.actions.to_env(self.sample(outputs))[0]
+
+    def outputs(self, states: Array, kept: dict[str, Array] | None = None) -> Array:
+        """With `kept`, the recurrent layers of both networks put their next memories there."""
+        if kept is not None and self._critic.memories:
+            self._critic(states, kept)
+        return self._actor_outputs(states, {} if kept is None else kept)
+
+    def review(self, states: Array) -> Array:
+        """The outputs for the [T, B] states of another policy's rollout. The actor's memory in them is rewritten."""
+        if not self._actor.memories:  # In parts, since convolutions unfold images to many times their size.
+            flat, rows = states.reshape(-1, *states.shape[2:]), max(2**20 // states[0, 0].nbytes, 1)
+            parts = [self.outputs(flat[at : at + rows]) for at in range(0, len(flat), rows)]
+            return np.concatenate(parts).reshape(*states.shape[:2], -1)
+        outputs, kept = [], dict[str, Array]()
+        for row in states:
+            if kept:
+                row["actor_memory"] = kept["actor_memory"] * ~row["is_start"][:, None]
+            outputs.append(self._actor_outputs(row, kept))
+        return np.array(outputs)
+
+    def _actor_outputs(self, states: Array, kept: dict[str, Array]) -> Array:
+        outputs = self._actor(states, kept)
+        return masked(outputs, states["mask"]) if "mask" in (states.dtype.names or ()) else outputs
+
+    def noise(self, rng: np.random.Generator, steps: int, beta: float) -> Array:
+        """[steps, outputs] to add to one environment's outputs before `sample`."""
+        parts = [head.noise(rng, steps, at.stop - at.start, beta) for head, at, _ in self._heads]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def sample(self, noisy_outputs: Array) -> Array:
+        if len(self._heads) == 1:
+            return self._heads[0][0].sample(noisy_outputs)
+        parts = [head.sample(noisy_outputs[:, at]) for head, at, _ in self._heads]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def log_prob(self, outputs: Array, samples: Array) -> Array:
+        parts = [head.log_prob(outputs[..., at], samples[..., columns]) for head, at, columns in self._heads]
+        return sum(parts[1:], parts[0])
+
+    def snapshot(self) -> Snapshot:
+        network = {"layers": self._actor.layers, "log_std": self.log_std, "frames": self.states.frames}
+        return {"spaces": self.spaces.snapshot()} | network
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> "Policy":
+        spaces = Spaces.from_snapshot(snapshot["spaces"])
+        return cls(spaces, snapshot["layers"], snapshot["log_std"], snapshot.get("frames", 1))

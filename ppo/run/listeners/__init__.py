@@ -1,0 +1,11 @@
+"""What happens after each iteration. To add something, write a `Listener` and list it here."""
+
+from ppo.run.listeners.evaluations import Evaluations
+from ppo.run.listeners.listener import Record
+from ppo.run.listeners.logs import COLUMNS, Logs
+from ppo.run.listeners.plots import Plots
+from ppo.run.listeners.progress import Progress
+from ppo.run.listeners.saves import Saves
+
+# In the order in which they are told. Whatever changes the run or its logs comes before `Saves`.
+LISTENERS = (Evaluations, Logs, Saves, Plots, Progress)

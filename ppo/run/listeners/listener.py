@@ -1,0 +1,45 @@
+"""What a listener is given, and when it is called."""
+
+from dataclasses import dataclass
+
+from ppo.base import Episode
+from ppo.memory import Rollout
+from ppo.playing import Results
+from ppo.reporting.console import Console
+from ppo.run.home import Home
+from ppo.run.run import Run
+from ppo.storage.writer import RunWriter
+
+
+@dataclass
+class Record:
+    """What happened in one iteration."""
+
+    rollout: Rollout
+    ended: list[tuple[int, Episode]]
+    """The episodes that ended, each with the run's steps at its end."""
+    figures: dict[str, float]
+    """The update's losses and rates, and where the time went."""
+    evaluation: Results | None = None
+
+
+class Listener:
+    def __init__(self, run: Run, home: Home | None, writer: RunWriter | None, console: Console) -> None:
+        """`home` and `writer` are None in a run that writes nothing."""
+        self.run, self.config, self.home, self.writer, self.console = run, run.plan.config, home, writer, console
+        self.on_start()
+
+    def on_start(self) -> None:
+        """Before the first iteration."""
+
+    def on_iteration(self, record: Record) -> None:
+        """The run has already counted this iteration."""
+
+    def on_finish(self) -> None:
+        """The run has reached its end, or the callback has stopped it."""
+
+    def on_failure(self, can_write: bool) -> None:
+        """An error or an interrupt is ending the run. `can_write` is false if the disk is full."""
+
+    def close(self) -> None:
+        """Always called, last."""

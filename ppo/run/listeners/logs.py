@@ -1,0 +1,45 @@
+"""Write the CSV logs and TensorBoard's events.
+
+To add a column, add an entry to a row below, or to the figures of `ppo.learning.update`. Nothing else needs to
+know: the log gains the column at its end, also in a run that was started without it.
+"""
+
+from ppo.run.listeners.listener import Listener, Record
+from ppo.storage import RECENT_EPISODES
+from ppo.storage.logs import Cell
+
+COLUMNS = {
+    "loss": (
+        *("actor loss", "critic_loss", "steps", "seconds", "entropy", "approx_kl", "clip_fraction"),
+        *("explained_variance", "actor_lr", "critic_lr", "clip", "entropy_loss_coef", "epochs"),
+        *("score", "success_rate", "collect_seconds", "update_seconds", "policy_lag", "queue_depth", "dropped"),
+    ),
+    "score": ("scores", "steps", "length", "success"),
+    "eval": ("steps", "seconds", "mean", "std", "success_rate", "iteration"),
+}
+"""Those that a new log starts with. Their order is part of the format."""
+
+
+class Logs(Listener):
+    def on_iteration(self, record: Record) -> None:
+        if not self.writer:
+            return
+        counters, history, rollout = self.run.counters, self.run.history, record.rollout
+        episodes = [
+            {"scores": score, "steps": steps, "length": length, "success": None if success is None else int(success)}
+            for steps, (score, length, success) in record.ended
+        ]
+        self.writer.logs["score"].append(counters.episodes - len(episodes), episodes)
+        row = record.figures | {"score": history.scores.recent(RECENT_EPISODES), "success_rate": history.success_rate()}
+        row |= {"policy_lag": float(rollout.lags[~rollout.is_dropped].mean())}
+        self._add("loss", counters.iterations, row | {"queue_depth": rollout.queue_depth, "dropped": rollout.dropped})
+        if results := record.evaluation:
+            row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
+            self._add("eval", counters.evaluations, row | {"iteration": counters.iterations})
+
+    def _add(self, log: str, count: int, row: dict[str, Cell]) -> None:
+        assert self.writer and self.writer.events
+        steps, row = self.run.counters.steps, row | {"seconds": round(self.run.counters.seconds, 3)}
+        self.writer.logs[log].append(count - 1, [row | {"steps": steps}])
+        prefix = "train" if log == "loss" else log
+        self.writer.events.add(steps, {f"{prefix}/{name.replace(' ', '_')}": cell for name, cell in row.items()})

@@ -1,0 +1,28 @@
+"""Keep the console's progress line current, and say how the run ended."""
+
+from ppo.base import command
+from ppo.reporting.console import Status
+from ppo.run.listeners.listener import Listener, Record
+from ppo.storage import RECENT_EPISODES
+
+
+class Progress(Listener):
+    def on_start(self) -> None:
+        self.run.pace.restart()
+
+    def on_iteration(self, record: Record) -> None:
+        run, history = self.run, self.run.history
+        run.pace.add(len(record.rollout))
+        scores = history.scores.recent(RECENT_EPISODES), history.success_rate()
+        self.console.show_status(Status(run.counters.steps, self.config.planned_steps, *scores, run.pace.rate))
+
+    def on_finish(self) -> None:
+        run, console = self.run, self.console
+        console.end_status()
+        reason = ": the latest scores average above SCORE_THRESHOLD" if run.has_reached_threshold else ""
+        console.say(f"Finished {run.counters.steps:,} steps in {run.counters.seconds:,.0f} s{reason}.")
+        home = None if run.plan.env_from_python else self.home
+        console.say(f"Watch it with: {command('evaluate', home.folder.path) if home else 'agent.test()'}")
+
+    def on_failure(self, can_write: bool) -> None:
+        self.console.end_status()

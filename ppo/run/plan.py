@@ -1,0 +1,144 @@
+"""Check params against their task, before TensorFlow loads or a folder is made."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ppo.acting.runner import Task
+from ppo.base import InputError, Location
+from ppo.config import Config, by_field
+from ppo.config.defaults import TaskFacts, resolve
+from ppo.config.files import find_params, read_params
+from ppo.envs import EnvSource
+from ppo.policy import StateLayout
+from ppo.policy.layers import Layer, lay_out, memory_size
+from ppo.spaces import Spaces
+from ppo.trajectories.catalogue import Catalogue
+
+Params = Mapping[str, Any] | Location | Config
+
+MAX_ROLLOUT_BYTES = 2**32
+MAX_WEIGHTS = 2**28
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    """With every default filled in."""
+    source: EnvSource
+    spaces: Spaces
+    notes: tuple[str, ...]
+    """Warnings about params that were given, but have no effect or were adjusted."""
+    is_named: bool
+    """Whether the user chose `EXP_NAME`."""
+    env_from_python: bool
+    """Whether the caller gave the environment, so that `ENV_ID` may be only a name."""
+
+    @property
+    def weight_counts(self) -> tuple[int, int]:
+        """Of the actor's and the critic's layers. A body is not counted, and is taken to give one feature."""
+        config, states = self.config, self.task.states
+
+        def count(role: str, outputs: int, hidden: tuple[int, ...], body: str | None) -> int:
+            options: Any = config.layer_options | {"images": states.images, "body": body and Layer("body", 1)}
+            return sum(layer.sizes()[1] for layer in lay_out(role, states.size, outputs, hidden, **options))
+
+        actor = count("actor", self.spaces.actions.outputs, config.actor_hu, config.actor_body)
+        return actor, count("critic", 1, config.critic_hu, config.critic_body)
+
+    def announcement(self, steps_done: int, folder: Path | None) -> str:
+        config, (actor, critic) = self.config, self.weight_counts
+        is_own = config.actor_body or config.critic_body
+        weights = "as your networks have them" if is_own else f"{actor + critic:,} (actor {actor:,}, critic {critic:,})"
+        kind = "Ray worker" if config.ray_address else "worker"
+        where = _counted(config.num_workers, kind) if config.num_workers else "this process"
+        start = f", going on from {steps_done:,}" if steps_done else ""
+        return (
+            f"Task      {config.env_id}, seed {config.seed}\n"
+            f"Spaces    {self.spaces}{', with masks' * self.spaces.has_masks}\n"
+            f"Weights   {weights}\n"
+            f"Steps     {config.planned_steps:,}{start}; {config.iteration_steps:,} an iteration, "
+            f"from {_counted(config.num_envs, 'environment')} in {where}\n"
+            f"Folder    {folder or 'none: nothing is written'}"
+        )
+
+    @property
+    def task(self) -> Task:
+        config, size = self.config, memory_size(self.config.recurrent or "", self.config.recurrent_units)
+        memories = {"actor_memory": size, "critic_memory": size} if config.recurrent else {}
+        states = StateLayout(self.spaces, config.frame_stack, memories)
+        assert config.seed is not None
+        return Task(self.source, self.spaces, states, config.seed, config.noise_beta or 0.0, config.batch_envs)
+
+
+def make_plan(
+    params: Params,
+    env: Any = None,
+    changes: Mapping[str, Any] | None = None,
+    beside: Path | None = None,
+    is_resumed: bool = False,
+) -> Plan:
+    """Files that the params name are looked for in the working folder, then `beside` the params."""
+    config, folder = load_config(params, changes or {})
+    beside = folder or beside
+    source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, beside, config.wrappers)
+    spaces, vector_size = source.probe()
+    source = replace(source, vector_size=vector_size)
+    sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
+    makers = (source.lent is not None, callable(source.maker))
+    facts = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, vector_size, *makers)
+    resolved, notes = resolve(config, facts, beside, is_resumed)
+    plan = Plan(resolved, source, spaces, tuple(notes), config.exp_name is not None, env is not None)
+    _check_size(plan)
+    if resolved.pretrain_from and not is_resumed:
+        _check_collection(Path(resolved.pretrain_from), plan)
+    return plan
+
+
+def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Path | None]:
+    """The params with `changes` over them, and the folder of their file."""
+    if isinstance(params, Config):
+        return params.changed(changes), None
+    if isinstance(params, Mapping):
+        return Config(**by_field(params) | by_field(changes)), None
+    if not isinstance(params, str | os.PathLike):
+        raise InputError(f"params must be a dict, a path or a Config, not a {type(params).__name__}.")
+    path = find_params(Path(params))
+    in_file = read_params(path)
+    try:
+        changes = by_field(changes)
+        Config(**{"env_id": "any"} | changes)  # So that the file is not blamed for their faults.
+    except InputError as error:
+        raise InputError(f"--set: {error}") from None
+    try:
+        return Config(**by_field(in_file) | changes), path.resolve().parent
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _check_size(plan: Plan) -> None:
+    size = plan.config.iteration_steps * (plan.task.states.dtype.itemsize + 4 * plan.spaces.actions.outputs)
+    if size > MAX_ROLLOUT_BYTES:
+        limit = MAX_ROLLOUT_BYTES // 2**30
+        raise InputError(f"a rollout would take {size / 2**30:,.1f} GiB; the limit is {limit}. Lower EPISODE_STEPS.")
+    for key, count in zip(("ACTOR_HU", "CRITIC_HU"), plan.weight_counts, strict=True):
+        if count > MAX_WEIGHTS:
+            raise InputError(
+                f"the network of {key} has {count:,} weights; the limit is {MAX_WEIGHTS:,}. Make it smaller."
+            )
+
+
+def _check_collection(folder: Path, plan: Plan) -> None:
+    try:
+        catalogue = Catalogue.read(folder)
+        catalogue.spaces.check_fits(plan.spaces, plan.source.name)
+        if not catalogue.shards:
+            raise InputError(f"{folder} holds no episodes yet.")
+    except InputError as error:
+        raise InputError(f"PRETRAIN_FROM: {error}") from None

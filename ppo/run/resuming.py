@@ -1,0 +1,107 @@
+"""Work out how a stored run goes on: from which checkpoint, and under which params."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ppo.base import InputError, Location, Snapshot
+from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
+from ppo.policy import Policy
+from ppo.run.home import Home
+from ppo.run.plan import Plan, make_plan
+from ppo.storage import RunFolder, lock
+
+_BUDGET = fields_that(Is.BUDGET)
+
+
+def prepare_resume(
+    run: Location, env: Any, checkpoint: str | None, changes: Mapping[str, Any], warn: Callable[[str], None]
+) -> tuple[Plan, Home, Snapshot | None]:
+    """The plan, the folder, and the checkpoint's snapshot, which is None if the run has to start again."""
+    try:
+        folder = RunFolder.find(run)
+        if os.path.isfile(run) and not folder.config_path.samefile(run):
+            raise InputError(f"{run} is a file. Name the run's folder.")
+    except InputError as error:
+        raise InputError(f"there is nothing to resume: {error}") from None
+    with lock(folder.path):
+        record, recorded = folder.read_record(), folder.read_config()
+        snapshot = None
+        if checkpoint or folder.checkpoints.iterations():
+            snapshot = folder.checkpoints.load(checkpoint or "latest", warn)
+        elif "format version" not in record or folder.policy_path.exists():
+            raise InputError(
+                f"there is nothing to resume: {folder.path} has no checkpoints. "
+                f"To start a new run from its weights, use --set INIT_FROM={folder.path}"
+            )
+    if record.get("environment from python") and env is None:
+        warn(f"Warning: this run was given its environment in Python. Using {recorded.env_id}, which may differ.")
+
+    changes = by_field(changes)
+    if any(name in changes for name in _BUDGET):  # Otherwise the old limit would still come first.
+        changes = dict.fromkeys(_BUDGET) | changes
+    plan = make_plan(recorded.changed(changes), env, beside=folder.path, is_resumed=snapshot is not None)
+    before = Config(**snapshot["config"]) if snapshot else recorded
+    iterations, steps = (snapshot["counters"][name] if snapshot else 0 for name in ("iterations", "steps"))
+    if snapshot:
+        _check(before, plan, Policy.from_snapshot(snapshot["policy"]), iterations, steps)
+        plan = _stretch_schedules(before, plan, iterations, steps)
+    else:
+        warn(f"{folder.path} has no checkpoint yet, so it starts again from its run_config.json.")
+
+    history = list(record.get("changes", ()))
+    old, new = before.as_params(), plan.config.as_params()
+    if differences := {key: {"from": old[key], "to": new[key]} for key in new if new[key] != old[key]}:
+        entry = {"iteration": iterations, "steps": steps, "params": differences}
+        history += [entry] if entry not in history else []
+        plan = replace(plan, notes=(*plan.notes, f"Changed from here on: {', '.join(differences)}."))
+    return plan, Home(folder, True, snapshot and snapshot["folder"], history), snapshot
+
+
+def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: int) -> None:
+    after = plan.config
+    refused = []
+    for name in fields_that(Is.FIXED | Is.CODE | Is.LEARNED_OR_SCHEDULED):
+        old, new, traits = getattr(before, name), getattr(after, name), KEYS[name].traits
+        has_only_moved = Is.CODE in traits and _names(old) == _names(new)
+        is_rescheduled = Is.LEARNED_OR_SCHEDULED in traits and isinstance(old, Schedule) and isinstance(new, Schedule)
+        if old != new and not (has_only_moved or is_rescheduled):
+            refused.append(name)
+    if refused:
+        raise InputError(
+            f"{', '.join(map(key_of, refused))} cannot change when a run is resumed. "
+            "Start a new run; INIT_FROM gives it this one's weights."
+        )
+    policy.spaces.check_fits(plan.spaces, after.env_id)
+    for name, done in zip(_BUDGET, (iterations, steps), strict=True):
+        if (limit := getattr(after, name)) and limit < done and limit != getattr(before, name):
+            raise InputError(f"{key_of(name)} is {limit:,}, but the run has done {done:,}. Give the new total.")
+
+
+def _names(value: Any) -> list[str]:
+    """The names of classes and functions, without their files."""
+    names = [name for entry in value for name in entry] if isinstance(value, tuple) else [value or ""]
+    return [name.rpartition(":")[2] for name in names]
+
+
+def _stretch_schedules(before: Config, plan: Plan, iterations: int, steps: int) -> Plan:
+    """Where the run's length changes, schedules that ran to its end go on from their value now to the new end."""
+    after = plan.config
+    if all(getattr(before, name) == getattr(after, name) for name in (*_BUDGET, "episode_steps")):
+        return plan
+    by_iterations = after.num_iterations and steps + (after.num_iterations - iterations) * after.iteration_steps
+    end_step = max(min(limit for limit in (after.total_steps, by_iterations) if limit), steps + 1)
+    stretched, notes = {}, list(plan.notes)
+    for name, schedule in after:
+        if not isinstance(schedule, Schedule) or schedule != getattr(before, name):
+            continue
+        if schedule.end_step is None and schedule.start_step < steps:
+            # A finished run's last iteration used the value at that iteration's start.
+            now = before.at(schedule, min(steps, before.planned_steps - before.iteration_steps))
+            now = before.at(schedule, steps) if name == "log_std" else now
+            is_open_ended = end_step == after.planned_steps
+            stretched[name] = Schedule(now, schedule.end, steps, None if is_open_ended else end_step)
+            if name.endswith("_lr") and now < 0.1 * schedule.start:
+                notes.append(f"{key_of(name)} has fallen to {now:.2g}. To go on learning faster, set it anew.")
+    return replace(plan, config=after.changed(stretched), notes=tuple(notes))

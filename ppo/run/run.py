@@ -1,0 +1,137 @@
+"""Everything that changes as a run trains."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ppo.acting.episodes import EpisodeTracker
+from ppo.base import Episode, InputError, Snapshot, Stream, generator
+from ppo.config import FROM_PYTHON, Is, fields_that
+from ppo.learning.update import Update
+from ppo.memory import Rollout
+from ppo.reporting.pace import Pace
+from ppo.run.plan import Plan
+from ppo.run.warm_start import read_donor
+from ppo.storage import History, RunFolder
+
+if TYPE_CHECKING:
+    from ppo.learning.learner import Learner
+
+
+@dataclass
+class Counters:
+    iterations: int = 0
+    steps: int = 0
+    episodes: int = 0
+    evaluations: int = 0
+    seconds: float = 0.0
+
+
+class Run:
+    def __init__(self, plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> None:
+        """`bodies` are the networks that the user passed from Python, under "actor" and "critic"."""
+        for role in ("actor", "critic"):
+            key, is_recorded = f"{role.upper()}_BODY", getattr(plan.config, f"{role}_body") == FROM_PYTHON
+            if is_recorded and role not in bodies:
+                raise InputError(f"{key} came from Python. Pass it again, as {role}_body= of Agent or Agent.resume.")
+            if role in bodies and not is_recorded:
+                raise InputError(f"{key} cannot change when a run is resumed. Leave {role}_body= out.")
+        self.plan, self._eager, self._bodies = plan, eager, bodies
+        self.counters = Counters()
+        self.tracker = EpisodeTracker(plan.config.num_envs)
+        self.history = History()
+        self.pace = Pace()
+        self.best: Snapshot | None = None
+        """The `iteration`, `mean` and `policy` of the best evaluation."""
+        self.saved_iterations = 0
+        self.is_pretraining_due = bool(plan.config.pretrain_from)
+        self._learner_snapshot: Snapshot | None = None
+
+    @cached_property
+    def learner(self) -> "Learner":
+        """Made on first use, so that workers can start while TensorFlow loads."""
+        from ppo.learning.learner import Learner
+
+        learner = Learner(self.plan.config, self.plan.spaces, self.plan.task.states, self._eager, self._bodies)
+        if self._learner_snapshot is not None:
+            learner.restore(self._learner_snapshot)
+        elif self.plan.config.init_from:
+            shapes = {name: tuple(variable.shape) for name, variable in learner.variables.items()}
+            learner.restore(read_donor(self.plan.config, shapes))
+        learner.follow_log_std(self.counters.steps)
+        return learner
+
+    def prepare(self, say: Callable[[str], None] = lambda _: None) -> None:
+        """Pretrain, if that is due. Also refuse what only TensorFlow can find wrong, before a folder is made."""
+        if not all(map(self.plan.config.is_default, fields_that(Is.CHECKED_BY_LEARNER))):
+            _ = self.learner
+        if self.is_pretraining_due:
+            from ppo.run.pretraining import pretrain
+
+            say(f"Fitting the networks to {self.plan.config.pretrain_from}")
+            self.learner.restore(pretrain(self.plan, self._eager, self._bodies))
+            self.is_pretraining_due = False
+
+    @property
+    def has_reached_threshold(self) -> bool:
+        config, scores = self.plan.config, self.history.scores
+        if config.score_threshold is None or len(scores.values) < config.plot_interval:
+            return False
+        return (scores.recent(config.plot_interval) or 0.0) > config.score_threshold
+
+    @property
+    def is_finished(self) -> bool:
+        config, done = self.plan.config, self.counters
+        limits = ((done.iterations, config.num_iterations), (done.steps, config.total_steps))
+        return any(count >= limit for count, limit in limits if limit) or self.has_reached_threshold
+
+    @property
+    def next_rollout_length(self) -> int:
+        """The usual one, or less where that would go past `TOTAL_STEPS` and no worker is already under way."""
+        config = self.plan.config
+        if config.total_steps is None or config.max_policy_lag:
+            return config.rollout_length
+        return min(config.rollout_length, -((self.counters.steps - config.total_steps) // config.num_envs))
+
+    def begin_update(self, rollout: Rollout) -> Update:
+        shuffler = generator(self.plan.task.seed, Stream.MINIBATCHES, self.counters.iterations)
+        return Update(self.learner, rollout, self.counters.steps, shuffler)
+
+    def add(self, rollout: Rollout, actor_loss: float, critic_loss: float) -> list[tuple[int, Episode]]:
+        """Count an iteration. Returns the episodes that ended in it, each with the run's steps then."""
+        counters, history = self.counters, self.history
+        ended = [(counters.steps + steps, episode) for steps, episode in self.tracker.add(rollout)]
+        counters.iterations += 1
+        counters.steps += len(rollout)
+        counters.episodes += len(ended)
+        history.scores.extend((steps for steps, _ in ended), (episode.score for _, episode in ended))
+        history.successes.extend(float("nan") if episode.success is None else episode.success for _, episode in ended)
+        history.actor_losses.extend([counters.steps], [actor_loss])
+        history.critic_losses.extend([counters.steps], [critic_loss])
+        return ended
+
+    def load_weights(self, folder: RunFolder) -> None:
+        self.is_pretraining_due = False
+        for name, network in self.learner.networks.items():
+            path = folder.path / f"{name}.weights.h5"
+            try:
+                network.load_weights(path)
+            except OSError:
+                raise InputError(f"{path} is missing or damaged. load_policy needs only policy.npz.") from None
+            except ValueError:
+                raise InputError(f"{path} does not fit these params. Use the run's run_config.json.") from None
+
+    def snapshot(self) -> Snapshot:
+        """All but the history, which the logs hold. It takes the same time however long the run."""
+        counters, learner = vars(replace(self.counters)), self.learner.snapshot()
+        return {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if "learner" in vars(self):
+            self.learner.restore(snapshot["learner"])
+        else:
+            self._learner_snapshot = snapshot["learner"]
+        self.counters = Counters(**snapshot["counters"])
+        self.tracker.restore(snapshot["episodes"])
+        self.best, self.is_pretraining_due = snapshot["best"], False

@@ -1,0 +1,65 @@
+"""Start a new run from another's weights and statistics: `INIT_FROM` and `INIT_EXCLUDE`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ppo.base import Array, InputError, Snapshot
+from ppo.config import Config
+from ppo.storage import RunFolder, load_archive, load_policy
+
+
+def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> Snapshot:
+    """The part of a learner's snapshot that the new run takes over, checked against the new networks' shapes."""
+    assert config.init_from
+    try:
+        variables, learner = _read(Path(config.init_from))
+    except InputError as error:
+        raise InputError(f"INIT_FROM: {error}") from None
+    for pattern in config.init_exclude:
+        if not any(re.search(pattern, name) for name in (*variables, *shapes)):
+            raise InputError(f'INIT_EXCLUDE: "{pattern}" matches no variable. They are: {", ".join(variables)}.')
+
+    def is_kept(name: str) -> bool:
+        return not any(re.search(pattern, name) for pattern in config.init_exclude)
+
+    kept = {name: value for name, value in variables.items() if is_kept(name)}
+    if not config.normalize_observations and any(
+        name.endswith("/inverse_std") and (value != 1).any() for name, value in kept.items()
+    ):
+        raise InputError("INIT_FROM: that run normalised its observations. Turn NORMALIZE_OBSERVATIONS on.")
+    faults = [
+        f"{name} is {kept[name].shape if name in kept else 'missing'} there and {shapes.get(name, 'missing')} here"
+        for name in {**kept, **shapes}
+        if is_kept(name) and (name not in kept or kept[name].shape != shapes.get(name))
+        if name in kept or learner or name.startswith("actor/")  # A bare policy has no critic to give.
+    ]
+    if faults:
+        raise InputError(f"INIT_FROM: {'; '.join(faults)}. Match the networks, or leave those out with INIT_EXCLUDE.")
+    donor: Snapshot = {"variables": kept}
+    if "actor/standardise/mean" in kept:
+        mean, inverse_std = kept["actor/standardise/mean"], kept["actor/standardise/inverse_std"]
+        # A bare policy does not say how many steps its statistics stand for.
+        guess = {"count": 1_000_000, "mean": mean.astype(float), "variance": inverse_std.astype(float) ** -2}
+        donor["observations"] = learner["observations"] if learner else guess
+    if learner and "critic/scale" in kept and config.scale_rewards:
+        donor["returns"] = {"moments": learner["returns"]["moments"]}
+    return donor
+
+
+def _read(path: Path) -> tuple[dict[str, Array], Snapshot | None]:
+    """From a run's latest checkpoint, a checkpoint's file, or else a bare policy."""
+    if path.is_file() and path.name.startswith("iteration-"):
+        snapshot = load_archive(path, "checkpoint")
+    elif path.is_dir() and (checkpoints := RunFolder.find(path).checkpoints).iterations():
+        snapshot = checkpoints.load("latest", print)
+    else:
+        return _of_policy(load_policy(path).snapshot()), None
+    return snapshot["learner"]["variables"], snapshot["learner"]
+
+
+def _of_policy(policy: Snapshot) -> dict[str, Array]:
+    named = {f"actor/{layer['name']}/{key}": value for layer in policy["layers"] for key, value in layer.items()}
+    return {"actor/log_std": policy["log_std"]} | {key: one for key, one in named.items() if type(one) is np.ndarray}

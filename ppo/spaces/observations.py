@@ -1,0 +1,107 @@
+"""Observations as one flat row of float32, with discrete values one-hot, and their images apart as uint8."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from ppo.base import Array, InputError
+from ppo.spaces.nesting import Keys, leaves_of, name_of, part_of
+
+MAX_SIZE = 1_000_000
+MIN_IMAGE_SIDE = 8
+
+
+class ObservationError(ValueError):
+    """An observation, or the action mask beside it, does not fit its space."""
+
+
+class Image(NamedTuple):
+    keys: Keys
+    space: spaces.Box
+    axes: tuple[int, ...]
+    """The order that brings its height and width first. All other axes are channels."""
+
+    @classmethod
+    def of(cls, keys: Keys, leaf: Any) -> "Image | None":
+        """A uint8 Box is one if two adjacent axes are long enough. The longest such pair are its sides."""
+        if not isinstance(leaf, spaces.Box) or leaf.dtype != np.uint8 or len(leaf.shape) < 2:
+            return None
+        side, first = max((min(leaf.shape[axis : axis + 2]), -axis) for axis in range(len(leaf.shape) - 1))
+        sides = (-first, 1 - first)
+        rest = (axis for axis in range(len(leaf.shape)) if axis not in sides)
+        return cls(keys, leaf, (*sides, *rest)) if side >= MIN_IMAGE_SIDE else None
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        height, width, *channels = (self.space.shape[axis] for axis in self.axes)
+        return height, width, math.prod(channels)
+
+    def read(self, observation: Any) -> Array:
+        """[height, width, channels]"""
+        pixels = _checked(observation, self.keys, self.space, None)
+        if pixels.dtype != np.uint8 and not (pixels == np.clip(np.rint(pixels), 0, 255)).all():
+            raise ObservationError(f"{name_of('observation', self.keys)} is not made of whole numbers from 0 to 255")
+        return pixels.transpose(self.axes).reshape(self.shape)
+
+
+class ObservationLayout:
+    def __init__(self, space: Space[Any]) -> None:
+        self.space = space
+        self.size = 0
+        """The numbers in a row, which leaves out the images."""
+        self.images: dict[str, Image] = {}
+        self._leaves: list[tuple[Keys, Any, slice]] = []
+        for keys, leaf in leaves_of(space):
+            if image := Image.of(keys, leaf):
+                self.images[f"image_{len(self.images)}"] = image
+            else:
+                self._leaves.append((keys, leaf, slice(self.size, self.size + spaces.flatdim(leaf))))
+                self.size += spaces.flatdim(leaf)
+        if not 0 < (size := spaces.flatdim(space)) <= MAX_SIZE:
+            raise InputError(f"an observation has {size:,} numbers; ppo takes 1 to {MAX_SIZE:,}.")
+        self._vector_shape = space.shape if isinstance(space, spaces.Box) and len(space.shape) == 1 else None
+
+    @property
+    def continuous(self) -> Array:
+        """Which columns come from a Box. Only those are normalised."""
+        mask = np.zeros(self.size, bool)
+        for _, leaf, columns in self._leaves:
+            mask[columns] = isinstance(leaf, spaces.Box)
+        return mask
+
+    def write(self, observation: Any, row: Array) -> None:
+        if type(observation) is np.ndarray and observation.shape == self._vector_shape:
+            row[:] = observation  # The usual case, at a tenth of the cost.
+            return
+        for keys, leaf, columns in self._leaves:
+            value = _checked(observation, keys, leaf, np.float64)
+            if isinstance(leaf, spaces.Box | spaces.MultiBinary):
+                row[columns] = value.ravel()
+                continue
+            counts = np.ravel(leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec)
+            picks = np.ravel(value - leaf.start)
+            if not ((picks >= 0) & (picks < counts) & (picks == np.floor(picks))).all():
+                raise ObservationError(f"{name_of('observation', keys)} is {value}, which is not in {leaf}")
+            row[columns] = 0
+            row[columns][np.cumsum(counts) - counts + picks.astype(int)] = 1
+
+    def name_of(self, column: int) -> str:
+        """The field that fills a column, such as `observation['arm'][2]`."""
+        keys, _, columns = next(leaf for leaf in self._leaves if column < leaf[2].stop)
+        return name_of("observation", (*keys, column - columns.start))
+
+
+def _checked(observation: Any, keys: Keys, leaf: Any, dtype: type[np.generic] | None) -> Array:
+    try:
+        value = np.asarray(part_of(observation, keys), dtype)
+        if value.dtype.kind not in "biuf":
+            raise TypeError
+    except (LookupError, TypeError, ValueError):
+        raise ObservationError(f"{name_of('observation', keys)} is missing or is not made of numbers") from None
+    if value.shape != leaf.shape:
+        raise ObservationError(
+            f"{name_of('observation', keys)} has shape {value.shape}, but observation_space says {leaf.shape}"
+        )
+    return value
