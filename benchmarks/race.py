@@ -36,10 +36,11 @@ def report() -> None:
     for seed, result in load("scores")["hopper"]["seeds"].items():
         seconds, scores = (np.array(result[f"evaluation {name}"].split(), float) for name in ("seconds", "mean"))
         panel.plot(seconds / 60, scores, label=f"ppo, seed {seed}")
-        for first in seconds[scores >= final][:1] / 60:
-            print(f"ppo, seed {seed}, passes it after {first:.1f} minutes, {minutes / first:.0f} times sooner.")
-        if scores.max() < final:
-            print(f"ppo, seed {seed}, never passes it.")
+        for mark in (next(one for one in peer if one["score"] > 0.9 * final), peer[-1]):
+            ours = np.min(seconds[scores >= mark["score"]], initial=np.inf) / 60
+            print(
+                f"{mark['score']:,.0f}: the peer after {mark['seconds'] / 60:.1f} minutes, seed {seed} after {ours:.1f}."
+            )
     panel.set(xlim=(0, None), ylim=(0, None))
     panel.legend(loc="lower right")
     chart.savefig(ROOT / "docs" / "images" / "race.png")

@@ -49,7 +49,9 @@ def tables() -> dict[str, list[str]]:
 def with_tables(manual: str) -> str:
     """The manual, with the first table under each heading written anew."""
     for heading, lines in tables().items():
-        if not (match := re.search(rf"^## {re.escape(heading)}\n(?:[^|#].*\n|\n)*((?:\|.*\n)+)", manual, re.MULTILINE)):
+        if not (
+            match := re.search(rf"^## {re.escape(heading)}\n(?:[^|#\n].*\n|\n)*((?:\|.*\n)+)", manual, re.MULTILINE)
+        ):
             raise SystemExit(f'params.md needs a heading "## {heading}" with a table under it.')
         manual = manual[: match.start(1)] + "\n".join(lines) + "\n" + manual[match.end(1) :]
     return manual

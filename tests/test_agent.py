@@ -27,6 +27,7 @@ from tests.runs import SHORT, agent, log, toy, train, weights
         ("multi-binary", "box"),
     ],
 )
+@pytest.mark.slow
 def test_every_head_learns_the_known_answer(actions, observations, tmp_path):
     kwargs = {"actions": actions, "observations": observations}
     params = {"NUM_ITERATIONS": 40, "NUM_TRAIN_EPOCHS": 4, "ACTOR_LR": [0.01, 0], "CRITIC_LR": 0.01}
@@ -47,6 +48,7 @@ def test_every_head_learns_the_known_answer(actions, observations, tmp_path):
         ({"ENV_KWARGS": {"ends_at": 5}, "GAMMA": [0.5, 0.9, 0, 2000]}, 0, 4.0951),
     ],
 )
+@pytest.mark.slow
 def test_a_time_limit_is_not_a_terminal_state(params, state, value):
     params = {"GAMMA": 0.9, "NUM_ITERATIONS": 70, "NUM_TRAIN_EPOCHS": 10, "CRITIC_LR": [0.02, 0]} | params
     made = train(ENV_ID=toy("Constant"), **params)
@@ -54,18 +56,21 @@ def test_a_time_limit_is_not_a_terminal_state(params, state, value):
 
 
 @pytest.mark.parametrize(("steps", "minibatch", "envs"), [(65, 64, 1), (1, 64, 1), (10, 1, 4)])
+@pytest.mark.slow
 def test_any_rollout_and_minibatch_sizes_give_finite_losses(steps, minibatch, envs):
     made = train(EPISODE_STEPS=steps, MINIBATCH_SIZE=minibatch, NUM_ENVS=envs)
     assert len(made.actor_loss_history) == 4
     assert np.isfinite([made.actor_loss_history, made.critic_loss_history]).all()
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_weights_however_many_workers_there_are():
     inline, in_workers, other_seed = train(), train(NUM_WORKERS=3), train(SEED=2)
     assert_array_equal(weights(inline), weights(in_workers))
     assert inline.score_history == in_workers.score_history != other_seed.score_history
 
 
+@pytest.mark.slow
 def test_the_run_stops_once_enough_scores_average_above_the_threshold():
     params = SHORT | {"ENV_ID": toy("Constant"), "MAX_EPISODE_STEPS": 64}  # Four scores of 64 an iteration.
     for threshold, iterations in ((63.9, 3), (64, 4)):
@@ -74,6 +79,7 @@ def test_the_run_stops_once_enough_scores_average_above_the_threshold():
         assert made.statistics["iterations"] == iterations
 
 
+@pytest.mark.slow
 def test_target_kl_cuts_the_epochs_short_and_schedules_are_logged(tmp_path):
     losses = log(train(tmp_path, TARGET_KL=1e-9, NUM_TRAIN_EPOCHS=5, CLIP=[0.3, 0.1, 256, 768]).run_dir, "loss")
     assert list(losses.epochs) == [1] * 4
@@ -105,6 +111,7 @@ def test_the_saved_weights_and_policy_act_alike_on_raw_observations(trained):
         assert float(action) == pytest.approx(2 * float(network(observation[None])[1].mean()[0, 0]), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_run_config_repeats_the_run_and_never_overwrites_it(trained, tmp_path):
     recorded = trained.run_dir / "run_config.json"
     assert json.loads(recorded.read_text())["duration of an episode"] == 256
@@ -115,6 +122,7 @@ def test_run_config_repeats_the_run_and_never_overwrites_it(trained, tmp_path):
     assert_array_equal(weights(again), weights(trained))
 
 
+@pytest.mark.slow
 def test_the_best_evaluation_keeps_its_policy(tmp_path):
     run = train(tmp_path, EVAL_EVERY=1, EVAL_EPISODES=1, NUM_ITERATIONS=9, ACTOR_LR=0.1, KEEP_CHECKPOINTS=2).run_dir
     evaluations = log(run, "eval")
@@ -125,6 +133,7 @@ def test_the_best_evaluation_keeps_its_policy(tmp_path):
     assert load_policy(run, "best").act(observation) != load_policy(run).act(observation)
 
 
+@pytest.mark.slow
 def test_state_carries_the_whole_agent_and_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     params = {"ACTOR_LR": 1e-3, "CRITIC_LR": 1e-3, "LOG_STD": -0.7}  # No schedule, which would follow the run's length.
@@ -160,12 +169,14 @@ def test_wrong_dimensions_are_refused_by_name():
 
 
 @pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.slow
 def test_every_environment_is_closed(workers, tmp_path):
     ledger = tmp_path / "ledger"
     train(ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)}, NUM_WORKERS=workers, EVAL_EVERY=4, EVAL_EPISODES=1)
     assert ledger.read_text().count("made") == ledger.read_text().count("closed") == 1 + 4 + 1
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_its_workers_no_tensorflow(tmp_path):
     (tmp_path / "mine.py").write_text(f"""
 import sys, gymnasium, tensorflow, ppo
@@ -184,6 +195,7 @@ print(len(agent.score_history))
     assert subprocess.check_output([sys.executable, "mine.py"], cwd=tmp_path, text=True) == "16\n"
 
 
+@pytest.mark.slow
 def test_a_notebook_redraws_one_plot_in_place(tmp_path):
     source = f"""
 import gymnasium

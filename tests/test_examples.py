@@ -2,6 +2,7 @@ import json
 
 import imageio.v3 as imageio
 import numpy as np
+import pytest
 
 from ppo import Agent
 from ppo.run.plan import make_plan
@@ -11,6 +12,7 @@ from tests.runs import ROOT
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.mark.slow
 def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
     made = Agent(make_plan(EXAMPLES / "rover.yaml", changes={"SEED": 1}), train_history_path=tmp_path, quiet=True)
     made.train()

@@ -17,6 +17,8 @@ from tests.acting.policies import collected
 from tests.hard_toys import Errand, Everything
 from tests.runs import ROOT, agent, hard_toy, log, toy, train, weights
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"NUM_ENVS": 16, "EPISODE_STEPS": 512, "NUM_TRAIN_EPOCHS": 4, "MINIBATCH_SIZE": 128, "ACTOR_LR": [5e-3, 0]}
 OWN = f"{ROOT / 'tests' / 'own_networks.py'}:"
 COMBINED = {

@@ -89,7 +89,7 @@ def whole(low: int, high: int = 10**15) -> Reader[int]:
             raise ValueError(f"must be a whole number, not {shown(value)}")
         return int(result)
 
-    read.__doc__ = f"{low:,}, {low + 1:,}, ..." + (f" {high:,}" if high < 10**15 else "")
+    read.__doc__ = f"{low:,} to {high:,}" if high < 10**15 else f"{low:,} or more"
     return read
 
 

@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from ppo.base import Snapshot
 from ppo.config import Config
 from ppo.storage.archive import save_archive
 from ppo.storage.atomic import PARTIAL, write_whole
-from ppo.storage.events import Events
 from ppo.storage.log_reader import parse_log
 from ppo.storage.logs import Log, as_table
 from ppo.storage.run_folder import RunFolder
@@ -22,7 +22,8 @@ class RunWriter:
         self.folder, self._config, self._notify = folder, config, notify
         self.logs = {name: Log(folder.path, f"{name}_logs.csv", names, notify) for name, names in columns.items()}
         self._milestones: list[Snapshot] = []
-        self.events: Events | None = None
+        self.events: Any = None
+        """TensorBoard's `Events`, once the folder is open."""
 
     def open(self, snapshot: Snapshot | None, iterations: int, steps: int) -> None:
         """Put the folder as it was at `snapshot`, or at a run's start. Later checkpoints are set aside."""
@@ -42,6 +43,8 @@ class RunWriter:
                 checkpoints.path(iteration).rename(aside / "checkpoints" / checkpoints.path(iteration).name)
             self._notify(f"What came after iteration {iterations} is kept as a run of its own, in {aside}.")
         self.restore(snapshot)
+        from ppo.storage.events import Events  # Slow to import, and a dry run does not need it.
+
         self.events = Events(self.folder.path / "tensorboard", steps)
 
     def close(self) -> None:

@@ -85,6 +85,7 @@ def attempts_to_leave(host):
     return int(values[names.index("OutNoRoutes")])
 
 
+@pytest.mark.slow
 def test_embedded_ray_keeps_to_loopback_changes_nothing_and_stops(hosts, tmp_path):
     host, run = hosts[0], tmp_path / "runs" / "Pendulum-v1" / "test"
     params = {"ACTOR_LR": 1e-3, "CRITIC_LR": 1e-3, "LOG_STD": -0.7}  # No schedule, which would follow the run's length.
@@ -111,6 +112,7 @@ def test_no_cluster_at_the_address_is_bad_input(hosts, tmp_path):
     assert (trainer.returncode, (tmp_path / "runs").exists()) == (2, False)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
     # Given this file, the head does not ask the clouds' metadata addresses where it runs.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")

@@ -59,6 +59,7 @@ def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
 
 
 @pytest.mark.parametrize(("loss", "actions"), [("clipped", "box"), ("impala", "box"), ("impala", "multi-discrete")])
+@pytest.mark.slow
 def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
     params = {
         "ENV_KWARGS": {"actions": actions},
@@ -76,6 +77,7 @@ def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
     assert workers() == []
 
 
+@pytest.mark.slow
 def test_a_crashed_actor_is_replaced_and_a_fault_stops_the_run(tmp_path):
     params = {"ENV_ID": toy("Faulty"), "NUM_WORKERS": 2, "MAX_POLICY_LAG": 1, "NUM_ITERATIONS": 12}
     run = train(tmp_path, ENV_KWARGS={"fault": "die", "marker": str(tmp_path / "once")}, **params).run_dir

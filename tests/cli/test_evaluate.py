@@ -13,6 +13,7 @@ from tests.acting.policies import fixed_policy
 from tests.runs import toy
 
 
+@pytest.mark.slow
 def test_json_holds_the_scores_of_plain_gymnasium_and_tensorflow_is_not_loaded(script, run):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     result = script("evaluate.py", run, "--no-render", "--json", "--seed", 7, env=environment)
@@ -29,6 +30,7 @@ def test_json_holds_the_scores_of_plain_gymnasium_and_tensorflow_is_not_loaded(s
     assert f"mean {results['mean']:.2f}" in dated.read_text()
 
 
+@pytest.mark.slow
 def test_sampled_and_random_actions_differ_and_repeat(script, run):
     def scores(*flags):
         result = script("evaluate.py", run, "--no-render", "--json", "--episodes", 1, "--max-episode-steps", 9, *flags)

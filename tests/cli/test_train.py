@@ -7,6 +7,7 @@ import pytest
 from tests.runs import SHORT, log
 
 
+@pytest.mark.slow
 def test_a_piped_run_speaks_in_plain_lines_and_its_last_command_works(script, tmp_path):
     params = SHORT | {"ENV_ID": "HopperBulletEnv-v0", "NUM_WORKERS": 2, "EVAL_EVERY": 4, "EXP_NAME": "my run"}
     (tmp_path / "a.json").write_text(json.dumps(params))
@@ -50,6 +51,7 @@ def test_dry_run_prints_json_alone_without_tensorflow(script, tmp_path):
         (["pendulum", "--checkpoint", "best"], "goes with --resume"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_is_one_line_and_status_two(script, tmp_path, arguments, message):
     (line,) = script("train.py", *arguments, status=2).stderr.splitlines()
     assert line.startswith("error: ")

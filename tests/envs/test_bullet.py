@@ -30,6 +30,7 @@ LEGACY = [
 
 @pytest.mark.parametrize("actor", ["random", "trained"])
 @pytest.mark.parametrize("robot", ROBOTS)
+@pytest.mark.slow
 def test_a_batched_robot_is_the_reference(robot, actor):
     env_id, limit = f"{robot}BulletEnv-v0", 120
     source = EnvSource.find(env_id, {}, limit)
@@ -67,6 +68,7 @@ def test_the_key_turns_batching_off():
 
 
 @pytest.mark.parametrize(("env_id", "kwargs"), [(f"{name}BulletEnv-v0", {}) for name in ROBOTS + OTHERS] + LEGACY)
+@pytest.mark.slow
 def test_every_task_collects_repeats_and_renders_in_silence(env_id, kwargs, capfd):
     first, second = (roll_out(8, ENV_ID=env_id, ENV_KWARGS=kwargs, MAX_EPISODE_STEPS=5) for _ in range(2))
     # PyBullet's Pusher, and so perhaps its twin Thrower, does not always move alike from the same start.

@@ -36,6 +36,7 @@ def test_success_is_read_in_each_mode(mode):
     assert 0 < rollout.successes.mean() < 1
 
 
+@pytest.mark.slow
 def test_a_native_vector_learns_and_is_evaluated(tmp_path):
     params = {"NUM_ITERATIONS": 30, "EPISODE_STEPS": 512, "NUM_TRAIN_EPOCHS": 8, "ACTOR_LR": 3e-3, "EVAL_EVERY": 30}
     made = train(tmp_path, lambda: gymnasium.make_vec("CartPole-v1", 8, "vector_entry_point"), **params)

@@ -65,6 +65,7 @@ def test_the_numpy_policy_is_the_keras_actor(actions, layers):
     assert_allclose(policy.log_prob(outputs, samples), log_prob(distribution, samples), atol=2e-4)
 
 
+@pytest.mark.slow
 def test_the_first_ratio_is_one_in_every_iteration(tmp_path):
     losses = log(train(tmp_path, ACTOR_LR=0, LOG_STD=[0, -1]).run_dir, "loss")
     assert (losses.approx_kl.abs() < 1e-9).all()
@@ -74,6 +75,7 @@ def test_the_first_ratio_is_one_in_every_iteration(tmp_path):
 
 
 @pytest.mark.parametrize("env_id", ["Pendulum-v1", "CartPole-v1"])
+@pytest.mark.slow
 def test_eager_and_compiled_updates_agree(env_id):
     params = {"ENV_ID": env_id, "NUM_ITERATIONS": 2, "MINIBATCH_SIZE": 100, "ENTROPY_LOSS_COEF": 0.01}
     eager, compiled = train(eager=True, **params), train(**params)
@@ -95,6 +97,7 @@ def test_an_epoch_weighs_each_sample_once_whatever_the_minibatch_size():
     assert result.critic_loss == pytest.approx(2 * np.mean(misses**2), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_nothing_is_traced_twice_and_memory_is_flat():
     import psutil
 

@@ -8,9 +8,9 @@ from ppo.losses import clipped_surrogate
 from tests.acting.policies import collected
 from tests.runs import agent, hard_toy, log, toy, train
 
-# One step, a reward of 1, and an observation that normalises to 0. So the critic starts at 0 and every advantage at 1.
+# One step, a reward of 1, and an observation of 0. So the critic starts at 0 and every advantage at 1.
 # An epoch is one Adam step, which moves each weight that has a gradient by the learning rate.
-ONE_STEP = {"ENV_ID": toy("Constant"), "ENV_KWARGS": {"ends_at": 1, "blind": True}, "NUM_ITERATIONS": 1}
+ONE_STEP = {"ENV_ID": toy("Constant"), "ENV_KWARGS": {"ends_at": 1}, "NUM_ITERATIONS": 1}
 ONE_STEP |= {"MINIBATCH_SIZE": 256, "NUM_TRAIN_EPOCHS": 5, "ACTOR_LR": 0, "CRITIC_LR": 0}
 ONE_STEP |= {"NORMALIZE_ADVANTAGES": False, "SCALE_REWARDS": False}
 

@@ -32,6 +32,7 @@ def are_gone(processes):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, tmp_path):
     ledger, run = tmp_path / "ledger", tmp_path / "runs" / "Faulty" / "test"
     trainer = start(tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)})
@@ -48,6 +49,7 @@ def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, tmp_path
     assert ledger.read_text().count("made") == ledger.read_text().count("closed")
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_trainer_even_when_hung(tmp_path):
     ledger = tmp_path / "ledger"
     kwargs = {"fault": "hang", "at": 2, "ledger": str(ledger), "marker": str(tmp_path / "once")}
@@ -60,6 +62,7 @@ def test_workers_end_with_a_killed_trainer_even_when_hung(tmp_path):
     wait_until(lambda: are_gone(workers))
 
 
+@pytest.mark.slow
 def test_an_interrupt_inside_the_update_loses_nothing(monkeypatch):
     made = agent()
     learner, calls = made._run.learner, iter(range(99))
@@ -85,6 +88,7 @@ def test_an_interrupt_inside_the_update_loses_nothing(monkeypatch):
     ("fault", "workers", "message"),
     [("nan", 2, r"NaN in observation\[2\] at step 150"), ("infinity", 0, "infinity in reward"), ("shape", 2, "shape")],
 )
+@pytest.mark.slow
 def test_a_broken_environment_ends_the_run_with_a_good_checkpoint(fault, workers, message, tmp_path):
     made = agent(tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS={"fault": fault, "at": 150}, NUM_WORKERS=workers)
     with pytest.raises(RunError, match=f"{message}.*Iteration 2 is saved"):
@@ -94,6 +98,7 @@ def test_a_broken_environment_ends_the_run_with_a_good_checkpoint(fault, workers
 
 
 @pytest.mark.parametrize("key", ["ACTOR_LR", "CRITIC_LR"])
+@pytest.mark.slow
 def test_a_diverging_update_is_neither_applied_nor_saved(key, tmp_path):
     made = agent(tmp_path, **{key: [1e-3, 1e30, 512, 513]})
     with pytest.raises(RunError, match=f"diverged.*{key} is too high"):
@@ -104,6 +109,7 @@ def test_a_diverging_update_is_neither_applied_nor_saved(key, tmp_path):
     assert_array_equal(weights(saved), weights(made))
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_run_goes_on_elsewhere(trained, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

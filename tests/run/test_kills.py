@@ -7,6 +7,7 @@ from tests.killing import live, outcome, params_for, random_moment
 
 
 @pytest.mark.parametrize("env_id", ["Pendulum-v1", "CartPole-v1", "HopperBulletEnv-v0"])
+@pytest.mark.slow
 def test_a_killed_run_ends_as_the_unbroken_one(env_id, tmp_path):
     rng, inline = random.Random(env_id), params_for(env_id, 0, iterations=24)
     live(inline, tmp_path / "unbroken")

@@ -14,6 +14,7 @@ from tests.runs import SHORT, agent, toy, weights
     ("actions", "observations", "body"),
     [("lopsided", "dict", None), ("multi-discrete", "box", None), ("multi-discrete", "box", stock)],
 )
+@pytest.mark.slow
 def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observations, body, tmp_path):
     kwargs = {"actions": actions, "observations": observations}
     changes = {f"env.{key}": value for key, value in kwargs.items()} | {"policy.actions": actions}
@@ -29,6 +30,7 @@ def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observatio
         agent(PRETRAIN_FROM=str(tmp_path))
 
 
+@pytest.mark.slow
 def test_pretraining_fits_the_critic_to_the_returns_but_not_because_a_property_was_read(tmp_path):
     collect(Options("random", env=toy("Constant"), changes={"ends_at": 3}), tmp_path, episodes=400)
     made = agent(ENV_ID=toy("Constant"), PRETRAIN_FROM=str(tmp_path), PRETRAIN_EPOCHS=150, GAMMA=0.5)

@@ -30,6 +30,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, trained, capsys)
     assert list(log(run, "loss").critic_loss) == trained.critic_loss_history
 
 
+@pytest.mark.slow
 def test_going_back_to_a_checkpoint_keeps_what_came_after(run, trained):
     resume(run, checkpoint="iteration-000006", changes={"GAMMA": 0.5})
     (aside,) = (run / "checkpoints").glob("set-aside-*")
@@ -40,6 +41,7 @@ def test_going_back_to_a_checkpoint_keeps_what_came_after(run, trained):
     assert json.loads((run / "run_config.json").read_text())["changes"] == [change]
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_extended_with_no_jump_in_its_schedules(run, trained):
     resume(run, changes={"NUM_ITERATIONS": 12})
     rates = log(run, "loss").critic_lr / trained.config.critic_lr.start
@@ -47,6 +49,7 @@ def test_a_finished_run_is_extended_with_no_jump_in_its_schedules(run, trained):
     assert list(log(run, "loss").index) == list(range(12))
 
 
+@pytest.mark.slow
 def test_a_run_killed_before_its_first_checkpoint_starts_again(run, trained, tmp_path):
     (tmp_path / "early").mkdir()
     shutil.copy(run / "run_config.json", tmp_path / "early")
@@ -79,6 +82,7 @@ def test_two_trainers_cannot_share_a_folder(run, script):
         assert "another trainer" in script("train.py", run, "--resume", status=2).stderr
 
 
+@pytest.mark.slow
 def test_an_environment_that_does_not_repeat_is_mentioned_in_one_line(tmp_path, capsys):
     run = train(tmp_path, ENV_ID=toy("Unrepeatable"), NUM_ITERATIONS=1, NUM_WORKERS=2, MAX_EPISODE_STEPS=100).run_dir
     resume(run, changes={"NUM_ITERATIONS": 3})
@@ -86,6 +90,7 @@ def test_an_environment_that_does_not_repeat_is_mentioned_in_one_line(tmp_path, 
     assert list(log(run, "score").length) == [100] * 4
 
 
+@pytest.mark.slow
 def test_the_last_few_the_best_and_one_every_few_hours_are_kept(trained, run):
     best = int(log(run, "eval").set_index("iteration")["mean"].idxmax())
     assert RunFolder(run).checkpoints.iterations() == sorted({best, 6, 7, 8})
@@ -120,6 +125,7 @@ def test_a_run_folder_of_format_1_is_evaluated_and_resumed(tmp_path, capsys):
     assert_allclose(resumed.critic_loss_history, expected["critic losses of the unbroken run"], rtol=1e-2)
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_after_a_release_has_added_a_column(run, trained, monkeypatch):
     finish = Update.finish
     monkeypatch.setattr(Update, "finish", lambda update: finish(update) | {"novel": 7})

@@ -66,6 +66,7 @@ def test_tensorflow_datasets_and_plain_tf_data_read_the_same(actions, observatio
         assert [feature["steps/observation/cue"].int64_list.value[0] for feature in features] == cues
 
 
+@pytest.mark.slow
 def test_a_killed_collection_goes_on_and_workers_change_nothing(tmp_path):
     out, options = tmp_path / "killed", Options("random", env="CartPole-v1")
     flags = ["--policy", "random", "--env", "CartPole-v1", "--out", out, "--episodes-per-file", "7", "--workers", "2"]
@@ -135,6 +136,7 @@ def test_set_finds_its_config_or_asks(tmp_path):
         resolve(Options(**options, changes={"gain": 1}))
 
 
+@pytest.mark.slow
 def test_assets_are_found_beside_pybullets_own(script, tmp_path):
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / "mine.urdf").write_text('<robot name="mine"><link name="base"/></robot>')

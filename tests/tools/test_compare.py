@@ -22,6 +22,7 @@ def test_the_interval_is_scipys_percentile_bootstrap():
     assert bootstrap_interval(values[:1]) is None
 
 
+@pytest.mark.slow
 def test_runs_are_grouped_by_all_but_their_seeds(script, tmp_path):
     for name, seed, gamma, scores in (("a", 1, 0.9, [1, 6]), ("b", 2, 0.9, [7, 8]), ("c", 1, 0.5, [1, 2])):
         (run := tmp_path / "runs" / name).mkdir(parents=True)
@@ -37,6 +38,7 @@ def test_runs_are_grouped_by_all_but_their_seeds(script, tmp_path):
     assert (tmp_path / "compare.png").exists()
 
 
+@pytest.mark.slow
 def test_seeds_train_side_by_side_and_are_not_overwritten(script, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(SHORT))
     last_line = script("train.py", "a.json", "--seeds", 4, 5, "--set", "GAMMA=0.5").stdout.splitlines()[-1]

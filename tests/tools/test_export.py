@@ -22,6 +22,7 @@ from tests.runs import SHORT, agent, toy
         ("onnx", "discrete", "box"),
     ],
 )
+@pytest.mark.slow
 def test_each_format_takes_raw_observations_and_gives_the_environments_actions(kind, actions, observations, tmp_path):
     params = {
         "ENV_ID": toy("Cue"),
@@ -47,6 +48,7 @@ def test_each_format_takes_raw_observations_and_gives_the_environments_actions(k
 
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.slow
 def test_each_activation_exports_as_the_keras_actor_computes_it(activation, kind, tmp_path):
     made, rng = agent(ACTIVATION=activation), np.random.default_rng(0)
     made.actor.set_weights([rng.normal(0, 0.5, w.shape) for w in made.actor.get_weights()])
@@ -59,6 +61,7 @@ def test_each_activation_exports_as_the_keras_actor_computes_it(activation, kind
     assert_allclose(*open_model(kind, out)({"observation": observations}).values(), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_keras_model_loads_without_ppo(run, tmp_path):
     export(run, "keras", tmp_path / "model.keras")
     code = (

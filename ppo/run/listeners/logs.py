@@ -38,7 +38,7 @@ class Logs(Listener):
             self._add("eval", counters.evaluations, row | {"iteration": counters.iterations})
 
     def _add(self, log: str, count: int, row: dict[str, Cell]) -> None:
-        assert self.writer and self.writer.events
+        assert self.writer
         steps, row = self.run.counters.steps, row | {"seconds": round(self.run.counters.seconds, 3)}
         self.writer.logs[log].append(count - 1, [row | {"steps": steps}])
         prefix = "train" if log == "loss" else log
