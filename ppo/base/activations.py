@@ -9,4 +9,5 @@ from ppo.base.arrays import Array
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda x: np.maximum(x, 0),
     "tanh": np.tanh,
+    "elu": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
 }
