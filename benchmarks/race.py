@@ -38,9 +38,7 @@ def report() -> None:
         panel.plot(seconds / 60, scores, label=f"ppo, seed {seed}")
         for mark in (next(one for one in peer if one["score"] > 0.9 * final), peer[-1]):
             ours = np.min(seconds[scores >= mark["score"]], initial=np.inf) / 60
-            print(
-                f"{mark['score']:,.0f}: the peer after {mark['seconds'] / 60:.1f} minutes, seed {seed} after {ours:.1f}."
-            )
+            print(f"{mark['score']:,.0f}: peer {mark['seconds'] / 60:.1f} minutes, seed {seed} {ours:.1f}")
     panel.set(xlim=(0, None), ylim=(0, None))
     panel.legend(loc="lower right")
     chart.savefig(ROOT / "docs" / "images" / "race.png")
