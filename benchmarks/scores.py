@@ -110,8 +110,10 @@ def score(name: str, seed: int) -> dict[str, Any]:
 
 def final_score(run: Path, episodes: int) -> float:
     policy, seeds = load_policy(run), range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + episodes)
-    with source_of(RunFolder(run)).make() as env:
-        return round(fmean(play(env, Player(policy.spaces, policy), seed).score for seed in seeds), 2)
+    with (source := source_of(RunFolder(run))).make() as env:
+        return round(
+            fmean(one.score for seed in seeds for one in play(source, env, Player(policy.spaces, policy), seed)), 2
+        )
 
 
 def curve_steps(steps: int) -> Any:

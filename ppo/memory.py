@@ -19,8 +19,8 @@ class Rollout:
     | `rewards`    | [T, B]       | as the environment gave them |
     | `dones`      | [T, B]       | the episode ended here, for any reason |
     | `terminated` | [T, B]       | it ended by the task's own rule, not at a time limit |
-    | `successes`  | [T, B]       | 1 or 0 where an ending episode reported it, else NaN |
-    | `is_real`    | [T, B]       | false only where a `VectorEnv` spent the step on a reset |
+    | `successes`  | [T, B]       | from 0 to 1 where an ending episode reported it, else NaN |
+    | `is_real`    | [T, B]       | false where a vector spent the step on a reset, or an agent was absent |
     | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
     """
 
@@ -32,7 +32,7 @@ class Rollout:
         self.rewards = np.zeros(shape)
         self.dones = np.zeros(shape, bool)
         self.terminated = np.zeros(shape, bool)
-        self.successes = np.full(shape, np.nan, np.float32)
+        self.successes = np.full(shape, np.nan)
         self.is_real = np.ones(shape, bool)
         self.values = np.zeros(shape, np.float32)
         self.next_values = np.zeros(shape, np.float32)

@@ -117,3 +117,21 @@ class Doubled(gymnasium.RewardWrapper):
 
     def reward(self, reward):
         return self.factor * reward
+
+
+class Grid(gymnasium.Env):
+    """One step: name the half of a grid in which the one lit cell is. A lit cell holds `lit`."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, lit=1, bound=None):
+        self.lit, self.observation_space = lit, spaces.Box(0, bound or lit, (8, 8), np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = self.np_random.integers(64)
+        self.grid = np.uint8(self.lit * (np.arange(64) == self.cell)).reshape(8, 8)
+        return self.grid, {}
+
+    def step(self, action):
+        return self.grid, float(action == self.cell // 32), True, False, {}

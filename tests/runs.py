@@ -21,6 +21,7 @@ SHORT = {
     "NUM_TRAIN_EPOCHS": 2,
     "MINIBATCH_SIZE": 64,
     "EVAL_EVERY": 0,
+    "ISOLATE_ENVS": False,  # The check takes a second, and would spring the faults that tests plant.
 }
 
 
@@ -30,6 +31,10 @@ def toy(name):
 
 def hard_toy(name):
     return f"{ROOT / 'tests' / 'hard_toys.py'}:{name}"
+
+
+def in_file(file, name):
+    return f"{ROOT / 'tests' / file}_toys.py:{name}"
 
 
 def agent(runs_dir=False, env=None, eager=False, **params):

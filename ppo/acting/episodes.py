@@ -51,7 +51,7 @@ class EpisodeTracker:
             start = 0
             for t in np.flatnonzero(rollout.dones[:, b]).tolist():
                 score = episode.score + float(rollout.rewards[start : t + 1, b].sum())
-                success = None if np.isnan(rollout.successes[t, b]) else bool(rollout.successes[t, b])
+                success = None if np.isnan(rollout.successes[t, b]) else float(rollout.successes[t, b])
                 length = episode.length + int(np.count_nonzero(rollout.is_real[start : t + 1, b]))
                 ended.append((int(steps_by[t, b]), Episode(score, length, success)))
                 episode, start = Ongoing(episode.number + 1), t + 1

@@ -51,8 +51,9 @@ class Pool:
             if config.ray_address:
                 stack.enter_context(connected(config.ray_address))
             stack.callback(lambda: stop_all([seat.worker for seat in self._seats]))
-            for share in np.array_split(range(len(episodes)), config.num_workers):
-                env_ids = share.tolist()
+            groups = np.arange(len(episodes)).reshape(-1, task.source.group_size or 1)
+            for share in np.array_split(groups, config.num_workers):
+                env_ids = share.ravel().tolist()
                 self._seats.append(_Seat(env_ids, self._start(env_ids, [episodes[i] for i in env_ids])))
             self._closer = stack.pop_all()
 

@@ -18,7 +18,7 @@ from typing import Any
 from ppo.acting.episodes import Ongoing
 from ppo.acting.runner import Request, Runner, Task
 from ppo.base import InputError, RunError, check_installed, require
-from ppo.base.processes import GRACE_SECONDS, Deliver, pack
+from ppo.base.processes import GRACE_SECONDS, CrashError, Deliver, pack
 
 CONNECT_SECONDS = 3.0
 
@@ -106,6 +106,8 @@ class RemoteRunner:
                 self._runner = Runner(task, env_ids)
                 replies.append(("start", reasons | self._runner.start(episodes)))
             return [*replies, ("collect", self._runner.collect(*request))]
+        except CrashError as error:
+            return [("crash", str(error))]
         except (InputError, RunError) as error:
             return [("fault", error)]
         except Exception:

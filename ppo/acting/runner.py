@@ -1,21 +1,23 @@
 """The acting loop: one group of environments, one rollout at a time."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
-from ppo.base import Array, RunError, Stream, derive, generator
+from ppo.base import Array, ReturnError, Stream, derive, generator
 from ppo.base.processes import heartbeat
 from ppo.envs import EnvSource
-from ppo.envs.batch import Step, success_of
+from ppo.envs.batch import Step
 from ppo.envs.batching import make_batch
+from ppo.envs.blaming import RowError, blame
+from ppo.envs.isolation import seed_globals
+from ppo.envs.returns import success_of
 from ppo.memory import Rollout
 from ppo.policy import Policy, StateLayout
-from ppo.spaces import ObservationError, Spaces, numbers_of
+from ppo.spaces import Spaces
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ class Request(NamedTuple):
 class Runner:
     def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
         self._task, self._env_ids = task, list(env_ids)
-        # For environments that draw from the global generators.
-        random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))
-        np.random.seed(derive(task.seed, Stream.GLOBALS, env_ids[0]))  # noqa: NPY002
+        seed_globals(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         self._batch = make_batch(task.source, len(env_ids), task.spaces, task.batch_envs)
         self._states = np.zeros(len(env_ids), task.states.dtype)
         self._episodes = np.zeros(len(env_ids), np.int64)
@@ -57,7 +57,7 @@ class Runner:
             were_playing = [episode.state is not None for episode in episodes]
             self._episodes += were_playing
             self._reset(range(len(episodes)))
-            return {"a VectorEnv cannot be replayed"} if any(were_playing) else set()
+            return {"a vector or multi-agent environment cannot be replayed"} if any(were_playing) else set()
         self._reset(range(len(episodes)))
         reasons = {row: reason for row, episode in enumerate(episodes) if (reason := self._replay(row, episode))}
         if reasons:
@@ -90,7 +90,7 @@ class Runner:
 
         rollout.log_probs[:] = policy.log_prob(outputs, rollout.actions)
         rollout.last_states[:] = self._states
-        return rollout
+        return rollout if len(rollout) else self.collect(policy, steps, number)  # It held nothing but resets.
 
     def close(self) -> None:
         self._batch.close()
@@ -99,8 +99,10 @@ class Runner:
         for row in rows:
             if not step.terminated[row]:
                 rollout.cut_states[t, row] = self._states[row, ...].copy()
-            if (success := success_of(step.infos[row])) is not None:
-                rollout.successes[t, row] = success
+            try:
+                rollout.successes[t, row] = success_of(step.infos[row])  # NumPy stores None as NaN.
+            except ReturnError as error:
+                self._blame(row, error)
             self._episodes[row] += 1
         self._reset(rows)
 
@@ -122,36 +124,25 @@ class Runner:
 
     def _reset(self, rows: Sequence[int]) -> None:
         seeds = [derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._episodes[row]) for row in rows]
+        self._lengths[rows] = 0
         try:
-            frames = self._batch.reset(rows, seeds)
-        except ObservationError as error:
-            raise RunError(f"{self._task.source.name}, at a reset: {error}.") from None
-        self._states[rows], self._lengths[rows] = self._task.states.first(frames), 0
-        if not _is_finite(numbers_of(frames)):
-            raise self._not_finite(rows, numbers_of(frames), np.zeros(len(rows)))
+            self._task.spaces.check_finite(frames := self._batch.reset(rows, seeds))
+        except (ReturnError, RowError) as error:
+            self._blame(rows[error.row], error)
+        self._states[rows] = self._task.states.first(frames)
 
     def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
         self._lengths[rows] += 1
         try:
             step = self._batch.step(self._task.spaces.actions.to_env(samples), rows)
-        except ObservationError as error:
-            raise RunError(f"{self._task.source.name}, at a step: {error}.") from None
-        if not (_is_finite(numbers_of(step.frames)) and _is_finite(step.rewards)):
-            raise self._not_finite(range(len(self._env_ids))[rows], numbers_of(step.frames), step.rewards)
+            self._task.spaces.check_finite(step.frames, step.rewards)
+        except (ReturnError, RowError) as error:
+            self._blame((rows.start or 0) + error.row, error)
         heartbeat()
         return step
 
-    def _not_finite(self, rows: Sequence[int], states: Array, rewards: Array) -> RunError:
-        numbers = np.column_stack([states, rewards])
-        index, column = np.argwhere(~np.isfinite(numbers))[0].tolist()
-        field = "reward" if column == states.shape[1] else self._task.spaces.observations.name_of(column)
-        value, row = numbers[index, column], rows[index]
-        return RunError(
-            f"{self._task.source.name} (environment {self._env_ids[row]}) returned "
-            f"{'NaN' if np.isnan(value) else 'infinity'} in {field} at step {self._lengths[row]} of its "
-            f"episode {self._episodes[row] + 1}. Nothing from that rollout was learned. Mend the environment."
-        )
-
-
-def _is_finite(array: Array) -> bool:
-    return np.count_nonzero(np.isfinite(array)) == array.size  # Twice as fast as `.all()` on a few numbers.
+    def _blame(self, row: int, error: Exception) -> NoReturn:
+        source, step = self._task.source, self._lengths[row]
+        place = f"at {f'step {step}' if step else 'the reset'} of its episode {self._episodes[row] + 1}"
+        cause = error.__cause__ if isinstance(error, RowError) and error.__cause__ else error
+        raise blame(f"{source.name} (environment {self._env_ids[row]})", place, cause, source.kwargs) from None

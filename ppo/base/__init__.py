@@ -3,7 +3,7 @@
 from ppo.base.arrays import Array, Snapshot, Tensor
 from ppo.base.commands import command
 from ppo.base.episodes import Episode, success_rate
-from ppo.base.errors import InputError, RunError, did_you_mean
+from ppo.base.errors import InputError, ReturnError, RunError, did_you_mean
 from ppo.base.extras import check_installed, require
 from ppo.base.interrupts import Interrupts
 from ppo.base.native_output import STDERR, STDOUT, redirected, silenced

@@ -6,11 +6,12 @@ from typing import NamedTuple
 class Episode(NamedTuple):
     score: float
     length: int
-    success: bool | None
+    success: float | None
+    """From 0 to 1, if the episode reported it."""
 
 
-def success_rate(successes: list[bool | None]) -> float | None:
+def success_rate(successes: list[float | None]) -> float | None:
     """None if no episode reported. Otherwise one that did not is a failure, since some tasks report only successes."""
     if all(success is None for success in successes):
         return None
-    return successes.count(True) / len(successes)
+    return sum(filter(None, successes)) / len(successes)

@@ -27,9 +27,9 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import cloudpickle
@@ -46,7 +46,7 @@ Deliver = Callable[[tuple[Any, str, Any]], None]
 
 
 class CrashError(RunError):
-    """A child died, or raised an exception that is not one of ours."""
+    """A child died or hung, or the user's code raised an exception. Another try may go better."""
 
 
 def pack(work: Any) -> bytes:
@@ -61,9 +61,16 @@ class Process:
     """The parent's handle on a child, whose object is the result of `make()`."""
 
     def __init__(
-        self, make: Callable[[], Any], deliver: Deliver | None = None, grace: float = GRACE_SECONDS, label: str = ""
+        self,
+        make: Callable[[], Any],
+        deliver: Deliver | None = None,
+        grace: float = GRACE_SECONDS,
+        label: str | None = "",
     ) -> None:
-        """With a `label`, each line that the child prints comes out on our standard output, behind that label."""
+        """With a `label`, each line that the child prints comes out on our standard output, behind that label.
+
+        With None, what it prints is discarded.
+        """
         packed, self._grace, self.calls = pack(make), grace, 0
         self._answers: queue.SimpleQueue[tuple[Any, str, Any]] = queue.SimpleQueue()
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
@@ -71,7 +78,7 @@ class Process:
             [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()", str(grace)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if label else None,
+            stderr=subprocess.PIPE if label else subprocess.DEVNULL if label is None else None,
             env=os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C reaches the parent alone.
         )
@@ -90,12 +97,19 @@ class Process:
         """Ask for a call and wait for its result. For a child that was given no `deliver`."""
         self.calls += 1
         self.send(method, *arguments)
+        return self.answer()
+
+    def answer(self, timeout: float | None = None) -> Any:
+        """Wait for the result of the oldest call that was sent. Raises `CrashError` after `timeout` silent seconds."""
         while True:
-            _, kind, content = self._answers.get()
-            if kind == method:
-                return content
-            if kind != "alive":
+            try:
+                _, kind, content = self._answers.get(timeout=timeout)
+            except queue.Empty:
+                raise CrashError(f"The process hung for {timeout:g} s. {self.stack().rstrip()}") from None
+            if kind in ("fault", "crash"):
                 raise content if kind == "fault" else CrashError(content.rstrip())
+            if kind != "alive":
+                return content
 
     def stack(self) -> str:
         """Where the child is now, if it can still say."""
@@ -140,6 +154,17 @@ def stop_all(children: list[Any]) -> None:
         child.stop()
 
 
+@contextmanager
+def started(work: Callable[[], Any], label: str | None = "") -> Iterator[Process]:
+    """A child that is calling `work()`. Its `answer` is the result."""
+    child = Process(lambda: work, label=label)
+    try:
+        child.send("__call__")
+        yield child
+    finally:
+        child.stop()
+
+
 def side_by_side(
     start: Callable[[Any], Process],
     items: Iterable[Any],
@@ -152,7 +177,7 @@ def side_by_side(
     `start(item)` makes a child when none is idle, and a child is replaced after `calls_each` items. At most `ahead`
     items are begun beyond the one that was last yielded.
     """
-    started: list[Process] = []
+    children: list[Process] = []
     idle: list[Process] = []
     starting, is_stopping, threads = threading.Lock(), False, ThreadPoolExecutor(at_once)
 
@@ -161,8 +186,8 @@ def side_by_side(
             if is_stopping:
                 return None
             if not idle:
-                started.append(start(item))
-            child = idle.pop() if idle else started[-1]
+                children.append(start(item))
+            child = idle.pop() if idle else children[-1]
         result = child.call("__call__", item)
         idle.append(child) if child.calls < calls_each else child.stop()
         return result
@@ -178,7 +203,7 @@ def side_by_side(
         with starting:
             is_stopping = True
         threads.shutdown(wait=False, cancel_futures=True)
-        stop_all(started)
+        stop_all(children)
 
 
 # The rest runs in the child.
@@ -218,6 +243,8 @@ def serve() -> None:
                 close()
     except KeyboardInterrupt:
         pass
+    except CrashError as error:
+        _reply("crash", str(error))
     except (InputError, RunError) as error:
         _reply("fault", error)
     except Exception:

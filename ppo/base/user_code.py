@@ -4,7 +4,9 @@ import functools
 import importlib.util
 import inspect
 import os
+import site
 import sys
+import sysconfig
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,16 +17,23 @@ from ppo.base.errors import InputError
 
 Location = str | os.PathLike[str]
 
+FILE_MODULE = "_ppo_env_"
+"""How the name of a module that was imported from a file's path starts."""
+
 
 @dataclass(frozen=True)
 class InFile:
-    """A class or function in a user's file. It travels to a worker by name, and is imported there."""
+    """A class or function in a user's file or module. It travels to a worker by name, and is imported there."""
 
-    path: Path
+    place: Path | str
+    """The file's path, or the module's name."""
     name: str
 
+    def module(self) -> ModuleType:
+        return import_file(self.place) if isinstance(self.place, Path) else importlib.import_module(self.place)
+
     def load(self) -> Any:
-        return getattr(import_file(self.path), self.name, None)
+        return functools.reduce(getattr, self.name.split("."), self.module())
 
 
 def loaded(maker: Any) -> Any:
@@ -33,8 +42,8 @@ def loaded(maker: Any) -> Any:
 
 
 def find_file(path: Path, beside: Path | None, what: str) -> Path:
-    # The last place serves a run folder that came from another machine with the file copied into it.
-    for candidate in (path, beside / path, beside / path.name) if beside else (path,):
+    # The last two places serve a run folder that came from another machine.
+    for candidate in (path, beside / path, beside / path.name, beside / "source" / path.name) if beside else (path,):
         if candidate.is_file():
             return candidate.resolve()
     raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
@@ -42,7 +51,7 @@ def find_file(path: Path, beside: Path | None, what: str) -> Path:
 
 @functools.cache
 def import_file(path: Path) -> ModuleType:
-    name = f"_ppo_env_{zlib.crc32(bytes(path)):08x}"
+    name = f"{FILE_MODULE}{zlib.crc32(bytes(path)):08x}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
     if str(path.parent) not in sys.path:
@@ -56,6 +65,25 @@ def import_file(path: Path) -> ModuleType:
 
 def accepts(function: Any, argument: str, *, by_name: bool = False) -> bool:
     """Whether a call may pass `argument`: as a named parameter or, unless `by_name`, in **kwargs."""
-    parameters = inspect.signature(function).parameters
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # Native code may not say.
+        return not by_name
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     return argument in parameters or (takes_any and not by_name)
+
+
+def is_users(path: str | None) -> bool:
+    """Whether a file is neither Python's, an installed package's, nor ppo's."""
+    return bool(path) and not str(path).startswith(_not_the_users())
+
+
+@functools.cache
+def _not_the_users() -> tuple[str, ...]:
+    folders = (
+        sysconfig.get_path("stdlib"),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        Path(__file__).parents[1],
+    )
+    return ("<", *(os.path.join(str(folder), "") for folder in folders))

@@ -6,9 +6,18 @@ import sys
 import typer
 
 from ppo.base import InputError, RunError
-from ppo.cli import collect, compare, evaluate, export, plot, search, train
+from ppo.cli import check, collect, compare, evaluate, export, plot, search, train
 
-_COMMANDS = (train.train, evaluate.evaluate, plot.plot, compare.compare, search.search, collect.collect, export.export)
+_COMMANDS = (
+    check.check,
+    train.train,
+    evaluate.evaluate,
+    plot.plot,
+    compare.compare,
+    search.search,
+    collect.collect,
+    export.export,
+)
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 

@@ -29,11 +29,13 @@ class TaskFacts(NamedTuple):
     """These two as the run records them, with full paths."""
     has_box: bool
     image_sides: list[int]
-    vector_size: int | None
+    vector_size: int
+    agents: int
+    """The rows of a `VectorEnv`, and the agents of a PettingZoo environment. 0 for other kinds."""
     is_object: bool
     """The caller passed one environment, so no copies can be made."""
     is_function: bool
-    """A function makes it, and is not in a file that the params name."""
+    """The caller passed a class or function that makes it."""
 
 
 class _Draft(Config):
@@ -55,8 +57,7 @@ def resolve(config: Config, task: TaskFacts, beside: Path | None, is_resumed: bo
     if not is_resumed:
         _origins(draft, beside)
     _cases(draft, config, task, notes)
-    _parallelism(draft, given, task, notes)
-    _running_ahead(draft, given, task)
+    _copies(draft, given, task, notes)
     _schedule_of_work(draft, given, task, notes)
     return Config(**draft.given()), notes
 
@@ -133,10 +134,11 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
 
 def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
     if task.is_object:
-        fixed = {"num_envs": task.vector_size or 1, "num_workers": 0, "env_kwargs": {}}
+        rows = task.vector_size or task.agents or 1
+        fixed = {"num_envs": rows, "num_workers": 0, "env_kwargs": {}}
         if unmet := [key_of(field) for field in fixed if given.get(field, fixed[field]) != fixed[field]]:
             notes.append(f"An environment object is used without {' or '.join(unmet)}. Pass a function that makes one.")
-        draft.num_envs, draft.num_workers, draft.env_kwargs = task.vector_size or 1, 0, {}
+        draft.num_envs, draft.num_workers, draft.env_kwargs = rows, 0, {}
     elif task.vector_size:  # One in each worker.
         draft.num_envs = task.vector_size * max(draft.num_workers, 1)
         if given.get("num_envs", draft.num_envs) != draft.num_envs:
@@ -151,6 +153,17 @@ def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: l
         elif (workers := draft.num_workers) > draft.num_envs:
             notes.append(f"Using {draft.num_envs} workers, not NUM_WORKERS = {workers}: each needs an environment.")
             draft.num_workers = draft.num_envs
+
+
+def _copies(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
+    """Workers are given whole worlds, so their number is worked out in worlds, and NUM_ENVS turned back into agents."""
+    agents = 1 if task.is_object else task.agents or 1
+    in_worlds = given | {"num_envs": math.ceil(draft.num_envs / agents)} if "num_envs" in given else given
+    _parallelism(draft, in_worlds, task, notes)
+    _running_ahead(draft, in_worlds, task)
+    draft.num_envs *= agents
+    if agents > 1 and given.get("num_envs", draft.num_envs) != draft.num_envs:
+        notes.append(f"NUM_ENVS counts agents, and is rounded up to {draft.num_envs}: {agents} in each copy.")
 
 
 def _running_ahead(draft: _Draft, given: dict[str, Any], task: TaskFacts) -> None:
@@ -184,7 +197,7 @@ def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, not
     iterations = math.ceil(draft.planned_steps / draft.iteration_steps)
     usual = max(10, math.ceil(iterations / EVALUATIONS_PER_RUN))
     draft.eval_every = 0 if task.is_object else given.get("eval_every", usual)
-    if draft.iteration_steps != draft.episode_steps:
+    if draft.iteration_steps != draft.episode_steps and ("episode_steps" in given or not task.agents):
         notes.append(f"An iteration takes {draft.iteration_steps:,} steps: EPISODE_STEPS, rounded up to fill NUM_ENVS.")
     if draft.minibatch_size % (length := draft.steps_in_a_row):
         notes.append(f"MINIBATCH_SIZE is rounded up to whole sequences of {length} steps.")

@@ -115,7 +115,7 @@ class Config(BaseModel):
     """Steps in an iteration's rollout, over all environments, rounded up to a multiple of `NUM_ENVS`. Despite its
     name, it is not a time limit."""
     num_envs: int = key(16, whole(1, 4096), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS")
-    """Copies of the environment, over all workers."""
+    """Copies of the environment, over all workers. With PettingZoo, it counts the agents of all copies."""
     num_workers: int = key(0, whole(0, 4096), Is.INCIDENTAL, rule="one a core, with two copies or more each")
     """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, with the
     exceptions under "What changes the result", nothing else."""
@@ -125,6 +125,9 @@ class Config(BaseModel):
     """How many crashed or hung workers are replaced before the run gives up."""
     batch_envs: bool = key(True, flag)
     """Train on ppo's faster, batched versions of Pendulum and of PyBullet's walking robots."""
+    isolate_envs: bool | None = key(None, optional(flag), rule="if a check finds that they need it")
+    """Give each copy of the environment a process of its own, so that copies cannot disturb each other. `true` or
+    `false` skips the check."""
     # The noise is learned where a bonus must act on it, or where the run is meant to end before a schedule would.
     log_std: Scheduled | None = key(
         None,

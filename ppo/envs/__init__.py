@@ -1,4 +1,8 @@
 """Finding environments, adapting them to Gymnasium's API, and stepping them in batches."""
 
+from ppo.envs.adapter import Env, time_limit_of
+from ppo.envs.blaming import as_bad_input, blame
 from ppo.envs.lookup import look_up_callable
-from ppo.envs.source import Env, EnvSource, as_bad_input, time_limit_of
+from ppo.envs.own_files import user_files
+from ppo.envs.probing import Facts, probe
+from ppo.envs.source import EnvSource

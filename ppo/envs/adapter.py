@@ -1,68 +1,158 @@
-"""A user's own environment, with Gymnasium's API or the old Gym's, as a Gymnasium environment."""
+"""The user's environment, with Gymnasium's API or the old Gym's, as a Gymnasium one whose returns are checked.
 
+It is a `gymnasium.Wrapper`, so wrappers around it reach the real `unwrapped`, `spec`, `np_random` and attributes.
+"""
+
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from ppo.base import InputError, accepts
-from ppo.spaces import describe, rebuild
+from ppo.base import InputError, ReturnError, accepts
+from ppo.envs.bullet.connecting import Windows
+from ppo.envs.returns import Result, checked_flag, checked_info, checked_step
+from ppo.spaces import modernised
+
+Env = gymnasium.Env[Any, Any]
 
 
-class Adapter(gymnasium.Env[Any, Any]):
-    def __init__(self, env: Any, render_mode: str | None = None, *, owned: bool = True) -> None:
+class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Any, windows: Windows, spec: EnvSpec | None = None, *, owned: bool = True) -> None:
         """An environment that is not `owned` stays open, for whoever lent it to close."""
         for name in ("reset", "step", "observation_space", "action_space"):
-            if not hasattr(env, name):
+            if _method(env, name) is None:
                 raise InputError(
                     f"the environment, a {type(env).__name__}, has no {name}. "
                     "It needs reset, step, observation_space and action_space."
                 )
-        self.inner, self._owned = env, owned
-        self.observation_space = rebuild(describe(env.observation_space))
-        self.action_space = rebuild(describe(env.action_space))
-        self._seeds_in_reset = accepts(env.reset, "seed", by_name=hasattr(env, "seed"))
-        self._renders_by_mode = hasattr(env, "render") and accepts(env.render, "mode", by_name=True)
+        super().__init__(gymnasium.Env())  # Which would refuse any other kind of object.
+        self._stand_in, self.env, self._windows, self._owned = self.env, env, windows, owned
+        self.observation_space, self.action_space = modernised(env.observation_space), modernised(env.action_space)
+        self.metadata, self._own_spec, self._own_mode = metadata_of(env), spec, getattr(env, "render_mode", None)
+        self._reset, self._step, self._seed, self._render = (_method(env, name) for name in _METHODS)
+        self._seeds_in_reset = accepts(self._reset, "seed", by_name=bool(self._seed))
+        self._renders_by_mode = self._render and accepts(self._render, "mode", by_name=True)
 
-        metadata = getattr(env, "metadata", {})
-        modes = metadata.get("render_modes") or metadata.get("render.modes", [])
-        rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")
-        self.metadata = {"render_modes": modes, "render_fps": rate}
-        self._core = getattr(env, "unwrapped", env)
-        self._own_mode = getattr(env, "render_mode", None)
-        self.render_mode = self._own_mode
-        if self._own_mode is None and render_mode in self.metadata["render_modes"]:
-            self.render_mode = self._core.render_mode = render_mode
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        if self._seeds_in_reset:
-            result = self.inner.reset(seed=seed)
-        else:
-            if seed is not None and hasattr(self.inner, "seed"):
-                self.inner.seed(seed)
-            result = self.inner.reset()
-        has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        # An old environment's Tuple observation may itself end in a dict.
-        if has_info and (self._seeds_in_reset or not isinstance(self.observation_space, gymnasium.spaces.Tuple)):
-            return result[0], result[1]
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        arguments = {"options": options} if options is not None and accepts(self._reset, "options") else {}
+        if seed is not None:
+            self._stand_in.reset(seed=seed)
+            if self._seed and not self._seeds_in_reset:
+                self._seed(seed)
+            elif not self._seeds_in_reset and isinstance(self.unwrapped, gymnasium.Env):
+                gymnasium.Env.reset(self.unwrapped, seed=seed)
+        with self._windows:
+            result = self._reset(**arguments | ({"seed": seed} if self._seeds_in_reset else {}))
+        if result is None:
+            raise ReturnError("reset() returned None. Return observation, info")
+        if not isinstance(result, tuple) or len(result) != 2:
+            return result, {}
+        # An old environment's observation may itself be a pair.
+        is_tuple = isinstance(self.observation_space, gymnasium.spaces.Tuple)
+        if isinstance(result[1], Mapping) and (self._seeds_in_reset or not is_tuple):
+            return result
+        if result[1] is None or (not is_tuple and (self.observation_space.shape or ())[:1] != (2,)):
+            raise ReturnError(f"reset() returned {result[1]!r:.40} as its info. Return a dict")
         return result, {}
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        result = self.inner.step(action)
-        if len(result) != 4:
-            observation, reward, terminated, truncated, info = result
-            return observation, reward, terminated, truncated, info or {}
-        observation, reward, done, info = result
-        info = info or {}
-        truncated = bool(done and info.get("TimeLimit.truncated"))
-        if self._renders_by_mode and self.render_mode == "human":
-            self.render()
-        return observation, reward, bool(done) and not truncated, truncated, info
+    def step(self, action: Any) -> Result:
+        result = self._step(action)
+        if isinstance(result, tuple | list) and len(result) == 4:
+            observation, reward, done, info = result
+            done, info = checked_flag(done, "done"), checked_info(info)
+            truncated = bool(done and info.get("TimeLimit.truncated"))
+            result = observation, reward, done and not truncated, truncated, info
+            if self._renders_by_mode and self.render_mode == "human":
+                self.render()
+        return checked_step(result)
 
     def render(self) -> Any:
-        return self.inner.render(mode=self.render_mode) if self._renders_by_mode else self.inner.render()
+        return self._render(mode=self.render_mode) if self._renders_by_mode else self._render()
 
     def close(self) -> None:
-        if self._owned and hasattr(self.inner, "close"):
-            self.inner.close()
+        if self._owned and (close := _method(self.env, "close")):
+            close()
         elif self.render_mode != self._own_mode:
-            self._core.render_mode = self._own_mode
+            self.unwrapped.render_mode = self._own_mode
+
+    @property
+    def unwrapped(self) -> Any:
+        return getattr(self.env, "unwrapped", self.env)
+
+    @property
+    def render_mode(self) -> str | None:  # type: ignore[override]
+        return getattr(self.env, "render_mode", None) or getattr(self.unwrapped, "render_mode", None)
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        inner = getattr(self.env, "spec", None)
+        return self._own_spec or (inner if isinstance(inner, EnvSpec) else EnvSpec(type(self.unwrapped).__name__))
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self._generators().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._generators().np_random = generator
+
+    @property
+    def np_random_seed(self) -> int:
+        return self._generators().np_random_seed
+
+    def _generators(self) -> Env:
+        """An environment that is not Gymnasium's may have no `np_random`, so the wrappers get one of their own."""
+        return self.env if isinstance(self.env, gymnasium.Env) else self._stand_in
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return self._holder(name) is not None
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self._holder(name, self.unwrapped), name)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        if is_set := force or self.has_wrapper_attr(name):
+            setattr(self._holder(name, self.unwrapped), name, value)
+        return is_set
+
+    def _holder(self, name: str, default: Any = None) -> Any:
+        return next((layer for layer in layers_of(self.env) if hasattr(layer, name)), default)
+
+
+_METHODS = ("reset", "step", "seed", "render")
+
+
+def _method(env: Any, name: str) -> Any:
+    """The oldest Gym had environments define `_step`, `_reset` and so on, and called those."""
+    is_inherited = getattr(getattr(type(env), name, None), "__module__", "") in ("gym.core", "gymnasium.core")
+    is_oldest = hasattr(type(env), "_step") and hasattr(type(env), "_reset")
+    if is_oldest and hasattr(type(env), f"_{name}") and (is_inherited or not hasattr(env, name)):
+        return getattr(env, f"_{name}")
+    found = getattr(env, name, None)
+    return found if name.endswith("_space") or callable(found) else None
+
+
+def metadata_of(env: Any) -> dict[str, Any]:
+    """Under Gymnasium's names."""
+    metadata = given if isinstance(given := getattr(env, "metadata", None), dict) else {}
+    modes = metadata.get("render_modes") or metadata.get("render.modes", [])
+    rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")
+    return metadata | {"render_modes": list(modes), "render_fps": rate}
+
+
+def layers_of(env: Any) -> Iterator[Any]:
+    """From the outermost wrapper inwards."""
+    for _ in range(1000):  # An attribute `env` need not be a wrapper's, and might lead in a circle.
+        if env is None:
+            return
+        yield env
+        env = getattr(env, "env", None)
+
+
+def time_limit_of(env: Any) -> int | None:
+    """The limit of the outermost `TimeLimit` around an environment, be it Gymnasium's, the old Gym's or ours."""
+    names = ("TimeLimit", "Team", "Isolated")
+    limits = (layer for layer in layers_of(env) if any(cls.__name__ in names for cls in type(layer).__mro__))
+    return next((layer._max_episode_steps for layer in limits), None)

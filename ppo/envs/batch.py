@@ -1,15 +1,16 @@
 """Several environments stepped together, into frames."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from ppo.base import Array
+from ppo.base import Array, ReturnError
+from ppo.envs.blaming import RowError, as_bad_input
+from ppo.envs.group import Starts, is_team
+from ppo.envs.returns import Result
 from ppo.envs.source import EnvSource
-from ppo.envs.vector import Rows, Shown
 from ppo.spaces import KEY, Spaces
 
 ALL = slice(None)
@@ -24,7 +25,7 @@ class Step(NamedTuple):
     truncated: Array
     infos: Sequence[Mapping[str, Any]]
     skipped: Sequence[int] = ()
-    """Rows that ignored their action, and reset in place of stepping."""
+    """Rows that ignored their action, because they were resetting or absent. Their frames are an episode's first."""
 
 
 class Batch(Protocol):
@@ -40,79 +41,127 @@ class Batch(Protocol):
 
 
 class Singles:
-    """Ordinary environments, stepped one after another."""
+    """Ordinary environments, stepped one after another or, if each has a process, all at once."""
 
     can_replay = True
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
-        self._spaces = spaces
-        with ExitStack() as stack:
-            self._envs = [stack.enter_context(source.make()) for _ in range(count)]
+        self._spaces, self._are_isolated = spaces, source.is_isolated
+        with ExitStack() as stack, as_bad_input(source.name, kwargs=source.kwargs):
+            self._envs: list[Any] = source.make_many(count, stack)
             self._closer = stack.pop_all()
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        starts = [self._envs[row].reset(seed=seed) for row, seed in zip(rows, seeds, strict=True)]
-        masks = [info.get(KEY) for _, info in starts] if self._spaces.actions.has_choices else ()
-        return self._spaces.frames([observation for observation, _ in starts], masks)
+        return _first_frames(_each(lambda row, seed: self._envs[row].reset(seed=seed), rows, seeds), self._spaces)
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        results = [env.step(action) for env, action in zip(self._envs[rows], actions, strict=True)]
+        envs, results = self._envs[rows], []
+        try:
+            for env, action in zip(envs, actions, strict=True) if self._are_isolated else ():
+                env.start_step(action)
+            for env, action in zip(envs, actions, strict=True):
+                results.append(env.result() if self._are_isolated else env.step(action))
+        except Exception as error:
+            raise RowError(len(results)) from error
         return _gather(results, self._spaces)
 
     def close(self) -> None:
         self._closer.close()
 
 
-class UsersVector:
-    """A `VectorEnv`. It is seeded once, and its rows then follow its own generators."""
+class Groups:
+    """The rows of vectors or of multi-agent worlds, side by side. A row that is not playing skips its steps."""
 
     can_replay = False
 
-    def __init__(self, source: EnvSource, spaces: Spaces) -> None:
-        self._vector, self._is_owned, self._spaces = source.create(), source.lent is None, spaces
-        self._rows = Rows(self._vector)
-        self._mode = self._rows.mode
-        if self._mode is AutoresetMode.NEXT_STEP and type(self._vector) in (SyncVectorEnv, AsyncVectorEnv):
-            self._mode = AutoresetMode.DISABLED  # These two reset single rows on request, which wastes no step.
-        self._shown: Shown | None = None
-        self._resetting: Sequence[int] = ()
+    def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
+        self._spaces, self._size = spaces, source.group_size
+        with ExitStack() as stack, as_bad_input(source.name, kwargs=source.kwargs):
+            self._groups: list[Any] = source.make_many(count // self._size, stack)
+            self._closer = stack.pop_all()
+        self._seeds: dict[int, int] = {}
+        """For each group's next reset."""
+        self._playing = np.zeros(count, bool)
+        self._starts: Starts = {}
+        """Those that have come, and that the runner has yet to ask for."""
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        if not self._shown:
-            self._shown = self._rows.reset(seed=seeds[0])
-        elif self._mode is AutoresetMode.DISABLED:
-            self._shown = self._rows.reset(options={"reset_mask": np.isin(np.arange(self._vector.num_envs), rows)})
-        elif self._mode is AutoresetMode.NEXT_STEP:
-            self._resetting = rows
-        observations, masks = ([field[row] for row in rows] for field in self._shown)
-        return self._spaces.frames(observations, masks if self._spaces.has_masks and not self._resetting else ())
+        is_first = not self._seeds
+        self._seeds |= {row // self._size: seed for row, seed in zip(rows[::-1], seeds[::-1], strict=True)}
+        for index in range(len(self._groups)) if is_first else ():
+            self._advance(index, None)
+        return self._take_starts(rows)
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        results, self._shown = self._rows.step(actions)
-        skipped, self._resetting = self._resetting, ()
-        return _gather(results, self._spaces)._replace(skipped=skipped)
+        results: dict[int, Result] = {}
+        for index, playing in enumerate(self._playing.reshape(-1, self._size)):
+            own = {row: actions[index * self._size + row] for row in np.flatnonzero(playing).tolist()}
+            # A world that all its agents have left spends this step on a reset.
+            results |= self._advance(index, own if own or not is_team(self._groups[index]) else None)
+        count, stepped, skipped = len(self._playing), list(results), np.flatnonzero(~self._playing).tolist()
+        flags = np.zeros(count, bool), np.zeros(count, bool)
+        step = Step(np.zeros(count, self._spaces.frame), np.zeros(count), *flags, [], skipped)
+        if results:
+            with _rows_being(stepped):
+                for whole, part in zip(step[:4], _gather(list(results.values()), self._spaces), strict=False):
+                    whole[stepped] = part
+        self._playing &= ~(step.terminated | step.truncated)
+        step.frames[skipped] = self._take_starts(skipped)
+        return step._replace(infos=[results[row][4] if row in results else {} for row in range(count)])
 
     def close(self) -> None:
-        if self._is_owned:
-            self._vector.close()
+        self._closer.close()
+
+    def _advance(self, index: int, actions: dict[int, Any] | None) -> dict[int, Result]:
+        """Step a group or, with no `actions`, reset it."""
+        group, first = self._groups[index], index * self._size
+        try:
+            results, starts = ({}, group.reset(seed=self._seeds[index])) if actions is None else group.step(actions)
+        except Exception as error:
+            raise RowError(first + next(iter(actions or ()), 0)) from error
+        self._starts |= {first + row: start for row, start in starts.items()}
+        return {first + row: result for row, result in results.items()}
+
+    def _take_starts(self, rows: Sequence[int]) -> Array:
+        """The first frames of those rows that can start now, and zeros for the others."""
+        frames, ready = (
+            np.zeros(len(rows), self._spaces.frame),
+            [at for at, row in enumerate(rows) if row in self._starts],
+        )
+        with _rows_being(ready):
+            frames[ready] = _first_frames([self._starts.pop(rows[at]) for at in ready], self._spaces)
+        self._playing[[rows[at] for at in ready]] = True
+        return frames
 
 
-def _gather(results: Sequence[tuple[Any, ...]], spaces: Spaces) -> Step:
+def _each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+    results: list[Any] = []
+    try:
+        for given in zip(*arguments, strict=True):
+            results.append(function(*given))
+    except Exception as error:
+        raise RowError(len(results)) from error
+    return results
+
+
+@contextmanager
+def _rows_being(rows: Sequence[int]) -> Iterator[None]:
+    """For work on only some rows: an error then names the row's place among them all."""
+    try:
+        yield
+    except ReturnError as error:
+        error.row = rows[error.row]
+        raise
+
+
+def _first_frames(starts: Sequence[tuple[Any, Any]], spaces: Spaces) -> Array:
+    masks = [info.get(KEY) for _, info in starts] if spaces.actions.has_choices else ()
+    return spaces.frames([observation for observation, _ in starts], masks)
+
+
+def _gather(results: Sequence[Result], spaces: Spaces) -> Step:
     observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
     # No action follows an episode's end, so a mask there may allow none.
     masks = [None if one[2] or one[3] else one[4].get(KEY) for one in results] if spaces.actions.has_choices else ()
-    flags = _column(terminated, np.bool_), _column(truncated, np.bool_)
-    return Step(spaces.frames(observations, masks), _column(rewards, np.float64), *flags, infos)
-
-
-def _column(values: Sequence[Any], dtype: type[np.generic]) -> Array:
-    try:
-        return np.array(values, dtype).reshape(len(values))
-    except ValueError:  # Some came as arrays of one number, and some bare.
-        return np.array([np.asarray(value).item() for value in values], dtype)
-
-
-def success_of(info: Mapping[str, Any]) -> bool | None:
-    """What an episode's last `info` says of its success, if anything."""
-    success = info.get("is_success", info.get("success"))
-    return None if success is None else bool(success)
+    flags = np.array(terminated, bool), np.array(truncated, bool)
+    return Step(spaces.frames(observations, masks), np.array(rewards, float).reshape(len(results)), *flags, infos)

@@ -7,7 +7,7 @@ draw from one generator, so an episode could not be replayed from its seed, and 
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.envs import bullet
-from ppo.envs.batch import Batch, Singles, UsersVector
+from ppo.envs.batch import Batch, Groups, Singles
 from ppo.envs.bullet.robots import ROBOTS
 from ppo.envs.pendulum import BatchedPendulums
 from ppo.envs.source import EnvSource
@@ -15,11 +15,11 @@ from ppo.spaces import Spaces
 
 
 def make_batch(source: EnvSource, count: int, spaces: Spaces, batch_envs: bool) -> Batch:
-    if source.vector_size:
-        return UsersVector(source, spaces)
+    if source.group_size:
+        return Groups(source, count, spaces)
     spec = source.maker
     # Arguments or wrappers make it another task than the one that a batched twin copies.
-    may_batch = batch_envs and not (source.kwargs or source.wrappers)
+    may_batch = batch_envs and not (source.kwargs or source.wrappers or source.is_isolated)
     if may_batch and isinstance(spec, EnvSpec) and not (spec.kwargs or spec.additional_wrappers):
         if spec.entry_point == "gymnasium.envs.classic_control.pendulum:PendulumEnv":
             return BatchedPendulums(source, count)

@@ -1,17 +1,16 @@
 """Find what an `ENV_ID` names: a registered id, `module:Id`, or `file.py:ClassOrFunction`."""
 
-import copy
-import importlib
-import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ppo.base import InFile, InputError, did_you_mean, find_file, import_file
+from ppo.base import InFile, InputError, did_you_mean, find_file
+from ppo.base.user_code import FILE_MODULE
+from ppo.envs.bullet.connecting import Windows
+from ppo.envs.ids import find_id, versions
 
 Maker = EnvSpec | InFile | Callable[..., Any]
 
@@ -21,28 +20,27 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
 
     A relative file is looked for in the working folder, then `beside` the params file.
     """
-    place, colon, name = env_id.rpartition(":")
-    if not colon:
-        if env_id.lower().endswith(".py"):
+    place, _, name = env_id.rpartition(":")
+    folders = [Path.cwd(), *([beside] if beside else ())]
+    if not place or place.partition(".")[0] == "pybullet_envs":  # That module needs the old Gym; ppo has its ids.
+        if name.lower().endswith(".py"):
             raise InputError(f'ENV_ID "{env_id}" needs a class or function: "{env_id}:MyEnv".')
-        spec = _registered(env_id)
-        return spec.id, spec
+        module, spec = find_id(name, folders)
+        return f"{module}:{spec.id}".lstrip(":"), _portable(spec)
     if place.lower().endswith(".py"):
-        path = find_file(Path(place).expanduser(), beside, what)
-        place, module = str(path), import_file(path)
-        if callable(getattr(module, name, None)):
-            return f"{place}:{name}", InFile(path, name)
+        maker = InFile(find_file(Path(place).expanduser(), beside, what), name)
     else:
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        module = importlib.import_module(place)
-        if name not in gymnasium.registry and callable(getattr(module, name, None)):
-            return env_id, getattr(module, name)
-    if name.isidentifier() and not _versions(name):
-        near = did_you_mean(name, [key for key, value in vars(module).items() if callable(value)])
-        raise InputError(f'{what}: {place} has no class, function or id "{name}".{near}')
-    spec = _registered(name)
-    return f"{place}:{spec.id}", spec
+        maker = InFile(place, name)
+        sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
+    with Windows(is_allowed=False):
+        found = vars(maker.module()) | {name: getattr(maker.module(), name, None)}
+    if callable(found[name]):
+        return f"{maker.place}:{name}", maker
+    if name.isidentifier() and not versions(name):
+        near = did_you_mean(name, [key for key, value in found.items() if callable(value)])
+        raise InputError(f'{what}: {maker.place} has no class, function or id "{name}".{near}')
+    spec = find_id(name, [])[1]
+    return f"{maker.place}:{spec.id}", _portable(spec)
 
 
 def look_up_callable(name: str, beside: Path | None, what: str) -> tuple[str, Maker]:
@@ -53,28 +51,22 @@ def look_up_callable(name: str, beside: Path | None, what: str) -> tuple[str, Ma
     return recorded, maker
 
 
-def _versions(name: str) -> list[EnvSpec]:
-    """The registered ids with this name, in any letter case, oldest first."""
-    stem = name.lower().rsplit("-v", 1)[0]
-    specs = [spec for key, spec in gymnasium.registry.items() if key.lower().rsplit("-v", 1)[0] == stem]
-    return sorted(specs, key=lambda spec: spec.version or 0)
+def creator_of(spec: EnvSpec) -> Any:
+    entry: Any = spec.entry_point
+    return entry.load() if isinstance(entry, InFile) else entry if callable(entry) else load_env_creator(entry)
 
 
-def _registered(name: str) -> EnvSpec:
-    if "bullet" in name.lower() or not _versions(name):
-        from ppo.envs import bullet
-
-        bullet.register()
-    versions = _versions(name)
-    if not versions:
-        near = did_you_mean(name, list(gymnasium.registry))
-        remedy = near or ' For your own, write "module:Id" or "file.py:Class".'
-        raise InputError(f'ENV_ID "{name}" is not a known environment.{remedy}')
-    matches = [spec for spec in versions if name.lower() in (spec.id.lower(), spec.name.lower())]
-    if not matches:
-        raise InputError(f'ENV_ID "{name}" is not available. The current id is {versions[-1].id}.')
-    spec = copy.copy(gymnasium.registry.get(name, matches[-1]))
-    if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
-        # A worker has another main module, so the class itself must travel.
-        spec.entry_point = cast(Any, load_env_creator(spec.entry_point))
+def _portable(spec: Any) -> EnvSpec:
+    """With an entry point that another process can load. It then imports the module, as this process did."""
+    entry = spec.entry_point
+    if isinstance(entry, str):
+        module, _, name = entry.partition(":")
+    else:
+        module, name = getattr(entry, "__module__", ""), getattr(entry, "__qualname__", "<")
+    if module == "__main__":  # A worker has another main module, so the class itself must travel.
+        spec.entry_point = creator_of(spec)
+    elif module.startswith(FILE_MODULE) and "<" not in name:
+        spec.entry_point = InFile(Path(str(sys.modules[module].__file__)), name)
+    elif isinstance(entry, type) and getattr(sys.modules.get(module), name, None) is entry:
+        spec.entry_point = f"{module}:{name}"
     return spec

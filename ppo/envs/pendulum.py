@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array
+from ppo.envs.adapter import time_limit_of
 from ppo.envs.batch import ALL, Step
-from ppo.envs.source import EnvSource, time_limit_of
+from ppo.envs.source import EnvSource
 
 
 class BatchedPendulums:

@@ -1,28 +1,31 @@
 """Where a run's environments come from."""
 
-import traceback
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+import copy
+import inspect
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
-import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from ppo.base import InputError, accepts, loaded
-from ppo.envs.adapter import Adapter
-from ppo.envs.lookup import Maker, look_up
-from ppo.envs.vector import FirstRow
+from ppo.envs import bullet
+from ppo.envs.adapter import Adapter, Env, layers_of, metadata_of
+from ppo.envs.blaming import as_bad_input
+from ppo.envs.bullet.connecting import Windows
+from ppo.envs.group import Group
+from ppo.envs.isolation import isolated
+from ppo.envs.lookup import Maker, creator_of, look_up
+from ppo.envs.team import Team, has_agents
+from ppo.envs.vector import Vector
 from ppo.envs.wrappers import MaskFromMethod, Wrapper
-from ppo.spaces import KEY, Spaces
 
-Env = gymnasium.Env[Any, Any]
-
-_EXTRAS = ("box2d", "mujoco")
+_STOCK = ("gymnasium.envs.", "pybullet_envs_gymnasium.", "ppo.envs.")
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,12 @@ class EnvSource:
     wrappers: tuple[Wrapper, ...] = ()
     lent: Any = None
     """In place of a maker: the one environment that the caller made, and still owns."""
-    vector_size: int | None = None
-    """If the environment is a `VectorEnv`, its rows. `probe` finds out."""
+    group_size: int = 0
+    """The rows of a `VectorEnv`, or the agents of a PettingZoo environment. `probe` finds out."""
+    is_isolated: bool = False
+    """Each copy lives in a process of its own."""
+    assets: tuple[Path, ...] = ()
+    """More folders in which PyBullet finds models."""
 
     @classmethod
     def find(
@@ -60,29 +67,15 @@ class EnvSource:
             return cls(env_id, env, *settings)
         return cls(env_id, None, *settings, lent=env)
 
-    def make(self, render_mode: str | None = None) -> Env:
-        """A new environment. One that cannot show `render_mode` comes with its `render_mode` unset."""
-        with ExitStack() as on_failure:
-            env = on_failure.enter_context(self._unwrapped(render_mode))
-            for wrapper in self.wrappers:
-                env = wrapper.around(env)
-            on_failure.pop_all()
-        methods = (getattr(layer, "action_masks", None) for layer in _layers_of(env))
-        method = next(filter(callable, methods), None)
-        return MaskFromMethod(env, method) if method else env
+    @property
+    def is_stock(self) -> bool:
+        """Made of Gymnasium's, PyBullet's and our own code alone, which is known to behave."""
+        is_stock_id = isinstance(self.maker, EnvSpec) and str(self.maker.entry_point).startswith(_STOCK)
+        return is_stock_id and all(wrapper.is_stock for wrapper in self.wrappers)
 
-    def _unwrapped(self, render_mode: str | None) -> Env:
-        if isinstance(self.maker, EnvSpec):
-            return _make_registered(self.maker, self.kwargs, self.max_episode_steps, render_mode)
-        env = self.create(render_mode)
-        if isinstance(env, VectorEnv):
-            if self.max_episode_steps:
-                raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
-            if self.wrappers:
-                raise InputError("WRAPPERS cannot go around a VectorEnv. Wrap it where you make it.")
-            env = FirstRow(env)
-        env = Adapter(env, render_mode, owned=self.lent is None)
-        return TimeLimit(env, self.max_episode_steps) if self.max_episode_steps else env
+    @property
+    def is_from_python(self) -> bool:
+        return self.maker is None or callable(self.maker)
 
     @property
     def recorded_wrappers(self) -> list[dict[str, Any]]:
@@ -90,84 +83,97 @@ class EnvSource:
 
     def portable(self) -> "EnvSource":
         """For a machine without the user's files: their code then travels with the source."""
+        maker: Any = loaded(self.maker)
+        if isinstance(maker, EnvSpec):
+            maker = replace(maker, entry_point=loaded(maker.entry_point))
         wrappers = tuple(replace(wrapper, maker=loaded(wrapper.maker)) for wrapper in self.wrappers)
-        return replace(self, maker=loaded(self.maker), wrappers=wrappers)
+        return replace(self, maker=maker, wrappers=wrappers)
 
-    def create(self, render_mode: str | None = None) -> Any:
-        """The user's own object, just as their class or function returns it."""
-        if self.maker is None:
-            return self.lent
-        create = loaded(self.maker)
-        metadata = getattr(create, "metadata", None)  # On a wrapper's class it is a property.
-        modes = metadata.get("render_modes", ()) if isinstance(metadata, dict) else [render_mode]
-        if render_mode and render_mode in modes and accepts(create, "render_mode", by_name=True):
-            return create(**self.kwargs | {"render_mode": render_mode})
-        return create(**self.kwargs)
+    def make_many(self, count: int, stack: ExitStack, render_mode: str | None = None) -> list[Env]:
+        """Copies that close with the `stack`."""
+        if self.is_isolated:
+            return isolated(replace(self, is_isolated=False), count, stack, render_mode)
+        return [stack.enter_context(self.make(render_mode)) for _ in range(count)]
 
-    def probe(self) -> tuple[Spaces, int | None]:
-        """Make one environment, to find bad input early. Returns its spaces and, of a `VectorEnv`, its size."""
-        keys = "ENV_ID, ENV_KWARGS and WRAPPERS" if self.wrappers else "ENV_ID and ENV_KWARGS"
-        with as_bad_input(self.name, keys), closing(self.make()) as env:
-            inner = getattr(env, "inner", None)
-            size = inner.vector.num_envs if isinstance(inner, FirstRow) else None
-            spaces = Spaces(env.observation_space, env.action_space)
-            if spaces.actions.has_choices and _offers_masks(env, spaces):
-                spaces = Spaces(env.observation_space, env.action_space, has_masks=True)
-            return spaces, size
-
-
-def time_limit_of(env: Any) -> int | None:
-    """The limit of the outermost `TimeLimit` around an environment."""
-    return next((layer._max_episode_steps for layer in _layers_of(env) if isinstance(layer, TimeLimit)), None)
-
-
-def _layers_of(env: Any) -> Iterator[Any]:
-    """From the outermost wrapper inwards."""
-    while env is not None:
-        yield env
-        env = env.inner if isinstance(env, Adapter) else getattr(env, "env", None)
-
-
-def _offers_masks(env: Env, spaces: Spaces) -> bool:
-    """The old Gym's reset has no `info`, so an environment without a mask there is asked for one step too."""
-    if env.reset(seed=0)[1].get(KEY) is not None:
-        return True
-    return env.step(spaces.actions.to_env(np.zeros((1, spaces.actions.width)))[0])[4].get(KEY) is not None
-
-
-def _make_registered(spec: EnvSpec, kwargs: dict[str, Any], limit: int | None, render_mode: str | None) -> Env:
-    from ppo.envs import bullet
-
-    def make(**extra: Any) -> Env:
-        return gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs | extra)
-
-    if bullet.is_reference(spec):
-        from ppo.envs.bullet.reference import Reference
-
-        return Reference(make(render_mode=render_mode) if render_mode else make())
-    env = make()
-    if render_mode is None or render_mode not in env.metadata.get("render_modes", ()):
+    def make(self, render_mode: str | None = None, windows: Windows | None = None) -> Env:
+        """A new environment, or a `Group`. One that cannot show `render_mode` comes with another, or none."""
+        windows = windows or Windows(is_allowed=render_mode == "human")
+        with ExitStack() as on_failure:
+            if self.is_isolated:
+                (env,) = self.make_many(1, on_failure, render_mode)
+            else:
+                env = on_failure.enter_context(self._unwrapped(render_mode, windows))
+                env = env if isinstance(env, Group) else self._wrapped(env, windows)
+            on_failure.pop_all()
         return env
-    env.close()
-    return make(render_mode=render_mode)
 
+    def _wrapped(self, env: Env, windows: Windows) -> Env:
+        for wrapper in self.wrappers:
+            env = wrapper.around(env) if wrapper.is_stock else Adapter(wrapper.around(env), windows)
+        methods = (getattr(layer, "action_masks", None) for layer in layers_of(env))
+        method = next(filter(callable, methods), None)
+        return MaskFromMethod(env, method) if method else env
 
-@contextmanager
-def as_bad_input(name: str, keys: str = "ENV_ID and ENV_KWARGS") -> Iterator[None]:
-    """Whatever stops a user's environment or policy from being imported or built is the user's to mend."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        extra = next(
-            (extra for extra in _EXTRAS if any(f"envs/{extra}" in Path(f.filename).as_posix() for f in frames)), None
-        )
-        if extra and isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError):
-            raise InputError(f'{name} needs an extra. In the ppo checkout, run: pip install ".[{extra}]"') from error
-        last = frames[-1]
-        is_ours = last.filename.startswith(("<", str(Path(__file__).parent), str(Path(gymnasium.__file__).parent)))
-        place = "" if is_ours else f" at {last.filename}, line {last.lineno}"
-        cause = str(error).split(" was raised from the environment creator")[0]
-        raise InputError(f'could not make "{name}": {type(error).__name__}{place}: {cause}. Check {keys}.') from error
+    def _unwrapped(self, render_mode: str | None, windows: Windows) -> Env:
+        if self.assets:
+            from ppo.envs.bullet.assets import add_search_folders
+
+            add_search_folders(self.assets)
+        spec = self.maker if isinstance(self.maker, EnvSpec) else None
+        if spec and str(spec.entry_point).startswith(_STOCK):
+            kwargs = self._arguments(creator_of(spec), render_mode, windows)
+            env = gymnasium.make(spec, max_episode_steps=self.max_episode_steps, disable_env_checker=True, **kwargs)
+            if bullet.is_reference(spec):
+                from ppo.envs.bullet.reference import Reference
+
+                return Reference(env)
+            return env
+        with windows:
+            own = self.lent if self.maker is None else self._created(spec, render_mode, windows)
+        limit, is_owned = self.max_episode_steps or (spec.max_episode_steps if spec else None), self.maker is not None
+        if (is_vector := isinstance(own, VectorEnv)) or has_agents(own):
+            kind = "a VectorEnv" if is_vector else "a PettingZoo environment"
+            if self.wrappers:
+                raise InputError(f"WRAPPERS cannot go around {kind}. Wrap it where you make it.")
+            if is_vector and limit:
+                raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
+            return Vector(own, is_owned) if is_vector else Team(own, limit, is_owned)
+        inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=spec.kwargs | self.kwargs)
+        if inner_spec and isinstance(own, gymnasium.Env):
+            own.unwrapped.spec = inner_spec
+        env = Adapter(own, windows, inner_spec, owned=is_owned)
+        if env.render_mode is None and render_mode in env.metadata["render_modes"]:
+            env.unwrapped.render_mode = render_mode
+        env = TimeLimit(env, limit) if limit else env
+        for extra in spec.additional_wrappers if spec else ():
+            env = cast(Env, load_env_creator(extra.entry_point)(env=env, **extra.kwargs or {}))
+        return env
+
+    def _created(self, spec: EnvSpec | None, render_mode: str | None, windows: Windows) -> Any:
+        """The user's own object, just as their class or function returns it."""
+        create = creator_of(spec) if spec else loaded(self.maker)
+        kwargs = self._arguments(create, render_mode, windows)
+        try:
+            return create(**kwargs)
+        except TypeError as error:  # A function's **kwargs may lead to a class that takes no render_mode.
+            if "render_mode" not in kwargs or "render_mode" in self.kwargs or "'render_mode'" not in str(error):
+                raise
+        return create(**{key: value for key, value in kwargs.items() if key != "render_mode"})
+
+    def _arguments(self, create: Any, render_mode: str | None, windows: Windows) -> dict[str, Any]:
+        """Each copy gets its own, so that one cannot change another's."""
+        kwargs = copy.deepcopy((self.maker.kwargs if isinstance(self.maker, EnvSpec) else {}) | self.kwargs)
+        if not accepts(create, "render_mode"):
+            return kwargs
+        is_named = accepts(create, "render_mode", by_name=True)
+        given = kwargs.get("render_mode", is_named and inspect.signature(create).parameters["render_mode"].default)
+        # The environment may make its observations of rendered pictures, and must then go on getting them.
+        if kwargs.get("render_mode") == "rgb_array" or any("AddRenderObservation" in one.name for one in self.wrappers):
+            render_mode = "rgb_array"
+        modes = metadata_of(create)["render_modes"]  # A function, or a wrapper's class, does not say.
+        if render_mode and (render_mode in modes or not isinstance(getattr(create, "metadata", None), dict)):
+            return kwargs | {"render_mode": render_mode}
+        if given == "human" and not windows.is_allowed:
+            windows.was_asked = True
+            return kwargs | {"render_mode": None}
+        return kwargs

@@ -7,13 +7,12 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from ppo.base import InputError, did_you_mean, loaded
+from ppo.envs.adapter import layers_of
 from ppo.envs.lookup import look_up_callable
 from ppo.spaces import KEY
-
-# Their statistics would be lost with the process, and the saved policy would be wrong without them.
-_REFUSED = {"NormalizeObservation": "NORMALIZE_OBSERVATIONS", "NormalizeReward": "SCALE_REWARDS"}
 
 
 class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -70,12 +69,35 @@ class Wrapper:
         if not (found := known.get(name.lower().replace("_", ""))):
             remedy = did_you_mean(name, list(known.values())) or ' For your own, write "file.py:Class".'
             raise InputError(f'WRAPPERS: "{name}" is neither ActionRepeat nor one of Gymnasium\'s.{remedy}')
-        if found in _REFUSED:
-            raise InputError(f"WRAPPERS: {found} keeps statistics that are not saved. {_REFUSED[found]} does its job.")
         return cls(found, ActionRepeat if found == "ActionRepeat" else getattr(gymnasium.wrappers, found), kwargs)
 
+    @property
+    def is_stock(self) -> bool:
+        return ":" not in self.name or self.name.startswith("gymnasium.")
+
     def around(self, env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
-        wrapped = loaded(self.maker)(env, **self.kwargs)
+        kwargs = self.kwargs
+        if self.is_stock:  # Gymnasium's insist on tuples for shapes, and a params file has only lists.
+            kwargs = {key: tuple(value) if isinstance(value, list) else value for key, value in kwargs.items()}
+        wrapped = loaded(self.maker)(env, **kwargs)
         if not isinstance(wrapped, gymnasium.Env):
             raise InputError(f"WRAPPERS: {self.name} must return a Gymnasium environment.")
         return wrapped
+
+
+def normaliser_in(env: Any) -> str | None:
+    """The param that does the job of a wrapper with running statistics, if there is such a wrapper at any depth.
+
+    Gymnasium's, the old Gym's and copies of them all keep those under the same names.
+    """
+    for layer in layers_of(env):
+        for name, key in (("obs_rms", "NORMALIZE_OBSERVATIONS"), ("return_rms", "SCALE_REWARDS")):
+            if name in getattr(layer, "__dict__", ()) and getattr(layer, "update_running_mean", True):
+                return key
+            if isinstance(layer, AsyncVectorEnv) and any(layer.call("has_wrapper_attr", name)):
+                is_known = all(layer.call("has_wrapper_attr", "update_running_mean"))
+                if not is_known or any(layer.call("update_running_mean")):
+                    return key
+        if isinstance(layer, SyncVectorEnv):
+            return next(filter(None, map(normaliser_in, layer.envs)), None)
+    return None

@@ -170,7 +170,7 @@ class Learner:
             policy = self.policy()
             rollout.log_probs = policy.log_prob(policy.review(rollout.states), rollout.actions)
         if self.config.scale_rewards:
-            self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma)
+            self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
             self.critic.scale.value.assign(self._returns.scale)
         return np.exp(np.minimum(rollout.log_probs - behaviour, 50))
 

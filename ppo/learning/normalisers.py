@@ -36,14 +36,14 @@ class ReturnScale:
         self._sums = np.zeros(num_envs)
         self._moments = Moments()
 
-    def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float) -> None:
+    def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float, is_real: Array) -> None:
         sums = np.array(rewards)
         carry = gamma * ~dones
         sums[0] += self._sums[env_ids]
         for t in range(1, len(sums)):
             sums[t] += carry[t - 1] * sums[t - 1]
         self._sums[env_ids] = carry[-1] * sums[-1]
-        self._moments.add(sums.ravel())
+        self._moments.add(sums[is_real])
 
     @property
     def scale(self) -> float:

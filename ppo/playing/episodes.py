@@ -1,16 +1,16 @@
 """Play whole episodes with a policy, and sum them up."""
 
-import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from ppo.base import Episode, RunError, success_rate
-from ppo.envs import Env, time_limit_of
-from ppo.envs.batch import success_of
+from ppo.base import Episode, ReturnError, success_rate
+from ppo.envs import Env, EnvSource, blame, time_limit_of
+from ppo.envs.group import advance, begin, is_team
+from ppo.envs.returns import checked_reward, success_of
+from ppo.playing.crowd import Crowd
 from ppo.playing.player import Player
-from ppo.spaces import KEY, ObservationError, numbers_of
 
 FALLBACK_TIME_LIMIT = 10_000
 """Where an environment states no time limit, so that a good policy does not play for ever."""
@@ -29,37 +29,51 @@ class Results(TypedDict):
 def _ignore(_: Any) -> None: ...
 
 
-def play(env: Env, player: Player, seed: int, on_turn: Hook = _ignore, on_step: Hook = _ignore) -> Episode:
-    """One episode from `reset(seed=seed)`.
+def play(
+    source: EnvSource, env: Env, player: Player, seed: int, on_turn: Hook = _ignore, on_step: Hook = _ignore
+) -> list[Episode]:
+    """One episode from `reset(seed=seed)`: of an environment, of a vector's first row, or of each agent in a world.
 
-    `on_turn` gets each `Turn` before its step, and `on_step` then gets (observation, reward, terminated).
+    Every row acts for itself. For the first, `on_turn` gets each `Turn`, and `on_step` then what the step returned.
     """
-    limit, spaces = time_limit_of(env) or FALLBACK_TIME_LIMIT, player.spaces
-    player.start(seed)
-    observation, info = env.reset(seed=seed)
-    score, length, done = 0.0, 0, False
+    limit, is_all_scored, steps = time_limit_of(env) or FALLBACK_TIME_LIMIT, is_team(env), 0
+    crowd, ended, tallies = Crowd(player, seed), list[tuple[int, Episode]](), dict[int, tuple[float, int]]()
+    with _Blamed(source, seed, steps):
+        shown = starts = begin(env, seed)
+    while shown if is_all_scored else not ended:
+        with _Blamed(source, seed, steps, ReturnError):
+            turn, actions = crowd.act(shown, starts)
+        if turn:
+            on_turn(turn)
+        with _Blamed(source, seed, steps := steps + 1):
+            (results, starts), shown = advance(env, actions), {}
+            for row, (observation, reward, terminated, truncated, info) in results.items():
+                score, length = tallies.pop(row, (0.0, 0))
+                score, length = score + checked_reward(reward), length + 1
+                if not (terminated or truncated or steps >= limit):
+                    shown[row], tallies[row] = (observation, info), (score, length)
+                elif is_all_scored or row == 0:
+                    ended.append((row, Episode(score, length, success_of(info))))
+            shown |= starts if steps < limit else {}
+        if 0 in results:
+            on_step(results[0])
+    return [episode for _, episode in sorted(ended, key=lambda pair: pair[0])]
 
-    def fault(cause: object) -> RunError:
-        return RunError(f"the environment, at step {length} of the episode with seed {seed}: {cause}.")
 
-    while not done:
-        try:
-            if not np.isfinite(numbers := numbers_of(spaces.frames([observation]))).all():
-                field = spaces.observations.name_of(int(np.isfinite(numbers).argmin()))
-                raise ObservationError(f"{field} is NaN or infinity")
-            mask = info.get(KEY) if spaces.actions.has_choices else None
-            flags = None if mask is None else spaces.masks.read(mask)
-        except ObservationError as error:
-            raise fault(error) from None
-        on_turn(turn := player.act(observation, flags))
-        observation, reward, terminated, truncated, info = env.step(turn.action)
-        on_step((observation, reward := np.asarray(reward, float).item(), terminated))
-        score += reward
-        length += 1
-        done = terminated or truncated or length >= limit
-        if not math.isfinite(score):
-            raise fault("reward is NaN or infinity")
-    return Episode(score, length, success_of(info))
+class _Blamed(NamedTuple):
+    """Within this block, an exception of this `kind` is the environment's."""
+
+    source: EnvSource
+    seed: int
+    step: int
+    kind: type[Exception] = Exception
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, self.kind):
+            place = f"at {f'step {self.step}' if self.step else 'the reset'} of the episode with seed {self.seed}"
+            raise blame(self.source.name, place, error, self.source.kwargs) from None
 
 
 def summarise(episodes: Sequence[Episode]) -> Results:

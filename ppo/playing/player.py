@@ -1,6 +1,7 @@
 """Who chooses the actions when whole episodes are played: a policy, the user's own controller, or chance."""
 
 import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Controller:
 
     def __init__(self, maker: Any, kwargs: dict[str, Any], spaces: Spaces) -> None:
         create, self._actions = loaded(maker), spaces.actions
+        self.another = partial(Controller, maker, kwargs, spaces)
         offered = {"observation_space": spaces.observations.space, "action_space": spaces.actions.space}
         own = create(**{name: space for name, space in offered.items() if accepts(create, name, by_name=True)} | kwargs)
         self._act, self.reset = getattr(own, "act", own), getattr(own, "reset", lambda: None)
@@ -56,8 +58,13 @@ class Player:
         self.epsilon = epsilon if policy else 1.0
         self._action_space, self._all_allowed = copy.deepcopy(spaces.actions.space), np.ones(spaces.masks.size, bool)
 
-    def start(self, seed: int) -> None:
-        self._rng = np.random.default_rng([seed, 1])
+    def another(self) -> "Player":
+        """One that plays alike, with a memory of its own."""
+        policy = self.policy.another() if isinstance(self.policy, Controller) else copy.copy(self.policy)
+        return Player(self.spaces, policy, self.stochastic, self.epsilon)
+
+    def start(self, seed: int, row: int = 0) -> None:
+        self._rng = np.random.default_rng([seed, 1 + row])
         self._action_space.seed(int(self._rng.integers(2**31)))
         if self.policy:
             self.policy.reset(**{"seed": seed} if accepts(self.policy.reset, "seed") else {})

@@ -1,19 +1,24 @@
 """Show a policy at work: in a window, in a video, or as numbers alone."""
 
 import os
+import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from ppo.base import InputError
-from ppo.envs import Env, EnvSource, time_limit_of
+from ppo.base import Episode, InputError
+from ppo.envs import Env, EnvSource, Facts, as_bad_input, blame, probe, time_limit_of, user_files
+from ppo.playing import mujoco_graphics
 from ppo.playing.episodes import FALLBACK_TIME_LIMIT, Results, describe, play, summarise
 from ppo.playing.player import Player
 from ppo.playing.video import check_video_path, filming
 from ppo.playing.window import has_display, pacer, step_rate_of
 from ppo.policy import Policy
+from ppo.storage.source_copies import changes_since
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,9 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
     """Play and report the episodes. The `run` folder gets a dated log, and the video if there is no display."""
     if viewing.video:
         check_video_path(viewing.video)
-    policy.spaces.check_fits(source.probe()[0], source.name)
+    # Apart, so that the copy that plays is the first in this process, and starts from a clean world.
+    facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
+    policy.spaces.check_fits(facts.spaces, source.name)
     log = _new_log(run)
     lines = [f"{source.name}: {viewing}"]
 
@@ -40,17 +47,20 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
         say(line)
 
     try:
+        if run and (changed := changes_since(run, user_files(source))):
+            lines.append(warning := f"{changed} The code that it trained on is in {run / 'source'}.")
+            print(warning, file=sys.stderr, flush=True)
         with ExitStack() as stack:
-            env, on_frame, video = _stage(source, viewing, log, stack, report)
+            env, on_frame, video = _stage(source, facts, viewing, log, stack, report)
             episodes, player = [], Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
             for index in range(viewing.episodes):
-                episodes.append(episode := play(env, player, viewing.seed + index, lambda _: on_frame()))
-                outcome = {None: "", True: ", success", False: ", failure"}[episode.success]
-                if episode.length == FALLBACK_TIME_LIMIT and not time_limit_of(env):
-                    outcome += " (cut short; --max-episode-steps allows more)"
-                report(f"Episode {index + 1}: score {episode.score:.2f}, {episode.length} steps{outcome}")
+                played = play(source, env, player, viewing.seed + index, lambda _: on_frame())
+                episodes += played
+                outcomes = (_outcome(episode, time_limit_of(env)) for episode in played)
+                report(f"Episode {index + 1}: {'; '.join(outcomes)}")
         results = summarise(episodes)
-        report(f"{len(episodes)} episode{'s' * (len(episodes) > 1)}: {describe(results)}")
+        each = f", {len(episodes)} agents' returns" if facts.is_team else ""
+        report(f"{viewing.episodes} episode{'s' * (viewing.episodes > 1)}{each}: {describe(results)}")
         if video:
             report(f"Video: {video}")
         return results
@@ -60,38 +70,69 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
 
 
 def _stage(
-    source: EnvSource, viewing: Viewing, log: Path | None, stack: ExitStack, report: Callable[[str], None]
+    source: EnvSource, facts: Facts, viewing: Viewing, log: Path | None, stack: ExitStack, report: Callable[[str], None]
 ) -> tuple[Env, Callable[[], None], Path | None]:
     """The environment, what to do at each of its steps, and the video that will come of it."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     video = viewing.video
+
+    def made(mode: str | None) -> Env:
+        with as_bad_input(source.name, kwargs=source.kwargs):
+            return source.make(mode)
+
     if viewing.render and not video:
         # An environment that the caller made cannot be given a window afterwards.
         is_windowed = getattr(source.lent, "render_mode", None) == "human"
-        if is_windowed or (source.lent is None and has_display()):
-            env = source.make("human")
-            if env.render_mode == "human":
-                return stack.enter_context(env), pacer(env), None
-            env.close()
+        can_open = facts.asks_for_window or "human" in facts.render_modes
+        if is_windowed or (source.lent is None and can_open and has_display()):
+            with suppress(InputError):  # Some wrappers need pictures, and refuse a window. Those are filmed.
+                env = made("human")
+                if env.render_mode == "human" or facts.asks_for_window:
+                    return stack.enter_context(env), pacer(env), None
+                env.close()
         video = log and log.with_suffix(".mp4")
         if not video:
             report("Not rendering: there is no window, and no run folder to take a video.")
-    if video:
+    remedy = f'{source.name} does not list "rgb_array" in metadata["render_modes"].'
+    if facts.asks_for_window and not has_display():
+        remedy = f"no window can open here, and {remedy}"
+    if video and "rgb_array" in facts.render_modes:
         if not has_display():
             os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-        env = source.make("rgb_array")
+        if facts.uses_mujoco and sys.platform == "linux" and not has_display():
+            if not mujoco_graphics.choose_backend():
+                report(f"Not rendering: {mujoco_graphics.REMEDY}")
+                return stack.enter_context(made(None)), lambda: None, None
+            if not (source.is_stock or source.is_from_python):  # Its code may have imported MuJoCo before the choice.
+                source = replace(source, is_isolated=True)
+        env = made("rgb_array")
         if env.render_mode == "rgb_array":
             stack.enter_context(env)
             if not viewing.video:
-                report("No window can open here, so this goes to a video.")
-            return env, stack.enter_context(filming(video, env.render, step_rate_of(env))), video
+                report("No window can show it here, so this goes to a video.")
+            return env, stack.enter_context(filming(video, partial(_picture, source, env), step_rate_of(env))), video
         env.close()
-        remedy = f'{source.name} does not list "rgb_array" in metadata["render_modes"].'
-        if viewing.video:
-            raise InputError(f"--video: {remedy}")
+    if viewing.video:
+        raise InputError(f"--video: {remedy}")
+    if video:
         report(f"Not rendering: {remedy}")
-    return stack.enter_context(closing(source.make())), lambda: None, None
+    return stack.enter_context(made(None)), lambda: None, None
+
+
+def _picture(source: EnvSource, env: Env) -> Any:
+    try:
+        return env.render()
+    except Exception as error:
+        raise blame(source.name, "in render()", error, source.kwargs) from None
+
+
+def _outcome(episode: Episode, time_limit: int | None) -> str:
+    text = f"score {episode.score:.2f}, {episode.length} steps"
+    if episode.success is not None:
+        text += {1.0: ", success", 0.0: ", failure"}.get(episode.success, f", success {episode.success:.0%}")
+    is_cut = episode.length == FALLBACK_TIME_LIMIT and not time_limit
+    return text + " (cut short; --max-episode-steps allows more)" * is_cut
 
 
 def _new_log(run: Path | None) -> Path | None:

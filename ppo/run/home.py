@@ -4,9 +4,11 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 
 from ppo.base import Snapshot
+from ppo.envs import user_files
 from ppo.reporting.console import Console
 from ppo.run.run import Run
 from ppo.storage import RunFolder, claim, lock
+from ppo.storage.source_copies import keep_copies
 from ppo.storage.writer import RunWriter
 
 
@@ -36,6 +38,7 @@ class Home:
         writer.open(self.position, run.counters.iterations, run.counters.steps)
         if self.is_started:  # Only now, so that a run that `open` has set aside keeps its own params.
             self.folder.write_record(run.plan.config, run.plan.env_from_python, self.changes)
+        keep_copies(self.folder.path, user_files(run.plan.source), run.counters.iterations)
         if self.position:
             run.history.restore(writer.read_history())
         self.is_started = True

@@ -14,6 +14,8 @@ from ppo.config.files import find_params, read_params
 from ppo.envs import EnvSource
 from ppo.policy import StateLayout
 from ppo.policy.layers import Layer, lay_out, memory_size
+from ppo.run.examining import environment_notes, examine
+from ppo.run.warm_start import donor_spaces
 from ppo.spaces import Spaces
 from ppo.trajectories.catalogue import Catalogue
 
@@ -35,6 +37,8 @@ class Plan:
     """Whether the user chose `EXP_NAME`."""
     env_from_python: bool
     """Whether the caller gave the environment, so that `ENV_ID` may be only a name."""
+    sharing: str | None
+    """Why copies of the environment must be kept apart, if the check found that they must."""
 
     @property
     def weight_counts(self) -> tuple[int, int]:
@@ -70,7 +74,9 @@ class Plan:
         memories = {"actor_memory": size, "critic_memory": size} if config.recurrent else {}
         states = StateLayout(self.spaces, config.frame_stack, memories)
         assert config.seed is not None
-        return Task(self.source, self.spaces, states, config.seed, config.noise_beta or 0.0, config.batch_envs)
+        # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
+        source = replace(self.source, is_isolated=self.source.is_isolated and bool(config.isolate_envs))
+        return Task(source, self.spaces, states, config.seed, config.noise_beta or 0.0, config.batch_envs)
 
 
 def make_plan(
@@ -79,18 +85,25 @@ def make_plan(
     changes: Mapping[str, Any] | None = None,
     beside: Path | None = None,
     is_resumed: bool = False,
+    is_thorough: bool = False,
 ) -> Plan:
     """Files that the params name are looked for in the working folder, then `beside` the params."""
     config, folder = load_config(params, changes or {})
     beside = folder or beside
     source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, beside, config.wrappers)
-    spaces, vector_size = source.probe()
-    source = replace(source, vector_size=vector_size)
+    source, facts, sharing = examine(source, config, is_thorough)
+    source, spaces = replace(source, group_size=facts.group_size), facts.spaces
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
+    sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
     makers = (source.lent is not None, callable(source.maker))
-    facts = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, vector_size, *makers)
-    resolved, notes = resolve(config, facts, beside, is_resumed)
-    plan = Plan(resolved, source, spaces, tuple(notes), config.exp_name is not None, env is not None)
+    task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, *sizes, *makers)
+    config, is_named = (config.changed({"isolate_envs": True}) if sharing else config), config.exp_name is not None
+    resolved, notes = resolve(config, task, beside, is_resumed)
+    notes += environment_notes(source, facts, sharing, resolved, is_resumed)
+    if resolved.init_from and not is_resumed and spaces.depends_on_scaling:
+        donor = donor_spaces(resolved.init_from)
+        spaces = spaces.scaled_as(donor) if donor.depends_on_scaling else spaces
+    plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing)
     _check_size(plan)
     if resolved.pretrain_from and not is_resumed:
         _check_collection(Path(resolved.pretrain_from), plan)

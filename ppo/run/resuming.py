@@ -7,10 +7,12 @@ from typing import Any
 
 from ppo.base import InputError, Location, Snapshot
 from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
+from ppo.envs import user_files
 from ppo.policy import Policy
 from ppo.run.home import Home
 from ppo.run.plan import Plan, make_plan
 from ppo.storage import RunFolder, lock
+from ppo.storage.source_copies import changes_since
 
 _BUDGET = fields_that(Is.BUDGET)
 
@@ -45,11 +47,14 @@ def prepare_resume(
     before = Config(**snapshot["config"]) if snapshot else recorded
     iterations, steps = (snapshot["counters"][name] if snapshot else 0 for name in ("iterations", "steps"))
     if snapshot:
-        _check(before, plan, Policy.from_snapshot(snapshot["policy"]), iterations, steps)
+        _check(before, plan, policy := Policy.from_snapshot(snapshot["policy"]), iterations, steps)
+        plan = replace(plan, spaces=plan.spaces.scaled_as(policy.spaces))
         plan = _stretch_schedules(before, plan, iterations, steps)
     else:
         warn(f"{folder.path} has no checkpoint yet, so it starts again from its run_config.json.")
 
+    if changed := changes_since(folder.path, user_files(plan.source)):
+        plan = replace(plan, notes=(*plan.notes, f"{changed} It goes on with the new code; source/ keeps both."))
     history = list(record.get("changes", ()))
     old, new = before.as_params(), plan.config.as_params()
     if differences := {key: {"from": old[key], "to": new[key]} for key in new if new[key] != old[key]}:

@@ -13,7 +13,7 @@ from ppo.memory import Rollout
 from ppo.reporting.pace import Pace
 from ppo.run.plan import Plan
 from ppo.run.warm_start import read_donor
-from ppo.storage import History, RunFolder
+from ppo.storage import History, RunFolder, load_policy
 
 if TYPE_CHECKING:
     from ppo.learning.learner import Learner
@@ -113,6 +113,8 @@ class Run:
 
     def load_weights(self, folder: RunFolder) -> None:
         self.is_pretraining_due = False
+        if self.plan.spaces.depends_on_scaling:
+            self.plan = replace(self.plan, spaces=self.plan.spaces.scaled_as(load_policy(folder.path).spaces))
         for name, network in self.learner.networks.items():
             path = folder.path / f"{name}.weights.h5"
             try:

@@ -74,16 +74,21 @@ class Session:
         except KeyboardInterrupt:
             self._console.warn(f"Interrupted. {self._way_back()}".strip())
             raise
-        except (RunError, OSError) as error:
-            cause = str(error)
-            if isinstance(error, OSError):
-                if not _is_full_disk(error):
-                    raise
-                place = f", writing {error.filename}" if error.filename else ""
-                cause = f"the disk is full ({error.strerror}){place}. Free some space."
-            if self._console.log:
-                self._console.log(f"error: {cause}")
-            raise RunError(f"{cause} {self._way_back()}".strip()) from None
+        except RunError as error:
+            error.args = (self._with_way_back(str(error)),)
+            raise
+        except OSError as error:
+            if not _is_full_disk(error):
+                raise
+            place = f", writing {error.filename}" if error.filename else ""
+            raise RunError(
+                self._with_way_back(f"the disk is full ({error.strerror}){place}. Free some space.")
+            ) from None
+
+    def _with_way_back(self, cause: str) -> str:
+        if self._console.log:
+            self._console.log(f"error: {cause}")
+        return (cause + " " * (not cause.endswith("\n")) + self._way_back()).strip()
 
     def _way_back(self) -> str:
         if not self._home or not self._home.is_started:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ppo.base import Array, InputError, Snapshot
 from ppo.config import Config
+from ppo.spaces import Spaces
 from ppo.storage import RunFolder, load_archive, load_policy
 
 
@@ -63,3 +64,14 @@ def _read(path: Path) -> tuple[dict[str, Array], Snapshot | None]:
 def _of_policy(policy: Snapshot) -> dict[str, Array]:
     named = {f"actor/{layer['name']}/{key}": value for layer in policy["layers"] for key, value in layer.items()}
     return {"actor/log_std": policy["log_std"]} | {key: one for key, one in named.items() if type(one) is np.ndarray}
+
+
+def donor_spaces(init_from: str) -> Spaces:
+    """Its weights expect observations and actions to be scaled as they were there."""
+    path = Path(init_from)
+    try:
+        if path.is_file() and path.name.startswith("iteration-"):
+            return Spaces.from_snapshot(load_archive(path, "checkpoint")["policy"]["spaces"])
+        return load_policy(path).spaces
+    except InputError as error:
+        raise InputError(f"INIT_FROM: {error}") from None

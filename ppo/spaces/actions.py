@@ -28,7 +28,7 @@ class Head(NamedTuple):
 class Part:
     """One space within an action's Dicts and Tuples. It owns some of the actor's `outputs` and a sample's `columns`."""
 
-    def __init__(self, keys: Keys, space: Any, first_output: int, first_column: int) -> None:
+    def __init__(self, keys: Keys, space: Any, first_output: int, first_column: int, open_integers: bool) -> None:
         self.keys, self.space = keys, space
         self.is_box = isinstance(space, spaces.Box)
         self.heads = _heads_of(space)
@@ -38,8 +38,9 @@ class Part:
         self.bounded = np.zeros(size, bool)
         if self.is_box:
             self._low, self._high = (bound.ravel().astype(np.float64) for bound in (space.low, space.high))
-            self.centre, self.radius = np.array(list(map(_centre_and_radius, self._low, self._high))).T
-            self.bounded = (self._low > -_UNBOUNDED) & (self._high < _UNBOUNDED)
+            low, high = _with_infinities(space) if open_integers else (self._low, self._high)
+            self.centre, self.radius = np.array(list(map(_centre_and_radius, low, high))).T
+            self.bounded = (low > -_UNBOUNDED) & (high < _UNBOUNDED)
             is_plain = space.dtype == np.float32 and len(space.shape) == 1
             self._is_unit = is_plain and (self._low == -1).all() and (self._high == 1).all()
 
@@ -66,12 +67,12 @@ class Part:
 class ActionLayout:
     """A sample is a row of `width` floats, drawn from `heads` over `outputs` network outputs."""
 
-    def __init__(self, space: Space[Any]) -> None:
+    def __init__(self, space: Space[Any], open_integers: bool = True) -> None:
         self.space = space
         self.parts: list[Part] = []
         self.outputs = self.width = 0
         for keys, leaf in leaves_of(space, "action"):
-            self.parts.append(part := Part(keys, leaf, self.outputs, self.width))
+            self.parts.append(part := Part(keys, leaf, self.outputs, self.width, open_integers))
             self.outputs, self.width = part.outputs.stop, part.columns.stop
         if not self.outputs:
             raise InputError("the action space is empty. Give it at least one action.")
@@ -100,6 +101,15 @@ def _heads_of(space: Any) -> tuple[Head, ...]:
     if isinstance(space, spaces.MultiDiscrete):
         return tuple(Head("categorical", int(count)) for count in space.nvec.ravel())
     return (Head("gaussian" if isinstance(space, spaces.Box) else "bernoulli", spaces.flatdim(space)),)
+
+
+def _with_infinities(box: spaces.Box) -> tuple[Array, Array]:
+    """The flat bounds. A Box of integers holds its dtype's extreme where it has no bound."""
+    low, high = box.low.astype(np.float64), box.high.astype(np.float64)
+    if box.low.dtype.kind in "iu":  # Nobody means an extreme of 32 bits or more as a real bound.
+        low[~box.bounded_below | (low <= -(2**31) + 1)] = -np.inf
+        high[~box.bounded_above | (high >= 2**31 - 1)] = np.inf
+    return low.ravel(), high.ravel()
 
 
 def _centre_and_radius(low: float, high: float) -> tuple[float, float]:

@@ -1,22 +1,32 @@
-"""A task's two spaces, and their form in a file."""
+"""A task's two spaces, and its observations as frames."""
 
-from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from ppo.base import Array, InputError, Snapshot
+from ppo.base import Array, InputError, ReturnError, Snapshot
 from ppo.spaces.actions import ActionLayout
 from ppo.spaces.masks import MaskLayout
 from ppo.spaces.observations import ObservationError, ObservationLayout
+from ppo.spaces.stored import describe, rebuild
+
+MAX_REWARD = 1e30
+"""Returns are sums of rewards, and must fit into float32."""
 
 
 class Spaces:
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], has_masks: bool = False) -> None:
-        self.observations = ObservationLayout(observation_space)
-        self.actions = ActionLayout(action_space)
+    def __init__(
+        self, observation_space: Space[Any], action_space: Space[Any], has_masks: bool = False, scaling: int = 2
+    ) -> None:
+        """A policy keeps the `scaling` that it was trained with.
+
+        Under 1, every image is taken to go up to 255, and an integer Box without bounds is scaled to its dtype's range.
+        """
+        self.scaling = scaling
+        self.observations = ObservationLayout(observation_space, stretches_images=scaling > 1)
+        self.actions = ActionLayout(action_space, open_integers=scaling > 1)
         self.masks, self.has_masks = MaskLayout(self.actions), has_masks
         fields = self.fields()
         self.frame = np.dtype(fields if len(fields) > 1 else fields[0][1:])
@@ -33,16 +43,42 @@ class Spaces:
         """Where a mask is None, or there are none, every action is allowed."""
         frames = np.zeros(len(observations), self.frame)
         numbers = numbers_of(frames)
-        for row, observation in enumerate(observations):
-            self.observations.write(observation, numbers[row])
-        for name, image in self.observations.images.items():
-            frames[name] = [image.read(observation) for observation in observations]
-        for row, mask in enumerate(masks):
-            if mask is not None:
-                if not self.has_masks:
-                    raise ObservationError("there is an action mask, and was none at first. Give one from the reset on")
-                frames["mask"][row] = self.masks.verdicts(self.masks.read(mask))
+        try:
+            for row, observation in enumerate(observations):
+                self.observations.write(observation, numbers[row])
+                for name, image in self.observations.images.items():
+                    frames[name][row] = image.read(observation)
+            for row, mask in enumerate(masks):
+                if mask is not None:
+                    if not self.has_masks:
+                        raise ObservationError(
+                            "there is an action mask, and was none at first. Give one from the reset on"
+                        )
+                    frames["mask"][row] = self.masks.verdicts(self.masks.read(mask))
+        except ObservationError as error:
+            error.row = row
+            raise
         return frames
+
+    def check_finite(self, frames: Array, rewards: Array | None = None) -> None:
+        """Raises `ReturnError` for the first number that cannot be learned from."""
+        numbers = numbers_of(frames)
+        # Counting is twice as fast as `.all()` on a few numbers.
+        if np.count_nonzero(np.isfinite(numbers)) < numbers.size:
+            row, column = np.argwhere(~np.isfinite(numbers))[0].tolist()
+            raise unusable(row, self.observations.name_of(column), numbers[row, column])
+        if rewards is not None and np.count_nonzero(is_usable := np.abs(rewards) <= MAX_REWARD) < rewards.size:
+            raise unusable(row := int(is_usable.argmin()), "reward", rewards[row])
+
+    def scaled_as(self, other: "Spaces") -> "Spaces":
+        """These spaces, for going on from a policy that was trained on the `other`."""
+        return Spaces.from_snapshot(self.snapshot() | {"scaling": other.scaling})
+
+    @property
+    def depends_on_scaling(self) -> bool:
+        one, other = (Spaces.from_snapshot(self.snapshot() | {"scaling": scaling}) for scaling in (1, 2))
+        is_stretched = any(image.gain > 1 for image in other.observations.images.values())
+        return is_stretched or not np.array_equal(one.actions.bounded, other.actions.bounded)
 
     def __str__(self) -> str:
         return f"observations {_summary(self.observations.space)}, actions {_summary(self.actions.space)}"
@@ -65,11 +101,12 @@ class Spaces:
 
     def snapshot(self) -> Snapshot:
         described = {"observation": describe(self.observations.space), "action": describe(self.actions.space)}
-        return described | {"has_masks": self.has_masks}
+        return described | {"has_masks": self.has_masks, "scaling": self.scaling}
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Spaces":
-        return cls(rebuild(snapshot["observation"]), rebuild(snapshot["action"]), snapshot.get("has_masks", False))
+        pair = rebuild(snapshot["observation"]), rebuild(snapshot["action"])
+        return cls(*pair, snapshot.get("has_masks", False), snapshot.get("scaling", 1))
 
 
 def numbers_of(frames: Array) -> Array:
@@ -77,42 +114,11 @@ def numbers_of(frames: Array) -> Array:
     return frames["numbers"] if frames.dtype.names else frames
 
 
-def describe(space: Any) -> Snapshot:
-    """A space as data. It goes by class names, so the old Gym's spaces work too."""
-    kinds = {cls.__name__ for cls in type(space).__mro__}
-    if "Box" in kinds:
-        dtype = getattr(space, "dtype", np.float32)
-        return {"kind": "Box", "low": np.asarray(space.low, dtype), "high": np.asarray(space.high, dtype)}
-    if "Discrete" in kinds:
-        dtype = np.dtype(getattr(space, "dtype", np.int64)).name
-        return {"kind": "Discrete", "n": int(space.n), "start": int(getattr(space, "start", 0)), "dtype": dtype}
-    if "MultiDiscrete" in kinds:
-        nvec = np.asarray(space.nvec)
-        return {"kind": "MultiDiscrete", "nvec": nvec, "start": getattr(space, "start", 0 * nvec)}
-    if "MultiBinary" in kinds:
-        return {"kind": "MultiBinary", "n": np.asarray(space.n).tolist()}
-    if "Dict" in kinds:
-        return {"kind": "Dict", "items": [[key, describe(child)] for key, child in space.spaces.items()]}
-    if "Tuple" in kinds:
-        return {"kind": "Tuple", "items": [describe(child) for child in space.spaces]}
-    raise InputError(f"{type(space).__name__} is not a space that ppo knows. Use those of gymnasium.spaces.")
-
-
-def rebuild(snapshot: Snapshot) -> Space[Any]:
-    match snapshot["kind"]:
-        case "Box":
-            return spaces.Box(snapshot["low"], snapshot["high"], dtype=snapshot["low"].dtype)
-        case "Discrete":
-            return spaces.Discrete(snapshot["n"], start=snapshot["start"], dtype=snapshot["dtype"])
-        case "MultiDiscrete":
-            return spaces.MultiDiscrete(snapshot["nvec"], snapshot["nvec"].dtype, start=snapshot["start"])
-        case "MultiBinary":
-            return spaces.MultiBinary(snapshot["n"])
-        case "Dict":
-            return spaces.Dict(OrderedDict((key, rebuild(child)) for key, child in snapshot["items"]))
-        case "Tuple":
-            return spaces.Tuple(map(rebuild, snapshot["items"]))
-    raise ValueError(f"unknown space {snapshot['kind']}")
+def unusable(row: int, field: str, value: float) -> ReturnError:
+    words = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:.3g}, too large for float32 sums"
+    error = ReturnError(f"{field} is {words}")
+    error.row = row
+    return error
 
 
 def _summary(space: Space[Any]) -> str:

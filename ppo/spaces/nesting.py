@@ -27,6 +27,8 @@ def leaves_of(space: Space[Any], whole: str = "observation", keys: Keys = ()) ->
         raise InputError(
             f"{name_of(whole, keys)} is a {type(space).__name__} space. Use Box, Discrete, MultiDiscrete, "
             "MultiBinary, or Dict and Tuple of those."
+            + " To leave it out, list the other keys in WRAPPERS: [{FilterObservation: {filter_keys: [...]}}]."
+            * (whole == "observation" and bool(keys))
         )
 
 

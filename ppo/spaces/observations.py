@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space, spaces
 
-from ppo.base import Array, InputError
+from ppo.base import Array, InputError, ReturnError
 from ppo.spaces.nesting import Keys, leaves_of, name_of, part_of
 
 MAX_SIZE = 1_000_000
 MIN_IMAGE_SIDE = 8
 
 
-class ObservationError(ValueError):
+class ObservationError(ReturnError):
     """An observation, or the action mask beside it, does not fit its space."""
 
 
@@ -22,16 +22,19 @@ class Image(NamedTuple):
     space: spaces.Box
     axes: tuple[int, ...]
     """The order that brings its height and width first. All other axes are channels."""
+    gain: int
+    """What its values are multiplied by, so that the space's upper bound comes as near to 255 as it can."""
 
     @classmethod
-    def of(cls, keys: Keys, leaf: Any) -> "Image | None":
+    def of(cls, keys: Keys, leaf: Any, is_stretched: bool = True) -> "Image | None":
         """A uint8 Box is one if two adjacent axes are long enough. The longest such pair are its sides."""
         if not isinstance(leaf, spaces.Box) or leaf.dtype != np.uint8 or len(leaf.shape) < 2:
             return None
         side, first = max((min(leaf.shape[axis : axis + 2]), -axis) for axis in range(len(leaf.shape) - 1))
         sides = (-first, 1 - first)
         rest = (axis for axis in range(len(leaf.shape)) if axis not in sides)
-        return cls(keys, leaf, (*sides, *rest)) if side >= MIN_IMAGE_SIDE else None
+        gain = 255 // max(int(leaf.high.max()), 1) if is_stretched else 1
+        return cls(keys, leaf, (*sides, *rest), gain) if side >= MIN_IMAGE_SIDE else None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -43,21 +46,26 @@ class Image(NamedTuple):
         pixels = _checked(observation, self.keys, self.space, None)
         if pixels.dtype != np.uint8 and not (pixels == np.clip(np.rint(pixels), 0, 255)).all():
             raise ObservationError(f"{name_of('observation', self.keys)} is not made of whole numbers from 0 to 255")
+        if self.gain > 1:
+            if (largest := int(pixels.max())) * self.gain > 255:
+                name, bound = name_of("observation", self.keys), self.space.high.max()
+                raise ObservationError(f"{name} holds {largest}, above its space's bound of {bound}. Raise that bound")
+            pixels = pixels.astype(np.uint8) * np.uint8(self.gain)
         return pixels.transpose(self.axes).reshape(self.shape)
 
 
 class ObservationLayout:
-    def __init__(self, space: Space[Any]) -> None:
+    def __init__(self, space: Space[Any], stretches_images: bool = True) -> None:
         self.space = space
         self.size = 0
         """The numbers in a row, which leaves out the images."""
         self.images: dict[str, Image] = {}
-        self._leaves: list[tuple[Keys, Any, slice]] = []
+        self.leaves: list[tuple[Keys, Any, slice]] = []
         for keys, leaf in leaves_of(space):
-            if image := Image.of(keys, leaf):
+            if image := Image.of(keys, leaf, stretches_images):
                 self.images[f"image_{len(self.images)}"] = image
             else:
-                self._leaves.append((keys, leaf, slice(self.size, self.size + spaces.flatdim(leaf))))
+                self.leaves.append((keys, leaf, slice(self.size, self.size + spaces.flatdim(leaf))))
                 self.size += spaces.flatdim(leaf)
         if not 0 < (size := spaces.flatdim(space)) <= MAX_SIZE:
             raise InputError(f"an observation has {size:,} numbers; ppo takes 1 to {MAX_SIZE:,}.")
@@ -67,15 +75,19 @@ class ObservationLayout:
     def continuous(self) -> Array:
         """Which columns come from a Box. Only those are normalised."""
         mask = np.zeros(self.size, bool)
-        for _, leaf, columns in self._leaves:
+        for _, leaf, columns in self.leaves:
             mask[columns] = isinstance(leaf, spaces.Box)
         return mask
 
     def write(self, observation: Any, row: Array) -> None:
-        if type(observation) is np.ndarray and observation.shape == self._vector_shape:
+        if (
+            type(observation) is np.ndarray
+            and observation.shape == self._vector_shape
+            and observation.dtype.kind == "f"
+        ):
             row[:] = observation  # The usual case, at a tenth of the cost.
             return
-        for keys, leaf, columns in self._leaves:
+        for keys, leaf, columns in self.leaves:
             value = _checked(observation, keys, leaf, np.float64)
             if isinstance(leaf, spaces.Box | spaces.MultiBinary):
                 row[columns] = value.ravel()
@@ -89,7 +101,7 @@ class ObservationLayout:
 
     def name_of(self, column: int) -> str:
         """The field that fills a column, such as `observation['arm'][2]`."""
-        keys, _, columns = next(leaf for leaf in self._leaves if column < leaf[2].stop)
+        keys, _, columns = next(leaf for leaf in self.leaves if column < leaf[2].stop)
         return name_of("observation", (*keys, column - columns.start))
 
 

@@ -42,11 +42,11 @@ class History:
         self.actor_losses = Series()
         self.critic_losses = Series()
         self.successes = array("d")
-        """Beside each score: 1, 0, or NaN where the episode did not say."""
+        """Beside each score: from 0 to 1, or NaN where the episode did not say."""
 
     def success_rate(self) -> float | None:
         recent = self.successes[-RECENT_EPISODES:]
-        return success_rate([None if math.isnan(success) else bool(success) for success in recent])
+        return success_rate([None if math.isnan(success) else success for success in recent])
 
     def lengths(self) -> tuple[int, int]:
         return len(self.scores.values), len(self.actor_losses.values)

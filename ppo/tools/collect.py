@@ -44,7 +44,7 @@ def collect(
         if debug:
             job, workers = replace(job, in_window=has_display()), 0
             resolved = {"environment": catalogue.environment, "policy": behaviour, "seed": first_seed}
-            console.say(json.dumps(resolved | {"assets": list(map(str, job.assets))}, indent=2))
+            console.say(json.dumps(resolved | {"assets": list(map(str, job.source.assets))}, indent=2))
             console.say(str(job.spaces) + ("" if job.in_window else "\nNo window can open here to show it."))
         console.say(f"Collecting {job.source.name} into {out}, from seed {first_seed}.")
 

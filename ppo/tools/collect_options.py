@@ -1,14 +1,14 @@
 """From `ppo collect`'s arguments to a checked job."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ppo.base import InputError, Snapshot
 from ppo.config import values
 from ppo.config.files import read_params
-from ppo.envs import EnvSource, as_bad_input, look_up_callable
+from ppo.envs import EnvSource, as_bad_input, look_up_callable, probe
 from ppo.storage import RunFolder, load_policy
 from ppo.tools.recording import Job
 
@@ -63,15 +63,20 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
     limit = options.max_episode_steps or (config.max_episode_steps if config else None)
     wrappers = stored.wrappers if stored else ()  # Its policy fits nothing else.
     source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None, wrappers=wrappers)
-    spaces = source.probe()[0]
+    source = replace(source, is_isolated=bool(config and config.isolate_envs), assets=assets)
+    facts = probe(source, is_apart=not source.is_stock)
+    if facts.is_team:
+        raise InputError(f"{source.name} has several agents, and a collection holds the episodes of one.")
+    spaces = facts.spaces
     policy: Any = None
     if is_run:
         policy = load_policy(options.policy, options.checkpoint)
         policy.spaces.check_fits(spaces, source.name)
+        spaces = spaces.scaled_as(policy.spaces)
     with as_bad_input(options.policy, "--policy and --policy-config"):
         if is_class:
             policy = look_up_callable(options.policy, None, "--policy")[1]
-        job = Job(source, spaces, policy, policy_kwargs, options.stochastic, options.epsilon, assets)
+        job = Job(source, spaces, policy, policy_kwargs, options.stochastic, options.epsilon)
         job.player()
     record = {"name": options.policy, "checkpoint": options.checkpoint, "config": policy_kwargs}
     return job, record | {"stochastic": options.stochastic, "epsilon": options.epsilon}

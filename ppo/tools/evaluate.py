@@ -1,5 +1,6 @@
 """Watch a run's policy in the environment that its params name."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ppo.envs import EnvSource
@@ -18,4 +19,5 @@ def source_of(folder: RunFolder, max_episode_steps: int | None = None) -> EnvSou
     if folder.read_record().get("environment from python"):
         print(f"This run was given its environment in Python. Using {config.env_id}, which may differ.")
     limit = max_episode_steps or config.max_episode_steps
-    return EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path, wrappers=config.wrappers)
+    source = EnvSource.find(config.env_id, config.env_kwargs, limit, beside=folder.path, wrappers=config.wrappers)
+    return replace(source, is_isolated=bool(config.isolate_envs))

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ppo.base import Array, InputError, RunError, check_installed, require, silenced
+from ppo.envs import probe
 from ppo.playing import Player, Turn, play
 from ppo.policy import Policy
 from ppo.spaces import KEY, part_of
@@ -105,12 +106,12 @@ def _step_by_step(model: Model, inputs: dict[str, Array], episodes: list[list[Tu
 def _real_episodes(policy: Policy, folder: RunFolder) -> list[list[Turn]]:
     """From sampled actions, which visit more states than the most likely ones."""
     source, episodes = source_of(folder), list[list[Turn]]()
-    policy.spaces.check_fits(source.probe()[0], source.name)
+    policy.spaces.check_fits(probe(source, is_apart=not source.is_stock).spaces, source.name)
     player = Player(policy.spaces, policy, stochastic=True)
     with source.make() as env:
         while (count := sum(map(len, episodes))) < OBSERVATIONS:
             episodes.append([])
-            play(env, player, count, lambda turn: episodes[-1].append(copy.deepcopy(turn)))
+            play(source, env, player, count, lambda turn: episodes[-1].append(copy.deepcopy(turn)))
             del episodes[-1][OBSERVATIONS - count :]
     return episodes
 

@@ -42,8 +42,9 @@ def build_model(policy: Policy, as_keras: bool) -> keras.Model:
     inputs = {name: keras.Input(leaf.shape, dtype=input_dtype(leaf), name=name) for name, (_, leaf) in leaves.items()}
     numbers, pixels = [], []
     for name, (keys, leaf) in leaves.items():
-        if image := Image.of(keys, leaf):
+        if image := next((one for one in policy.spaces.observations.images.values() if one.keys == keys), None):
             in_order = ops.transpose(ops.cast(inputs[name], "float32"), (0, *(axis + 1 for axis in image.axes)))
+            in_order = ops.multiply(in_order, float(image.gain)) if image.gain > 1 else in_order
             pixels.append(keras.layers.Reshape(image.shape)(in_order))
         else:
             numbers.append(_flattened(inputs[name], leaf))

@@ -3,7 +3,6 @@
 import copy
 import itertools
 import pickle
-import random
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,6 +15,8 @@ import numpy as np
 from ppo.base import Array, RunError
 from ppo.base.processes import CrashError, Process, pack, side_by_side
 from ppo.envs import EnvSource
+from ppo.envs.isolation import seed_globals
+from ppo.envs.returns import Result, checked_reward
 from ppo.playing import Controller, Player, Turn, pacer, play
 from ppo.playing.likelihood import log_probs
 from ppo.policy import Policy
@@ -32,7 +33,6 @@ class Job:
     policy_kwargs: dict[str, Any]
     stochastic: bool
     epsilon: float
-    assets: tuple[Path, ...] = ()
     in_window: bool = False
 
     def player(self) -> Player:
@@ -48,27 +48,26 @@ def _copied(value: Any) -> Any:
 
 class Recording:
     def __init__(self, job: Job) -> None:
-        self._spaces, self._player = job.spaces, job.player()
+        self._source, self._spaces, self._player = job.source, job.spaces, job.player()
         self._env = job.source.make("human" if job.in_window else None)
         self._on_frame = pacer(self._env) if job.in_window else lambda: None
 
     def __call__(self, seed: int) -> dict[str, Array]:
         """Play an episode. Returns every field but `episode_id`."""
-        turns, outcomes = list[Turn](), list[tuple[Any, float, bool]]()
+        turns, outcomes = list[Turn](), list[Result]()
 
         def keep(turn: Turn) -> None:
             turns.append(turn._replace(observation=_copied(turn.observation), action=_copied(turn.action)))
             self._on_frame()
 
-        random.seed(seed)
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        score = play(self._env, self._player, seed, keep, outcomes.append).score
+        seed_globals(seed)
+        score = play(self._source, self._env, self._player, seed, keep, outcomes.append)[0].score
         observations = [*(turn.observation for turn in turns), outcomes[-1][0]]
         rows = np.arange(len(observations))
         is_terminal = (rows == rows[-1]) & bool(outcomes[-1][2])
         # The last row holds only the final observation.
         steps = {
-            "reward": np.append([outcome[1] for outcome in outcomes], 0),
+            "reward": np.append([checked_reward(outcome[1]) for outcome in outcomes], 0),
             "discount": np.append(~is_terminal[1:], 0),
             "log_prob": np.append(log_probs(self._player, turns), 0),
             "is_first": rows == 0,
@@ -98,7 +97,7 @@ def episodes_from(job: Job, first_seed: int, workers: int) -> Generator[dict[str
     if not workers:
         with closing(Recording(job)) as recording:
             yield from map(recording, seeds)
-    make = partial(_in_worker, job.assets, pack(job))
+    make = partial(_in_worker, job.source.assets, pack(job))
     with closing(side_by_side(lambda _: Process(make), seeds, workers, ahead=2 * workers)) as futures:
         try:
             yield from (future.result() for future in futures)

@@ -27,5 +27,5 @@ def collected(plan, policy, steps):
 
 
 def roll_out(steps, env=None, output=0.0, **params):
-    plan = make_plan({"ENV_ID": "mine", "SEED": 1, "NUM_ENVS": 2} | params, env)
+    plan = make_plan({"ENV_ID": "mine", "SEED": 1, "NUM_ENVS": 2, "ISOLATE_ENVS": False} | params, env)
     return collected(plan, fixed_policy(plan.spaces, output, frames=plan.config.frame_stack), steps)

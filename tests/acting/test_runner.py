@@ -74,8 +74,8 @@ def test_an_episode_is_replayed_or_the_reason_is_given(env_id, limit, reason, mo
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("nan", r"Faulty \(environment 0\) returned NaN in observation\[2\] at step 7"),
-        ("infinity", "returned infinity in reward at step 7"),
+        ("nan", r"Faulty \(environment 0\), at step 7 of its episode 1: observation\[2\] is NaN"),
+        ("infinity", "at step 7 of its episode 1: reward is infinity"),
         ("shape", r"observation has shape \(2,\), but observation_space says \(3,\)"),
     ],
 )

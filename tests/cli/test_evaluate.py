@@ -1,5 +1,8 @@
+import ctypes.util
 import json
 import os
+import subprocess
+import sys
 
 import gymnasium
 import imageio.v3 as iio
@@ -7,10 +10,10 @@ import imageio_ffmpeg
 import pytest
 
 from ppo import load_policy
-from ppo.envs.source import EnvSource
+from ppo.envs import EnvSource, probe
 from ppo.playing.watching import Viewing, watch
 from tests.acting.policies import fixed_policy
-from tests.runs import toy
+from tests.runs import ROOT, toy
 
 
 @pytest.mark.slow
@@ -51,7 +54,7 @@ def test_a_dead_display_gets_a_video(script, run):
 
 def test_a_gif_holds_every_other_step_of_a_fast_task(tmp_path):
     source = EnvSource.find(toy("Constant"), {}, 6)
-    watch(fixed_policy(source.probe()[0]), source, Viewing(1, video=tmp_path / "-a.GIF"), None, print)
+    watch(fixed_policy(probe(source)[0]), source, Viewing(1, video=tmp_path / "-a.GIF"), None, print)
     assert iio.imread(tmp_path / "-a.GIF", index=None)[:, 0, 0, 0].tolist() == [0, 20, 40]
 
 
@@ -66,3 +69,25 @@ def test_a_gif_holds_every_other_step_of_a_fast_task(tmp_path):
 def test_bad_arguments_are_status_two(script, run, flags, message):
     assert message in script("evaluate.py", run, *flags, status=2).stderr
     assert list(run.glob("evaluation_*")) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("can_draw", [True, False])
+def test_mujoco_with_no_display_is_filmed_or_gives_its_scores_and_the_package(can_draw, tmp_path):
+    code = f"""
+from pathlib import Path
+from ppo.envs import EnvSource, probe
+from ppo.playing import Viewing, mujoco_graphics, watch
+from tests.acting.policies import fixed_policy
+if not {can_draw}:
+    mujoco_graphics._TRY = "import os; os.abort()"
+source = EnvSource.find("InvertedPendulum-v5", {{}}, 3)
+watch(fixed_policy(probe(source).spaces), source, Viewing(1), Path({str(tmp_path)!r}), print)
+"""
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+    assert "Episode 1: score 3.00" in said
+    if can_draw and ctypes.util.find_library("OSMesa"):
+        assert iio.imread(next(tmp_path.glob("*.mp4")), index=0, plugin="FFMPEG").std() > 5
+    else:
+        assert ("libosmesa6" in said) != bool(list(tmp_path.glob("*.mp4")))
+        assert can_draw or "libosmesa6" in said

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from ppo.envs import EnvSource, probe
 from ppo.envs.batch import Singles
 from ppo.envs.batching import make_batch
 from ppo.envs.bullet.batched import BatchedRobots
-from ppo.envs.source import EnvSource
 from tests.acting.policies import roll_out
 from tests.runs import trained_policy
 
@@ -34,7 +34,7 @@ LEGACY = [
 def test_a_batched_robot_is_the_reference(robot, actor):
     env_id, limit = f"{robot}BulletEnv-v0", 120
     source = EnvSource.find(env_id, {}, limit)
-    batch = make_batch(source, 2, source.probe()[0], batch_envs=True)
+    batch = make_batch(source, 2, probe(source)[0], batch_envs=True)
     assert isinstance(batch, BatchedRobots)
     importlib.import_module("pybullet_envs_gymnasium")
     references = [gymnasium.make(env_id, max_episode_steps=limit) for _ in range(2)]
@@ -64,7 +64,7 @@ def test_a_batched_robot_is_the_reference(robot, actor):
 
 def test_the_key_turns_batching_off():
     source = EnvSource.find("HopperBulletEnv-v0", {}, None)
-    assert isinstance(make_batch(source, 1, source.probe()[0], batch_envs=False), Singles)
+    assert isinstance(make_batch(source, 1, probe(source)[0], batch_envs=False), Singles)
 
 
 @pytest.mark.parametrize(("env_id", "kwargs"), [(f"{name}BulletEnv-v0", {}) for name in ROBOTS + OTHERS] + LEGACY)

@@ -2,15 +2,15 @@ import gymnasium
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
+from ppo.envs import EnvSource, probe
 from ppo.envs.batch import Singles
 from ppo.envs.batching import make_batch
 from ppo.envs.pendulum import BatchedPendulums
-from ppo.envs.source import EnvSource
 
 
 def batch_of(kwargs):
     source = EnvSource.find("Pendulum-v1", kwargs, None)
-    return make_batch(source, 3, source.probe()[0], batch_envs=True)
+    return make_batch(source, 3, probe(source)[0], batch_envs=True)
 
 
 def test_the_batched_pendulum_is_gymnasiums():

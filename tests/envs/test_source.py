@@ -1,7 +1,7 @@
 import pytest
 
 from ppo import InputError
-from ppo.envs.source import EnvSource
+from ppo.envs import EnvSource, probe
 from ppo.run.plan import make_plan
 from tests import toys
 from tests.runs import toy
@@ -16,13 +16,13 @@ from tests.runs import toy
         ("no_such_module:Env-v0", {}, "No module named 'no_such_module'"),
         (toy("Constnt"), {}, "Did you mean Constant"),
         ("Pendulum-v1", {"gravity": 1}, "unexpected keyword argument 'gravity'.*ENV_KWARGS"),
-        (toy("Cue"), {"actions": "none"}, r"KeyError at .*toys.py, line \d+"),
+        (toy("Cue"), {"actions": "none"}, r"KeyError: .none. \(at .*toys.py, line \d+"),
         ("pathlib:Path", {}, "has no reset"),
     ],
 )
 def test_an_environment_that_cannot_be_made_is_bad_input(env_id, kwargs, message):
     with pytest.raises(InputError, match=message):
-        EnvSource.find(env_id, kwargs, None).probe()
+        probe(EnvSource.find(env_id, kwargs, None))
 
 
 def test_a_module_in_the_working_folder_registers_its_id(tmp_path, monkeypatch):

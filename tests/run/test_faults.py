@@ -86,7 +86,11 @@ def test_an_interrupt_inside_the_update_loses_nothing(monkeypatch):
 
 @pytest.mark.parametrize(
     ("fault", "workers", "message"),
-    [("nan", 2, r"NaN in observation\[2\] at step 150"), ("infinity", 0, "infinity in reward"), ("shape", 2, "shape")],
+    [
+        ("nan", 2, r"at step 150 .*observation\[2\] is NaN"),
+        ("infinity", 0, "reward is infinity"),
+        ("shape", 2, "shape"),
+    ],
 )
 @pytest.mark.slow
 def test_a_broken_environment_ends_the_run_with_a_good_checkpoint(fault, workers, message, tmp_path):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from ppo import InputError
+from ppo.spaces import Spaces, describe, rebuild
 from ppo.spaces.actions import ActionLayout
-from ppo.spaces.frames import Spaces, describe, rebuild
 from ppo.spaces.observations import ObservationError, ObservationLayout
 from tests.toys import box
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 from ppo import InputError, load_trajectories
 from ppo.base.backend import tf
-from ppo.envs.source import EnvSource
+from ppo.envs import EnvSource, probe
 from ppo.playing import Player, likelihood
 from ppo.tools.collect import collect
 from ppo.tools.collect_options import Options, resolve
@@ -108,7 +108,7 @@ def test_another_environment_is_refused_and_a_damaged_shard_is_named(tmp_path):
 
 
 def log_probs(actions, has_policy=True, **options):
-    spaces = EnvSource.find(toy("Cue"), {"actions": actions}, None).probe()[0]
+    spaces = probe(EnvSource.find(toy("Cue"), {"actions": actions}, None))[0]
     player = Player(spaces, fixed_policy(spaces, output=0.5) if has_policy else None, **options)
     player.start(0)
     turns = [player.act([0], None) for _ in range(60)]

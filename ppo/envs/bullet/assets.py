@@ -1,7 +1,7 @@
 """More folders in which PyBullet finds models."""
 
+import functools
 import tempfile
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from ppo.envs.bullet.client import Client, pybullet
 
 
-def add_search_folders(folders: Sequence[Path]) -> None:
+@functools.cache
+def add_search_folders(folders: tuple[Path, ...]) -> None:
     """PyBullet keeps one search folder for the whole process, and most environments set it themselves.
 
     So it is given a folder of links to these folders' contents and, whenever an environment sets its

@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array
+from ppo.envs.adapter import time_limit_of
 from ppo.envs.batch import ALL, Step
 from ppo.envs.bullet.client import pybullet
 from ppo.envs.bullet.robots import Robot
-from ppo.envs.source import EnvSource, time_limit_of
+from ppo.envs.source import EnvSource
 
 BODY = 8
 """An observation starts with this many numbers of the body. Then come the joints, and then the feet."""

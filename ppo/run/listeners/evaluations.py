@@ -13,10 +13,13 @@ class Evaluations(Listener):
         run, config, counters = self.run, self.config, self.run.counters
         if not config.eval_every or (counters.iterations % config.eval_every and not run.is_finished):
             return
-        self._env, policy = self._env or run.plan.source.make(), run.learner.policy()
+        source = run.plan.source
+        self._env, policy = self._env or source.make(), run.learner.policy()
         seeds = (derive(run.plan.task.seed, Stream.EVALUATION, index) for index in range(config.eval_episodes))
         player = Player(policy.spaces, policy)
-        results = record.evaluation = summarise([play(self._env, player, seed) for seed in seeds])
+        results = record.evaluation = summarise(
+            [one for seed in seeds for one in play(source, self._env, player, seed)]
+        )
         self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
         counters.evaluations += 1
         if not run.best or results["mean"] >= run.best["mean"]:

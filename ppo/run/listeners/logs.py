@@ -26,7 +26,7 @@ class Logs(Listener):
             return
         counters, history, rollout = self.run.counters, self.run.history, record.rollout
         episodes = [
-            {"scores": score, "steps": steps, "length": length, "success": None if success is None else int(success)}
+            {"scores": score, "steps": steps, "length": length, "success": _whole(success)}
             for steps, (score, length, success) in record.ended
         ]
         self.writer.logs["score"].append(counters.episodes - len(episodes), episodes)
@@ -43,3 +43,8 @@ class Logs(Listener):
         self.writer.logs[log].append(count - 1, [row | {"steps": steps}])
         prefix = "train" if log == "loss" else log
         self.writer.events.add(steps, {f"{prefix}/{name.replace(' ', '_')}": cell for name, cell in row.items()})
+
+
+def _whole(number: float | None) -> Cell:
+    """Written as 1, not 1.0."""
+    return int(number) if number is not None and number.is_integer() else number

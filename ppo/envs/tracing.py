@@ -1,0 +1,80 @@
+"""Play fixed seeds and actions, and write down all that an environment does, so that two tries can be compared."""
+
+import copy
+import time
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.envs.group import advance, begin, is_team, size_of
+from ppo.envs.isolation import seed_globals
+from ppo.spaces import KEY, Spaces, numbers_of
+
+
+class Script:
+    """Random actions that the masks allow, through one episode after another."""
+
+    def __init__(self, env: Any, seed: int, action_seed: int, fixes_globals: bool = True) -> None:
+        """With `fixes_globals`, the global generators are seeded before every call, so that they too repeat."""
+        self._env, self._seed, self._fixes_globals = env, seed, fixes_globals
+        self._spaces = Spaces(env.observation_space, env.action_space, scaling=1)
+        self._actions = copy.deepcopy(env.action_space)
+        self._actions.seed(action_seed)
+        self._calls = self.episodes = 0
+        self._playing: dict[int, Any] = {}
+        self._results: list[Any] = []
+
+    def reset(self) -> None:
+        self._fix_globals()
+        starts = begin(self._env, self._seed + self._calls)
+        self._playing = {row: info for row, (_, info) in starts.items()}
+        self._results = [(observation, 0, 0, 0) for observation, _ in starts.values()]
+
+    def step(self) -> None:
+        if not self._playing and (not self._calls or is_team(self._env) or not size_of(self._env)):
+            return self.reset()
+        actions = {row: self._action(info.get(KEY)) for row, info in self._playing.items()}
+        self._fix_globals()
+        results, starts = advance(self._env, actions)
+        self._playing = {row: result[4] for row, result in results.items() if not (result[2] or result[3])}
+        self.episodes += len(results) - len(self._playing)
+        self._playing |= {row: info for row, (_, info) in starts.items()}
+        self._results = list(results.values())
+
+    def seen(self) -> Array:
+        """The last call's observations, rewards and endings. An image counts as its checksum."""
+        frames = self._spaces.frames([result[0] for result in self._results])
+        images = [zlib.crc32(frames[name].tobytes()) for name in self._spaces.observations.images]
+        others = [np.asarray(value, float).item() for result in self._results for value in result[1:4]]
+        return np.concatenate([numbers_of(frames).ravel(), images, others])
+
+    def _action(self, mask: Any) -> Any:
+        masks = self._spaces.masks
+        return masks.random_action(self._actions, masks.read(mask) if mask is not None and masks.size else None)
+
+    def _fix_globals(self) -> None:
+        self._calls += 1
+        if self._fixes_globals:
+            seed_globals(self._seed + self._calls)
+
+
+def trace(script: Script, steps: int, seconds: float, between: Callable[[int], None] = lambda _: None) -> list[Array]:
+    """`between` runs before each step's returns are read, as other copies do in a batch."""
+    seen, deadline = [], time.monotonic() + seconds
+    for index in range(steps):
+        script.step()
+        between(index)
+        seen.append(script.seen())
+        if index >= 4 and time.monotonic() > deadline:
+            break
+    return seen
+
+
+def are_alike(one: list[Array], other: list[Array], tolerance: float = 0.0) -> bool:
+    """As far as both go."""
+    return all(
+        a.shape == b.shape and np.allclose(a, b, 0, tolerance, equal_nan=True) for a, b in zip(one, other, strict=False)
+    )

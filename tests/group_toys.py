@@ -1,0 +1,81 @@
+"""Several agents in one world, as a vector and as a PettingZoo environment."""
+
+from typing import ClassVar
+
+import numpy as np
+import pettingzoo
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+
+class Opposites(VectorEnv):
+    """Each of two rows sees its own number. For four steps, both score 1 whenever their actions differ."""
+
+    metadata: ClassVar = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    num_envs, single_observation_space, single_action_space = 2, spaces.Box(0, 1, (2,)), spaces.Discrete(2)
+    observation_space, action_space = batch_space(single_observation_space, 2), batch_space(single_action_space, 2)
+
+    def reset(self, *, seed=None, options=None):
+        self.left = 4
+        return np.eye(2, dtype="f"), {}
+
+    def reward(self, actions):
+        return float(actions[0] != actions[1])
+
+    def step(self, actions):
+        if not self.left:
+            return self.reset()[0], np.zeros(2), np.zeros(2, bool), np.zeros(2, bool), {}
+        self.left -= 1
+        return (
+            np.eye(2, dtype="f"),
+            np.full(2, self.reward(actions)),
+            np.full(2, not self.left),
+            np.zeros(2, bool),
+            {7: 1},
+        )
+
+
+class Paid(Opposites):
+    def reward(self, actions):
+        return 1.0
+
+
+class Shifts(pettingzoo.ParallelEnv):
+    """Agent i works from step `first[i]` to step `last[i]`, and scores 1 a step for naming its own number."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"]}
+    possible_agents, first, last = ("a", "b", "c"), (0, 0, 1), (2, 6, 4)
+
+    def __init__(self, render_mode=None, odd_one=False):
+        self.render_mode, self.odd_one = render_mode, odd_one
+
+    def observation_space(self, agent):
+        return spaces.Discrete(3)
+
+    def action_space(self, agent):
+        return spaces.Discrete(3 + (self.odd_one and agent == "c"))
+
+    def at_work(self):
+        return [name for i, name in enumerate(self.possible_agents) if self.first[i] <= self.t < self.last[i]]
+
+    def reset(self, seed=None, options=None):
+        self.t, self.right = 0, 0
+        self.agents = self.at_work()
+        return {name: "abc".index(name) for name in self.agents}, {name: {} for name in self.agents}
+
+    def step(self, actions):
+        assert list(actions) == self.agents
+        self.t += 1
+        self.agents, rewards = self.at_work(), {name: float(actions[name] == "abc".index(name)) for name in actions}
+        self.right += sum(rewards.values())
+        names = {*actions, *self.agents}
+        left = {name: name not in self.agents for name in names}
+        return {name: "abc".index(name) for name in names}, rewards, left, dict.fromkeys(names, False), {}
+
+    def render(self):
+        return np.full((8, 8, 3), 20 * self.right, np.uint8)
+
+
+def in_turns():
+    return pettingzoo.utils.parallel_to_aec(Shifts())
