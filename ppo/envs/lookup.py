@@ -22,7 +22,8 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
     """
     place, _, name = env_id.rpartition(":")
     folders = [Path.cwd(), *([beside] if beside else ())]
-    if not place or place.partition(".")[0] == "pybullet_envs":  # That module needs the old Gym; ppo has its ids.
+    # That module needs the old Gym, and ppo has its ids without it.
+    if not place or (place.partition(".")[0] == "pybullet_envs" and not name.isidentifier()):
         if name.lower().endswith(".py"):
             raise InputError(f'ENV_ID "{env_id}" needs a class or function: "{env_id}:MyEnv".')
         module, spec = find_id(name, folders)

@@ -36,6 +36,11 @@ class Trial(NamedTuple):
     """A value in the user's modules or classes that stepping changed."""
     has_window: bool = False
     error: str | None = None
+    has_crashed: bool = False
+
+
+class UncheckedError(Exception):
+    """A copy failed even alone, so nothing is known. The second argument says whether its process died or hung."""
 
 
 def find_sharing(source: EnvSource, is_thorough: bool = False) -> str | None:
@@ -45,28 +50,27 @@ def find_sharing(source: EnvSource, is_thorough: bool = False) -> str | None:
         return _in_lent_vector(source)
     if source.is_stock and not is_thorough:
         return None
-    with suppress(InputError, _UnknownError):
+    try:
         return _judge(partial(_in_children, source), is_thorough)
-    if source.is_from_python:  # It cannot be sent to a child, or needs something that only this process has.
-        with suppress(_UnknownError):
-            if reason := _judge(partial(_here, source), is_thorough):
-                raise InputError(
-                    f"copies of {source.name} disturb each other: {reason}. They cannot be given a process each, "
-                    "because the function that makes them works only in this one. Put it into a file, and name that "
-                    "in ENV_ID. Or pass one environment object."
-                )
-    return None  # It fails even alone. Making or playing it will say how.
-
-
-class _UnknownError(Exception):
-    """A copy failed even alone."""
+    except (InputError, UncheckedError) as error:
+        if isinstance(error, UncheckedError) and error.args[1]:
+            raise
+        obstacle = error.args[0].split(". Set NUM_WORKERS")[0]
+    # It cannot be sent to a child, or needs something that only this process has.
+    if reason := _judge(partial(_here, source), is_thorough):
+        raise InputError(
+            f"copies of {source.name} disturb each other: {reason}. They cannot be given a process each: {obstacle}. "
+            "Make the environment in a file that needs no other set-up, and name that in ENV_ID. "
+            "Or pass one environment object from Python."
+        )
+    return None
 
 
 def _judge(run: Callable[..., list[Trial]], is_thorough: bool) -> str | None:
     length = THOROUGH if is_thorough else QUICK
     alone, paired = run(length, False, True)
     if alone.error:
-        raise _UnknownError
+        raise UncheckedError(alone.error, alone.has_crashed)
     if alone.has_window:
         return "it draws into pygame's one display"
     if paired.error:
@@ -90,7 +94,7 @@ def _in_children(source: EnvSource, length: tuple[int, float], *pairings: bool) 
             try:
                 trials.append(child.answer(PATIENCE_SECONDS))
             except RunError as error:
-                trials.append(Trial([], error=str(error).splitlines()[0]))
+                trials.append(Trial([], error=str(error).splitlines()[0], has_crashed=True))
         return trials
 
 
@@ -135,7 +139,7 @@ def _in_lent_vector(source: EnvSource) -> str | None:
     if vector is None or vector.num_envs < 2:
         return None
     rows = EnvSource(source.name, partial(_next_made, iter(list(vector.env_fns))))
-    with suppress(InputError, _UnknownError):
+    with suppress(InputError, UncheckedError):
         return _judge(partial(_in_children, rows), is_thorough=False)
     return None
 

@@ -30,11 +30,18 @@ def _ignore(_: Any) -> None: ...
 
 
 def play(
-    source: EnvSource, env: Env, player: Player, seed: int, on_turn: Hook = _ignore, on_step: Hook = _ignore
+    source: EnvSource,
+    env: Env,
+    player: Player,
+    seed: int,
+    on_turn: Hook = _ignore,
+    on_step: Hook = _ignore,
+    on_frame: Callable[[], None] = lambda: None,
 ) -> list[Episode]:
     """One episode from `reset(seed=seed)`: of an environment, of a vector's first row, or of each agent in a world.
 
     Every row acts for itself. For the first, `on_turn` gets each `Turn`, and `on_step` then what the step returned.
+    `on_frame` is called before every step, whoever is playing.
     """
     limit, is_all_scored, steps = time_limit_of(env) or FALLBACK_TIME_LIMIT, is_team(env), 0
     crowd, ended, tallies = Crowd(player, seed), list[tuple[int, Episode]](), dict[int, tuple[float, int]]()
@@ -43,6 +50,7 @@ def play(
     while shown if is_all_scored else not ended:
         with _Blamed(source, seed, steps, ReturnError):
             turn, actions = crowd.act(shown, starts)
+        on_frame()
         if turn:
             on_turn(turn)
         with _Blamed(source, seed, steps := steps + 1):

@@ -54,7 +54,7 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
             env, on_frame, video = _stage(source, facts, viewing, log, stack, report)
             episodes, player = [], Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
             for index in range(viewing.episodes):
-                played = play(source, env, player, viewing.seed + index, lambda _: on_frame())
+                played = play(source, env, player, viewing.seed + index, on_frame=on_frame)
                 episodes += played
                 outcomes = (_outcome(episode, time_limit_of(env)) for episode in played)
                 report(f"Episode {index + 1}: {'; '.join(outcomes)}")

@@ -5,20 +5,28 @@ from dataclasses import replace
 from ppo.base import InputError
 from ppo.config import Config
 from ppo.envs import EnvSource, Facts, probe
-from ppo.envs.sharing import find_sharing
+from ppo.envs.sharing import UncheckedError, find_sharing
 
 MAX_ISOLATED = 256
 """Each such copy is a Python process, of about 100 MB."""
 
 
-def examine(source: EnvSource, config: Config, is_thorough: bool) -> tuple[EnvSource, Facts, str | None]:
+def examine(
+    source: EnvSource, config: Config, is_thorough: bool, notes: list[str]
+) -> tuple[EnvSource, Facts, str | None]:
     """The source, isolated if it has to be; what it is; and the reason for isolating it, if the check found one."""
     is_named_code = not (source.is_stock or source.is_from_python)
     # With a worker for each copy there is nothing to check. The trainer's own copies are simply kept apart.
     is_alone = is_named_code and "num_envs" in config.given() and config.num_workers >= config.num_envs
     sharing = None
     if config.isolate_envs is None and (is_thorough or not is_alone):
-        sharing = find_sharing(source, is_thorough)
+        try:
+            sharing = find_sharing(source, is_thorough)
+        except UncheckedError as error:  # Most likely training will fail too, and say more.
+            notes.append(
+                f"Warning: cannot tell if copies disturb each other, as one failed even alone: {error.args[0]}. "
+                "ISOLATE_ENVS: true keeps them apart in any case."
+            )
     is_isolated = bool(sharing or config.isolate_envs or (is_alone and config.isolate_envs is None))
     source = replace(source, is_isolated=is_isolated and source.lent is None)
     facts = probe(source)

@@ -91,7 +91,7 @@ def make_plan(
     config, folder = load_config(params, changes or {})
     beside = folder or beside
     source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, beside, config.wrappers)
-    source, facts, sharing = examine(source, config, is_thorough)
+    source, facts, sharing = examine(source, config, is_thorough, warnings := list[str]())
     source, spaces = replace(source, group_size=facts.group_size), facts.spaces
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
     sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
@@ -99,7 +99,7 @@ def make_plan(
     task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, *sizes, *makers)
     config, is_named = (config.changed({"isolate_envs": True}) if sharing else config), config.exp_name is not None
     resolved, notes = resolve(config, task, beside, is_resumed)
-    notes += environment_notes(source, facts, sharing, resolved, is_resumed)
+    notes += warnings + environment_notes(source, facts, sharing, resolved, is_resumed)
     if resolved.init_from and not is_resumed and spaces.depends_on_scaling:
         donor = donor_spaces(resolved.init_from)
         spaces = spaces.scaled_as(donor) if donor.depends_on_scaling else spaces

@@ -58,10 +58,9 @@ class Recording:
 
         def keep(turn: Turn) -> None:
             turns.append(turn._replace(observation=_copied(turn.observation), action=_copied(turn.action)))
-            self._on_frame()
 
         seed_globals(seed)
-        score = play(self._source, self._env, self._player, seed, keep, outcomes.append)[0].score
+        score = play(self._source, self._env, self._player, seed, keep, outcomes.append, self._on_frame)[0].score
         observations = [*(turn.observation for turn in turns), outcomes[-1][0]]
         rows = np.arange(len(observations))
         is_terminal = (rows == rows[-1]) & bool(outcomes[-1][2])

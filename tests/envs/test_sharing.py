@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 
 import gymnasium
@@ -112,3 +113,16 @@ def test_an_object_that_was_passed_is_neither_reset_nor_stepped_before_training(
     env = sharing_toys.OwnClient()
     Agent(SHORT | {"ISOLATE_ENVS": None}, env, train_history_path=False)
     assert not hasattr(env, "t")
+
+
+def test_an_environment_that_works_only_in_this_process_is_still_checked(tmp_path):
+    code = f"import os\nfrom tests.sharing_toys import InModule\nassert os.getpid() == {os.getpid()}"
+    (tmp_path / "picky.py").write_text(code)
+    with pytest.raises(InputError, match=r"disturb each other.*TALLY.*a process each: AssertionError"):
+        make_plan({"ENV_ID": f"{tmp_path}/picky.py:InModule"})
+
+
+@pytest.mark.parametrize("fault", ["raises", "dies"])
+def test_a_check_that_cannot_finish_says_so(fault):
+    (note,) = make_plan({"ENV_ID": in_file("broken", "Broken"), "ENV_KWARGS": {"fault": fault}}).notes
+    assert note.startswith("Warning: cannot tell if copies disturb each other")

@@ -18,7 +18,7 @@ from ppo.acting.episodes import Ongoing
 from ppo.base import InputError, RunError
 from ppo.base.processes import started
 from ppo.envs.isolation import apart
-from ppo.envs.sharing import find_sharing
+from ppo.envs.sharing import UncheckedError, find_sharing
 from ppo.policy import Policy
 from ppo.reporting.console import Console
 from ppo.run.plan import Params, Plan, make_plan
@@ -41,7 +41,10 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
     _describe(seen)
     findings = [*findings_of(plan, seen), *_copies(plan)]
     with suppress(RunError):
-        findings += [Finding(f"Gymnasium's checker: {text}", "") for text in _apart(plan, gymnasium_says) or ()]
+        findings += [
+            Finding(f"Gymnasium's checker: {text}", "ppo copes with this, but other libraries may not.")
+            for text in _apart(plan, gymnasium_says) or ()
+        ]
     faults = sum(finding.is_fault for finding in findings)
     if not faults:
         _say("Speed", *_speed(plan))
@@ -49,7 +52,7 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
         _say("Note", note)
     print()
     for finding in sorted(findings, key=lambda finding: finding.is_fault):
-        _say("Fault" if finding.is_fault else "Warning", *filter(None, finding[:2]))
+        _say("Fault" if finding.is_fault else "Warning", finding.what, finding.remedy)
     if faults:
         raise InputError("training would be wrong. Mend the fault above, and check again.")
     print(
@@ -101,13 +104,17 @@ def _spread(values: list[Any]) -> str:
 
 def _copies(plan: Plan) -> Iterator[Finding]:
     """The plan has looked already, unless ISOLATE_ENVS told it not to."""
-    if plan.config.isolate_envs:
-        _say("Copies", f"disturb each other in one process: {plan.sharing}" if plan.sharing else "have a process each")
-    elif plan.config.isolate_envs is False and (sharing := find_sharing(plan.source, is_thorough=True)):
-        _say("Copies", "disturb each other")
-        yield Finding(f"Copies disturb each other: {sharing}.", "Take ISOLATE_ENVS out, or set it to true.", True)
-    else:
-        _say("Copies", "do not disturb each other")
+    try:
+        sharing = find_sharing(plan.source, is_thorough=True) if plan.config.isolate_envs is False else plan.sharing
+    except UncheckedError as error:
+        yield Finding(f"A copy failed when it was tried alone: {error.args[0]}.", "Mend that, and check again.", True)
+        return
+    if sharing:
+        _say("Copies", f"disturb each other in one process: {sharing}")
+        if not plan.config.isolate_envs:
+            yield Finding(f"Copies disturb each other: {sharing}.", "Take ISOLATE_ENVS out, or set it to true.", True)
+    elif not any("disturb each other" in note for note in plan.notes):
+        _say("Copies", "have a process each" if plan.config.isolate_envs else "do not disturb each other")
 
 
 def _speed(plan: Plan) -> list[str]:

@@ -23,13 +23,14 @@ from ppo.playing import Player, Turn, play
 from ppo.spaces import KEY, Spaces, name_of, part_of
 
 EPISODES, STEPS, SECONDS = 10, 2000, 8.0
-"""It plays at least that many episodes and steps, unless the time is up first."""
+"""It plays at least that many episodes and steps, and until it has seen a reward, unless the time is up first."""
 MAX_INFO_NAMES = 40
 
 # What Gymnasium's checker says of things that ppo handles, or that `findings` reports with a remedy.
 _NOT_NEWS = re.compile(
     "infinity|symmetric and normalized|not having a spec|not within the observation space|dtype|casting|precision"
-    "|deterministic|not equivalent|random number generator|super\\(\\).reset|unconventional shape|minimum and maximum"
+    "|(not |non-?)deterministic|^Deterministic|not equivalent|`seed` function"
+    "|random number generator|super\\(\\).reset|unconventional shape|minimum and maximum"
     "|maximum and minimum|share an object|upper and lower bounds are not in|expecting a numpy array|should be an int",
     re.IGNORECASE,
 )
@@ -48,6 +49,7 @@ class Survey:
     """The least and the greatest value of each part of the observation."""
     outside: dict[str, str] = field(default_factory=dict)
     """For each part that left its space: the value that was farthest outside, and the bounds there."""
+    has_reward: bool = False
     has_changed: bool = False
     """Whether any two observations differed."""
     info: dict[str, list[float]] = field(default_factory=dict)
@@ -67,7 +69,7 @@ def survey(source: EnvSource, spaces: Spaces) -> Survey:
         notes = _Notes(Survey(time_limit_of(env)), spaces)
         found, player, seed = notes.survey, Player(spaces, None), 0
         with suppress(_TimeIsUpError):
-            while seed < EPISODES or len(found.rewards) < STEPS:
+            while seed < EPISODES or len(found.rewards) < STEPS or not found.has_reward:
                 found.episodes += play(source, env, player, seed := seed + 1, notes.on_turn, notes.on_step)
                 notes.length = 0
         try:
@@ -108,6 +110,7 @@ class _Notes:
         found, (_, reward, terminated, truncated, info) = self.survey, result
         self.length += 1
         found.rewards.append(np.asarray(reward, float).item())
+        found.has_reward |= found.rewards[-1] != 0
         for name, value in _numbers_in(info):
             if name in found.info or len(found.info) < MAX_INFO_NAMES:
                 found.info.setdefault(name, []).append(value)
