@@ -92,7 +92,7 @@ def _unpacked(packed: bytes, windows: Windows) -> "EnvSource":
     """In a child, for good. Unpacking may import the user's code, which may open a window."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     if not windows.is_allowed:
-        os.environ |= {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "agg"}
+        os.environ |= {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "agg"}
     windows.__enter__()
     return pickle.loads(packed)
 

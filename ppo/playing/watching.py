@@ -98,8 +98,8 @@ def _stage(
     if facts.asks_for_window and not has_display():
         remedy = f"no window can open here, and {remedy}"
     if video and "rgb_array" in facts.render_modes:
-        if not has_display():
-            os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        if not has_display():  # Not "dummy", under which highway-env draws nothing.
+            os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")
         if facts.uses_mujoco and sys.platform == "linux" and not has_display():
             if not mujoco_graphics.choose_backend():
                 report(f"Not rendering: {mujoco_graphics.REMEDY}")

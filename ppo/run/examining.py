@@ -22,10 +22,15 @@ def examine(
     if config.isolate_envs is None and (is_thorough or not is_alone):
         try:
             sharing = find_sharing(source, is_thorough)
-        except UncheckedError as error:  # Most likely training will fail too, and say more.
-            notes.append(
-                f"Warning: cannot tell if copies disturb each other, as one failed even alone: {error.args[0]}. "
-                "ISOLATE_ENVS: true keeps them apart in any case."
+        except UncheckedError as error:
+            is_bad_return = error.args[0].startswith(("ReturnError", "ObservationError"))  # Training will name it.
+            notes += (
+                []
+                if is_bad_return
+                else [
+                    f"Warning: cannot tell if copies disturb each other, as one failed even alone: {error.args[0]}. "
+                    "ISOLATE_ENVS: true keeps them apart in any case."
+                ]
             )
     is_isolated = bool(sharing or config.isolate_envs or (is_alone and config.isolate_envs is None))
     source = replace(source, is_isolated=is_isolated and source.lent is None)

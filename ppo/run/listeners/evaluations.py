@@ -28,3 +28,4 @@ class Evaluations(Listener):
     def close(self) -> None:
         if self._env:
             self._env.close()
+        self._env = None
