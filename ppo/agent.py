@@ -36,8 +36,8 @@ class Agent:
                     break
 
     def _update(self, rollout: Rollout) -> dict[str, float]:
-        """The paper's Algorithm 1, on one rollout."""
-        from ppo.losses import clipped_surrogate, policy_gradient  # Here, since it loads TensorFlow.
+        """The second half of the paper's Algorithm 1. `update` queues the steps, and runs many in one XLA call."""
+        from ppo.losses import clipped_surrogate, policy_gradient  # Imported late, because it loads TensorFlow.
 
         config, update = self.config, self._run.begin_update(rollout)
         loss = clipped_surrogate if config.loss == "clipped" else policy_gradient
@@ -104,7 +104,7 @@ class Agent:
         return agent
 
     def test(self, episodes: int = 5, *, render: bool = True) -> Results:
-        """Play the saved policy, in a window or into a video, as `evaluate.py` does."""
+        """Play this agent's policy, in a window or into a video, as `evaluate.py` does."""
         folder = self.run_dir
         if folder and self._home and (self._home.is_started or not self._run.counters.iterations):
             policy = load_policy(folder)
@@ -122,7 +122,7 @@ class Agent:
     def set_state(self, state: Snapshot) -> None:
         self._run.restore(state)
         self._run.history.restore(state["history"])
-        if self._home:  # What the folder holds is no longer this agent's past.
+        if self._home:  # The folder's logs and checkpoints do not lead to this state, so do not go on in it.
             self._home = Home(self._home.folder)
 
     @property

@@ -54,7 +54,7 @@ class Update:
             self._run_queue()
 
     def step(self, surrogate: "Surrogate", minibatch: Array) -> None:
-        """One Adam step for the actor, on this loss, and one for the critic, on its squared error."""
+        """Queue one Adam step for the actor, on this loss, and one for the critic, on its squared error."""
         self._surrogate = surrogate
         self._queue.append(minibatch)
 

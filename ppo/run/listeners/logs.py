@@ -1,7 +1,7 @@
 """Write the CSV logs and TensorBoard's events.
 
-To add a column, add an entry to a row below, or to the figures of `ppo.learning.update`. Nothing else needs to
-know: the log gains the column at its end, also in a run that was started without it.
+To add a column, add an entry to the dict `row` in `Logs.on_iteration`, or to what `Update.finish` returns. `COLUMNS`
+need not change: the log gains the column at its end, also in a run that was started without it.
 """
 
 from ppo.run.listeners.listener import Listener, Record
