@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.measuring import ROOT, load, save, table
 from ppo import Agent
+from ppo.base.machine import available_cores
 from ppo.base.processes import Process, side_by_side
-from ppo.config.defaults import available_cores
 from ppo.playing import Player, play
 from ppo.run.plan import Plan, make_plan
 from ppo.storage.log_reader import read_log

@@ -8,6 +8,7 @@ from ppo.base import InputError, Location, Snapshot
 from ppo.config import FROM_PYTHON, Config
 from ppo.memory import Rollout
 from ppo.playing import Results, Viewing, watch
+from ppo.policy import Policy
 from ppo.reporting.console import open_console
 from ppo.run.home import Home
 from ppo.run.plan import Params, Plan, make_plan
@@ -23,15 +24,20 @@ if TYPE_CHECKING:
 class Agent:
     """Trains a policy, and shows it. `docs/python.md` describes the arguments."""
 
+    _chosen: Policy | None
+    """The policy of the checkpoint that was resumed, until training goes on."""
+
     def train(self, callback: Callable[[dict[str, Any]], bool | None] | None = None) -> None:
-        """Collect, update and record, until the run is finished or `callback(statistics)` returns True."""
+        """Collect, update and record, until the run is finished or `callback(statistics)` returns a true value."""
         if self._is_evaluate:
             raise InputError("this Agent was made with is_evaluate=True. Make one without it to train.")
+        self._chosen = None
         with Session(self._run, self._home, open_console(self._quiet)).opened() as session:
             while not self._run.is_finished:
                 rollout = session.collect()
                 figures = self._update(rollout)
                 session.record(rollout, figures)
+                del rollout  # Or it would stay in memory beside the next.
                 if callback and callback(self.statistics):
                     break
 
@@ -75,6 +81,7 @@ class Agent:
         self._run = Run(plan, eager, bodies)
         self._is_evaluate, self._quiet = is_evaluate, quiet
         self._home: Home | None = None
+        self._chosen = None
         if train_history_path is not False:
             self._home = Home(RunFolder.of(Path(train_history_path or "runs"), plan.config))
         if is_evaluate:
@@ -101,12 +108,15 @@ class Agent:
         agent._home = home
         if snapshot:
             agent._run.restore(snapshot)
+            agent._chosen = Policy.from_snapshot(snapshot["policy"])
         return agent
 
     def test(self, episodes: int = 5, *, render: bool = True) -> Results:
         """Play this agent's policy, in a window or into a video, as `evaluate.py` does."""
         folder = self.run_dir
-        if folder and self._home and (self._home.is_started or not self._run.counters.iterations):
+        if self._chosen:
+            policy = self._chosen
+        elif folder and self._home and (self._home.is_started or not self._run.counters.iterations):
             policy = load_policy(folder)
         else:
             self._run.prepare()
@@ -121,6 +131,7 @@ class Agent:
 
     def set_state(self, state: Snapshot) -> None:
         self._run.restore(state)
+        self._chosen = None
         self._run.history.restore(state["history"])
         if self._home:  # The folder's logs and checkpoints do not lead to this state, so do not go on in it.
             self._home = Home(self._home.folder)

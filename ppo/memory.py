@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.base import Array
+from ppo.base import PIECE_BYTES, Array
 
 
 class Rollout:
@@ -68,24 +68,34 @@ class Rollout:
             first += len(part.env_ids)
         return whole
 
+    @property
+    def is_kept(self) -> Array:
+        """[T, B]: the steps to learn from."""
+        return self.is_real & ~self.is_dropped
+
+    def flat(self, field: Array) -> Array:
+        """A [T, B, ...] array as [T * B, ...]."""
+        return field.reshape(self.is_real.size, *field.shape[2:])
+
     def samples(self, field: Array) -> Array:
         """The steps to learn from in a [T, B, ...] array, as [N, ...]."""
-        is_kept = self.is_real & ~self.is_dropped
-        return field.reshape(is_kept.size, *field.shape[2:]) if is_kept.all() else field[is_kept]
+        return self.flat(field) if self.is_kept.all() else field[self.is_kept]
 
     def sequences(self, length: int) -> Array:
         """The rows of `samples`, as [S, length] runs of one environment's steps. -1 fills the gaps."""
-        is_kept = self.is_real & ~self.is_dropped
+        is_kept = self.is_kept
         rows = np.where(is_kept, np.cumsum(is_kept).reshape(is_kept.shape) - 1, -1)[:, ~self.is_dropped]
         rows = np.pad(rows, [(0, -len(rows) % length), (0, 0)], constant_values=-1)
         return rows[rows >= 0][:, None] if length == 1 else rows.T.reshape(-1, length)
 
     def estimate_values(self, critic: Callable[[Array], Array]) -> None:
-        """Fill `values` and `next_values` with one call of a function from N states to [N]."""
+        """Fill `values` and `next_values` by a function from N states to [N]."""
         cuts = sorted(self.cut_states)
-        cut_states = [self.cut_states[cut][None] for cut in cuts]
-        states = self.states.reshape(self.is_real.size, *self.states.shape[2:])
-        values = critic(np.concatenate([states, self.last_states, *cut_states]))
+        parts = [self.flat(self.states), self.last_states, *(self.cut_states[cut][None] for cut in cuts)]
+        if self.states.nbytes <= PIECE_BYTES:
+            values = critic(np.concatenate(parts))
+        else:  # Too large to copy.
+            values = np.concatenate([critic(parts[0]), critic(np.concatenate(parts[1:]))])
         in_order = values[: len(values) - len(cuts)].reshape(-1, len(self.env_ids))
         self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
         for cut, value in zip(cuts, values[in_order.size :], strict=True):

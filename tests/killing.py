@@ -1,22 +1,24 @@
-"""Kill training at chosen moments and resume it. `benchmarks/kills.py` does the same, a hundred times."""
+"""End training at chosen moments, and resume it. `benchmarks/kills.py` does so a thousand times."""
 
+import io
 import json
 import multiprocessing
 import os
-import random
+import resource
 import signal
-import threading
 import time
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ppo.storage.run_folder import RunFolder
+from tests.endings import FAULTS, SIGNALS, Disk
 
 TIMES = ["seconds", "collect_seconds", "update_seconds"]
 
-# Each life is forked from a server that has imported TensorFlow but not started it, which saves ten seconds.
+# A trainer is forked from a server that has imported TensorFlow but not started it, which saves ten seconds.
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(["tensorflow_probability.python.distributions", "keras", "ppo.agent"])
 
@@ -29,47 +31,88 @@ def params_for(env_id, workers, iterations):
     }
 
 
-def _life(params, runs_dir, moment):
-    """Start or resume. A `moment` is (n, delay): SIGKILL comes that long after the n-th file is synced."""
-    from ppo import Agent
-
-    def die():
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    real_fsync, count = os.fsync, 0
-
-    def fsync(descriptor):
-        nonlocal count
-        count += 1
-        if moment and count == moment[0]:
-            threading.Timer(moment[1], die).start() if moment[1] else die()
-        real_fsync(descriptor)
-
-    os.fsync = fsync
-    run = Path(runs_dir) / params["ENV_ID"] / "run"
-    is_started = (run / "run_config.json").exists()
-    (Agent.resume(run, quiet=True) if is_started else Agent(params, None, *[None] * 5, runs_dir, quiet=True)).train()
+def tiny_params_for(env_id, workers, iterations):
+    """For an eager `Trainer`, which compiles nothing."""
+    tiny = {"EPISODE_STEPS": 24, "NUM_TRAIN_EPOCHS": 1, "MAX_EPISODE_STEPS": 10, "EVAL_EVERY": 3, "KEEP_CHECKPOINTS": 2}
+    return params_for(env_id, workers, iterations) | tiny
 
 
-def live(params, runs_dir, moment=None):
-    """Returns whether it was killed."""
-    process = _processes.Process(target=_life, args=(params, runs_dir, moment))
-    process.start()
-    process.join()
-    assert process.exitcode in (0, -signal.SIGKILL), process.exitcode
-    return process.exitcode != 0
+class Trainer:
+    """A process that starts or resumes runs from their folders. Whenever it has died, another takes its place."""
+
+    def __init__(self, eager=False):
+        self._eager, self._process = eager, None
+        self.operations = 0
+        """How many the last life made on the disk."""
+
+    def live(self, params, runs_dir, ending=None):
+        """Returns whether the ending came before the run's end."""
+        if not self._process:
+            self._pipe, theirs = _processes.Pipe()
+            self._process = _processes.Process(target=_serve, args=(theirs, self._eager))
+            self._process.start()
+            theirs.close()
+        self._pipe.send((params, runs_dir, ending))
+        told = {}
+        try:
+            while "was cut" not in told:
+                told |= self._pipe.recv()
+        except EOFError:
+            status = self.close()
+            assert ending, status
+            assert status == -SIGNALS.get(ending.cause, 0) != 0, (ending, status)
+        if "rows" in told and ending.cause != "SIGKILL":
+            saved = _folder(params, runs_dir).checkpoints.iterations()
+            assert max(saved, default=0) >= told["rows"], f"{ending} lost an iteration"
+        self.operations = told.get("operations", 0)
+        return told.get("was cut", True)
+
+    def close(self):
+        process, self._process = self._process, None
+        if process:
+            self._pipe.close()
+            process.join()
+        return process and process.exitcode
 
 
-def random_moment(rng: random.Random):
-    """Half fall inside a save, with a file written but not yet in place. The rest fall anywhere."""
-    return rng.randint(1, 70), rng.choice([0, rng.uniform(0, 0.1)])
+def _serve(pipe, eager):
+    from ppo import Agent, RunError
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in set(SIGNALS.values()) - {signal.SIGINT, signal.SIGKILL}:
+        signal.signal(number, signal.SIG_DFL)  # Whatever started the tests may have ignored some.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    while True:
+        try:
+            params, runs_dir, ending = pipe.recv()
+        except EOFError:
+            return
+        folder = _folder(params, runs_dir)
+        disk, was_cut = Disk(folder.path, ending, pipe.send), True
+        try:
+            with disk.watched(), redirect_stderr(io.StringIO()):
+                if folder.config_path.exists():
+                    Agent.resume(folder.path, eager=eager, quiet=True).train()
+                else:
+                    Agent(params, train_history_path=runs_dir, eager=eager, quiet=True).train()
+            was_cut = False
+        except KeyboardInterrupt:
+            assert ending.cause in SIGNALS
+        except RunError as error:
+            if not (ending and ending.cause in FAULTS and os.strerror(FAULTS[ending.cause]) in str(error)):
+                raise
+        pipe.send({"was cut": was_cut, "operations": disk.operations})
+
+
+def _folder(params, runs_dir):
+    return RunFolder(Path(runs_dir) / params["ENV_ID"] / "run")
 
 
 def outcome(params, runs_dir):
     """All that a run leaves which should not depend on kills."""
     import h5py
 
-    folder = RunFolder(Path(runs_dir) / params["ENV_ID"] / "run")
+    folder = _folder(params, runs_dir)
     state = folder.checkpoints.load("latest", print)
     result = {name: state[name] for name in ("learner", "episodes", "best", "policy")}
     for name in ("loss", "score", "eval"):
@@ -82,8 +125,22 @@ def outcome(params, runs_dir):
             keys = []
             file.visit(keys.append)
             result[f"{name}.h5"] = [file[key][()] for key in keys if isinstance(file[key], h5py.Dataset)]
-    result["config"] = json.loads(folder.config_path.read_text()) | {"num workers": None}
+    result["config"] = json.loads(folder.config_path.read_text()) | {"num workers": None, "given params": None}
+    result["events"] = {tag: points for tag, points in events_of(folder.path).items() if "seconds" not in tag}
+    result["files"] = sorted(path.name for path in folder.path.glob("*.csv"))
     return result
+
+
+def events_of(run):
+    """Each scalar's steps and values, with every record taken as it is, as TensorBoard's default loader does."""
+    from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+    points = {}
+    for path in sorted((run / "tensorboard").iterdir()):
+        for event in LegacyEventFileLoader(str(path)).Load():
+            for value in event.summary.value:
+                points.setdefault(value.tag, []).append((event.step, value.simple_value))
+    return points
 
 
 def wait_until(condition, seconds=120):

@@ -25,3 +25,10 @@ class Subclassed(keras.Model):
 
 def not_flat():
     return keras.layers.RepeatVector(2)
+
+
+def documented():
+    """The activation and the layers that the manual names for a body."""
+    dense = keras.layers.Dense
+    layers = [keras.layers.BatchNormalization(), keras.layers.Dropout(0.5), keras.layers.LayerNormalization()]
+    return keras.Sequential([dense(16, activation="gelu"), *layers, dense(8, activation="gelu")])

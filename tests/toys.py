@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 from typing import ClassVar
@@ -135,6 +136,8 @@ class Faulty(gymnasium.Wrapper):
                 observation = observation[:2]
             case "raise":
                 raise ZeroDivisionError("the simulator broke")
+            case "exit":
+                sys.exit(0)
             case "die":
                 os.kill(os.getpid(), signal.SIGKILL)
             case "hang":
@@ -149,6 +152,30 @@ class Faulty(gymnasium.Wrapper):
 class Unrepeatable(Constant):
     def observe(self):
         return np.random.default_rng().random(1, np.float32)
+
+
+class NoisyRewards(Constant):
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, np.random.default_rng().random(), *rest
+
+
+class Switches(Constant):
+    def __init__(self):
+        super().__init__(ends_at=2)
+        self.observation_space = box(0, 1, (2,), bool)
+
+    def observe(self):
+        return np.array([True, False])
+
+
+class Wide(Constant):
+    def __init__(self, size):
+        super().__init__(ends_at=50)
+        self.observation_space = box(0, 50, (size,))
+
+    def observe(self):
+        return np.full(self.observation_space.shape, self.t, np.float32)
 
 
 class Gated(Constant):

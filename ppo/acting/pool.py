@@ -13,8 +13,9 @@ import numpy as np
 from ppo.acting.episodes import Ongoing
 from ppo.acting.ray_workers import RayWorker, connected
 from ppo.acting.runner import Request, Runner, Task
+from ppo.acting.users_code import UsersCode
 from ppo.base import RunError
-from ppo.base.processes import Process, stop_all
+from ppo.base.processes import START_SECONDS, Process, stop_all
 from ppo.config import Config
 from ppo.memory import Rollout
 from ppo.policy import Policy
@@ -23,8 +24,6 @@ Notify = Callable[..., None]
 """Takes a line for the user and, optionally, detail for the run's log."""
 
 MAX_FAILURES_IN_A_ROW = 3
-START_SECONDS = 60.0
-"""Added to the timeout while a worker imports its libraries and builds its environments."""
 
 
 @dataclass
@@ -49,6 +48,7 @@ class Pool:
         self._seats: list[_Seat] = []
         with ExitStack() as stack:
             if config.ray_address:
+                self._code = UsersCode(task.source)
                 stack.enter_context(connected(config.ray_address))
             stack.callback(lambda: stop_all([seat.worker for seat in self._seats]))
             groups = np.arange(len(episodes)).reshape(-1, task.source.group_size or 1)
@@ -141,7 +141,7 @@ class Pool:
 
     def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Process | RayWorker:
         if self._config.ray_address:
-            return RayWorker(self._task, env_ids, episodes, self._replies.put, self._config.max_worker_restarts)
+            return RayWorker(self._code, (self._task, env_ids, episodes), self._replies.put)
         worker = Process(partial(Runner, self._task, env_ids), self._replies.put)
         worker.send("start", episodes)
         return worker
@@ -149,4 +149,4 @@ class Pool:
 
 def report_fresh_starts(reasons: set[str], notify: Notify) -> None:
     if reasons:
-        notify(f"Starting fresh episodes, because {' and '.join(sorted(reasons))}.")
+        notify(f"Starting fresh episodes, because {' and '.join(sorted(reasons))}. The run goes on, but not exactly.")

@@ -1,4 +1,4 @@
-"""Workers as Ray actors. Ray places them, carries their messages, and restarts them when they or their nodes die."""
+"""Workers as Ray actors. Ray places them, and carries their messages."""
 
 import logging
 import os
@@ -8,7 +8,6 @@ import signal
 import socket
 import threading
 import traceback
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ from typing import Any
 
 from ppo.acting.episodes import Ongoing
 from ppo.acting.runner import Request, Runner, Task
+from ppo.acting.users_code import UsersCode
 from ppo.base import InputError, RunError, check_installed, require
 from ppo.base.processes import GRACE_SECONDS, CrashError, Deliver, pack
 
@@ -56,6 +56,8 @@ def connected(address: str) -> Iterator[None]:
         ray, on_sigterm = require("ray", "ray"), signal.getsignal(signal.SIGTERM)
         if ray.is_initialized():
             raise InputError("RAY_ADDRESS: this process is already connected to Ray. Call ray.shutdown() first.")
+        # Under `uv run`, Ray would upload the whole working folder.
+        stack.enter_context(mock.patch.object(ray._private.ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         stack.callback(ray.shutdown)
         if address == "local":
             with _without_outside_contact(ray):
@@ -65,7 +67,7 @@ def connected(address: str) -> Iterator[None]:
             try:
                 ray.init(address, runtime_env={"py_modules": [package], "excludes": ["__pycache__"]}, **options)
             except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-                raise InputError(f"RAY_ADDRESS: could not join {address}: {str(error).splitlines()[0]}") from None
+                raise InputError(f"RAY_ADDRESS: could not join {address}: {' '.join(str(error).split())}") from None
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would exit without saving.
         yield
@@ -89,22 +91,18 @@ def _without_outside_contact(ray: Any) -> Iterator[None]:
 class RemoteRunner:
     """What runs on a node. It replies as a worker process does."""
 
-    def __init__(self, packed: bytes) -> None:
-        self._packed = packed
+    def __init__(self, code: UsersCode, packed: bytes) -> None:
+        self._code, self._packed = code, packed
         self._runner: Runner | None = None
 
     def collect(self, request: Request) -> list[tuple[str, Any]]:
         replies: list[tuple[str, Any]] = []
         try:
             if self._runner is None:
-                (task, env_ids, episodes), reasons = pickle.loads(self._packed), set()
-                with warnings.catch_warnings(action="ignore"):  # Ray uses its own deprecated names here.
-                    is_restarted = require("ray", "ray").get_runtime_context().was_current_actor_reconstructed
-                if is_restarted:
-                    episodes = [episode.abandoned(request.number) for episode in episodes]
-                    reasons = {"Ray restarted a lost worker"}
-                self._runner = Runner(task, env_ids)
-                replies.append(("start", reasons | self._runner.start(episodes)))
+                self._code.install()
+                task, env_ids, episodes = pickle.loads(self._packed)
+                self._runner = Runner(replace(task, source=self._code.relocated(task.source)), env_ids)
+                replies.append(("start", self._runner.start(episodes)))
             return [*replies, ("collect", self._runner.collect(*request))]
         except CrashError as error:
             return [("crash", str(error))]
@@ -121,15 +119,12 @@ class RemoteRunner:
 class RayWorker:
     """The trainer's handle on a `RemoteRunner`, with the interface of `Process`."""
 
-    def __init__(
-        self, task: Task, env_ids: list[int], episodes: Sequence[Ongoing], deliver: Deliver, max_restarts: int
-    ) -> None:
+    def __init__(self, code: UsersCode, setup: tuple[Task, list[int], Sequence[Ongoing]], deliver: Deliver) -> None:
+        """Ray itself never restarts it. The `Pool` does, and counts that as it does for any worker."""
         self._ray, self._deliver = require("ray", "ray"), deliver
-        setup = (replace(task, source=task.source.portable()), env_ids, episodes)
         # Ask for almost no CPU: workers avoid nodes that offer none, yet those of a lost node always find room.
-        options = {"num_cpus": 0.01, "scheduling_strategy": "SPREAD"}
-        remote = self._ray.remote(max_restarts=max_restarts, max_task_retries=max_restarts, **options)
-        self._remote = remote(RemoteRunner).remote(pack(setup))
+        remote = self._ray.remote(num_cpus=0.01, scheduling_strategy="SPREAD", max_restarts=0)
+        self._remote = remote(RemoteRunner).remote(code, pack(setup))
         self._closing: Any = None
 
     def send(self, method: str, *request: Any) -> None:

@@ -1,5 +1,6 @@
 """The acting loop: one group of environments, one rollout at a time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
@@ -30,6 +31,8 @@ class Task:
     seed: int
     noise_beta: float
     batch_envs: bool = True
+    repeats: bool = True
+    """False if the environment is known not to repeat, so that no episode can be replayed."""
 
 
 class Request(NamedTuple):
@@ -110,12 +113,17 @@ class Runner:
         if episode.length > MAX_REPLAY_STEPS:
             return f"an episode of over {MAX_REPLAY_STEPS:,} steps is too long to replay"
         unrepeatable = "the environment does not repeat from its seed and actions"
-        own, layout = slice(row, row + 1), self._task.states
+        if not self._task.repeats and episode.state is not None:
+            return unrepeatable
+        own, layout, score = slice(row, row + 1), self._task.states, 0.0
         for sample in (sample for chunk in episode.actions for sample in chunk):
             step = self._step(sample[None], own)
             self._states[own] = layout.following(self._states[own], step.frames, {})
+            score += step.rewards[0]
             if step.terminated[0] or step.truncated[0]:
                 return unrepeatable
+        if not math.isclose(score, episode.score, rel_tol=1e-9, abs_tol=1e-9):
+            return unrepeatable
         if episode.state is not None:
             if not layout.look_alike(self._states[row, ...], episode.state):
                 return unrepeatable

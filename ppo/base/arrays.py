@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+PIECE_BYTES = 2**23
+"""Work on a larger array goes piece by piece, so that its temporary copies stay small."""
+
 Tensor = Any
 """A TensorFlow or Keras tensor, in a module that must be importable without them."""
 

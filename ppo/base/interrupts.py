@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, as one `KeyboardInterrupt` that does not break into the saving that follows."""
+"""The signals that ask a program to end, as one `KeyboardInterrupt` that cannot break into the save."""
 
 import signal
 import sys
@@ -7,16 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+# From a closed terminal, Ctrl-\, Ctrl-Break and batch schedulers. One that is ignored, as SIGHUP is under nohup, or
+# that the user's program handles, is left alone.
+_OTHERS = ("SIGHUP", "SIGQUIT", "SIGBREAK", "SIGUSR1", "SIGUSR2", "SIGXCPU")
+
 
 class Interrupts:
     def __init__(self) -> None:
-        self._count = 0
+        self._count = self._ctrl_cs = 0
         self._is_stopping = False
         self._previous: dict[int, Any] = {}
 
     def __enter__(self) -> "Interrupts":
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            others = (getattr(signal, name) for name in _OTHERS if hasattr(signal, name))
+            unhandled = (number for number in others if signal.getsignal(number) == signal.SIG_DFL)
+            for number in (signal.SIGINT, signal.SIGTERM, *unhandled):
                 self._previous[number] = signal.signal(number, self._handle)
             self._report_unraisable, sys.unraisablehook = sys.unraisablehook, self._on_unraisable
         return self
@@ -33,7 +39,7 @@ class Interrupts:
             raise KeyboardInterrupt from None
 
     def stopping(self) -> None:
-        """The run is saving. From now on only a third signal raises, for a user who cannot wait."""
+        """The run is saving. From now on only a third Ctrl-C raises, for a user who cannot wait."""
         self._is_stopping = True
 
     @contextmanager
@@ -49,7 +55,8 @@ class Interrupts:
         if unraisable.exc_type is not KeyboardInterrupt:
             self._report_unraisable(unraisable)
 
-    def _handle(self, *_: object) -> None:
+    def _handle(self, number: int, _: object) -> None:
         self._count += 1
-        if self._count > 2 or (self._count == 1 and not self._is_stopping):
+        self._ctrl_cs += number == signal.SIGINT
+        if self._ctrl_cs > 2 or (self._count == 1 and not self._is_stopping):
             raise KeyboardInterrupt

@@ -35,11 +35,16 @@ from typing import IO, Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import InputError, RunError
 
 GRACE_SECONDS = 3.0
 """How long a child may take to clean up, by default."""
+START_SECONDS = 60.0
+"""Added to a timeout while a child imports its libraries and builds its environments."""
 HEARTBEAT_SECONDS = 0.25
+SURE_TO_FIT = 1024
+"""Bytes of a request. A pipe holds at least four times that, and at most three requests are ever unread."""
 
 Deliver = Callable[[tuple[Any, str, Any]], None]
 """Takes a reply as (sender, kind, content). It is called from another thread."""
@@ -47,6 +52,10 @@ Deliver = Callable[[tuple[Any, str, Any]], None]
 
 class CrashError(RunError):
     """A child died or hung, or the user's code raised an exception. Another try may go better."""
+
+
+class HangError(CrashError):
+    """A child did not answer in time."""
 
 
 def pack(work: Any) -> bytes:
@@ -73,6 +82,7 @@ class Process:
         """
         packed, self._grace, self.calls = pack(make), grace, 0
         self._answers: queue.SimpleQueue[tuple[Any, str, Any]] = queue.SimpleQueue()
+        self._writer: threading.Thread | None = None
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()", str(grace)],
@@ -89,9 +99,7 @@ class Process:
 
     def send(self, method: str, *arguments: Any) -> None:
         """Ask for a call. Its reply goes to `deliver`."""
-        with suppress(OSError, ValueError):  # A dead child is reported by `_listen`.
-            pickle.dump((method, arguments), self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
+        self._write_soon(pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL))
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Ask for a call and wait for its result. For a child that was given no `deliver`."""
@@ -100,12 +108,12 @@ class Process:
         return self.answer()
 
     def answer(self, timeout: float | None = None) -> Any:
-        """Wait for the result of the oldest call that was sent. Raises `CrashError` after `timeout` silent seconds."""
+        """Wait for the result of the oldest call that was sent. Raises `HangError` after `timeout` silent seconds."""
         while True:
             try:
                 _, kind, content = self._answers.get(timeout=timeout)
             except queue.Empty:
-                raise CrashError(f"The process hung for {timeout:g} s. {self.stack().rstrip()}") from None
+                raise HangError(f"The process hung for {timeout:g} s. {self.stack().rstrip()}") from None
             if kind in ("fault", "crash"):
                 raise content if kind == "fault" else CrashError(content.rstrip())
             if kind != "alive":
@@ -120,8 +128,7 @@ class Process:
 
     def ask_to_stop(self) -> None:
         """The child gets a `KeyboardInterrupt`, and then closes its object."""
-        with suppress(OSError):
-            self._process.stdin.close()
+        self._write_soon(None)
 
     def stop(self) -> None:
         self.ask_to_stop()
@@ -131,11 +138,28 @@ class Process:
         self._process.wait()
         self._echo.join(GRACE_SECONDS)
 
+    def _write_soon(self, request: bytes | None) -> None:
+        """Never waits: a frozen child reads nothing, so what may not fit into the pipe is left to a thread."""
+        if len(request or b"") < SURE_TO_FIT and not (self._writer and self._writer.is_alive()):
+            return self._write(None, request)
+        self._writer = threading.Thread(target=self._write, args=(self._writer, request), daemon=True)
+        self._writer.start()
+
+    def _write(self, earlier: threading.Thread | None, request: bytes | None) -> None:
+        if earlier:
+            earlier.join()
+        with suppress(OSError, ValueError):  # A dead child is reported by `_listen`.
+            if request is None:
+                return self._process.stdin.close()
+            self._process.stdin.write(request)
+            self._process.stdin.flush()
+
     def _listen(self, deliver: Deliver) -> None:
         with self._process.stdout as replies, suppress(EOFError, pickle.UnpicklingError):
             while True:
                 kind, content = pickle.load(replies)
                 (self._answers.put if kind == "stack" else deliver)((self, kind, content))
+                del content  # Or a whole rollout would stay in memory until the next.
         status = self._process.wait()
         cause = f"was ended by a signal: {signal.strsignal(-status)}" if status < 0 else f"exited with status {status}"
         deliver((self, "crash", f"The process {cause}"))
@@ -225,6 +249,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    forgive_closed_output()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     served = None

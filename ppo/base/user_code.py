@@ -41,6 +41,11 @@ def loaded(maker: Any) -> Any:
     return maker.load() if isinstance(maker, InFile) else maker
 
 
+def expanded(path: Location) -> Path:
+    """With ~ as the home folder. Unlike `Path.expanduser`, it leaves a ~name that is nobody's as it is."""
+    return Path(os.path.expanduser(path))
+
+
 def find_file(path: Path, beside: Path | None, what: str) -> Path:
     # The last two places serve a run folder that came from another machine.
     for candidate in (path, beside / path, beside / path.name, beside / "source" / path.name) if beside else (path,):

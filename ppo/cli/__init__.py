@@ -1,11 +1,13 @@
 """The `ppo` command. Each subcommand imports what it needs only when it runs."""
 
+import errno
 import io
 import sys
 
 import typer
 
 from ppo.base import InputError, RunError
+from ppo.base.closed_output import forgive_closed_output
 from ppo.cli import check, collect, compare, evaluate, export, plot, search, train
 
 _COMMANDS = (
@@ -19,12 +21,14 @@ _COMMANDS = (
     export.export,
 )
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
+_BAD_PATHS = ("ENOENT", "ENOTDIR", "EISDIR", "EEXIST", "EACCES", "EPERM", "EROFS", "ENAMETOOLONG", "ELOOP")
 
 
 def main(only: str | None = None) -> None:
     """Run `ppo`, or `only` one of its commands as a program of its own."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe's encoding may lack a letter of the run's name.
         sys.stdout.reconfigure(errors="backslashreplace")
+    forgive_closed_output()
     app = typer.Typer(
         help=None if only else "Train control policies with PPO, and watch them.",
         add_completion=False,
@@ -41,9 +45,12 @@ def main(only: str | None = None) -> None:
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
-    except PermissionError as error:
-        print(f"error: {error.filename}: {error.strerror}. Check its permissions.", file=sys.stderr)
-        sys.exit(2)
+    except OSError as error:
+        is_bad_path = errno.errorcode.get(error.errno or 0) in _BAD_PATHS
+        place = f"{error.filename}: " if error.filename else ""
+        remedy = " Check the path and its permissions." * is_bad_path
+        print(f"error: {place}{error.strerror or error}.{remedy}", file=sys.stderr)
+        sys.exit(2 if is_bad_path else 1)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -14,7 +14,7 @@ def search(
     storage: Annotated[str | None, Option(metavar="URL", help="A database, in place of SQLite.")] = None,
 ) -> None:
     """Search for better params with Optuna. Run it again to go on."""
-    from ppo.config.defaults import available_cores
+    from ppo.base.machine import available_cores
     from ppo.config.files import parse_assignments
     from ppo.tools.search import search
 

@@ -1,7 +1,6 @@
 """Fill in the params that depend on the task's spaces, the machine or each other. Never on the task's id."""
 
 import math
-import os
 import secrets
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict
 
-from ppo.base import InputError, find_file
+from ppo.base import InputError, expanded, find_file
+from ppo.base.machine import available_cores
 from ppo.config.key import If, Is
 from ppo.config.keys import FROM_PYTHON, KEYS, Config, fields_that, key_of
 from ppo.config.schedule import Schedule
@@ -62,10 +62,6 @@ def resolve(config: Config, task: TaskFacts, beside: Path | None, is_resumed: bo
     return Config(**draft.given()), notes
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _networks(draft: _Draft, given: dict[str, Any], task: TaskFacts, beside: Path | None, notes: list[str]) -> None:
     for role in ("actor", "critic"):
         if body := given.get(field := f"{role}_body"):
@@ -87,7 +83,7 @@ def _located(body: str, beside: Path | None, key: str) -> str:
     place, colon, name = body.rpartition(":")
     if not (colon and name.isidentifier()):
         raise InputError(f'{key} must name a function or class, as in "networks.py:make_body", not "{body}".')
-    return f"{find_file(Path(place).expanduser(), beside, key)}:{name}" if place.lower().endswith(".py") else body
+    return f"{find_file(expanded(place), beside, key)}:{name}" if place.lower().endswith(".py") else body
 
 
 def _origins(draft: _Draft, beside: Path | None) -> None:
@@ -100,7 +96,7 @@ def _origins(draft: _Draft, beside: Path | None) -> None:
         raise InputError("INIT_FROM and PRETRAIN_FROM both give the first weights. Keep one.")
     for field in fields_that(Is.PATH):
         if name := getattr(draft, field):
-            path = Path(name).expanduser()
+            path = expanded(name)
             if not (found := next(filter(Path.exists, (path, (beside or Path()) / path)), None)):
                 raise InputError(f"{key_of(field)}: {path} does not exist. Correct the path.")
             setattr(draft, field, str(found.resolve()))

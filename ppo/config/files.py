@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ppo.base import InputError, did_you_mean
+from ppo.base import InputError, did_you_mean, expanded
 from ppo.config.values import Typed
 
 MAX_BYTES = 256 * 1024
@@ -21,7 +21,7 @@ _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 def find_params(name: str | Path) -> Path:
     """The file at `name`, or the tuned params of that name, such as "pendulum"."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     if path.is_file():
         return path
     tuned = {file.stem: file for folder in _TUNED for file in folder.glob("*.json")}

@@ -24,7 +24,7 @@ FROM_PYTHON = "(from Python)"
 """What a run records as `ACTOR_BODY` or `CRITIC_BODY` for a network that was passed to `Agent`."""
 
 # What run_config.json holds beside the params.
-_NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "changes")
+_NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "given_params", "changes")
 
 _NAMES_RUN = Is.FIXED | Is.INCIDENTAL | Is.SAME_IN_SEARCH
 _BUDGET = Is.BUDGET | Is.SAME_IN_SEARCH

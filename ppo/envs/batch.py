@@ -61,7 +61,7 @@ class Singles:
                 env.start_step(action)
             for env, action in zip(envs, actions, strict=True):
                 results.append(env.result() if self._are_isolated else env.step(action))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise RowError(len(results)) from error
         return _gather(results, self._spaces)
 
@@ -117,7 +117,7 @@ class Groups:
         group, first = self._groups[index], index * self._size
         try:
             results, starts = ({}, group.reset(seed=self._seeds[index])) if actions is None else group.step(actions)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise RowError(first + next(iter(actions or ()), 0)) from error
         self._starts |= {first + row: start for row, start in starts.items()}
         return {first + row: result for row, result in results.items()}
@@ -139,7 +139,7 @@ def _each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
     try:
         for given in zip(*arguments, strict=True):
             results.append(function(*given))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise RowError(len(results)) from error
     return results
 

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 
 from ppo.base import InputError, ReturnError, RunError
-from ppo.base.processes import CrashError
+from ppo.base.processes import CrashError, HangError
 
 _OURS = ("<frozen", str(Path(__file__).parents[1]), str(Path(re.__file__).parents[1] / "importlib"))
 _GYMNASIUM = str(Path(gymnasium.__file__).parent)
@@ -57,8 +57,8 @@ def blame(name: str, place: str, error: BaseException, kwargs: Mapping[str, Any]
     if isinstance(error, ReturnError):
         return RunError(f"{name}, {place}: {error}.")
     summary, trace = RaisedError.of(error).args
-    kind: Any = CrashError
-    if not isinstance(error, RaisedError | RunError):
+    kind: Any = HangError if isinstance(error, HangError) else CrashError
+    if not isinstance(error, RaisedError | RunError | SystemExit):
         with suppress(TypeError):  # So that a caller who catches the environment's own exception still does.
             plain = {"__init__": Exception.__init__, "__str__": Exception.__str__}
             kind = type(type(error).__name__, (CrashError, type(error)), plain)

@@ -14,7 +14,7 @@ import gymnasium
 import numpy as np
 
 from ppo.base import InputError, ReturnError, RunError
-from ppo.base.processes import Process, pack, stop_all
+from ppo.base.processes import START_SECONDS, Process, pack, stop_all
 from ppo.envs.adapter import Env, time_limit_of
 from ppo.envs.blaming import RaisedError
 from ppo.envs.bullet.connecting import Windows
@@ -28,9 +28,10 @@ if TYPE_CHECKING:
 class Isolated(gymnasium.Env[Any, Any]):
     """Stands for the environment or `Group` in a child process, wrappers and all."""
 
-    def __init__(self, child: Process) -> None:
-        self._child = child
+    def __init__(self, child: Process, timeout: float | None) -> None:
+        self._child, self._timeout = child, timeout and timeout + START_SECONDS
         vars(self).update(self.result())
+        self._timeout = timeout
         self.observation_space, self.action_space = map(rebuild, vars(self).pop("spaces"))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
@@ -46,7 +47,7 @@ class Isolated(gymnasium.Env[Any, Any]):
         self._child.send("call", "step", action)
 
     def result(self) -> Any:
-        if isinstance(answer := self._child.answer(), Exception):
+        if isinstance(answer := self._child.answer(self._timeout), Exception):
             raise answer
         return answer
 
@@ -65,7 +66,7 @@ def isolated(source: "EnvSource", count: int, stack: ExitStack, render_mode: str
     for _ in range(count):
         children.append(Process(partial(_Host, packed)))
         children[-1].send("call", "make", render_mode)
-    return [Isolated(child) for child in children]
+    return [Isolated(child, source.timeout) for child in children]
 
 
 def apart(work: Callable[..., Any], source: "EnvSource", *arguments: Any) -> Callable[[], Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ppo.base import InFile, InputError, did_you_mean, find_file
+from ppo.base import InFile, InputError, did_you_mean, expanded, find_file
 from ppo.base.user_code import FILE_MODULE
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.ids import find_id, versions
@@ -29,7 +29,7 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
         module, spec = find_id(name, folders)
         return f"{module}:{spec.id}".lstrip(":"), _portable(spec)
     if place.lower().endswith(".py"):
-        maker = InFile(find_file(Path(place).expanduser(), beside, what), name)
+        maker = InFile(find_file(expanded(place), beside, what), name)
     else:
         maker = InFile(place, name)
         sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]

@@ -43,6 +43,8 @@ class EnvSource:
     """The rows of a `VectorEnv`, or the agents of a PettingZoo environment. `probe` finds out."""
     is_isolated: bool = False
     """Each copy lives in a process of its own."""
+    timeout: float | None = None
+    """How long an isolated copy may take to answer."""
     assets: tuple[Path, ...] = ()
     """More folders in which PyBullet finds models."""
 
@@ -80,14 +82,6 @@ class EnvSource:
     @property
     def recorded_wrappers(self) -> list[dict[str, Any]]:
         return [{wrapper.name: wrapper.kwargs} for wrapper in self.wrappers]
-
-    def portable(self) -> "EnvSource":
-        """For a machine without the user's files: their code then travels with the source."""
-        maker: Any = loaded(self.maker)
-        if isinstance(maker, EnvSpec):
-            maker = replace(maker, entry_point=loaded(maker.entry_point))
-        wrappers = tuple(replace(wrapper, maker=loaded(wrapper.maker)) for wrapper in self.wrappers)
-        return replace(self, maker=maker, wrappers=wrappers)
 
     def make_many(self, count: int, stack: ExitStack, render_mode: str | None = None) -> list[Env]:
         """Copies that close with the `stack`."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array
+from ppo.base.processes import heartbeat
 from ppo.envs.group import advance, begin, is_team, size_of
 from ppo.envs.isolation import seed_globals
 from ppo.spaces import KEY, Spaces, numbers_of
@@ -67,6 +68,7 @@ def trace(script: Script, steps: int, seconds: float, between: Callable[[int], N
     for index in range(steps):
         script.step()
         between(index)
+        heartbeat()
         seen.append(script.seen())
         if index >= 4 and time.monotonic() > deadline:
             break
@@ -78,3 +80,9 @@ def are_alike(one: list[Array], other: list[Array], tolerance: float = 0.0) -> b
     return all(
         a.shape == b.shape and np.allclose(a, b, 0, tolerance, equal_nan=True) for a, b in zip(one, other, strict=False)
     )
+
+
+def repeats(env: Any, fixes_globals: bool = False, tolerance: float = 0.0) -> bool:
+    """Whether the same seed and actions give the same steps, with another try in between."""
+    first, _, again = (trace(Script(env, seed, seed, fixes_globals), 40, 1.0) for seed in (1, 2, 1))
+    return are_alike(first, again, tolerance)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ppo import losses
-from ppo.base import Array, RunError, Snapshot, Tensor
+from ppo.base import PIECE_BYTES, Array, RunError, Snapshot, Tensor
 from ppo.base.backend import read, tf
 from ppo.config import Config, Rates, Schedule
 from ppo.learning.adam import Adam
@@ -58,7 +58,7 @@ class Learner:
             for path, variable in network.named_variables().items()
         }
         self._observations = Moments((self._states.size,))
-        self._observed: Rollout | None = None
+        self._has_observed = False
         self._returns = ReturnScale(config.num_envs)
         self._parts: dict[str, Any] = {"actor_adam": self._actor_adam, "critic_adam": self._critic_adam}
         self._parts |= {"observations": self._observations, "returns": self._returns}
@@ -115,9 +115,11 @@ class Learner:
         return [loss]
 
     def samples(self, rollout: Rollout, advantages: Array, returns: Array) -> Samples:
-        flat = [rollout.samples(field) for field in (rollout.states, rollout.actions, rollout.log_probs)]
+        picks = None if rollout.is_kept.all() else np.flatnonzero(rollout.is_kept)
+        flat = (rollout.flat(field) for field in (rollout.states, rollout.actions, rollout.log_probs))
         with tf.device(self._device):
-            return Samples(*(padded(field, self._capacity) for field in (*flat, advantages, returns)))
+            kept = [padded(field, self._capacity, picks) for field in flat]
+            return Samples(*kept, *(padded(field, self._capacity) for field in (advantages, returns)))
 
     def minibatches(self, order: Array) -> Array:
         """Indices of samples, cut into rows. -1 fills the last row, and stands for no sample."""
@@ -163,7 +165,7 @@ class Learner:
         rollout, played before there were observation statistics.
         """
         behaviour = rollout.log_probs
-        is_first = self._observations.count == 0
+        is_first = self._has_observed = self._observations.count == 0
         if is_first:
             self._observe(rollout)
         if is_first or rollout.lags.any():
@@ -176,7 +178,7 @@ class Learner:
 
     def after_update(self, rollout: Rollout, steps: int) -> None:
         """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
-        if self._observed is not rollout:
+        if not self._has_observed:
             self._observe(rollout)
         self.follow_log_std(steps)
         self._check_finite(rollout)
@@ -187,7 +189,6 @@ class Learner:
             self.actor.log_std.value.assign(np.full(self.actor.log_std.shape, log_std, np.float32))
 
     def _observe(self, rollout: Rollout) -> None:
-        self._observed = rollout
         self._observations.add(rollout.samples(numbers_of(rollout.states)))
         self.apply_statistics()
 
@@ -227,7 +228,7 @@ class Learner:
 
 def _rows_at_once(states: StateLayout) -> int:
     """How many states go into one call of the critic. Fewer with images, whose convolutions take much room."""
-    return max(min(16_384, 2**22 // states.dtype.itemsize), 1) if states.images else 16_384
+    return max(min(16_384, (2**22 if states.images else PIECE_BYTES) // states.dtype.itemsize), 1)
 
 
 def _diverged(network: str, cause: str) -> RunError:

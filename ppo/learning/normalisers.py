@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppo.base import Array, Snapshot
+from ppo.base import PIECE_BYTES, Array, Snapshot
 
 
 class Moments:
@@ -14,10 +14,10 @@ class Moments:
         self.variance: Array = np.ones(shape)
 
     def add(self, rows: Array) -> None:
-        rows = rows.astype(np.float64)
+        mean, variance = _moments_of(rows)
         share = len(rows) / (self.count + len(rows))
-        shift = rows.mean(axis=0) - self.mean
-        within = (1 - share) * self.variance + share * rows.var(axis=0)
+        shift = mean - self.mean
+        within = (1 - share) * self.variance + share * variance
         self.variance = within + share * (1 - share) * shift**2
         self.mean = self.mean + share * shift
         self.count += len(rows)
@@ -27,6 +27,16 @@ class Moments:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.count, self.mean, self.variance = snapshot["count"], snapshot["mean"], snapshot["variance"]
+
+
+def _moments_of(rows: Array) -> tuple[Array, Array]:
+    """In float64. Wide rows are taken a few columns at a time."""
+    if rows.ndim == 2 and rows.nbytes > PIECE_BYTES and (width := rows.shape[1]) > 3:
+        halves = _moments_of(rows[:, : width // 2]), _moments_of(rows[:, width // 2 :])
+        mean, variance = map(np.concatenate, zip(*halves, strict=True))
+        return mean, variance
+    rows = rows.astype(np.float64)
+    return rows.mean(axis=0), rows.var(axis=0)
 
 
 class ReturnScale:

@@ -5,7 +5,7 @@ or when its result is needed.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Update:
     def estimate_advantages(self) -> None:
         """By GAE with the critic as it is now or, where workers lag, by V-trace."""
         self._run_queue()
+        self._samples: Any = None  # Free the old ones first: they are as large as the rollout.
         config, learner, rollout = self._config, self._learner, self._rollout
         rollout.estimate_values(learner.values)
         estimates = vtrace(
@@ -66,6 +67,7 @@ class Update:
     def finish(self) -> dict[str, float]:
         """Get the learner ready for the next rollout. Every figure returned becomes a column of the loss log."""
         self._run_queue()
+        self._samples = None
         self._learner.after_update(self._rollout, self._steps + len(self._rollout))
         names = ("actor loss", *self._losses[0]._fields[1:])
         means = dict(zip(names, np.mean(self._losses, axis=0).tolist(), strict=True))

@@ -74,7 +74,7 @@ class _Blamed(NamedTuple):
     source: EnvSource
     seed: int
     step: int
-    kind: type[Exception] = Exception
+    kind: Any = (Exception, SystemExit)
 
     def __enter__(self) -> None: ...
 

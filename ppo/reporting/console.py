@@ -7,6 +7,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from ppo.base.closed_output import is_output_closed
+
 LINE_SECONDS = 5.0
 
 
@@ -56,6 +58,8 @@ class Lines(Console):
 
     def say(self, text: str) -> None:
         print(text, flush=True)
+        if self.log and is_output_closed():
+            self.log(text)
 
     def show_status(self, status: Status) -> None:
         self._unshown = status
@@ -82,11 +86,14 @@ class Bar(Lines):
         self._task = self._bar.add_task("")
 
     def show_status(self, status: Status) -> None:
+        if is_output_closed():
+            return super().show_status(status)
         self._bar.update(self._task, completed=status.steps, total=status.total_steps, description=str(status))
         self._bar.start()
 
     def end_status(self) -> None:
         self._bar.stop()
+        super().end_status()
 
 
 class Notebook(Lines):
@@ -121,4 +128,4 @@ def open_console(quiet: bool) -> Console:
         return Console()
     if in_notebook():
         return Notebook()
-    return Bar() if sys.stdout.isatty() else Lines()
+    return Bar() if sys.stdout and sys.stdout.isatty() else Lines()

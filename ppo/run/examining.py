@@ -33,7 +33,7 @@ def examine(
                 ]
             )
     is_isolated = bool(sharing or config.isolate_envs or (is_alone and config.isolate_envs is None))
-    source = replace(source, is_isolated=is_isolated and source.lent is None)
+    source = replace(source, is_isolated=is_isolated and source.lent is None, timeout=config.worker_timeout)
     facts = probe(source)
     if sharing and facts.is_sync_vector:
         raise InputError(

@@ -3,12 +3,14 @@
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 
-from ppo.base import Snapshot
+from ppo.base import RunError, Snapshot
+from ppo.config import key_of
 from ppo.envs import user_files
 from ppo.reporting.console import Console
 from ppo.run.run import Run
 from ppo.storage import RunFolder, claim, lock
 from ppo.storage.source_copies import keep_copies
+from ppo.storage.whereabouts import Whereabouts
 from ppo.storage.writer import RunWriter
 
 
@@ -33,13 +35,37 @@ class Home:
             run.plan = replace(run.plan, config=run.plan.config.changed({"exp_name": self.folder.path.name}))
         writer = stack.enter_context(closing(RunWriter(self.folder, run.plan.config, columns, console.warn)))
         console.log = writer.add_note
+        self._stack, self._whereabouts = stack, stack.enter_context(closing(Whereabouts(self.folder.path)))
         if not self.is_started:
-            self.folder.write_record(run.plan.config, run.plan.env_from_python, self.changes)
-        writer.open(self.position, run.counters.iterations, run.counters.steps)
+            self._write_record(run)
+        writer.open(self.position, run.counters.iterations, run.counters.steps, run.counters.is_evaluation_due)
         if self.is_started:  # Only now, so that a run that `open` has set aside keeps its own params.
-            self.folder.write_record(run.plan.config, run.plan.env_from_python, self.changes)
+            self._write_record(run)
         keep_copies(self.folder.path, user_files(run.plan.source), run.counters.iterations)
         if self.position:
             run.history.restore(writer.read_history())
         self.is_started = True
         return writer
+
+    def check_in_place(self) -> None:
+        """Another run may since have taken the path, and must not get our rows."""
+        if self._whereabouts.has_moved():
+            raise RunError(f"the run's folder {self.folder.path} has been moved or removed.")
+
+    def follow(self, run: Run, writer: RunWriter) -> None:
+        """Point at the folder where it is now. If it is gone, make it again."""
+        if self._whereabouts.has_moved():
+            if found := self._whereabouts.find():
+                self.folder = RunFolder(found)
+            else:
+                self.folder, held = claim(self.folder, may_rename=True)
+                self._stack.enter_context(held)
+                run.saved_iterations = 0
+            writer.move_to(self.folder)
+        if not self.folder.config_path.exists():
+            self._write_record(run)
+
+    def _write_record(self, run: Run) -> None:
+        self.folder.write_record(
+            run.plan.config, run.plan.env_from_python, self.changes, sorted(map(key_of, run.plan.given))
+        )

@@ -8,6 +8,7 @@ from typing import Any
 
 from ppo.acting.runner import Task
 from ppo.base import InputError, Location
+from ppo.base.machine import available_bytes
 from ppo.config import Config, by_field
 from ppo.config.defaults import TaskFacts, resolve
 from ppo.config.files import find_params, read_params
@@ -22,6 +23,8 @@ from ppo.trajectories.catalogue import Catalogue
 Params = Mapping[str, Any] | Location | Config
 
 MAX_ROLLOUT_BYTES = 2**32
+ROLLOUT_COPIES, BASE_BYTES = 2.5, 2**30
+"""A run's memory is about that many times a rollout's size, and that much for TensorFlow."""
 MAX_WEIGHTS = 2**28
 
 
@@ -39,6 +42,11 @@ class Plan:
     """Whether the caller gave the environment, so that `ENV_ID` may be only a name."""
     sharing: str | None
     """Why copies of the environment must be kept apart, if the check found that they must."""
+    given: frozenset[str]
+    """The fields that the user set. The others are defaults."""
+    facts: TaskFacts
+    repeats: bool = True
+    """False if a resume has found that the environment does not repeat from its seed and actions."""
 
     @property
     def weight_counts(self) -> tuple[int, int]:
@@ -76,7 +84,9 @@ class Plan:
         assert config.seed is not None
         # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
         source = replace(self.source, is_isolated=self.source.is_isolated and bool(config.isolate_envs))
-        return Task(source, self.spaces, states, config.seed, config.noise_beta or 0.0, config.batch_envs)
+        source = replace(source, timeout=None) if config.num_workers else source  # The trainer times whole workers.
+        noise_beta = config.noise_beta or 0.0
+        return Task(source, self.spaces, states, config.seed, noise_beta, config.batch_envs, self.repeats)
 
 
 def make_plan(
@@ -89,7 +99,7 @@ def make_plan(
 ) -> Plan:
     """Files that the params name are looked for in the working folder, then `beside` the params."""
     config, folder = load_config(params, changes or {})
-    beside = folder or beside
+    beside, given = folder or beside, frozenset(config.given())
     source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, beside, config.wrappers)
     source, facts, sharing = examine(source, config, is_thorough, warnings := list[str]())
     source, spaces = replace(source, group_size=facts.group_size), facts.spaces
@@ -103,7 +113,7 @@ def make_plan(
     if resolved.init_from and not is_resumed and spaces.depends_on_scaling:
         donor = donor_spaces(resolved.init_from)
         spaces = spaces.scaled_as(donor) if donor.depends_on_scaling else spaces
-    plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing)
+    plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing, given, task)
     _check_size(plan)
     if resolved.pretrain_from and not is_resumed:
         _check_collection(Path(resolved.pretrain_from), plan)
@@ -140,6 +150,11 @@ def _check_size(plan: Plan) -> None:
     if size > MAX_ROLLOUT_BYTES:
         limit = MAX_ROLLOUT_BYTES // 2**30
         raise InputError(f"a rollout would take {size / 2**30:,.1f} GiB; the limit is {limit}. Lower EPISODE_STEPS.")
+    if (need := ROLLOUT_COPIES * size + BASE_BYTES) > (room := available_bytes()) > BASE_BYTES:
+        raise InputError(
+            f"training on rollouts of {size / 2**30:,.1f} GiB needs about {need / 2**30:,.1f} GiB of memory, "
+            f"and there is room for {room / 2**30:,.1f}. Lower EPISODE_STEPS."
+        )
     for key, count in zip(("ACTOR_HU", "CRITIC_HU"), plan.weight_counts, strict=True):
         if count > MAX_WEIGHTS:
             raise InputError(

@@ -2,19 +2,26 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ppo.base import InputError, Location, Snapshot
 from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
+from ppo.config.defaults import resolve
 from ppo.envs import user_files
+from ppo.envs.tracing import repeats
 from ppo.policy import Policy
 from ppo.run.home import Home
 from ppo.run.plan import Plan, make_plan
 from ppo.storage import RunFolder, lock
+from ppo.storage.run_folder import library_versions
 from ppo.storage.source_copies import changes_since
 
 _BUDGET = fields_that(Is.BUDGET)
+# LOG_STD has such a default too, but a run cannot switch between learning it and scheduling it.
+_FOLLOWING = [name for name, key in KEYS.items() if key.defaults and Is.LEARNED_OR_SCHEDULED not in key.traits]
+_FOLLOWING += ["num_train_epochs", "queue_size", "eval_every"]
 
 
 def prepare_resume(
@@ -46,7 +53,10 @@ def prepare_resume(
     plan = make_plan(recorded.changed(changes), env, beside=folder.path, is_resumed=snapshot is not None)
     before = Config(**snapshot["config"]) if snapshot else recorded
     iterations, steps = (snapshot["counters"][name] if snapshot else 0 for name in ("iterations", "steps"))
+    edited = {*changes, *(name for name, value in recorded if value != getattr(before, name))}
+    plan = _with_defaults_following(before, plan, record.get("given params"), edited)
     if snapshot:
+        plan = _with_inexactness_noted(plan, before, record)
         _check(before, plan, policy := Policy.from_snapshot(snapshot["policy"]), iterations, steps)
         plan = replace(plan, spaces=plan.spaces.scaled_as(policy.spaces))
         plan = _stretch_schedules(before, plan, iterations, steps)
@@ -62,6 +72,50 @@ def prepare_resume(
         history += [entry] if entry not in history else []
         plan = replace(plan, notes=(*plan.notes, f"Changed from here on: {', '.join(differences)}."))
     return plan, Home(folder, True, snapshot and snapshot["folder"], history), snapshot
+
+
+def _with_defaults_following(before: Config, plan: Plan, recorded: list[str] | None, edited: set[str]) -> Plan:
+    """Work out again each default that depends on other keys.
+
+    An older run did not record which keys were given. There, a value that equals its default is taken for one.
+    """
+
+    def default(config: Config, name: str) -> Any:
+        others = {field: value for field, value in config if field != name}
+        try:
+            return getattr(resolve(Config(**others), plan.facts, None, is_resumed=True)[0], name)
+        except InputError:
+            return None
+
+    after, given = plan.config, {*by_field(dict.fromkeys(recorded or ())), *edited}
+    for name in _FOLLOWING:
+        if name not in given and getattr(before, name) == default(before, name):
+            after = after.changed({name: default(after, name)})
+        else:
+            given.add(name)
+    return replace(plan, config=after, given=frozenset(given))
+
+
+def _with_inexactness_noted(plan: Plan, before: Config, record: Snapshot) -> Plan:
+    """The runner adds what only a replay can show."""
+    causes = ["its workers ran ahead"] if before.max_policy_lag else []
+    then = record.get("library versions", {})
+    causes += [
+        f"{name} was {then[name]} and is {now}"
+        for name, now in library_versions().items()
+        if then.get(name, now) != now
+    ]
+    if causes:
+        plan = replace(
+            plan, notes=(*plan.notes, f"The run will not go on exactly as it would have: {'; '.join(causes)}.")
+        )
+    source = plan.source
+    if source.is_stock or source.lent is not None or source.group_size or plan.config.isolate_envs is False:
+        return plan
+    # Episodes that had only just started have nothing to replay, and would not show this.
+    with suppress(Exception), source.make() as env:
+        return replace(plan, repeats=repeats(env))
+    return plan
 
 
 def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: int) -> None:

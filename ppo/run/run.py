@@ -12,7 +12,7 @@ from ppo.learning.update import Update
 from ppo.memory import Rollout
 from ppo.reporting.pace import Pace
 from ppo.run.plan import Plan
-from ppo.run.warm_start import read_donor
+from ppo.run.warm_start import misfit_of, read_donor
 from ppo.storage import History, RunFolder, load_policy
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class Counters:
     episodes: int = 0
     evaluations: int = 0
     seconds: float = 0.0
+    is_evaluation_due: bool = False
+    """The last iteration is to be evaluated, and that has not been done yet."""
 
 
 class Run:
@@ -44,7 +46,7 @@ class Run:
         self.pace = Pace()
         self.best: Snapshot | None = None
         """The `iteration`, `mean` and `policy` of the best evaluation."""
-        self.saved_iterations = 0
+        self.saved_iterations, self.save_failure = 0, ""
         self.is_pretraining_due = bool(plan.config.pretrain_from)
         self._learner_snapshot: Snapshot | None = None
 
@@ -115,6 +117,8 @@ class Run:
         self.is_pretraining_due = False
         if self.plan.spaces.depends_on_scaling:
             self.plan = replace(self.plan, spaces=self.plan.spaces.scaled_as(load_policy(folder.path).spaces))
+        if folder.policy_path.exists() and (misfit := misfit_of(load_policy(folder.path).snapshot(), self.plan.config)):
+            raise InputError(f"{folder.path}: {misfit}")
         for name, network in self.learner.networks.items():
             path = folder.path / f"{name}.weights.h5"
             try:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from ppo.acting.collectors import start_collector
 from ppo.acting.ray_workers import check_cluster
 from ppo.base import Interrupts, RunError, command
+from ppo.base.closed_output import forgiving_closed_output
 from ppo.memory import Rollout
 from ppo.reporting.console import Console
 from ppo.run.home import Home
@@ -22,7 +23,7 @@ class Session:
     def __init__(self, run: Run, home: Home | None, console: Console) -> None:
         self._run, self._home, self._console = run, home, console
         self._interrupts, self._started = Interrupts(), time.monotonic() - run.counters.seconds
-        run.saved_iterations = run.counters.iterations if home and home.is_started else 0
+        run.saved_iterations, run.save_failure = run.counters.iterations if home and home.is_started else 0, ""
 
     def collect(self) -> Rollout:
         run, self._began = self._run, time.perf_counter()
@@ -34,37 +35,50 @@ class Session:
         """End an iteration: count it, and tell each listener."""
         figures["collect_seconds"] = round(self._collected - self._began, 5)
         figures["update_seconds"] = round(time.perf_counter() - self._collected, 5)
-        record = Record(rollout, self._run.add(rollout, figures["actor loss"], figures["critic_loss"]), figures)
-        self._run.counters.seconds = time.monotonic() - self._started
-        for listener in self._listeners:
-            listener.on_iteration(record)
+        with _explaining_disk_errors():
+            with self._interrupts.held():
+                if self._home:
+                    self._home.check_in_place()
+                record = Record(rollout, self._run.add(rollout, figures["actor loss"], figures["critic_loss"]), figures)
+                self._run.counters.seconds = time.monotonic() - self._started
+                for listener in self._listeners:
+                    listener.on_iteration(record)
+            for listener in self._listeners:
+                listener.after_iteration()
         self._interrupts.check()
 
     @contextmanager
     def opened(self) -> Iterator["Session"]:
-        with self._interrupts, ExitStack() as stack, self._explaining():
-            run, console = self._run, self._console
-            if run.plan.config.ray_address:
-                check_cluster(run.plan.config.ray_address)
-            run.prepare(console.say)
-            writer = self._home.open(run, COLUMNS, console, stack) if self._home else None
-            console.say(run.plan.announcement(run.counters.steps, writer.folder.path if writer else None))
-            for note in run.plan.notes:
-                console.warn(note)
-            self._collector = start_collector(run.plan.task, run.plan.config, run.tracker.ongoing, console.warn)
-            with closing(self._collector):
-                listeners = (closing(make(run, self._home, writer, console)) for make in LISTENERS)
-                self._listeners = list(map(stack.enter_context, listeners))
-                try:
-                    yield self
+        with forgiving_closed_output(), self._interrupts, ExitStack() as stack, self._explaining():
+            with _explaining_disk_errors():
+                self._start(stack)
+            try:
+                with _explaining_disk_errors():
+                    for listener in self._listeners if self._run.counters.is_evaluation_due else ():
+                        listener.after_iteration()
+                yield self
+                with _explaining_disk_errors():
                     for listener in self._listeners:
                         listener.on_finish()
-                except BaseException as error:
-                    self._interrupts.stopping()
-                    for listener in self._listeners:
-                        listener.on_failure(can_write=not _is_full_disk(error))
-                    self._interrupts.check()  # Native code may have turned an interrupt into another error.
-                    raise
+            except BaseException:
+                self._interrupts.stopping()
+                for listener in self._listeners:
+                    listener.on_failure()
+                self._interrupts.check()  # Native code may have turned an interrupt into another error.
+                raise
+
+    def _start(self, stack: ExitStack) -> None:
+        run, console = self._run, self._console
+        if run.plan.config.ray_address:
+            check_cluster(run.plan.config.ray_address)
+        run.prepare(console.say)
+        writer = self._home.open(run, COLUMNS, console, stack) if self._home else None
+        console.say(run.plan.announcement(run.counters.steps, writer.folder.path if writer else None))
+        for note in run.plan.notes:
+            console.warn(note)
+        self._collector = start_collector(run.plan.task, run.plan.config, run.tracker.ongoing, console.warn)
+        stack.callback(self._collector.close)
+        self._listeners = [stack.enter_context(closing(make(run, self._home, writer, console))) for make in LISTENERS]
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -72,18 +86,16 @@ class Session:
         try:
             yield
         except KeyboardInterrupt:
+            self._interrupts.stopping()
             self._console.warn(f"Interrupted. {self._way_back()}".strip())
             raise
         except RunError as error:
             error.args = (self._with_way_back(str(error)),)
             raise
-        except OSError as error:
-            if not _is_full_disk(error):
+        except Exception as error:
+            if not isinstance(error, MemoryError) and type(error).__name__ != "ResourceExhaustedError":
                 raise
-            place = f", writing {error.filename}" if error.filename else ""
-            raise RunError(
-                self._with_way_back(f"the disk is full ({error.strerror}){place}. Free some space.")
-            ) from None
+            raise RunError(self._with_way_back("out of memory. Lower EPISODE_STEPS or MINIBATCH_SIZE.")) from None
 
     def _with_way_back(self, cause: str) -> str:
         if self._console.log:
@@ -94,10 +106,22 @@ class Session:
         if not self._home or not self._home.is_started:
             return ""
         saved = f"Iteration {self._run.saved_iterations} is saved. " if self._run.saved_iterations else ""
+        if self._run.save_failure and self._run.saved_iterations < self._run.counters.iterations:
+            saved = f"Iteration {self._run.counters.iterations} could not be saved: {self._run.save_failure}. {saved}"
         if self._run.plan.env_from_python:
             return f"{saved}Continue with: Agent.resume({str(self._home.folder.path)!r}, env).train()"
         return f"{saved}Continue with: {command('train', self._home.folder.path, '--resume')}"
 
 
-def _is_full_disk(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+@contextmanager
+def _explaining_disk_errors() -> Iterator[None]:
+    """Around our own writing only. An error of the user's callback stays as it is."""
+    try:
+        yield
+    except RunError:
+        raise
+    except OSError as error:
+        place = f", writing {error.filename}" if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise RunError(f"the disk is full ({error.strerror}){place}. Free some space.") from None
+        raise RunError(f"{error.strerror or error}{place}.") from None

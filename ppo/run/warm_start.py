@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ppo.base import Array, InputError, Snapshot
+from ppo.base.activations import ACTIVATIONS
 from ppo.config import Config
+from ppo.policy.layers import OBSERVATION_LIMIT
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, load_archive, load_policy
 
@@ -16,7 +18,7 @@ def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> Snapsho
     """The part of a learner's snapshot that the new run takes over, checked against the new networks' shapes."""
     assert config.init_from
     try:
-        variables, learner = _read(Path(config.init_from))
+        variables, learner, policy = _read(Path(config.init_from))
     except InputError as error:
         raise InputError(f"INIT_FROM: {error}") from None
     for pattern in config.init_exclude:
@@ -27,10 +29,9 @@ def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> Snapsho
         return not any(re.search(pattern, name) for pattern in config.init_exclude)
 
     kept = {name: value for name, value in variables.items() if is_kept(name)}
-    if not config.normalize_observations and any(
-        name.endswith("/inverse_std") and (value != 1).any() for name, value in kept.items()
-    ):
-        raise InputError("INIT_FROM: that run normalised its observations. Turn NORMALIZE_OBSERVATIONS on.")
+    has_layers = any("/hidden_" in name for name in kept)
+    if misfit := misfit_of(policy, config, has_layers, has_statistics="actor/standardise/mean" in kept):
+        raise InputError(f"INIT_FROM: {misfit}")
     faults = [
         f"{name} is {kept[name].shape if name in kept else 'missing'} there and {shapes.get(name, 'missing')} here"
         for name in {**kept, **shapes}
@@ -50,15 +51,27 @@ def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> Snapsho
     return donor
 
 
-def _read(path: Path) -> tuple[dict[str, Array], Snapshot | None]:
+def misfit_of(policy: Snapshot, config: Config, has_layers: bool = True, has_statistics: bool = True) -> str | None:
+    """Why weights of the right shapes would still compute something else under these params, if they would."""
+    kinds = [layer["kind"] for layer in policy["layers"]]
+    activation = policy["config"]["ACTIVATION"] if "config" in policy else next(filter(ACTIVATIONS.get, kinds), None)
+    if has_layers and activation not in (None, config.activation):
+        return f"that run's ACTIVATION is {activation}, not {config.activation}. Set it to {activation}."
+    was_on = any(layer.get("limit") == OBSERVATION_LIMIT for layer in policy["layers"])
+    if has_statistics and was_on != config.normalize_observations:
+        return f"that run had NORMALIZE_OBSERVATIONS {'on' if was_on else 'off'}. Set it to {str(was_on).lower()}."
+    return None
+
+
+def _read(path: Path) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:
     """From a run's latest checkpoint, a checkpoint's file, or else a bare policy."""
     if path.is_file() and path.name.startswith("iteration-"):
         snapshot = load_archive(path, "checkpoint")
     elif path.is_dir() and (checkpoints := RunFolder.find(path).checkpoints).iterations():
         snapshot = checkpoints.load("latest", print)
     else:
-        return _of_policy(load_policy(path).snapshot()), None
-    return snapshot["learner"]["variables"], snapshot["learner"]
+        return _of_policy(policy := load_policy(path).snapshot()), None, policy
+    return snapshot["learner"]["variables"], snapshot["learner"], snapshot["policy"] | {"config": snapshot["config"]}
 
 
 def _of_policy(policy: Snapshot) -> dict[str, Array]:

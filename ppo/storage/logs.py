@@ -12,6 +12,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from ppo.base import Snapshot
 from ppo.storage.atomic import sync, write_whole
@@ -23,11 +24,22 @@ _HEADER = re.compile(rb"^,.*", re.MULTILINE)
 
 class Log:
     def __init__(self, run: Path, name: str, columns: Sequence[str], notify: Callable[[str], None]) -> None:
-        self.public, self.master = run / name, run / "checkpoints" / f"{name}.master"
+        self._name = name
+        self.move_to(run)
+        self._held: IO[bytes] | None = None
+        """The master, kept open so that it can still be read after its folder has been removed."""
         self._columns, self._notify, self._header = list(columns), notify, _line(["", *columns])
         self._size = self._crc = 0
         self._as_left: tuple[int, int, int] | None = None
         self._is_locked = False
+
+    def move_to(self, run: Path) -> None:
+        self.public, self.master = run / self._name, run / "checkpoints" / f"{self._name}.master"
+
+    def close(self) -> None:
+        if self._held:
+            self._held.close()
+        self._held = None
 
     def append(self, first_index: int, rows: Sequence[Mapping[str, Cell]]) -> None:
         """A name that the log does not have yet becomes its last column."""
@@ -51,7 +63,8 @@ class Log:
 
     def restore(self, snapshot: Snapshot | None) -> None:
         """Cut the log back to this position, or to its header."""
-        master, public = _content(self.master), _content(self.public)
+        master, public = self._held.read() if self._held else _content(self.master), _content(self.public)
+        self.close()
         text = self._header
         if snapshot is not None:
             intact = (copy for copy in (master, public) if zlib.crc32(copy[: snapshot["bytes"]]) == snapshot["crc32"])
@@ -63,6 +76,7 @@ class Log:
         if not is_ours:
             self._keep_aside(public, "edited")
         write_whole(self.master, text)
+        self._held = self.master.open("rb")
         self._columns = _HEADER.findall(text)[-1].decode().split(",")[1:]
         self._size, self._crc, self._as_left = len(text), zlib.crc32(text), None
         self._publish(b"", is_ours=True)

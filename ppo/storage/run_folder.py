@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ppo import __version__
-from ppo.base import InputError, Location, Snapshot
+from ppo.base import InputError, Location, Snapshot, expanded
 from ppo.config import FORMAT_VERSION, Config
 from ppo.config.files import read_params
 from ppo.policy import Policy
@@ -30,12 +30,12 @@ class RunFolder:
     def of(cls, runs_dir: Path, config: Config) -> "RunFolder":
         """`runs_dir/ENV_ID/EXP_NAME`. Of an id with a module or file, only the part after the colon."""
         task = re.sub(r"[^\w.+-]+", "_", config.env_id.rpartition(":")[2]).strip(".")[:60]
-        return cls(runs_dir.expanduser() / (task or "_") / str(config.exp_name))
+        return cls(expanded(runs_dir) / (task or "_") / str(config.exp_name))
 
     @classmethod
     def find(cls, run: Location, mark: str = "run_config.json") -> "RunFolder":
         """The run at this path, or that holds this file. A run is a folder with the file `mark`."""
-        path = Path(run).expanduser()
+        path = expanded(run)
         folder = path.parent if path.is_file() else path
         if (folder / mark).is_file():
             return cls(folder)
@@ -56,15 +56,21 @@ class RunFolder:
         except InputError as error:
             raise InputError(f"{self.config_path}: {error}") from None
 
-    def write_record(self, config: Config, env_from_python: bool, changes: list[Snapshot]) -> None:
-        versions = {name: metadata.version(name) for name in _LIBRARIES}
+    def write_record(self, config: Config, env_from_python: bool, changes: list[Snapshot], given: list[str]) -> None:
         record = config.as_recorded() | {
             "format version": FORMAT_VERSION,
-            "library versions": {"ppo": __version__, "python": sys.version.split()[0]} | versions,
+            "library versions": library_versions(),
             "environment from python": env_from_python,
+            "given params": given,
             "changes": changes,
         }
         write_whole(self.config_path, (json.dumps(record, indent=2) + "\n").encode())
+
+
+def library_versions() -> dict[str, str]:
+    return {"ppo": __version__, "python": sys.version.split()[0]} | {
+        name: metadata.version(name) for name in _LIBRARIES
+    }
 
 
 def load_policy(run: Location, checkpoint: str | None = None) -> Policy:
@@ -72,7 +78,7 @@ def load_policy(run: Location, checkpoint: str | None = None) -> Policy:
 
     `run` may also be a policy's own .npz file.
     """
-    path = Path(run).expanduser()
+    path = expanded(run)
     if checkpoint is not None or path.suffix.lower() != ".npz" or not path.is_file():
         folder = RunFolder(path) if (path / "policy.npz").is_file() else RunFolder.find(path)
         if checkpoint is None:

@@ -22,10 +22,11 @@ class RunWriter:
         self.folder, self._config, self._notify = folder, config, notify
         self.logs = {name: Log(folder.path, f"{name}_logs.csv", names, notify) for name, names in columns.items()}
         self._milestones: list[Snapshot] = []
+        self.has_set_aside = False
         self.events: Any = None
         """TensorBoard's `Events`, once the folder is open."""
 
-    def open(self, snapshot: Snapshot | None, iterations: int, steps: int) -> None:
+    def open(self, snapshot: Snapshot | None, iterations: int, steps: int, is_evaluation_due: bool) -> None:
         """Put the folder as it was at `snapshot`, or at a run's start. Later checkpoints are set aside."""
         checkpoints = self.folder.checkpoints
         checkpoints.folder.mkdir(exist_ok=True)
@@ -41,15 +42,23 @@ class RunWriter:
                     shutil.copy(path, aside / path.relative_to(self.folder.path))
             for iteration in reversed(later):
                 checkpoints.path(iteration).rename(aside / "checkpoints" / checkpoints.path(iteration).name)
+            self.has_set_aside = True
             self._notify(f"What came after iteration {iterations} is kept as a run of its own, in {aside}.")
         self.restore(snapshot)
         from ppo.storage.events import Events  # Slow to import, and a dry run does not need it.
 
-        self.events = Events(self.folder.path / "tensorboard", steps)
+        self.events = Events(self.folder.path / "tensorboard", steps, is_evaluation_due)
 
     def close(self) -> None:
+        for log in self.logs.values():
+            log.close()
         if self.events:
             self.events.close()
+
+    def move_to(self, folder: RunFolder) -> None:
+        self.folder = folder
+        for log in self.logs.values():
+            log.move_to(folder.path)
 
     def read_history(self) -> Snapshot:
         def read(name: str, *columns: str) -> Snapshot:
@@ -62,15 +71,18 @@ class RunWriter:
         with suppress(OSError), (self.folder.path / "train.log").open("a", encoding="utf-8") as file:
             print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}", file=file)
 
-    def save_checkpoint(self, snapshot: Snapshot) -> None:
+    def save_checkpoint(self, snapshot: Snapshot, position: Snapshot) -> None:
+        """`position` is this writer's snapshot at that iteration. Trouble with the logs does not prevent the save."""
         iterations, seconds = snapshot["counters"]["iterations"], snapshot["counters"]["seconds"]
         last_kept = self._milestones[-1]["seconds"] if self._milestones else 0.0
         if self._config.keep_every_hours and seconds - last_kept >= 3600 * self._config.keep_every_hours:
             self._milestones.append({"iteration": iterations, "seconds": seconds})
+        position["milestones"] = list(self._milestones)
         for log in self.logs.values():
-            log.sync()
-        extras = {"config": self._config.as_params(), "folder": self.snapshot()}
-        self.folder.checkpoints.save(iterations, snapshot | extras)
+            with suppress(OSError):  # A resume checks each log against its position, and says if it is damaged.
+                log.sync()
+        self.folder.checkpoints.folder.mkdir(exist_ok=True)
+        self.folder.checkpoints.save(iterations, snapshot | {"config": self._config.as_params(), "folder": position})
         keep = [kept["iteration"] for kept in (*self._milestones, snapshot["best"]) if kept]
         self.folder.checkpoints.prune(self._config.keep_checkpoints, keep)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ppo.base import InputError, Snapshot
+from ppo.base import InputError, Snapshot, expanded
 from ppo.config import values
 from ppo.config.files import read_params
 from ppo.envs import EnvSource, as_bad_input, look_up_callable, probe
@@ -30,7 +30,7 @@ class Options:
 def resolve(options: Options) -> tuple[Job, Snapshot]:
     """The job, and its policy as the collection's metadata records it."""
     is_named = ":" in options.policy or options.policy.lower() == "random"
-    is_run = Path(options.policy).expanduser().exists() or not is_named
+    is_run = expanded(options.policy).exists() or not is_named
     is_class = not is_run and ":" in options.policy
     for flag, is_given, is_meaningful, remedy in (
         ("--checkpoint", options.checkpoint, is_run, "a run"),

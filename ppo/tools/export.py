@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from ppo.storage import PARTIAL, RunFolder, holds_anything, load_policy
 from ppo.tools.evaluate import source_of
 
 OBSERVATIONS = 300
+ONNX_OPSET = 15
 TOLERANCE = 1e-4
 """As a share of half an action's range. Float32 sums in another order differ by about a hundredth of this."""
 
@@ -62,16 +64,37 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> fl
         inputs["memory"] = np.zeros((len(seen), size), np.float32)
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent.resolve()) as scratch:
         path = Path(scratch, f"model{suffix}")
-        with silenced(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            model = build_model(policy, as_keras=kind == "keras")
-            model(alone([values[:2] for values in inputs.values()]))  # Export needs a first call.
-            model.save(path) if kind == "keras" else model.export(str(path), format=keras_format)
-            written = open_model(kind, path)
-            outputs = _step_by_step(written, inputs, episodes) if size else written(inputs)
+        try:
+            with silenced(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+                model = build_model(policy, as_keras=kind == "keras")
+                model(alone([values[:2] for values in inputs.values()]))  # Export needs a first call.
+                options = _onnx_options() if kind == "onnx" else {}
+                model.save(path) if kind == "keras" else model.export(str(path), format=keras_format, **options)
+                written = open_model(kind, path)
+                outputs = _step_by_step(written, inputs, episodes) if size else written(inputs)
+        except (InputError, OSError):
+            raise
+        except Exception as error:  # Each converter and runtime has errors of its own.
+            cause = " ".join(str(error).split())[:400]
+            raise RunError(f"this policy cannot be written as {kind}: {cause} Try --format savedmodel.") from None
         names = names_of(policy.action_space, "action") if len(outputs) > 1 else outputs
         difference = _compare(policy, seen, [outputs[name] for name in names])
         path.replace(out)
     return difference
+
+
+def _onnx_options() -> dict[str, Any]:
+    """Also teaches tf2onnx an operation that Keras's gelu uses, and that ONNX lacks."""
+
+    class Erfc:
+        @classmethod
+        def version_9(cls, graph: Any, node: Any, **_: Any) -> None:
+            one = graph.make_const(f"{node.name}_one", np.array(1, np.float32)).output[0]
+            graph.replace_inputs(node, [one, graph.make_node("Erf", list(node.input)).output[0]])
+            node.type = "Sub"
+
+    require("tf2onnx.handler", "export").tf_op("Erfc")(Erfc)
+    return {"opset_version": ONNX_OPSET}
 
 
 def open_model(kind: str, path: Path) -> Model:

@@ -1,5 +1,8 @@
 """Train one set of params on several seeds, side by side over the cores."""
 
+import json
+import sys
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -7,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ppo.base import InputError, Interrupts, RunError, command
+from ppo.base.machine import available_cores
 from ppo.base.processes import Process, side_by_side
-from ppo.config import Config
-from ppo.config.defaults import available_cores
+from ppo.config import Config, Is, fields_that, key_of
 from ppo.run.plan import Params, load_config, make_plan
-from ppo.storage import RunFolder, refuse_if_taken
+from ppo.storage import RunFolder, refuse_if_taken, write_whole
 
 SAVE_SECONDS = 60.0
 """How long an interrupted seed may take to save."""
@@ -20,7 +23,7 @@ SAVE_SECONDS = 60.0
 def train_seeds(
     params: Params, changes: Mapping[str, Any], seeds: Sequence[int], runs_dir: Path, eager: bool, quiet: bool
 ) -> None:
-    """Each seed is a run of its own, named `EXP_NAME-seedN`, which can be resumed like any other."""
+    """Each seed is a run of its own, named `EXP_NAME-seedN`, which is resumed if it exists with these params."""
     if len(set(seeds)) < len(seeds):
         raise InputError("--seeds names a seed twice. Keep one.")
     config, given = make_plan(params, changes=changes).config, load_config(params, changes)[0].given()
@@ -29,22 +32,40 @@ def train_seeds(
         share = min(config.num_workers, available_cores() // at_once)
         needs_workers = config.max_policy_lag or config.ray_address
         config = config if needs_workers else config.changed({"num_workers": share if share > 1 else 0})
-    configs = [config.changed({"seed": seed, "exp_name": f"{config.exp_name}-seed{seed}"}) for seed in seeds]
+    # A name made of the date is remembered until every seed has finished, so that the same command finds it again.
+    command_id = zlib.crc32(json.dumps([seeds, _essentials(config)]).encode())
+    unfinished = RunFolder.of(runs_dir, config).path.with_name(f".seeds-{command_id:08x}")
+    name = unfinished.read_text("utf-8") if "exp_name" not in given and unfinished.exists() else config.exp_name
+    configs = [config.changed({"seed": seed, "exp_name": f"{name}-seed{seed}"}) for seed in seeds]
     folders = [RunFolder.of(runs_dir, one) for one in configs]
-    for folder in folders:
-        refuse_if_taken(folder)
+    for one, folder in zip(configs, folders, strict=True):
+        if not (folder.config_path.exists() and _essentials(folder.read_config()) == _essentials(one)):
+            refuse_if_taken(folder)
+    if "exp_name" not in given:
+        unfinished.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(unfinished, str(name).encode())
 
     def start(one: Config) -> Process:
         return Process(lambda: partial(_train, runs_dir, eager, quiet), grace=SAVE_SECONDS, label=f"seed {one.seed}")
 
     failed = []
-    with Interrupts(), closing(side_by_side(start, configs, at_once, calls_each=1)) as runs:
-        for seed, run in zip(seeds, runs, strict=True):
-            if error := run.exception():
-                print(f"[seed {seed}] error: {error}", flush=True)
-                failed.append(f"seed {seed}")
+    try:
+        with Interrupts() as interrupts, closing(side_by_side(start, configs, at_once, calls_each=1)) as runs:
+            try:
+                for seed, run in zip(seeds, runs, strict=True):
+                    if error := run.exception():
+                        print(f"[seed {seed}] error: {error}", flush=True)
+                        failed.append(f"seed {seed}")
+            finally:
+                interrupts.stopping()
+    except KeyboardInterrupt:
+        waiting = [str(seed) for seed, folder in zip(seeds, folders, strict=True) if not folder.config_path.exists()]
+        unstarted = f" Not started: seed {', '.join(waiting)}." if waiting else ""
+        print(f"Interrupted.{unstarted} The same command finishes all the seeds.", file=sys.stderr)
+        raise
     if failed:
-        raise RunError(f"{', '.join(failed)} failed; the cause is above.")
+        raise RunError(f"{', '.join(failed)} failed; the cause is above. The same command tries again.")
+    unfinished.unlink(missing_ok=True)
     if not quiet:
         print(f"Compare them with: {command('compare', *(folder.path for folder in folders))}")
 
@@ -52,4 +73,12 @@ def train_seeds(
 def _train(runs_dir: Path, eager: bool, quiet: bool, config: Config) -> None:
     from ppo.agent import Agent
 
-    Agent(config, train_history_path=runs_dir, eager=eager, quiet=quiet).train()
+    if (folder := RunFolder.of(runs_dir, config)).config_path.exists():
+        Agent.resume(folder.path, eager=eager, quiet=quiet).train()
+    else:
+        Agent(config, train_history_path=runs_dir, eager=eager, quiet=quiet).train()
+
+
+def _essentials(config: Config) -> dict[str, Any]:
+    """The params that decide what is learned, but for the seed."""
+    return config.as_params() | dict.fromkeys(map(key_of, fields_that(Is.INCIDENTAL)))

@@ -1,12 +1,16 @@
 """Search for better params with Optuna, in a study that survives a kill."""
 
 import json
+import uuid
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
+
+import filelock
 
 from ppo.base import InputError, Interrupts, RunError, require
 from ppo.base.processes import CrashError, Process, side_by_side
@@ -19,6 +23,7 @@ from ppo.tools.search_space import Space, applied, read_space, suggest
 FORMAT_VERSION = 1
 REPORTS_PER_RUN = 4
 FINAL_EPISODES = 10
+TRIALS_BEFORE_PRUNING = 4
 TRIALS_PER_PROCESS = 8
 """Compiled programs are never freed, so a process is replaced after this many."""
 
@@ -31,6 +36,7 @@ class Search:
     """Every trial trains on the seeds 1 to this."""
     storage: str
     name: str
+    out: Path
 
     def open_study(self) -> Any:
         optuna = require("optuna", "search")
@@ -41,8 +47,6 @@ class Search:
             direction="maximize",
             load_if_exists=True,
             sampler=optuna.samplers.TPESampler(n_startup_trials=6, constant_liar=True),
-            # A slow starter may still win, so none is judged before half of its first run.
-            pruner=optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=REPORTS_PER_RUN // 2),
         )
 
 
@@ -57,7 +61,7 @@ def search(
     sqlalchemy = require("sqlalchemy", "search")
     out.mkdir(parents=True, exist_ok=True)
     url = storage or sqlalchemy.URL.create("sqlite", database=str(out.resolve() / "study.db")).render_as_string()
-    plan = Search(base.changed({"exp_name": None}), space, seeds, url, out.resolve().name if storage else "search")
+    plan = Search(base.changed({"exp_name": None}), space, seeds, url, out.resolve().name if storage else "search", out)
 
     with lock(out, "another search", "--out"), Interrupts():
         try:
@@ -69,7 +73,7 @@ def search(
         _check_same(study, plan, out)
         done = _take_up(study)
         print(f"Searching {', '.join(map(key_of, space))} in {out}: {done} of {trials} trials done.", flush=True)
-        _run_trials(plan, trials - done, jobs)
+        _run_trials(plan, study, trials - done, jobs)
         if not any(trial.state.name == "COMPLETE" for trial in study.trials):
             raise RunError("no trial finished; the causes are above.")
         best = applied(make_plan(plan.base).config, study.best_trial.user_attrs["chosen"]).as_params()
@@ -113,31 +117,54 @@ def _take_up(study: Any) -> int:
     return sum(trial.state.name in ("COMPLETE", "PRUNED") for trial in study.trials)
 
 
-def _run_trials(plan: Search, count: int, jobs: int) -> None:
-    trials = side_by_side(lambda _: Process(lambda: _run_trial), [plan] * count, jobs, TRIALS_PER_PROCESS)
+def _run_trials(plan: Search, study: Any, count: int, jobs: int) -> None:
+    tickets = [uuid.uuid4().hex for _ in range(count)]
+    trials = side_by_side(lambda _: Process(lambda: partial(_run_trial, plan)), tickets, jobs, TRIALS_PER_PROCESS)
     with closing(trials):
         try:
-            for trial in trials:
-                print(trial.result(), flush=True)
-        except CrashError as error:
-            raise RunError(f"a trial's process died. The same command goes on with the study.\n{error}") from None
+            for ticket, trial in zip(tickets, trials, strict=True):
+                try:
+                    print(trial.result(), flush=True)
+                except CrashError as error:
+                    _give_up(study, ticket, error)
         except KeyboardInterrupt:
             print("Interrupted. The same command goes on with the study.")
             raise
 
 
-def _run_trial(plan: Search) -> str:
+def _give_up(study: Any, ticket: str, error: CrashError) -> None:
+    """A trial whose process died is not tried again, since its params may be the cause."""
+    trial = next((one for one in study.trials if one.user_attrs.get("ticket") == ticket), None)
+    if trial is None:
+        raise RunError(f"a trial's process died. The same command goes on with the study.\n{error}")
+    study.tell(trial.number, state=require("optuna", "search").trial.TrialState.PRUNED, skip_if_finished=True)
+    print(f"Trial {trial.number}: failed: {str(error).splitlines()[-1]}", flush=True)
+
+
+def _run_trial(plan: Search, ticket: str) -> str:
     optuna, study = require("optuna", "search"), plan.open_study()
-    trial = study.ask()
-    chosen = suggest(trial, plan.space)
-    trial.set_user_attr("chosen", chosen)
+    with filelock.FileLock(plan.out / ".asking"):  # On SQLite, two processes could both claim one waiting trial.
+        trial = study.ask()
+    trial.set_user_attr("ticket", ticket)
+    trial.set_user_attr("chosen", chosen := suggest(trial, plan.space))
     try:
         outcome = f"score {study.tell(trial, _score(plan, trial, chosen)).value:,.2f}"
-    except (optuna.TrialPruned, RunError) as error:  # Params that diverge are merely bad ones.
+    except (optuna.TrialPruned, InputError, RunError) as error:  # Params that diverge or clash are merely bad ones.
         study.tell(trial, state=optuna.trial.TrialState.PRUNED)
-        outcome = f"pruned {error}".strip()
+        outcome = f"failed, and pruned: {error}" if str(error) else "pruned"
     shown = (f"{key_of(name)}={format(value, '.3g' if type(value) is float else '')}" for name, value in chosen.items())
     return f"Trial {trial.number}: {outcome}  {' '.join(shown)}"
+
+
+def is_behind(study: Any, step: int, score: float) -> bool:
+    """Whether the score is below the finished trials' median at this step.
+
+    Optuna's own pruner judges a trial by its best report so far, and so would spare one that has collapsed.
+    """
+    finished = [trial.intermediate_values for trial in study.trials if trial.state.name == "COMPLETE"]
+    earlier = [reports[step] for reports in finished if step in reports]
+    # A slow starter may still win, so none is judged before half of its first run.
+    return step >= REPORTS_PER_RUN // 2 and len(earlier) >= TRIALS_BEFORE_PRUNING and score < median(earlier)
 
 
 def _score(plan: Search, trial: Any, chosen: Mapping[str, Any]) -> float:
@@ -155,8 +182,8 @@ def _score(plan: Search, trial: Any, chosen: Mapping[str, Any]) -> float:
         step = REPORTS_PER_RUN * len(finals) + REPORTS_PER_RUN * statistics["steps"] // config.planned_steps
         if step not in reported and step > REPORTS_PER_RUN * len(finals) and statistics["score"] is not None:
             reported.add(step)
-            trial.report(fmean([*finals, statistics["score"]]), step)
-            if step < REPORTS_PER_RUN * plan.seeds and trial.should_prune():
+            trial.report(score := fmean([*finals, statistics["score"]]), step)
+            if step < REPORTS_PER_RUN * plan.seeds and is_behind(trial.study, step, score):
                 raise require("optuna", "search").TrialPruned
 
     for seed in range(1, plan.seeds + 1):

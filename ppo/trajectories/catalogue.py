@@ -116,5 +116,6 @@ def _as_json(array: Any) -> Snapshot:
 def _as_array(node: Snapshot) -> Any:
     if "$dtype" not in node:
         return node
-    values = np.array(node["values"]).astype(node["$dtype"])
+    texts = np.array(node["values"])
+    values = texts == "True" if node["$dtype"] == "bool" else texts.astype(node["$dtype"])
     return np.full(node["shape"], values[0]) if len(values) == 1 else values.reshape(node["shape"])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.base import Array, Location, RunError, Snapshot
+from ppo.base import Array, Location, RunError, Snapshot, expanded
 from ppo.base.backend import tf
 from ppo.storage import sync
 from ppo.trajectories.catalogue import Catalogue, checksum
@@ -73,7 +73,7 @@ def load_trajectories(folder: Location) -> tf.data.Dataset:
         episode = nested(flat)
         return episode | {"steps": tf.data.Dataset.from_tensor_slices(episode["steps"])}
 
-    return _flat_episodes(Catalogue.read(Path(folder).expanduser())).map(with_steps)
+    return _flat_episodes(Catalogue.read(expanded(folder))).map(with_steps)
 
 
 def read_episodes(catalogue: Catalogue) -> Iterator[dict[str, Array]]:

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ppo import RunError
-from tests.runs import toy, train, weights
+from tests.runs import agent, log, toy, train, weights
 
 
 def workers():
@@ -44,3 +44,26 @@ def test_restarts_are_bounded_and_end_with_the_traceback(at, restarts, message):
     with pytest.raises(RunError, match=rf"(?s){message}.*Traceback.*the simulator broke"):
         train(ENV_ID=toy("Faulty"), NUM_WORKERS=1, **params)
     assert workers() == []
+
+
+@pytest.mark.slow
+def test_a_frozen_worker_is_replaced_though_the_weights_do_not_fit_into_its_pipe(capsys):
+    def freeze(statistics):
+        if statistics["iterations"] == 1:
+            workers()[0].suspend()
+
+    made = agent(eager=True, NUM_WORKERS=1, WORKER_TIMEOUT=3, ACTOR_HU=[256, 256], EPISODE_STEPS=16, NUM_ITERATIONS=2)
+    made.train(freeze)
+    assert capsys.readouterr().err.count("Replacing it") == 1
+    assert (made.statistics["iterations"], workers()) == (2, [])
+
+
+@pytest.mark.parametrize("is_lasting", [False, True])
+@pytest.mark.slow
+def test_an_evaluation_that_hangs_is_timed_out_and_training_goes_on(is_lasting, tmp_path):
+    # Only an evaluation's copy lives to make 100 steps.
+    kwargs = {"fault": "hang", "marker": None if is_lasting else str(tmp_path / "once")}
+    params = {"NUM_WORKERS": 1, "WORKER_TIMEOUT": 3, "EPISODE_STEPS": 16, "NUM_ITERATIONS": 1, "EVAL_EVERY": 1}
+    made = train(tmp_path, eager=True, ENV_ID=toy("Faulty"), ENV_KWARGS=kwargs, EVAL_EPISODES=1, **params)
+    assert "time.sleep(600)" in (made.run_dir / "train.log").read_text()
+    assert (len(log(made.run_dir, "eval")), workers()) == (0 if is_lasting else 1, [])

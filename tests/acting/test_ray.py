@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
-from ppo import load_policy
+from ppo import InputError, load_policy
+from ppo.acting.ray_workers import connected
 from tests.killing import wait_until
 from tests.run.test_faults import are_gone
 from tests.runs import ROOT, SHORT, log, toy, train
@@ -142,3 +143,30 @@ def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
         for host in hosts:
             host.kill()
     assert load_policy(run).act([1]) == pytest.approx([-0.5, 0.5], abs=0.3)
+
+
+@pytest.mark.slow
+def test_restarts_on_ray_are_counted_and_the_users_modules_are_found(hosts, tmp_path):
+    (tmp_path / "task").mkdir()
+    shutil.copy(ROOT / "tests" / "toys.py", tmp_path / "task" / "beside.py")
+    lazy = "def make(**options):\n    import beside\n\n    return beside.Faulty(**options)\n"
+    (tmp_path / "task" / "mine.py").write_text(lazy)
+    params = {"ENV_ID": "task/mine.py:make", "ENV_KWARGS": {"fault": "die"}, "RAY_ADDRESS": "local"}
+    trainer = start_training(hosts[0], tmp_path, params | {"NUM_WORKERS": 1, "MAX_WORKER_RESTARTS": 0}, stdout=-1)
+    assert "MAX_WORKER_RESTARTS (0) is spent" in trainer.communicate(timeout=240)[1]
+    assert (trainer.returncode, len(log(tmp_path / "runs" / "make" / "test", "loss"))) == (1, 1)
+
+
+def test_joining_uploads_only_ppo_and_a_mismatch_shows_both_versions(monkeypatch):
+    import ray
+
+    def init(address, runtime_env, **_):
+        seen.update(runtime_env, under_uv=ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV)
+        ray._private.utils.check_version_info({"ray_version": "1.2.3", "python_version": "3.11.0"}, address)
+
+    seen = {}
+    monkeypatch.setattr(ray, "init", init)  # Nothing is contacted.
+    monkeypatch.setattr("ppo.acting.ray_workers.check_cluster", lambda _: None)
+    with pytest.raises(InputError, match=rf"1\.2\.3.*3\.11\.0.*{ray.__version__}"), connected("127.0.0.1:9"):
+        pass
+    assert (seen["under_uv"], "working_dir" in seen) == (False, False)

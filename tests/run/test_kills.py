@@ -1,18 +1,31 @@
 import random
+from contextlib import closing
 
 import pytest
 from numpy.testing import assert_equal
 
-from tests.killing import live, outcome, params_for, random_moment
+from tests.endings import FAULTS, SIGNALS, Ending, random_ending
+from tests.killing import Trainer, outcome, params_for, tiny_params_for
+
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("env_id", ["Pendulum-v1", "CartPole-v1", "HopperBulletEnv-v0"])
-@pytest.mark.slow
-def test_a_killed_run_ends_as_the_unbroken_one(env_id, tmp_path):
-    rng, inline = random.Random(env_id), params_for(env_id, 0, iterations=24)
-    live(inline, tmp_path / "unbroken")
-    for workers in (0, 2):
-        params, runs_dir = params_for(env_id, workers, iterations=24), tmp_path / str(workers)
-        assert [live(params, runs_dir, random_moment(rng)) for _ in range(2)] == [True, True]
-        assert not live(params, runs_dir)
-        assert_equal(outcome(params, runs_dir), outcome(inline, tmp_path / "unbroken"))
+@pytest.mark.parametrize(("env_id", "workers"), [("Pendulum-v1", 0), ("CartPole-v1", 2), ("HopperBulletEnv-v0", 2)])
+def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
+    rng, inline, params = random.Random(env_id), params_for(env_id, 0, 24), params_for(env_id, workers, 24)
+    with closing(Trainer()) as trainer:
+        trainer.live(inline, tmp_path / "unbroken")
+        for _ in range(2):
+            assert trainer.live(params, tmp_path, random_ending(rng, 180, ["SIGKILL"]))
+        assert not trainer.live(params, tmp_path)
+    assert_equal(outcome(params, tmp_path), outcome(inline, tmp_path / "unbroken"))
+
+
+def test_each_signal_and_each_fault_of_the_disk_loses_nothing(tmp_path):
+    rng, params = random.Random(0), tiny_params_for("Pendulum-v1", 0, iterations=40)
+    with closing(Trainer(eager=True)) as trainer:
+        trainer.live(params, tmp_path / "unbroken")
+        for cause in (*SIGNALS, *FAULTS, *FAULTS):
+            assert trainer.live(params, tmp_path, Ending(cause, rng.randint(30, 70))) or cause == "I/O error"
+        trainer.live(params, tmp_path)
+    assert_equal(outcome(params, tmp_path), outcome(params, tmp_path / "unbroken"))

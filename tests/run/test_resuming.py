@@ -134,3 +134,53 @@ def test_a_run_goes_on_after_a_release_has_added_a_column(run, trained, monkeypa
     assert list(log(run, "loss").novel.fillna(0)) == [0] * 8 + [7] * 2
     assert resumed.critic_loss_history[:8] == trained.critic_loss_history
     assert not list(run.glob("*edited*"))
+
+
+@pytest.mark.parametrize("limit", [100, 4])
+@pytest.mark.slow
+def test_rewards_that_do_not_repeat_are_mentioned_even_between_episodes(limit, tmp_path, capsys):
+    params = {"EPISODE_STEPS": 16, "NUM_ITERATIONS": 1, "MAX_EPISODE_STEPS": limit, "ISOLATE_ENVS": None}
+    run = train(tmp_path, eager=True, ENV_ID=toy("NoisyRewards"), **params).run_dir
+    capsys.readouterr()
+    resume(run, changes={"NUM_ITERATIONS": 2, "ACTOR_LR": 0.1, "CRITIC_LR": 0.1}, eager=True)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "does not repeat" in line
+
+
+def test_another_library_version_is_mentioned(run, capsys):
+    record = json.loads((run / "run_config.json").read_text())
+    record["library versions"]["numpy"] = "1.0"
+    (run / "run_config.json").write_text(json.dumps(record))
+    resume(run)
+    assert f"not go on exactly as it would have: numpy was 1.0 and is {np.__version__}." in capsys.readouterr().err
+
+
+def test_the_chosen_checkpoint_is_the_one_that_plays(run):
+    def score(checkpoint):
+        return evaluate_run(run, Viewing(1, render=False), checkpoint, None)["mean"]
+
+    played = Agent.resume(run, checkpoint="iteration-000006", quiet=True).test(1, render=False)["mean"]
+    assert played == score("iteration-000006") != score(None)
+
+
+@pytest.mark.parametrize("donor", ["", "policy.npz"])
+@pytest.mark.parametrize(
+    ("key", "value"), [("ACTIVATION", "tanh"), ("NORMALIZE_OBSERVATIONS", False), ("LAYER_NORM", True)]
+)
+def test_weights_that_would_compute_something_else_are_refused_by_name(run, donor, key, value):
+    with pytest.raises(InputError, match=f"(?i)INIT_FROM: .*{key.removeprefix('LAYER_')}"):
+        agent(INIT_FROM=str(run / donor), **{key: value})
+
+
+@pytest.mark.parametrize("source", ["run", "format-1"])
+def test_defaults_follow_a_key_that_is_changed_on_resuming(source, run, tmp_path):
+    if source != "run":
+        run = shutil.copytree(ROOT / "tests" / "data" / source, tmp_path / "old")
+    config = Agent.resume(run, changes={"LOSS": "impala"}).config
+    assert (config.lambda_, config.entropy_loss_coef, config.normalize_advantages) == (1, 0.01, False)
+
+
+@pytest.mark.slow
+def test_a_key_that_was_given_stays_even_if_it_equalled_its_default(tmp_path):
+    run = train(tmp_path, eager=True, LAMBDA=0.9, EPISODE_STEPS=16, NUM_ITERATIONS=1).run_dir
+    assert Agent.resume(run, changes={"LOSS": "impala"}).config.lambda_ == 0.9

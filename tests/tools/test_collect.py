@@ -16,6 +16,7 @@ from ppo.envs import EnvSource, probe
 from ppo.playing import Player, likelihood
 from ppo.tools.collect import collect
 from ppo.tools.collect_options import Options, resolve
+from ppo.trajectories.catalogue import Catalogue
 from tests.acting.policies import fixed_policy
 from tests.killing import wait_until
 from tests.runs import ROOT, toy
@@ -152,3 +153,8 @@ def make():
     arguments = ["--policy", "random", "--env", "task.py:make", "--out", "out", "--episodes", 1]
     script("collect", *arguments, status=2)
     assert '"seed": 0' in script("collect", *arguments, "--assets", "models", "--debug").stdout
+
+
+def test_a_box_of_booleans_comes_back_as_it_was(tmp_path):
+    collect(Options("random", env=toy("Switches")), tmp_path, episodes=1)
+    assert Catalogue.read(tmp_path).spaces.observation == gymnasium.spaces.Box(0, 1, (2,), bool)

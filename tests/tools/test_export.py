@@ -1,8 +1,10 @@
 import json
+import math
 import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 from numpy.testing import assert_allclose
 
@@ -11,7 +13,7 @@ from ppo.base.activations import ACTIVATIONS
 from ppo.policy.layers import plain
 from ppo.storage.archive import save_archive
 from ppo.tools.export import FORMATS, export, open_model
-from tests.runs import SHORT, agent, toy
+from tests.runs import ROOT, SHORT, agent, toy
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,30 @@ def test_each_activation_exports_as_the_keras_actor_computes_it(activation, kind
     expected = np.clip(2 * made.actor(observations)[1].mean(), -2, 2)  # Pendulum's torque lies between -2 and 2.
     assert (np.abs(expected) < 2).sum() > 10
     assert_allclose(*open_model(kind, out)({"observation": observations}).values(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.slow
+def test_a_body_exports_as_numpy_computes_it(kind, tmp_path):
+    params = {"ACTOR_BODY": f"{ROOT}/tests/own_networks.py:documented", "ACTOR_HU": [], "NORMALIZE_OBSERVATIONS": False}
+    made, rng = agent(**params), np.random.default_rng(0)
+    made.actor.set_weights([rng.uniform(0.1 if w.ndim == 1 else -0.4, 0.3, w.shape) for w in made.actor.get_weights()])
+    save_archive(tmp_path / "policy.npz", "policy", made._run.learner.policy().snapshot())
+    (tmp_path / "run_config.json").write_text(json.dumps(SHORT | params))
+    export(tmp_path, kind, out := tmp_path / f"model{FORMATS[kind][1]}")
+
+    def gelu(x):
+        return x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2
+
+    observations = rng.normal(size=(50, 3)).astype("f")
+    variables = {name: value.numpy() for name, value in made.actor.named_variables().items()}
+    k1, b1, g2, b2, mean, variance, g3, b3, k4, b4 = (value for name, value in variables.items() if "body" in name)
+    x = (gelu(observations @ k1 + b1) - mean) / np.sqrt(variance + 1e-3) * g2 + b2
+    x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-3) * g3 + b3
+    expected = 2 * (gelu(x @ k4 + b4) @ variables["output/kernel"] + variables["output/bias"])
+    assert_allclose(*open_model(kind, out)({"observation": observations}).values(), expected, atol=1e-5)
+    if kind == "onnx":
+        assert {one.domain: one.version for one in onnx.load(out).opset_import}[""] == 15
 
 
 @pytest.mark.slow

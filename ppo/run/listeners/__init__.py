@@ -7,5 +7,6 @@ from ppo.run.listeners.plots import Plots
 from ppo.run.listeners.progress import Progress
 from ppo.run.listeners.saves import Saves
 
-# In the order in which they are told. Whatever changes the run or its logs comes before `Saves`.
+# In the order in which they are told. Whatever changes the run or its logs comes before `Saves`, and whatever
+# only shows it comes after, so that it cannot hold up a save.
 LISTENERS = (Evaluations, Logs, Saves, Plots, Progress)

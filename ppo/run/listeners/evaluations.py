@@ -1,31 +1,62 @@
-"""Score the deterministic policy every `EVAL_EVERY` iterations, on the same seeds each time, and keep the best."""
+"""Score the deterministic policy every `EVAL_EVERY` iterations, on the same seeds each time, and keep the best.
+
+An evaluation is first noted as due, and that is saved with the iteration. So an interrupt in the middle of one loses no
+training, and a resume does it again.
+"""
+
+from dataclasses import replace
 
 from ppo.base import Stream, derive
+from ppo.base.processes import CrashError, HangError
 from ppo.envs import Env
-from ppo.playing import Player, describe, play, summarise
+from ppo.playing import Player, Results, describe, play, summarise
+from ppo.policy import Policy
 from ppo.run.listeners.listener import Listener, Record
+from ppo.run.listeners.logs import add_row
 
 
 class Evaluations(Listener):
     _env: Env | None = None
 
+    def on_start(self) -> None:
+        self._source = self.run.plan.source
+        if self.config.num_workers and not self._source.is_stock:  # As in a worker, a hang or a crash is then survived.
+            self._source = replace(self._source, is_isolated=True)
+
     def on_iteration(self, record: Record) -> None:
-        run, config, counters = self.run, self.config, self.run.counters
-        if not config.eval_every or (counters.iterations % config.eval_every and not run.is_finished):
-            return
-        source = run.plan.source
-        self._env, policy = self._env or source.make(), run.learner.policy()
-        seeds = (derive(run.plan.task.seed, Stream.EVALUATION, index) for index in range(config.eval_episodes))
-        player = Player(policy.spaces, policy)
-        results = record.evaluation = summarise(
-            [one for seed in seeds for one in play(source, self._env, player, seed)]
-        )
-        self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
-        counters.evaluations += 1
-        if not run.best or results["mean"] >= run.best["mean"]:
-            run.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
+        every, counters = self.config.eval_every, self.run.counters
+        counters.is_evaluation_due = bool(every) and (counters.iterations % every == 0 or self.run.is_finished)
+
+    def after_iteration(self) -> None:
+        run, counters = self.run, self.run.counters
+        is_due, counters.is_evaluation_due = counters.is_evaluation_due and self.config.eval_every, False
+        if is_due and (results := self._results(policy := run.learner.policy())):
+            if self.writer:
+                row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
+                add_row(self.writer, "eval", counters.evaluations, counters, row | {"iteration": counters.iterations})
+            counters.evaluations += 1
+            if not run.best or results["mean"] >= run.best["mean"]:
+                run.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
+            self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
 
     def close(self) -> None:
-        if self._env:
-            self._env.close()
-        self._env = None
+        env, self._env = self._env, None
+        if env:
+            env.close()
+
+    def _results(self, policy: Policy, is_retry: bool = False) -> Results | None:
+        """A copy in a process of its own gets a second try. If that hangs too, training goes on without a result."""
+        seed, source, player = self.run.plan.task.seed, self._source, Player(policy.spaces, policy)
+        try:
+            self._env = self._env or source.make()
+            seeds = (derive(seed, Stream.EVALUATION, index) for index in range(self.config.eval_episodes))
+            return summarise([episode for one in seeds for episode in play(source, self._env, player, one)])
+        except CrashError as error:
+            if not source.is_isolated or (is_retry and not isinstance(error, HangError)):
+                raise
+            what = "hung past WORKER_TIMEOUT" if isinstance(error, HangError) else "crashed"
+            self.console.warn(
+                f"Warning: the evaluation {what}. {'Skipping it' if is_retry else 'Trying again'}.", str(error)
+            )
+            self.close()
+            return None if is_retry else self._results(policy, is_retry=True)

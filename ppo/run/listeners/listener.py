@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ppo.base import Episode
 from ppo.memory import Rollout
-from ppo.playing import Results
 from ppo.reporting.console import Console
 from ppo.run.home import Home
 from ppo.run.run import Run
@@ -20,7 +19,6 @@ class Record:
     """The episodes that ended, each with the run's steps at its end."""
     figures: dict[str, float]
     """The update's losses and rates, and where the time went."""
-    evaluation: Results | None = None
 
 
 class Listener:
@@ -33,13 +31,16 @@ class Listener:
         """Before the first iteration."""
 
     def on_iteration(self, record: Record) -> None:
-        """The run has already counted this iteration."""
+        """The run has counted this iteration. Interrupts wait for this, so it is for quick work only."""
+
+    def after_iteration(self) -> None:
+        """Once every listener has had the record. This may take long, and may be interrupted."""
 
     def on_finish(self) -> None:
         """The run has reached its end, or the callback has stopped it."""
 
-    def on_failure(self, can_write: bool) -> None:
-        """An error or an interrupt is ending the run. `can_write` is false if the disk is full."""
+    def on_failure(self) -> None:
+        """An error or an interrupt is ending the run."""
 
     def close(self) -> None:
         """Always called, last."""

@@ -5,8 +5,10 @@ need not change: the log gains the column at its end, also in a run that was sta
 """
 
 from ppo.run.listeners.listener import Listener, Record
+from ppo.run.run import Counters
 from ppo.storage import RECENT_EPISODES
 from ppo.storage.logs import Cell
+from ppo.storage.writer import RunWriter
 
 COLUMNS = {
     "loss": (
@@ -32,17 +34,15 @@ class Logs(Listener):
         self.writer.logs["score"].append(counters.episodes - len(episodes), episodes)
         row = record.figures | {"score": history.scores.recent(RECENT_EPISODES), "success_rate": history.success_rate()}
         row |= {"policy_lag": float(rollout.lags[~rollout.is_dropped].mean())}
-        self._add("loss", counters.iterations, row | {"queue_depth": rollout.queue_depth, "dropped": rollout.dropped})
-        if results := record.evaluation:
-            row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
-            self._add("eval", counters.evaluations, row | {"iteration": counters.iterations})
+        row |= {"queue_depth": rollout.queue_depth, "dropped": rollout.dropped}
+        add_row(self.writer, "loss", counters.iterations - 1, counters, row)
 
-    def _add(self, log: str, count: int, row: dict[str, Cell]) -> None:
-        assert self.writer
-        steps, row = self.run.counters.steps, row | {"seconds": round(self.run.counters.seconds, 3)}
-        self.writer.logs[log].append(count - 1, [row | {"steps": steps}])
-        prefix = "train" if log == "loss" else log
-        self.writer.events.add(steps, {f"{prefix}/{name.replace(' ', '_')}": cell for name, cell in row.items()})
+
+def add_row(writer: RunWriter, log: str, index: int, counters: Counters, row: dict[str, Cell]) -> None:
+    """To a log and to TensorBoard, with the run's steps and seconds."""
+    row, prefix = row | {"seconds": round(counters.seconds, 3)}, "train" if log == "loss" else log
+    writer.logs[log].append(index, [row | {"steps": counters.steps}])
+    writer.events.add(counters.steps, {f"{prefix}/{name.replace(' ', '_')}": cell for name, cell in row.items()})
 
 
 def _whole(number: float | None) -> Cell:

@@ -4,7 +4,7 @@ import math
 import time
 
 from ppo.reporting.curves import Curve, as_image, draw
-from ppo.run.listeners.listener import Listener, Record
+from ppo.run.listeners.listener import Listener
 
 PLOT_SECONDS = 20.0
 
@@ -14,7 +14,7 @@ class Plots(Listener):
         history, self._due = self.run.history, -math.inf
         self._curves = [Curve(series) for series in (history.scores, history.actor_losses, history.critic_losses)]
 
-    def on_iteration(self, record: Record) -> None:
+    def after_iteration(self) -> None:
         is_due = self.run.counters.iterations % self.config.plot_interval == 0 or time.monotonic() >= self._due
         if is_due and not self.run.is_finished:
             self.on_finish()

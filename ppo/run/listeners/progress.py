@@ -11,8 +11,12 @@ class Progress(Listener):
         self.run.pace.restart()
 
     def on_iteration(self, record: Record) -> None:
+        self.run.pace.add(len(record.rollout))
+
+    def after_iteration(self) -> None:
         run, history = self.run, self.run.history
-        run.pace.add(len(record.rollout))
+        if not run.pace.rate:  # A resume has caught up with an evaluation, and has yet to collect.
+            return
         scores = history.scores.recent(RECENT_EPISODES), history.success_rate()
         self.console.show_status(Status(run.counters.steps, self.config.planned_steps, *scores, run.pace.rate))
 
@@ -24,5 +28,5 @@ class Progress(Listener):
         home = None if run.plan.env_from_python else self.home
         console.say(f"Watch it with: {command('evaluate', home.folder.path) if home else 'agent.test()'}")
 
-    def on_failure(self, can_write: bool) -> None:
+    def on_failure(self) -> None:
         self.console.end_status()

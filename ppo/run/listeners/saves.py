@@ -3,6 +3,7 @@
 import math
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from ppo.run.listeners.listener import Listener, Record
@@ -16,9 +17,15 @@ class Saves(Listener):
 
     def on_start(self) -> None:
         self._mark()
+        if self.writer and self.writer.has_set_aside:  # policy.npz is still that of the later iterations.
+            self._save()
 
     def on_iteration(self, record: Record) -> None:
         self._mark()
+
+    def after_iteration(self) -> None:
+        if self._marked[0]["counters"]["is_evaluation_due"]:  # It has been done since.
+            self._mark()
         iterations, every = self.run.counters.iterations, self.config.save_every
         is_best = self.run.best and self.run.best["iteration"] == iterations
         if is_best or (every and iterations % every == 0) or time.monotonic() >= self._due:
@@ -27,29 +34,33 @@ class Saves(Listener):
     def on_finish(self) -> None:
         self._save()
 
-    def on_failure(self, can_write: bool) -> None:
+    def on_failure(self) -> None:
         snapshot, position, lengths = self._marked
         self.run.restore(snapshot)
         self.run.history.keep(*lengths)
-        if self.home:
+        if self.home and self.writer:
             self.home.position = position
-        if self.writer and self.run.counters.iterations and can_write:
-            self.writer.restore(position)
-            self._save()
+            try:
+                self.home.follow(self.run, self.writer)
+                self._save()
+            except OSError as error:
+                self.run.save_failure = error.strerror or str(error)
+            with suppress(OSError):  # A resume cuts the logs back too.
+                self.writer.restore(position)
 
     def _mark(self) -> None:
         """Remember the run and its logs as they are now, between two iterations."""
-        position = self.writer.snapshot() if self.writer else None
+        position = self.writer.snapshot() if self.writer else {}
         self._marked = (self.run.snapshot(), position, self.run.history.lengths())
         if self.home:
             self.home.position = position
 
     def _save(self) -> None:
-        if not self.writer:
+        if not (self.writer and self.run.counters.iterations):
             return
         began, run = time.monotonic(), self.run
         policy = run.learner.policy().snapshot()
-        self.writer.save_checkpoint(run.snapshot() | {"policy": policy})
+        self.writer.save_checkpoint(self._marked[0] | {"policy": policy}, self._marked[1])
         run.saved_iterations = run.counters.iterations
         self.writer.save_policies(policy, run.best)
         for name, network in run.learner.networks.items():

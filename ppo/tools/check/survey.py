@@ -18,7 +18,7 @@ from ppo.base import Episode, accepts
 from ppo.base.processes import heartbeat
 from ppo.envs import EnvSource, blame, time_limit_of
 from ppo.envs.group import size_of
-from ppo.envs.tracing import Script, are_alike, trace
+from ppo.envs.tracing import Script, are_alike, repeats, trace
 from ppo.playing import Player, Turn, play
 from ppo.spaces import KEY, Spaces, name_of, part_of
 
@@ -135,20 +135,13 @@ def _numbers_in(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def _compare_tries(env: Any, found: Survey) -> None:
-    def tried(seed: int, action_seed: int, fixes_globals: bool, steps: int = 40) -> list[Any]:
-        return trace(Script(env, seed, action_seed, fixes_globals), steps, 1.0, lambda _: heartbeat())
+    def tried(seed: int, action_seed: int, steps: int) -> list[Any]:
+        return trace(Script(env, seed, action_seed), steps, 1.0)
 
-    def repeats(fixes_globals: bool) -> bool:
-        first, _, again = (tried(seed, seed, fixes_globals) for seed in (1, 2, 1))
-        return are_alike(first, again, tolerance=1e-4)
-
-    found.repeats = repeats(fixes_globals=False)
-    found.repeats_with_globals = found.repeats or repeats(fixes_globals=True)
+    found.repeats = repeats(env, tolerance=1e-4)
+    found.repeats_with_globals = found.repeats or repeats(env, fixes_globals=True, tolerance=1e-4)
     if found.repeats_with_globals:
-        pairs = (
-            (tried(seed, 1, True, steps), tried(seed, 2, True, steps))
-            for seed, steps in ((1, 40), (2, STEPS), (3, STEPS))
-        )
+        pairs = ((tried(seed, 1, steps), tried(seed, 2, steps)) for seed, steps in ((1, 40), (2, STEPS), (3, STEPS)))
         found.actions_matter = not all(are_alike(*pair) for pair in pairs)
 
 

@@ -1,0 +1,45 @@
+"""Carry the user's files to a Ray node, which may be another machine."""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
+
+from ppo.base import InFile
+from ppo.base.user_code import is_users
+from ppo.envs import EnvSource, user_files
+
+
+class UsersCode:
+    def __init__(self, source: EnvSource) -> None:
+        self._files = user_files(source)
+        folders = (Path(folder).resolve() for folder in sys.path)
+        self._folders = [str(folder) for folder in folders if is_users(f"{folder}/")]
+
+    def install(self) -> None:
+        """On the node. The trainer's own folders come first, where they exist, for any files that were not sent."""
+        self._scratch = tempfile.TemporaryDirectory()
+        for name, content in self._files.items():
+            (path := Path(self._scratch.name, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        sys.path += [*filter(self._is_current, self._folders), self._scratch.name]
+
+    def relocated(self, source: EnvSource) -> EnvSource:
+        """With each file that this machine lacks, or has in another version, replaced by the one that was sent."""
+        wrappers = tuple(replace(wrapper, maker=self._found(wrapper.maker)) for wrapper in source.wrappers)
+        return replace(source, maker=self._found(source.maker), wrappers=wrappers)
+
+    def _found(self, maker: Any) -> Any:
+        if isinstance(maker, EnvSpec):
+            return replace(maker, entry_point=self._found(maker.entry_point))
+        if not (isinstance(maker, InFile) and isinstance(maker.place, Path) and maker.place.name in self._files):
+            return maker
+        is_here = maker.place.is_file() and self._is_current(str(maker.place.parent))
+        return maker if is_here else replace(maker, place=Path(self._scratch.name, maker.place.name))
+
+    def _is_current(self, folder: str) -> bool:
+        paths = {Path(folder, name): content for name, content in self._files.items()}
+        return all(path.read_bytes() == content for path, content in paths.items() if path.is_file())
