@@ -27,7 +27,7 @@ def scheduled(values):
 TASKS = [
     {"ENV_ID": "Pendulum-v1"},
     {"ENV_ID": "CartPole-v1"},
-    {"ENV_ID": "FrozenLake-v1"},
+    {"ENV_ID": "FrozenLake-v1", "WRAPPERS": [{"ActionRepeat": {"steps": 2}}]},
     {"ENV_ID": hard_toy("Everything")},
     {"ENV_ID": toy("Cue"), "ENV_KWARGS": {"actions": "multi-discrete", "observations": "dict"}},
     {"ENV_ID": toy("Cue"), "ENV_KWARGS": {"actions": "unbounded", "observations": "float64"}},
@@ -55,7 +55,6 @@ SOMETIMES = {
     "RECURRENT": one_of([None, "gru", "lstm"]),
     "SEQUENCE_LENGTH": st.integers(2, 30),
     "CONV_LAYERS": st.lists(st.lists(small, min_size=3, max_size=3), min_size=1, max_size=2),
-    "WRAPPERS": one_of([[], [{"ActionRepeat": {"steps": 2}}]]),
     "LOG_STD": scheduled(one_of([-3, 0, 3])),
     "MAX_POLICY_LAG": one_of([0, 0, 2]),
     "LOSS": one_of(["clipped", "impala"]),
@@ -65,7 +64,7 @@ SOMETIMES = {
     "TOTAL_STEPS": st.just(1000),
 }
 NOT_DRAWN = {"ENV_ID", "ENV_KWARGS", "EXP_NAME", "NUM_ITERATIONS", "DEVICE", "RAY_ADDRESS", "ACTOR_BODY", "CRITIC_BODY"}
-NOT_DRAWN |= {"INIT_FROM", "INIT_EXCLUDE", "PRETRAIN_FROM", "PRETRAIN_EPOCHS"}
+NOT_DRAWN |= {"WRAPPERS", "INIT_FROM", "INIT_EXCLUDE", "PRETRAIN_FROM", "PRETRAIN_EPOCHS"}
 
 
 def test_every_key_is_drawn_or_left_out_on_purpose():

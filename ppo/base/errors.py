@@ -1,6 +1,7 @@
 """The two kinds of failure that users see as one message, with no traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable, Mapping
 
 
@@ -27,3 +28,9 @@ def did_you_mean(word: str, choices: Iterable[str] | Mapping[str, str], likeness
     names = choices if isinstance(choices, Mapping) else {choice.lower(): choice for choice in choices}
     near = difflib.get_close_matches(word.lower()[:100], names, 1, likeness)
     return f" Did you mean {names[near[0]]}?" if near else ""
+
+
+def is_bad_path(error: OSError) -> bool:
+    """Whether the fault lies with the path that the user gave, and not with the machine."""
+    names = ("ENOENT", "ENOTDIR", "EISDIR", "EEXIST", "EACCES", "EPERM", "EROFS", "ENAMETOOLONG", "ELOOP")
+    return errno.errorcode.get(error.errno or 0) in names

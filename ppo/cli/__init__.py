@@ -1,6 +1,5 @@
 """The `ppo` command. Each subcommand imports what it needs only when it runs."""
 
-import errno
 import io
 import sys
 
@@ -8,6 +7,7 @@ import typer
 
 from ppo.base import InputError, RunError
 from ppo.base.closed_output import forgive_closed_output
+from ppo.base.errors import is_bad_path
 from ppo.cli import check, collect, compare, evaluate, export, plot, search, train
 
 _COMMANDS = (
@@ -21,7 +21,6 @@ _COMMANDS = (
     export.export,
 )
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
-_BAD_PATHS = ("ENOENT", "ENOTDIR", "EISDIR", "EEXIST", "EACCES", "EPERM", "EROFS", "ENAMETOOLONG", "ELOOP")
 
 
 def main(only: str | None = None) -> None:
@@ -46,11 +45,10 @@ def main(only: str | None = None) -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
-        is_bad_path = errno.errorcode.get(error.errno or 0) in _BAD_PATHS
         place = f"{error.filename}: " if error.filename else ""
-        remedy = " Check the path and its permissions." * is_bad_path
+        remedy = " Check the path and its permissions." * is_bad_path(error)
         print(f"error: {place}{error.strerror or error}.{remedy}", file=sys.stderr)
-        sys.exit(2 if is_bad_path else 1)
+        sys.exit(2 if is_bad_path(error) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
 

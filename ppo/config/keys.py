@@ -120,7 +120,8 @@ class Config(BaseModel):
     """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, with the
     exceptions under "What changes the result", nothing else."""
     worker_timeout: float | None = key(600.0, _POSITIVE, Is.INCIDENTAL)
-    """Seconds without a step before a worker counts as hung. `null` waits for ever."""
+    """Seconds without a step before a worker, or a copy in a process of its own, counts as hung. `null` waits
+    for ever."""
     max_worker_restarts: int = key(10, whole(0), Is.INCIDENTAL)
     """How many crashed or hung workers are replaced before the run gives up."""
     batch_envs: bool = key(True, flag)

@@ -7,6 +7,7 @@ from pathlib import Path
 import filelock
 
 from ppo.base import InputError, command
+from ppo.base.errors import is_bad_path
 from ppo.storage.atomic import holds_anything
 from ppo.storage.run_folder import RunFolder
 
@@ -25,12 +26,14 @@ def claim(folder: RunFolder, may_rename: bool) -> tuple[RunFolder, ExitStack]:
     """An empty folder for a new run, locked: this one or, if we `may_rename`, one with a number added."""
     renamed = (RunFolder(Path(f"{folder.path}_{number}")) for number in itertools.count(2))
     for candidate in itertools.chain([folder], renamed if may_rename else ()):
-        if holds_anything(candidate.path):
-            continue
         try:
+            if holds_anything(candidate.path):
+                continue
             candidate.path.mkdir(parents=True, exist_ok=True)
             held = lock(candidate.path)
-        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        except OSError as error:
+            if not is_bad_path(error):
+                raise
             raise InputError(f"cannot make {candidate.path}: {error.strerror}. Choose another --runs-dir.") from None
         except InputError:
             if may_rename:

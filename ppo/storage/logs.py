@@ -75,19 +75,19 @@ class Log:
         is_ours = _came_from(public, master) or (public.startswith(text) and not master.startswith(text))
         if not is_ours:
             self._keep_aside(public, "edited")
-        write_whole(self.master, text)
-        self._held = self.master.open("rb")
         self._columns = _HEADER.findall(text)[-1].decode().split(",")[1:]
         self._size, self._crc, self._as_left = len(text), zlib.crc32(text), None
-        self._publish(b"", is_ours=True)
+        self._publish(text, is_whole=True)  # First: after a kill, rows that the master lacks would pass for an edit.
+        write_whole(self.master, text)
+        self._held = self.master.open("rb")
 
-    def _publish(self, text: bytes, is_ours: bool = False) -> None:
+    def _publish(self, text: bytes, is_whole: bool = False) -> None:
         try:
             if not self._is_locked and self._as_left and self._as_left == _signature(self.public):
                 _append(self.public, text)
             else:
-                master = self.master.read_bytes()
-                if not is_ours and not _came_from(public := _content(self.public), master):
+                master = text if is_whole else self.master.read_bytes()
+                if not is_whole and not _came_from(public := _content(self.public), master):
                     self._keep_aside(public, "edited")
                 write_whole(self.public, as_table(master))
             self._as_left, self._is_locked = _signature(self.public), False

@@ -41,8 +41,8 @@ def train_seeds(
     for one, folder in zip(configs, folders, strict=True):
         if not (folder.config_path.exists() and _essentials(folder.read_config()) == _essentials(one)):
             refuse_if_taken(folder)
+    unfinished.parent.mkdir(parents=True, exist_ok=True)
     if "exp_name" not in given:
-        unfinished.parent.mkdir(parents=True, exist_ok=True)
         write_whole(unfinished, str(name).encode())
 
     def start(one: Config) -> Process:

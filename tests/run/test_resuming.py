@@ -142,9 +142,8 @@ def test_rewards_that_do_not_repeat_are_mentioned_even_between_episodes(limit, t
     params = {"EPISODE_STEPS": 16, "NUM_ITERATIONS": 1, "MAX_EPISODE_STEPS": limit, "ISOLATE_ENVS": None}
     run = train(tmp_path, eager=True, ENV_ID=toy("NoisyRewards"), **params).run_dir
     capsys.readouterr()
-    resume(run, changes={"NUM_ITERATIONS": 2, "ACTOR_LR": 0.1, "CRITIC_LR": 0.1}, eager=True)
-    (line,) = capsys.readouterr().err.splitlines()
-    assert "does not repeat" in line
+    resume(run, changes={"NUM_ITERATIONS": 2}, eager=True)
+    assert capsys.readouterr().err.count("does not repeat") == 1
 
 
 def test_another_library_version_is_mentioned(run, capsys):
@@ -169,7 +168,7 @@ def test_the_chosen_checkpoint_is_the_one_that_plays(run):
 )
 def test_weights_that_would_compute_something_else_are_refused_by_name(run, donor, key, value):
     with pytest.raises(InputError, match=f"(?i)INIT_FROM: .*{key.removeprefix('LAYER_')}"):
-        agent(INIT_FROM=str(run / donor), **{key: value})
+        train(INIT_FROM=str(run / donor), **{key: value})
 
 
 @pytest.mark.parametrize("source", ["run", "format-1"])

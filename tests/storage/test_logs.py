@@ -66,6 +66,7 @@ def test_either_copy_restores_the_other(log, notes, lost):
 
 def test_with_both_copies_spoilt_the_log_starts_again_and_says_so(log, notes):
     position = log.snapshot()
+    log.close()
     log.master.unlink()
     log.public.write_text(",x\n0,0.13\n")
     log.restore(position)
@@ -123,3 +124,17 @@ def test_numbers_read_back_exactly(tmp_path_factory, values, european):
     text = ",actor loss\n" + "".join(f"{index},{value}\n" for index, value in enumerate(values))
     text = text.replace(",", ";").replace(".", ",") if european else text
     assert read(tmp_path_factory.mktemp("any"), text) == values
+
+
+def test_a_restore_that_is_cut_short_is_not_taken_for_an_edit(log, notes, monkeypatch):
+    def write_once(path, content):
+        path.write_bytes(content)
+        raise KeyboardInterrupt
+
+    position = log.snapshot()
+    log.append(1, [{"x": 2}])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("ppo.storage.logs.write_whole", write_once)
+        log.restore(position)
+    log.restore(position)
+    assert (log.public.read_text(), notes) == (",x\n0,0.125\n", [])

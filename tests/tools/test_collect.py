@@ -157,4 +157,4 @@ def make():
 
 def test_a_box_of_booleans_comes_back_as_it_was(tmp_path):
     collect(Options("random", env=toy("Switches")), tmp_path, episodes=1)
-    assert Catalogue.read(tmp_path).spaces.observation == gymnasium.spaces.Box(0, 1, (2,), bool)
+    assert Catalogue.read(tmp_path).spaces.observations.space == gymnasium.spaces.Box(0, 1, (2,), bool)

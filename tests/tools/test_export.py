@@ -79,7 +79,8 @@ def test_a_body_exports_as_numpy_computes_it(kind, tmp_path):
     observations = rng.normal(size=(50, 3)).astype("f")
     variables = {name: value.numpy() for name, value in made.actor.named_variables().items()}
     k1, b1, g2, b2, mean, variance, g3, b3, k4, b4 = (value for name, value in variables.items() if "body" in name)
-    x = (gelu(observations @ k1 + b1) - mean) / np.sqrt(variance + 1e-3) * g2 + b2
+    x = (observations - variables["standardise/mean"]) * variables["standardise/inverse_std"]
+    x = (gelu(x @ k1 + b1) - mean) / np.sqrt(variance + 1e-3) * g2 + b2
     x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-3) * g3 + b3
     expected = 2 * (gelu(x @ k4 + b4) @ variables["output/kernel"] + variables["output/bias"])
     assert_allclose(*open_model(kind, out)({"observation": observations}).values(), expected, atol=1e-5)
