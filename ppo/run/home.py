@@ -34,10 +34,10 @@ class Home:
             stack.enter_context(held)
             run.plan = replace(run.plan, config=run.plan.config.changed({"exp_name": self.folder.path.name}))
         writer = stack.enter_context(closing(RunWriter(self.folder, run.plan.config, columns, console.warn)))
-        console.log = writer.add_note
         self._stack, self._whereabouts = stack, stack.enter_context(closing(Whereabouts(self.folder.path)))
         if not self.is_started:
             self._write_record(run)
+        console.log = writer.add_note  # Only now: a folder with a train.log but no record could not be used again.
         writer.open(self.position, run.counters.iterations, run.counters.steps, run.counters.is_evaluation_due)
         if self.is_started:  # Only now, so that a run that `open` has set aside keeps its own params.
             self._write_record(run)

@@ -29,3 +29,10 @@ def test_each_signal_and_each_fault_of_the_disk_loses_nothing(tmp_path):
             assert trainer.live(params, tmp_path, Ending(cause, rng.randint(30, 70))) or cause == "I/O error"
         trainer.live(params, tmp_path)
     assert_equal(outcome(params, tmp_path), outcome(params, tmp_path / "unbroken"))
+
+
+def test_a_run_whose_very_first_write_fails_can_be_started_again(tmp_path):
+    params = tiny_params_for("Pendulum-v1", 0, iterations=1)
+    with closing(Trainer(eager=True)) as trainer:
+        assert trainer.live(params, tmp_path, Ending("I/O error", 1))
+        assert not trainer.live(params, tmp_path)
