@@ -32,7 +32,7 @@ benchmark: .venv/installed-for-tests .venv-peers/installed
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(INSTALL) -r requirements.txt -e ".[test,export,ray,search]"
+	$(INSTALL) -r requirements.txt -e ".[test,export,ray,search,wandb,mlflow]"
 	touch $@
 
 .venv-peers/installed: benchmarks/requirements.txt

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import save, table
 from ppo.acting.collectors import start_collector
-from ppo.acting.episodes import Ongoing
+from ppo.acting.episodes import EpisodeTracker
 from ppo.envs.bullet import batched
 from ppo.envs.bullet.robots import ROBOTS
 from ppo.run.plan import make_plan
@@ -37,7 +37,7 @@ def measure_robot(env_id: str) -> dict[str, float]:
         collectors = []
         for workers in (0, 1, 2):
             plan = make_plan({"ENV_ID": env_id, "SEED": 1, "NUM_ENVS": 16, "NUM_WORKERS": workers})
-            collector = start_collector(plan.task, plan.config, [Ongoing() for _ in range(16)], print)
+            collector = start_collector(plan.task, plan.config, EpisodeTracker(16), print)
             collectors.append(stack.enter_context(closing(collector)))
         rounds = []
         for index in range(ROUNDS + 1):  # All three play the very same motion, and take turns.

@@ -22,7 +22,7 @@ from ppo.playing import Player, play
 from ppo.run.plan import Plan, make_plan
 from ppo.storage.log_reader import read_log
 from ppo.storage.run_folder import RunFolder, load_policy
-from ppo.tools.evaluate import source_of
+from ppo.tools.evaluate import Subject
 
 SEEDS = (101, 102, 103)
 """Kept out of all tuning."""
@@ -110,7 +110,7 @@ def score(name: str, seed: int) -> dict[str, Any]:
 
 def final_score(run: Path, episodes: int) -> float:
     policy, seeds = load_policy(run), range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + episodes)
-    with (source := source_of(RunFolder(run))).make() as env:
+    with (source := Subject.find(run, None).source({})).make() as env:
         return round(
             fmean(one.score for seed in seeds for one in play(source, env, Player(policy.spaces, policy), seed)), 2
         )

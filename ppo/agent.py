@@ -9,7 +9,8 @@ from ppo.config import FROM_PYTHON, Config
 from ppo.memory import Rollout
 from ppo.playing import Results, Viewing, watch
 from ppo.policy import Policy
-from ppo.reporting.console import open_console
+from ppo.reporting.console import Console, in_notebook, open_console
+from ppo.run.envs import Envs
 from ppo.run.home import Home
 from ppo.run.plan import Params, Plan, make_plan
 from ppo.run.resuming import prepare_resume
@@ -31,14 +32,14 @@ class Agent:
         """Collect, update and record, until the run is finished or `callback(statistics)` returns a true value."""
         if self._is_evaluate:
             raise InputError("this Agent was made with is_evaluate=True. Make one without it to train.")
-        self._chosen = None
-        with Session(self._run, self._home, open_console(self._quiet)).opened() as session:
+        self._chosen, report = None, (lambda: callback(self.statistics)) if callback else None
+        with Session(self._run, self._home, open_console(self._quiet), self.envs, report).opened() as session:
             while not self._run.is_finished:
                 rollout = session.collect()
                 figures = self._update(rollout)
                 session.record(rollout, figures)
                 del rollout  # Or it would stay in memory beside the next.
-                if callback and callback(self.statistics):
+                if session.ask_callback():
                     break
 
     def _update(self, rollout: Rollout) -> dict[str, float]:
@@ -79,6 +80,7 @@ class Agent:
         plan = params if isinstance(params, Plan) else make_plan(params, env, changes)
         plan.spaces.check_sizes(obs_dim, act_dim)
         self._run = Run(plan, eager, bodies)
+        self.envs = Envs(self._run, Console())
         self._is_evaluate, self._quiet = is_evaluate, quiet
         self._home: Home | None = None
         self._chosen = None
@@ -121,8 +123,8 @@ class Agent:
         else:
             self._run.prepare()
             folder, policy = None, self._run.learner.policy()
-        viewing = Viewing(episodes, render=render)
-        return watch(policy, self._run.plan.source, viewing, folder, open_console(self._quiet).say)
+        viewing = Viewing(episodes, render=render, on_video=open_console(False).show_video if in_notebook() else None)
+        return watch(policy, self._run.plan.evaluation_source, viewing, folder, open_console(self._quiet).say)
 
     def get_state(self) -> Snapshot:
         """The whole agent, as nested dicts and lists of arrays and numbers."""
@@ -166,14 +168,14 @@ class Agent:
 
     @property
     def statistics(self) -> dict[str, Any]:
-        """The counts so far, the recent step rate, and moving averages of the score and the losses."""
+        """The counts so far, the step rate, moving averages of the score and the losses, and each log's last row."""
         counters, history = self._run.counters, self._run.history
-        return {
+        return history.latest_rows() | {
             "iterations": counters.iterations,
             "episodes": counters.episodes,
             "steps": counters.steps,
             "steps_per_second": self._run.pace.rate,
-            "score": history.scores.moving_average(),
-            "actor_loss": history.actor_losses.moving_average(),
-            "critic_loss": history.critic_losses.moving_average(),
+            "score": history.scores.moving_average(0.99),
+            "actor_loss": history.actor_losses.moving_average(0.9),
+            "critic_loss": history.critic_losses.moving_average(0.9),
         }

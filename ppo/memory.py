@@ -50,6 +50,8 @@ class Rollout:
         """What each environment shows after row T - 1."""
         self.cut_states: dict[tuple[int, int], Array] = {}
         """The final observation of each episode that a time limit cut at (t, b)."""
+        self.info: dict[str, Array] = {}
+        """For each number in the environments' `info`: [2, B] of its sum, and of how many steps gave it."""
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.is_real))
@@ -65,6 +67,9 @@ class Rollout:
         first = 0
         for part in parts:
             whole.cut_states |= {(t, first + b): state for (t, b), state in part.cut_states.items()}
+            for name, totals in part.info.items():
+                columns = whole.info.setdefault(name, np.zeros((2, len(whole.env_ids))))
+                columns[:, first : first + len(part.env_ids)] = totals
             first += len(part.env_ids)
         return whole
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any, TypeAlias
 
-from ppo.base import Snapshot
+from ppo.base import Array, Snapshot
 from ppo.base.backend import keras, tf, tfd
 from ppo.policy.layers import Context, Layer, Recurrent, lay_out
 from ppo.spaces import CERTAINTY, Head
@@ -18,8 +18,10 @@ States: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
 class _Network(keras.Model):
     """The layers of `ppo.policy.layers.lay_out`, with orthogonal first weights (Saxe et al. 2013, arXiv 1312.6120)."""
 
-    def __init__(self, *layout: Any, seed: int | None = None, **options: Any) -> None:
+    def __init__(self, *layout: Any, seed: int | None = None, columns: Array | None = None, **options: Any) -> None:
+        """Of states with more numbers than it takes, it reads these `columns`. The others are `CRITIC_ONLY`."""
         super().__init__()
+        self._columns = columns
         seeds = count(seed or 0)
 
         def initializer(gain: float) -> keras.Initializer:
@@ -37,6 +39,8 @@ class _Network(keras.Model):
         fields = states if isinstance(states, Mapping) else {"numbers": states}
         fields = {name: keras.ops.convert_to_tensor(field) for name, field in fields.items()}
         x = tf.cast(fields["numbers"], tf.float32)
+        if self._columns is not None and x.shape[-1] > len(self._columns):
+            x = tf.gather(x, self._columns, axis=-1)
         for layer, in_keras in self._pairs():
             x = layer.call(in_keras, x, Context(fields, length=length))
         return x

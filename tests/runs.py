@@ -25,6 +25,10 @@ SHORT = {
 }
 
 
+TINY = {"EPISODE_STEPS": 24, "NUM_ENVS": 2, "NUM_TRAIN_EPOCHS": 1, "eager": True}
+"""Laid over `SHORT`, it compiles nothing."""
+
+
 def toy(name):
     return f"{ROOT / 'tests' / 'toys.py'}:{name}"
 

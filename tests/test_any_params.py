@@ -60,11 +60,13 @@ SOMETIMES = {
     "LOSS": one_of(["clipped", "impala"]),
     "KEEP_CHECKPOINTS": st.integers(2, 3),
     "WORKER_TIMEOUT": one_of([None, 300]),
+    "LOG_INFO": one_of([True, False, ["a"]]),
     "SCORE_THRESHOLD": st.just(1e9),
     "TOTAL_STEPS": st.just(1000),
 }
 NOT_DRAWN = {"ENV_ID", "ENV_KWARGS", "EXP_NAME", "NUM_ITERATIONS", "DEVICE", "RAY_ADDRESS", "ACTOR_BODY", "CRITIC_BODY"}
 NOT_DRAWN |= {"WRAPPERS", "INIT_FROM", "INIT_EXCLUDE", "PRETRAIN_FROM", "PRETRAIN_EPOCHS"}
+NOT_DRAWN |= {"CURRICULUM", "CRITIC_ONLY", "EVAL_ENV_KWARGS", "TRACKERS"}
 
 
 def test_every_key_is_drawn_or_left_out_on_purpose():
@@ -91,7 +93,7 @@ def test_any_params_train_resume_and_evaluate_or_are_refused(task, params):
         state = made.get_state()
         (resumed := Agent.resume(made.run_dir, eager=True, quiet=True)).train()
         assert resumed.statistics["iterations"] == 3 or made.config.max_policy_lag
-        assert math.isfinite(evaluate_run(made.run_dir, Viewing(1, render=False), None, None)["mean"])
+        assert math.isfinite(evaluate_run(made.run_dir, Viewing(1, render=False), None, {})["mean"])
         if not made.config.max_policy_lag:
             made.set_state(state)
             made._home = None

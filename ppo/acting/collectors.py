@@ -1,25 +1,24 @@
 """Where the runners run: in this process, or in workers that keep in step with the learner or run ahead."""
 
-from collections.abc import Sequence
-
-from ppo.acting.episodes import Ongoing
+from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.pool import Notify, Pool, report_fresh_starts
 from ppo.acting.run_ahead import RunAhead
 from ppo.acting.runner import Runner, Task
 from ppo.config import Config
 
 Collector = Runner | Pool | RunAhead
-"""Each has `collect(policy, steps, number)`, which plays `steps` steps in every environment, and `close()`."""
+"""Each has the `collect`, `reach` and `close` of a `Runner`, for all of a run's environments."""
 
 
-def start_collector(task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> Collector:
-    """A collector whose environments go on with these episodes."""
+def start_collector(task: Task, config: Config, tracker: EpisodeTracker, notify: Notify) -> Collector:
+    """A collector whose environments go on with the tracker's episodes."""
     if config.num_workers:
-        pool = Pool(task, config, episodes, notify)
+        pool = Pool(task, config, tracker, notify)
         return RunAhead(pool, config.max_policy_lag, config.queue_size) if config.queue_size else pool
-    runner = Runner(task, range(len(episodes)))
+    runner = Runner(task, range(config.num_envs))
     try:
-        report_fresh_starts(runner.start(episodes), notify)
+        journal = tracker.journal if task.source.lent is None else tracker.journal.for_object()
+        report_fresh_starts(runner.start(tracker.ongoing, journal), notify)
     except BaseException:
         runner.close()
         raise

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ppo.acting.journal import Journal
 from ppo.base import Array, Episode, Snapshot
 from ppo.memory import Rollout
 
@@ -39,6 +40,7 @@ class EpisodeTracker:
 
     def __init__(self, num_envs: int) -> None:
         self.ongoing = [Ongoing() for _ in range(num_envs)]
+        self.journal = Journal()
 
     def add(self, rollout: Rollout) -> list[tuple[int, Episode]]:
         """The episodes that ended, in order, each with the rollout's steps up to its end."""
@@ -59,13 +61,18 @@ class EpisodeTracker:
             episode.extend(rollout.rewards[rest, b], rollout.actions[rest, b])
             episode.state = rollout.last_states[b, ...].copy()
             self.ongoing[env_id] = episode
+        self.journal.advance(len(rollout.is_real), min(max(one.length for one in self.ongoing), MAX_REPLAY_STEPS + 1))
         return sorted(ended, key=lambda pair: pair[0])
 
+    def abandon(self) -> None:
+        self.ongoing[:] = [episode.abandoned() for episode in self.ongoing]
+
     def snapshot(self) -> Snapshot:
-        return {"ongoing": [_copied(vars(episode)) for episode in self.ongoing]}
+        return {"ongoing": [_copied(vars(episode)) for episode in self.ongoing], "journal": self.journal.snapshot()}
 
     def restore(self, snapshot: Snapshot) -> None:
         self.ongoing[:] = [Ongoing(**_copied(episode)) for episode in snapshot["ongoing"]]
+        self.journal.restore(snapshot.get("journal") or Journal().snapshot())
 
 
 def _copied(episode: Snapshot) -> Snapshot:

@@ -2,7 +2,7 @@
 
 import queue
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ppo.acting.episodes import Ongoing
+from ppo.acting.episodes import EpisodeTracker, Ongoing
 from ppo.acting.ray_workers import RayWorker, connected
-from ppo.acting.runner import Request, Runner, Task
+from ppo.acting.runner import RemoteRunner, Request, Task
 from ppo.acting.users_code import UsersCode
 from ppo.base import RunError
 from ppo.base.processes import START_SECONDS, Process, stop_all
 from ppo.config import Config
+from ppo.envs import Change
 from ppo.memory import Rollout
 from ppo.policy import Policy
 
@@ -33,15 +34,19 @@ class _Seat:
     env_ids: list[int]
     worker: Process | RayWorker
     request: Request | None = None
+    change: Change | None = None
+    """One that it has yet to answer. The `answer` follows."""
+    answer: Any = None
     heard_at: float = 0.0
     has_started: bool = False
     failures: int = 0
 
 
 class Pool:
-    def __init__(self, task: Task, config: Config, episodes: Sequence[Ongoing], notify: Notify) -> None:
-        """`episodes` is read again when a worker is replaced, so the caller keeps it current."""
-        self._task, self._config, self._episodes, self._notify = task, config, episodes, notify
+    def __init__(self, task: Task, config: Config, tracker: EpisodeTracker, notify: Notify) -> None:
+        """The `tracker` is read again when a worker is replaced, so the caller keeps it current."""
+        self._task, self._config, self._tracker, self._notify = task, config, tracker, notify
+        episodes = tracker.ongoing
         self._replies: queue.SimpleQueue[tuple[Process | RayWorker | None, str, Any]] = queue.SimpleQueue()
         self._restarts = 0
         self._reported: set[str] = set()
@@ -60,12 +65,31 @@ class Pool:
     def __len__(self) -> int:
         return len(self._seats)
 
-    def collect(self, policy: Policy, steps: int, number: int) -> Rollout:
+    def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
         """Every worker plays the same policy, and we wait for them all."""
         for index in range(len(self)):
-            self.submit(index, Request(policy, steps, number))
+            self.submit(index, Request(policy, steps, number, at_reset))
         parts = dict(filter(None, (self.next_rollout() for _ in self._seats)))
         return Rollout.joined([parts[index] for index in sorted(parts)])
+
+    def reach(self, change: Change) -> list[Any] | Exception:
+        self.submit_change(change)
+        while (answers := self.answers()) is None:
+            self.next_rollout()
+        return answers
+
+    def submit_change(self, change: Change) -> None:
+        """A worker that is collecting ends its share first. `next_rollout` returns None at each answer."""
+        for seat in self._seats:
+            seat.change, seat.heard_at = change, seat.heard_at if seat.request else time.monotonic()
+            seat.worker.send("reach", change)
+
+    def answers(self) -> list[Any] | Exception | None:
+        """To the last change, once every worker has given its own."""
+        if any(seat.change for seat in self._seats):
+            return None
+        errors = [seat.answer for seat in self._seats if isinstance(seat.answer, Exception)]
+        return errors[0] if errors else [one for seat in self._seats for one in seat.answer]
 
     def submit(self, index: int, request: Request) -> None:
         seat = self._seats[index]
@@ -111,13 +135,17 @@ class Pool:
             self._reported |= content
         elif kind == "collect":
             seat.request, seat.failures = None, 0
+        elif kind == "reach":
+            seat.change, seat.answer = None, content
+            self.wake()
         return kind == "collect"
 
     def _replace_the_hung(self) -> None:
         timeout = self._config.worker_timeout
         for seat in self._seats if timeout else ():
             assert timeout
-            if seat.request and time.monotonic() - seat.heard_at > timeout + START_SECONDS * (not seat.has_started):
+            allowed = timeout + START_SECONDS * (not seat.has_started)
+            if (seat.request or seat.change) and time.monotonic() - seat.heard_at > allowed:
                 self._replace(seat, f"hung past WORKER_TIMEOUT ({timeout:g} s)", seat.worker.stack())
 
     def _replace(self, seat: _Seat, what: str, trace: str) -> None:
@@ -132,18 +160,21 @@ class Pool:
         cause = f": {trace.strip().splitlines()[-1]}" if what == "crashed" else ""
         self._notify(f"Warning: {name} {what}{cause}. Replacing it ({self._restarts} of at most {limit}).", trace)
         # Replaying leaves the run just as it would have been. If that fails too, the episode may be the cause.
-        episodes = [self._episodes[env_id] for env_id in seat.env_ids]
+        episodes = [self._tracker.ongoing[env_id] for env_id in seat.env_ids]
         if seat.failures > 1 or self._config.max_policy_lag:  # A worker that runs ahead was beyond these episodes.
             episodes = [episode.abandoned(self._restarts) for episode in episodes]
         seat.worker, seat.has_started = self._start(seat.env_ids, episodes), False
+        if seat.change:
+            seat.heard_at = time.monotonic()
+            seat.worker.send("reach", seat.change)
         if seat.request:
             self.submit(self._seats.index(seat), seat.request)
 
     def _start(self, env_ids: list[int], episodes: Sequence[Ongoing]) -> Process | RayWorker:
         if self._config.ray_address:
-            return RayWorker(self._code, (self._task, env_ids, episodes), self._replies.put)
-        worker = Process(partial(Runner, self._task, env_ids), self._replies.put)
-        worker.send("start", episodes)
+            return RayWorker(self._code, (self._task, env_ids, episodes, self._tracker.journal), self._replies.put)
+        worker = Process(partial(RemoteRunner, self._task, env_ids), self._replies.put)
+        worker.send("start", episodes, self._tracker.journal)
         return worker
 
 

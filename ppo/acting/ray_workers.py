@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ppo.acting.episodes import Ongoing
-from ppo.acting.runner import Request, Runner, Task
+from ppo.acting.journal import Journal
+from ppo.acting.runner import RemoteRunner, Runner, Task
 from ppo.acting.users_code import UsersCode
 from ppo.base import InputError, RunError, check_installed, require
 from ppo.base.processes import GRACE_SECONDS, CrashError, Deliver, pack
@@ -88,22 +89,22 @@ def _without_outside_contact(ray: Any) -> Iterator[None]:
         yield
 
 
-class RemoteRunner:
+class RayRunner:
     """What runs on a node. It replies as a worker process does."""
 
     def __init__(self, code: UsersCode, packed: bytes) -> None:
         self._code, self._packed = code, packed
         self._runner: Runner | None = None
 
-    def collect(self, request: Request) -> list[tuple[str, Any]]:
+    def call(self, method: str, arguments: tuple[Any, ...]) -> list[tuple[str, Any]]:
         replies: list[tuple[str, Any]] = []
         try:
             if self._runner is None:
                 self._code.install()
-                task, env_ids, episodes = pickle.loads(self._packed)
-                self._runner = Runner(replace(task, source=self._code.relocated(task.source)), env_ids)
-                replies.append(("start", self._runner.start(episodes)))
-            return [*replies, ("collect", self._runner.collect(*request))]
+                task, env_ids, episodes, journal = pickle.loads(self._packed)
+                self._runner = RemoteRunner(replace(task, source=self._code.relocated(task.source)), env_ids)
+                replies.append(("start", self._runner.start(episodes, journal)))
+            return [*replies, (method, getattr(self._runner, method)(*arguments))]
         except CrashError as error:
             return [("crash", str(error))]
         except (InputError, RunError) as error:
@@ -117,18 +118,20 @@ class RemoteRunner:
 
 
 class RayWorker:
-    """The trainer's handle on a `RemoteRunner`, with the interface of `Process`."""
+    """The trainer's handle on a `RayRunner`, with the interface of `Process`."""
 
-    def __init__(self, code: UsersCode, setup: tuple[Task, list[int], Sequence[Ongoing]], deliver: Deliver) -> None:
+    def __init__(
+        self, code: UsersCode, setup: tuple[Task, list[int], Sequence[Ongoing], Journal], deliver: Deliver
+    ) -> None:
         """Ray itself never restarts it. The `Pool` does, and counts that as it does for any worker."""
         self._ray, self._deliver = require("ray", "ray"), deliver
         # Ask for almost no CPU: workers avoid nodes that offer none, yet those of a lost node always find room.
         remote = self._ray.remote(num_cpus=0.01, scheduling_strategy="SPREAD", max_restarts=0)
-        self._remote = remote(RemoteRunner).remote(code, pack(setup))
+        self._remote = remote(RayRunner).remote(code, pack(setup))
         self._closing: Any = None
 
-    def send(self, method: str, *request: Any) -> None:
-        getattr(self._remote, method).remote(Request(*request)).future().add_done_callback(self._on_reply)
+    def send(self, method: str, *arguments: Any) -> None:
+        self._remote.call.remote(method, arguments).future().add_done_callback(self._on_reply)
 
     def stack(self) -> str:
         return "Run `ray stack` on a node to see where its workers are."

@@ -2,12 +2,15 @@
 
 import threading
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ppo.acting.pool import Pool
 from ppo.acting.runner import Request
+from ppo.envs import Change
 from ppo.memory import Rollout
 from ppo.policy import Policy
 
@@ -37,14 +40,17 @@ class RunAhead:
         """Shares taken for the update that follows the latest policy."""
         self._started = 0
         self._error: BaseException | None = None
+        self._change: Change | None = None
+        """For the dispatcher to pass on. It sets the `_answers`."""
+        self._answers: list[Any] | Exception | None = []
         self._is_closing = False
         self._dispatcher = threading.Thread(target=self._dispatch, daemon=True)
         self._dispatcher.start()
 
-    def collect(self, policy: Policy, steps: int, number: int) -> Rollout:
+    def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
         parts = []
         with self._changed:
-            self._latest, self._taken = Request(policy, steps, number), 0
+            self._latest, self._taken = Request(policy, steps, number, at_reset), 0
             depth = min(len(self._waiting), self._queue_size)
             while self._taken < len(self._pool):
                 self._pool.wake()
@@ -62,6 +68,15 @@ class RunAhead:
         rollout.queue_depth, rollout.dropped = depth, len(parts) - len(self._pool)
         return rollout
 
+    def reach(self, change: Change) -> list[Any] | Exception:
+        with self._changed:
+            self._change, self._answers = change, None
+            self._pool.wake()
+            self._changed.wait_for(lambda: self._answers is not None or self._error)
+            if self._error:
+                raise self._error
+            return self._answers or []
+
     def close(self) -> None:
         self._is_closing = True
         self._pool.wake()
@@ -76,6 +91,12 @@ class RunAhead:
                     if reply:
                         worker, rollout = reply
                         self._waiting.append(Share(worker, self._playing.pop(worker), rollout))
+                        self._changed.notify()
+                    if self._change:
+                        self._pool.submit_change(self._change)
+                        self._change = None
+                    if self._answers is None:
+                        self._answers = self._pool.answers()
                         self._changed.notify()
                     requests = self._next_requests()
                 for worker, request in requests.items():

@@ -1,20 +1,22 @@
 """The acting loop: one group of environments, one rollout at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
 from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
-from ppo.base import Array, ReturnError, Stream, derive, generator
+from ppo.acting.journal import BEFORE_ALL, Entry, Journal
+from ppo.base import Array, InputError, ReturnError, RunError, Stream, derive, generator
 from ppo.base.processes import heartbeat
-from ppo.envs import EnvSource
-from ppo.envs.batch import Step
+from ppo.envs import Change, EnvSource
+from ppo.envs.batch import ALL, Reachable, Step
 from ppo.envs.batching import make_batch
 from ppo.envs.blaming import RowError, blame
-from ppo.envs.isolation import seed_globals
+from ppo.envs.info_numbers import InfoSums
+from ppo.envs.isolation import plain, seed_globals
 from ppo.envs.returns import success_of
 from ppo.memory import Rollout
 from ppo.policy import Policy, StateLayout
@@ -33,6 +35,7 @@ class Task:
     batch_envs: bool = True
     repeats: bool = True
     """False if the environment is known not to repeat, so that no episode can be replayed."""
+    log_info: bool | tuple[str, ...] = True
 
 
 class Request(NamedTuple):
@@ -41,6 +44,7 @@ class Request(NamedTuple):
     policy: Policy
     steps: int
     number: int
+    at_reset: Mapping[str, Any] | None = None
 
 
 class Runner:
@@ -53,24 +57,40 @@ class Runner:
         """The number of the episode that each environment is playing."""
         self._lengths = np.zeros(len(env_ids), np.int64)
 
-    def start(self, episodes: Sequence[Ongoing]) -> set[str]:
+    def start(self, episodes: Sequence[Ongoing], journal: Journal | None = None) -> set[str]:
         """Replay these episodes up to where they were. Returns the reasons why any had to start afresh instead."""
         self._episodes[:] = [episode.number for episode in episodes]
+        entries, now, rows = journal.entries if journal else [], journal.now if journal else 0, range(len(episodes))
+        self._repeat([entry for entry in entries if entry.time == BEFORE_ALL])
+        entries = [entry for entry in entries if entry.time != BEFORE_ALL]
         if not self._batch.can_replay:
             were_playing = [episode.state is not None for episode in episodes]
             self._episodes += were_playing
-            self._reset(range(len(episodes)))
+            self._repeat([entry for entry in entries if entry.change.kind != "call"])
+            self._reset(rows)
+            self._repeat(entries)
             return {"a vector or multi-agent environment cannot be replayed"} if any(were_playing) else set()
-        self._reset(range(len(episodes)))
-        reasons = {row: reason for row, episode in enumerate(episodes) if (reason := self._replay(row, episode))}
+        during: list[list[Entry]] = [[] for _ in rows]
+        for row, episode in enumerate(episodes if entries else ()):
+            began = now - episode.length if episode.state is not None else now + 1
+            self._repeat([entry for entry in entries if entry.time < began], slice(row, row + 1), is_fresh=True)
+            during[row] = [Entry(time - began, change) for time, change in entries if time >= began]
+        self._reset(rows)
+        reasons = {row: reason for row in rows if (reason := self._replay(row, episodes[row], during[row]))}
+        for row in rows:
+            self._repeat(during[row], slice(row, row + 1))
         if reasons:
             self._episodes[list(reasons)] += 1
             self._reset(list(reasons))
         return set(reasons.values())
 
-    def collect(self, policy: Policy, steps: int, number: int) -> Rollout:
-        """Play `steps` steps in each environment. The rollout's `number` fixes its noise."""
-        task = self._task
+    def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
+        """Play `steps` steps in each environment. The rollout's `number` fixes its noise.
+
+        `at_reset` are attributes for each environment to take when it is next reset.
+        """
+        self._repeat([Entry(0, Change("set at reset", *item)) for item in (at_reset or {}).items()])
+        task, info = self._task, InfoSums(len(self._env_ids), self._task.log_info)
         rollout = Rollout(steps, len(self._env_ids), task.states.dtype, task.spaces.actions.width)
         rollout.env_ids[:], rollout.episode_numbers[:] = self._env_ids, self._episodes
         rngs = [generator(task.seed, Stream.NOISE, env_id, number) for env_id in self._env_ids]
@@ -82,6 +102,7 @@ class Runner:
             outputs[t] = policy.outputs(self._states, kept)
             rollout.actions[t] = samples = policy.sample(outputs[t] + noise[t])
             step = self._step(samples)
+            info.add(step.infos)
             self._states = task.states.following(self._states, step.frames, kept)
             rollout.rewards[t], rollout.terminated[t] = step.rewards, step.terminated
             rollout.dones[t] = dones = step.terminated | step.truncated
@@ -92,11 +113,34 @@ class Runner:
                 self._end_episodes(ended, step, rollout, t)
 
         rollout.log_probs[:] = policy.log_prob(outputs, rollout.actions)
-        rollout.last_states[:] = self._states
+        rollout.last_states[:], rollout.info = self._states, info.totals()
         return rollout if len(rollout) else self.collect(policy, steps, number)  # It held nothing but resets.
+
+    def reach(self, change: Change) -> list[Any] | Exception:
+        """A result for each environment. An error is returned, since it is no reason to replace a worker."""
+        try:
+            return self._reach(change, ALL)
+        except (InputError, RunError) as error:
+            return error
 
     def close(self) -> None:
         self._batch.close()
+
+    def _reach(self, change: Change, rows: slice) -> list[Any]:
+        try:
+            return cast(Reachable, self._batch).reach(change.for_rows(self._env_ids), rows)
+        except InputError:
+            raise
+        except Exception as error:
+            raise blame(self._task.source.name, f"in {change.name}", error, {}) from None
+
+    def _repeat(self, entries: Sequence[Entry], rows: slice = ALL, is_fresh: bool = False) -> None:
+        """A method that was called on an environment in use may fail on one that `is_fresh`, and has had no reset."""
+        for _, change in entries:
+            if is_fresh and change.kind == "call":
+                self._reset(range(len(self._env_ids))[rows])
+                is_fresh = False
+            self._reach(change, rows)
 
     def _end_episodes(self, rows: list[int], step: Step, rollout: Rollout, t: int) -> None:
         for row in rows:
@@ -109,14 +153,17 @@ class Runner:
             self._episodes[row] += 1
         self._reset(rows)
 
-    def _replay(self, row: int, episode: Ongoing) -> str | None:
+    def _replay(self, row: int, episode: Ongoing, changes: list[Entry]) -> str | None:
+        """`changes` are timed from the episode's start. Those that have been repeated are taken out."""
         if episode.length > MAX_REPLAY_STEPS:
             return f"an episode of over {MAX_REPLAY_STEPS:,} steps is too long to replay"
         unrepeatable = "the environment does not repeat from its seed and actions"
         if not self._task.repeats and episode.state is not None:
             return unrepeatable
         own, layout, score = slice(row, row + 1), self._task.states, 0.0
-        for sample in (sample for chunk in episode.actions for sample in chunk):
+        for time, sample in enumerate(sample for chunk in episode.actions for sample in chunk):
+            while changes and changes[0].time <= time:
+                self._repeat([changes.pop(0)], own)
             step = self._step(sample[None], own)
             self._states[own] = layout.following(self._states[own], step.frames, {})
             score += step.rewards[0]
@@ -154,3 +201,13 @@ class Runner:
         place = f"at {f'step {step}' if step else 'the reset'} of its episode {self._episodes[row] + 1}"
         cause = error.__cause__ if isinstance(error, RowError) and error.__cause__ else error
         raise blame(f"{source.name} (environment {self._env_ids[row]})", place, cause, source.kwargs) from None
+
+
+class RemoteRunner(Runner):
+    """In a worker. Its answers hold none of the user's classes, which the trainer may be unable to load."""
+
+    def reach(self, change: Change) -> list[Any] | Exception:
+        answer = super().reach(change)
+        if isinstance(answer, Exception):
+            return answer if isinstance(answer, InputError) else RunError(str(answer))
+        return plain(answer)

@@ -1,7 +1,7 @@
 """What every other folder may use: errors, array types, seeds, signals and child processes."""
 
 from ppo.base.arrays import PIECE_BYTES, Array, Snapshot, Tensor
-from ppo.base.commands import command
+from ppo.base.commands import command, remedy, resume_command
 from ppo.base.episodes import Episode, success_rate
 from ppo.base.errors import InputError, ReturnError, RunError, did_you_mean
 from ppo.base.extras import check_installed, require

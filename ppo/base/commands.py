@@ -1,9 +1,16 @@
-"""Commands for the user to copy, in the form in which they started this one."""
+"""Remedies for the user to copy, in the form in which they started this program."""
 
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+
+is_command = False
+"""Whether this is one of ppo's commands, or a child of one. Otherwise the user is writing Python."""
+
+
+def remedy(for_commands: str, for_python: str) -> str:
+    return for_commands if is_command else for_python
 
 
 def command(name: str, *arguments: str | Path) -> str:
@@ -15,3 +22,8 @@ def command(name: str, *arguments: str | Path) -> str:
         program = ["ppo", name] if started.stem == "ppo" else ["python", "-m", "ppo", name]
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join([*program, *map(str, arguments)])
+
+
+def resume_command(run: Path, needs_env: bool = False) -> str:
+    python = f"Agent.resume({str(run)!r}{', env' * needs_env}).train()"
+    return python if needs_env else remedy(command("train", run, "--resume"), python)

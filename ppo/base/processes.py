@@ -35,6 +35,7 @@ from typing import IO, Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from ppo.base import commands
 from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import InputError, RunError
 
@@ -85,7 +86,13 @@ class Process:
         self._writer: threading.Thread | None = None
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()", str(grace)],
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"import {__name__} as worker; worker.serve({commands.is_command})",
+                str(grace),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if label else subprocess.DEVNULL if label is None else None,
@@ -242,8 +249,9 @@ def heartbeat() -> None:
         _reply("alive")
 
 
-def serve() -> None:
+def serve(is_command: bool) -> None:
     global _replies
+    commands.is_command = is_command
     # Take the pipes for ourselves. Whatever the work prints goes to standard error.
     requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -5,16 +5,17 @@ import sys
 
 import typer
 
-from ppo.base import InputError, RunError
+from ppo.base import InputError, RunError, commands
 from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import is_bad_path
-from ppo.cli import check, collect, compare, evaluate, export, plot, search, train
+from ppo.cli import check, collect, compare, evaluate, export, plot, runs, search, train
 
 _COMMANDS = (
     check.check,
     train.train,
     evaluate.evaluate,
     plot.plot,
+    runs.runs,
     compare.compare,
     search.search,
     collect.collect,
@@ -28,6 +29,7 @@ def main(only: str | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe's encoding may lack a letter of the run's name.
         sys.stdout.reconfigure(errors="backslashreplace")
     forgive_closed_output()
+    commands.is_command = True
     app = typer.Typer(
         help=None if only else "Train control policies with PPO, and watch them.",
         add_completion=False,

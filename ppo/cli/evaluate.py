@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 
 def evaluate(
-    run: Annotated[Path, Argument(help="A run's folder.")],
+    run: Annotated[Path, Argument(help="A run's folder, or a policy's .npz file.")],
     episodes: Annotated[int, Option(metavar="N", min=1)] = 5,
     seed: Annotated[int, Option(metavar="S", min=0, help="The first episode's seed; the next is S + 1.")] = 0,
     stochastic: Annotated[bool, Option("--stochastic", help="Sample actions, as in training.")] = False,
@@ -16,15 +16,28 @@ def evaluate(
     checkpoint: Annotated[str | None, Option(metavar="NAME", help="A checkpoint's name, or best.")] = None,
     no_render: Annotated[bool, Option("--no-render", help="No window, and no video unless asked for.")] = False,
     video: Annotated[Path | None, Option(metavar="FILE", help="Write an .mp4 or .gif, with no window.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object, alone on standard output.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the results as JSON, alone on standard output.")] = False,
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the task.")] = None,
+    sweeps: Annotated[list[str] | None, Option("--sweep", metavar="KEY=[V1,V2,...]", help="Score each value.")] = None,
 ) -> None:
     """Watch and score a saved policy."""
-    from ppo.base import STDERR, STDOUT, redirected
+    from ppo.base import STDERR, STDOUT, InputError, redirected
+    from ppo.config.files import parse_assignments
     from ppo.playing import Viewing
     from ppo.tools.evaluate import evaluate_run
 
+    if len(sweeps or ()) > 1:
+        raise InputError("--sweep varies one key. Fix the others with --set.")
+    changes = parse_assignments(
+        [*(assignments or ()), *[f"MAX_EPISODE_STEPS={max_episode_steps}"] * bool(max_episode_steps)]
+    )
     viewing = Viewing(episodes, seed, stochastic, epsilon, not no_render, video)
     with redirected(STDOUT, STDERR) if as_json else nullcontext():
-        results = evaluate_run(run, viewing, checkpoint, max_episode_steps)
+        if sweeps:
+            from ppo.tools.sweep import sweep
+
+            results: object = sweep(run, sweeps[0], viewing, checkpoint, changes)
+        else:
+            results = evaluate_run(run, viewing, checkpoint, changes)
     if as_json:
         print(json.dumps(results))

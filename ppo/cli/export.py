@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 
 def export(
-    run: Annotated[Path, Argument(help="A run's folder.")],
+    run: Annotated[Path, Argument(help="A run's folder, or a policy's .npz file.")],
     kind: Annotated[str, Option("--format", metavar="keras|savedmodel|tflite|onnx")],
     out: Annotated[Path, Option(metavar="PATH", help="The model's file or, for savedmodel, its folder.")],
     checkpoint: Annotated[str | None, Option(metavar="NAME", help="A checkpoint's name, or best.")] = None,
@@ -13,5 +13,5 @@ def export(
     """Write one self-contained model: raw observation in, the environment's action out."""
     from ppo.tools.export import export
 
-    difference = export(run, kind, out, checkpoint)
-    print(f"Wrote {out}. On real observations its actions are within {difference:.1g} of the policy's.")
+    difference, kind = export(run, kind, out, checkpoint)
+    print(f"Wrote {out}. On {kind} observations its actions are within {difference:.1g} of the policy's.")

@@ -131,10 +131,10 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
 def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
     if task.is_object:
         rows = task.vector_size or task.agents or 1
-        fixed = {"num_envs": rows, "num_workers": 0, "env_kwargs": {}}
+        fixed = {"num_envs": rows, "num_workers": 0, "env_kwargs": {}, "eval_env_kwargs": {}}
         if unmet := [key_of(field) for field in fixed if given.get(field, fixed[field]) != fixed[field]]:
             notes.append(f"An environment object is used without {' or '.join(unmet)}. Pass a function that makes one.")
-        draft.num_envs, draft.num_workers, draft.env_kwargs = rows, 0, {}
+        draft.num_envs, draft.num_workers, draft.env_kwargs, draft.eval_env_kwargs = rows, 0, {}, {}
     elif task.vector_size:  # One in each worker.
         draft.num_envs = task.vector_size * max(draft.num_workers, 1)
         if given.get("num_envs", draft.num_envs) != draft.num_envs:
@@ -195,6 +195,12 @@ def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, not
     draft.eval_every = 0 if task.is_object else given.get("eval_every", usual)
     if draft.iteration_steps != draft.episode_steps and ("episode_steps" in given or not task.agents):
         notes.append(f"An iteration takes {draft.iteration_steps:,} steps: EPISODE_STEPS, rounded up to fill NUM_ENVS.")
+    for name, course in draft.curriculum.items():
+        if isinstance(course, Schedule) and (course.end_step or math.inf) < draft.iteration_steps:
+            notes.append(
+                f"Warning: the CURRICULUM of {name} is a schedule that ends at step {course.end_step:,}, within the "
+                "first iteration. For levels, write {levels: [...], score: X}."
+            )
     if draft.minibatch_size % (length := draft.steps_in_a_row):
         notes.append(f"MINIBATCH_SIZE is rounded up to whole sequences of {length} steps.")
     if draft.recurrent and length < draft.sequence_length:

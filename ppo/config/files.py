@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ppo.base import InputError, did_you_mean, expanded
+from ppo.base import InputError, did_you_mean, expanded, remedy
 from ppo.config.values import Typed
 
 MAX_BYTES = 256 * 1024
@@ -28,7 +28,8 @@ def find_params(name: str | Path) -> Path:
     if str(name).lower() in tuned:
         return tuned[str(name).lower()]
     if path.is_dir():
-        raise InputError(f"{name} is a folder. Name a params file, or add --resume to continue a run.")
+        way = remedy("add --resume", "call Agent.resume")
+        raise InputError(f"{name} is a folder. Name a params file, or {way} to continue a run.")
     near = did_you_mean(str(name), map(str, path.parent.glob("*.*"))) if path.suffix else ""
     raise InputError(f"{name}: no such file.{near} Tuned params by name: {', '.join(sorted(tuned))}.")
 
@@ -60,23 +61,23 @@ def read_params(path: Path) -> dict[str, Any]:
     return params
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_assignments(assignments: Iterable[str], flag: str = "--set") -> dict[str, Any]:
     """`KEY=VALUE` texts as params. A value is read as YAML: `0.9`, `[64, 64]`, `{g: 9.8}`."""
     pairs = []
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not text.strip():
-            raise InputError(f"--set {assignment}: write KEY=VALUE, such as GAMMA=0.9.")
+            raise InputError(f"{flag} {assignment}: write KEY=VALUE, such as GAMMA=0.9.")
         # YAML would take the " #2" of a name for a comment, and "a: b" for a mapping.
         is_plain_text = text.lstrip()[0] not in "[{\"'" and ("#" in text or ": " in text)
         try:
             pairs.append((key.strip(), text if is_plain_text else _yaml(text)))
         except (ValueError, RecursionError) as error:
-            raise InputError(f"--set {key}: {error}.") from None
+            raise InputError(f"{flag} {key}: {error}.") from None
     try:
         return _unique(pairs)
     except ValueError as error:
-        raise InputError(f"--set: {error}.") from None
+        raise InputError(f"{flag}: {error}.") from None
 
 
 def check_size(tree: Any) -> None:

@@ -27,6 +27,8 @@ class Is(Flag):
     """Every trial of `ppo search` must have the same value."""
     CHECKED_BY_LEARNER = auto()
     """Only TensorFlow can tell whether its value is good."""
+    TASK = auto()
+    """It says in which environment a policy is evaluated. A policy's file records it, and `ppo evaluate` can set it."""
 
 
 class If(StrEnum):

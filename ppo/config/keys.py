@@ -14,6 +14,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ppo.base import InputError, did_you_mean
 from ppo.base.activations import ACTIVATIONS
 from ppo.config import values
+from ppo.config.curriculum import Course, Levels, courses, last_value
+from ppo.config.entries import overlaid, with_entry
 from ppo.config.key import If, Is, Key, key
 from ppo.config.schedule import Schedule, scheduled
 from ppo.config.values import choice, flag, number, optional, shown, text, whole
@@ -55,18 +57,28 @@ class Config(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     # The task
-    env_id: str = key(..., text, Is.CODE | Is.SAME_IN_SEARCH, "environment id")
+    env_id: str = key(..., text, Is.CODE | Is.SAME_IN_SEARCH | Is.TASK, "environment id")
     """A Gymnasium or PyBullet id, `module:Id`, or `file.py:ClassOrFunction`."""
     exp_name: str | None = key(None, optional(values.folder_name), _NAMES_RUN, "experiment name", rule="date and time")
     """Names the run's folder, `runs/ENV_ID/EXP_NAME/`."""
-    env_kwargs: dict[str, Any] = key({}, values.arguments)
+    env_kwargs: dict[str, Any] = key({}, values.arguments, Is.TASK)
     """Arguments for the environment's constructor."""
-    max_episode_steps: int | None = key(None, optional(whole(1)), rule="the task's own")
+    max_episode_steps: int | None = key(None, optional(whole(1)), Is.TASK, rule="the task's own")
     """A time limit. An episode that reaches it is truncated."""
-    wrappers: tuple[dict[str, Any], ...] = key((), values.wrapper_list, Is.CODE)
+    wrappers: tuple[dict[str, Any], ...] = key((), values.wrapper_list, Is.CODE | Is.TASK)
     """Wrappers to put around the environment, innermost first, such as `ActionRepeat`."""
     seed: int | None = key(None, optional(whole(0)), _NAMES_RUN, rule="random")
     """On one machine, the same params and seed give the same weights."""
+
+    # Shaping the task
+    log_info: bool | tuple[str, ...] = key(True, values.flag_or_names, Is.INCIDENTAL)
+    """Which numbers of the environment's `info` go into `task_logs.csv`: all, none, or those with these names."""
+    curriculum: dict[str, Course] = key({}, courses, Is.TASK)
+    """Attributes of the environment that change as the run goes on: by a schedule, or level by level."""
+    critic_only: tuple[str, ...] = key((), values.names, Is.FIXED)
+    """Keys of a `Dict` observation that the actor never sees."""
+    eval_env_kwargs: dict[str, Any] = key({}, values.arguments, Is.TASK | Is.SAME_IN_SEARCH)
+    """Laid over `ENV_KWARGS` for every evaluation."""
 
     # How long
     num_iterations: int | None = key(None, optional(whole(1)), _BUDGET)
@@ -209,10 +221,16 @@ class Config(BaseModel):
     """Iterations between evaluations. There is one at the end too. 0 turns them all off."""
     eval_episodes: int = key(5, whole(1, 100_000), Is.INCIDENTAL)
     """Episodes in each evaluation."""
+    trackers: tuple[str, ...] = key((), values.some_of("wandb", "mlflow"), Is.INCIDENTAL)
+    """Also send the params, the logs and a final video to these."""
 
     def __init__(self, /, **params: Any) -> None:
+        fields = by_field(params)
+        for dotted in [name for name in fields if "." in name]:
+            field, *path = dotted.split(".")
+            fields[field] = with_entry(_plain(fields.get(field)), path, fields.pop(dotted), key_of(field))
         try:
-            super().__init__(**by_field(params))
+            super().__init__(**fields)
         except ValidationError as error:
             fault = error.errors()[0]
             if fault["type"] == "missing":
@@ -236,6 +254,28 @@ class Config(BaseModel):
     def as_recorded(self) -> dict[str, Any]:
         """The same under the names of run_config.json."""
         return {_recorded_name(field): _plain(value) for field, value in self}
+
+    def task_params(self) -> dict[str, Any]:
+        return {key_of(field): _plain(getattr(self, field)) for field in fields_that(Is.TASK)}
+
+    @property
+    def task_name(self) -> str:
+        """Of an id with a module or file, only the part after the colon."""
+        return self.env_id.rpartition(":")[2]
+
+    @property
+    def evaluation_kwargs(self) -> dict[str, Any]:
+        return overlaid(self.env_kwargs, self.eval_env_kwargs)
+
+    @property
+    def final_attributes(self) -> dict[str, Any]:
+        """Where the curriculum ends."""
+        return {name: last_value(course) for name, course in self.curriculum.items()}
+
+    @property
+    def evaluation_attributes(self) -> dict[str, Any]:
+        """An evaluation's argument would be undone by the curriculum's attribute of the same name."""
+        return {name: value for name, value in self.final_attributes.items() if name not in self.eval_env_kwargs}
 
     @property
     def rollout_length(self) -> int:
@@ -275,14 +315,16 @@ def fields_that(traits: Is) -> list[str]:
 
 
 def key_of(field: str) -> str:
-    return field.rstrip("_").upper()
+    name, dot, entry = field.partition(".")
+    return name.rstrip("_").upper() + dot + entry
 
 
 def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Params under their fields' names, however their keys were spelled."""
+    """Params under their fields' names, however their keys were spelled. What follows a dot stays as it is."""
     fields: dict[str, Any] = {}
     for spelt, value in params.items():
-        name = _folded(str(spelt))
+        head, dot, entry = str(spelt).partition(".")
+        name = _folded(head)
         if name == "format_version" and value != FORMAT_VERSION:
             raise InputError(
                 f"has format version {shown(value)}; this ppo reads version {FORMAT_VERSION}. Upgrade ppo."
@@ -294,9 +336,11 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
         if name not in _FIELDS:
             near = did_you_mean(name, {spelling: key_of(field) for spelling, field in _FIELDS.items()})
             raise InputError(f"unknown key {shown(spelt)}.{near or ' docs/params.md lists the keys.'}")
-        if _FIELDS[name] in fields:
-            raise InputError(f"{key_of(_FIELDS[name])} is given twice, once as {shown(spelt)}. Keep one.")
-        fields[_FIELDS[name]] = value
+        if dot and Config.model_fields[_FIELDS[name]].default != {}:
+            raise InputError(f"{key_of(_FIELDS[name])} has no entries, so {shown(spelt)} names nothing. Set it whole.")
+        if (field := _FIELDS[name] + dot + entry) in fields:
+            raise InputError(f"{key_of(field)} is given twice, once as {shown(spelt)}. Keep one.")
+        fields[field] = value
     return fields
 
 
@@ -311,6 +355,10 @@ def _recorded_name(field: str) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Schedule):
         return asdict(value)
+    if isinstance(value, Levels):
+        return {name: part for name, part in asdict(value).items() if part is not None}
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items()}
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 

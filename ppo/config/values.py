@@ -162,6 +162,29 @@ def patterns(value: Any) -> tuple[str, ...]:
     return texts
 
 
+def names(value: Any) -> tuple[str, ...]:
+    """a list of names"""
+    return tuple(dict.fromkeys(map(text, _one_or_many(value))))
+
+
+def flag_or_names(value: Any) -> bool | tuple[str, ...]:
+    """true, false or a list of names"""
+    if isinstance(value, list | tuple):
+        return names(value)
+    try:
+        return flag(value)
+    except ValueError:
+        raise ValueError(f"must be true, false or a list of names in brackets, not {shown(value)}") from None
+
+
+def some_of(*choices: str) -> Reader[tuple[str, ...]]:
+    def read(value: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(choice(*choices), _one_or_many(value))))
+
+    read.__doc__ = f"any of {', '.join(choices)}"
+    return read
+
+
 def arguments(value: Any) -> dict[str, Any]:
     """names with values that JSON can hold"""
     if value is not None and not isinstance(value, Mapping):

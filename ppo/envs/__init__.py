@@ -1,6 +1,7 @@
 """Finding environments, adapting them to Gymnasium's API, and stepping them in batches."""
 
 from ppo.envs.adapter import Env, time_limit_of
+from ppo.envs.attributes import Change
 from ppo.envs.blaming import as_bad_input, blame
 from ppo.envs.lookup import look_up_callable
 from ppo.envs.own_files import user_files

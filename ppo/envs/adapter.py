@@ -3,6 +3,8 @@
 It is a `gymnasium.Wrapper`, so wrappers around it reach the real `unwrapped`, `spec`, `np_random` and attributes.
 """
 
+import inspect
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -118,7 +120,7 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
         return is_set
 
     def _holder(self, name: str, default: Any = None) -> Any:
-        return next((layer for layer in layers_of(self.env) if hasattr(layer, name)), default)
+        return default if (holder := holder_of(self.env, name)) is None else holder
 
 
 _METHODS = ("reset", "step", "seed", "render")
@@ -149,6 +151,13 @@ def layers_of(env: Any) -> Iterator[Any]:
             return
         yield env
         env = getattr(env, "env", None)
+
+
+def holder_of(env: Any, name: str) -> Any:
+    """The outermost layer with this attribute of its own. The old Gym's wrappers only pass on those of inner ones."""
+    layers = list(layers_of(env))
+    owners = (layer for layer in layers if inspect.getattr_static(layer, name, layers) is not layers)
+    return next(itertools.chain(owners, (layer for layer in layers[::-1] if hasattr(layer, name))), None)
 
 
 def time_limit_of(env: Any) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ppo.base import Array, ReturnError
+from ppo.envs.attributes import Change, reach, set_all
 from ppo.envs.blaming import RowError, as_bad_input
 from ppo.envs.group import Starts, is_team
 from ppo.envs.returns import Result
@@ -40,6 +41,13 @@ class Batch(Protocol):
     def close(self) -> None: ...
 
 
+class Reachable(Batch, Protocol):
+    """Made of the real environments. A batched twin is not."""
+
+    def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
+        """The result for each of these rows."""
+
+
 class Singles:
     """Ordinary environments, stepped one after another or, if each has a process, all at once."""
 
@@ -50,9 +58,21 @@ class Singles:
         with ExitStack() as stack, as_bad_input(source.name, kwargs=source.kwargs):
             self._envs: list[Any] = source.make_many(count, stack)
             self._closer = stack.pop_all()
+        self._at_reset: list[dict[str, Any]] = [{} for _ in range(count)]
 
     def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        return _first_frames(_each(lambda row, seed: self._envs[row].reset(seed=seed), rows, seeds), self._spaces)
+        return _first_frames(_each(self._reset, rows, seeds), self._spaces)
+
+    def _reset(self, row: int, seed: int) -> Any:
+        set_all(self._envs[row], self._at_reset[row])
+        return self._envs[row].reset(seed=seed)
+
+    def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
+        if change.kind == "set at reset":
+            for attributes in self._at_reset[rows]:
+                attributes[change.name] = change.value
+            return []
+        return [reach(self._envs[row], change.for_rows([row]))[0] for row in range(len(self._envs))[rows]]
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         envs, results = self._envs[rows], []
@@ -108,6 +128,12 @@ class Groups:
         self._playing &= ~(step.terminated | step.truncated)
         step.frames[skipped] = self._take_starts(skipped)
         return step._replace(infos=[results[row][4] if row in results else {} for row in range(count)])
+
+    def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
+        shares = np.arange(len(self._playing)).reshape(-1, self._size).tolist()
+        return [
+            one for group, own in zip(self._groups, shares, strict=True) for one in group.reach(change.for_rows(own))
+        ]
 
     def close(self) -> None:
         self._closer.close()

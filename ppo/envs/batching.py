@@ -4,6 +4,8 @@ Gymnasium's own vector implementations, such as CartPole's, are not among the wa
 draw from one generator, so an episode could not be replayed from its seed, and a resume would not be exact.
 """
 
+from collections.abc import Callable
+
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.envs import bullet
@@ -17,14 +19,19 @@ from ppo.spaces import Spaces
 def make_batch(source: EnvSource, count: int, spaces: Spaces, batch_envs: bool) -> Batch:
     if source.group_size:
         return Groups(source, count, spaces)
+    twin = twin_of(source) if batch_envs else None
+    return twin(source, count) if twin else Singles(source, count, spaces)
+
+
+def twin_of(source: EnvSource) -> Callable[[EnvSource, int], Batch] | None:
     spec = source.maker
     # Arguments or wrappers make it another task than the one that a batched twin copies.
-    may_batch = batch_envs and not (source.kwargs or source.wrappers or source.is_isolated)
+    may_batch = not (source.kwargs or source.wrappers or source.is_isolated)
     if may_batch and isinstance(spec, EnvSpec) and not (spec.kwargs or spec.additional_wrappers):
         if spec.entry_point == "gymnasium.envs.classic_control.pendulum:PendulumEnv":
-            return BatchedPendulums(source, count)
+            return BatchedPendulums
         if bullet.is_reference(spec) and (robot := ROBOTS.get(str(spec.entry_point).rpartition(":")[2])):
             from ppo.envs.bullet.batched import BatchedRobots
 
-            return BatchedRobots(source, count, robot)
-    return Singles(source, count, spaces)
+            return lambda source, count: BatchedRobots(source, count, robot)
+    return None

@@ -7,7 +7,10 @@ actions and have results. `begin` and `advance` treat an ordinary environment as
 from typing import Any
 
 import gymnasium
+import numpy as np
 
+from ppo.base import InputError
+from ppo.envs.attributes import Change, apply
 from ppo.envs.returns import Result
 
 Starts = dict[int, tuple[Any, Any]]
@@ -22,6 +25,16 @@ class Group(gymnasium.Env[Any, Any]):
     group_size: int
     is_team: bool
     """The rows are agents in one world, which is reset once they have all left. A vector resets its own rows."""
+    is_reachable = True
+
+    def reach(self, change: Change) -> list[Any]:
+        """The rows have one object in common. It gets an array, if they are to have different values."""
+        if change.kind == "set each":
+            are_alike = all(np.array_equal(value, change.value[0]) for value in change.value)
+            if self.is_team and not are_alike:
+                raise InputError(f"the agents of one world share its {change.name}. Give them the same value.")
+            change = Change("set", change.name, change.value[0] if self.is_team else np.array(change.value))
+        return [apply(self.env, change)] * self.group_size
 
 
 def begin(env: Any, seed: int) -> Starts:

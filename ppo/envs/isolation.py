@@ -16,6 +16,7 @@ import numpy as np
 from ppo.base import InputError, ReturnError, RunError
 from ppo.base.processes import START_SECONDS, Process, pack, stop_all
 from ppo.envs.adapter import Env, time_limit_of
+from ppo.envs.attributes import Change, reach
 from ppo.envs.blaming import RaisedError
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.group import is_team, size_of
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 class Isolated(gymnasium.Env[Any, Any]):
     """Stands for the environment or `Group` in a child process, wrappers and all."""
+
+    is_reachable = True
 
     def __init__(self, child: Process, timeout: float | None) -> None:
         self._child, self._timeout = child, timeout and timeout + START_SECONDS
@@ -50,6 +53,10 @@ class Isolated(gymnasium.Env[Any, Any]):
         if isinstance(answer := self._child.answer(self._timeout), Exception):
             raise answer
         return answer
+
+    def reach(self, change: Change) -> list[Any]:
+        self._child.send("call", "reach", change)
+        return self.result()
 
     def render(self) -> Any:
         self._child.send("call", "render", None)
@@ -121,7 +128,7 @@ class _Host:
         env = self._env = _unpacked(self._packed, Windows(is_allowed=render_mode == "human")).make(render_mode)
         facts = {
             "spaces": (describe(env.observation_space), describe(env.action_space)),
-            "metadata": _plain(env.metadata),
+            "metadata": plain(env.metadata),
         }
         facts |= {"group_size": size_of(env), "is_team": is_team(env)}
         return facts | {"render_mode": env.render_mode, "_max_episode_steps": time_limit_of(env)}
@@ -129,23 +136,26 @@ class _Host:
     def _reset(self, seed: int | None) -> Any:
         if seed is not None:  # They are this copy's alone, so its episodes repeat even if it uses them.
             seed_globals(seed)
-        return _plain(self._env.reset(seed=seed))
+        return plain(self._env.reset(seed=seed))
 
     def _step(self, action: Any) -> Any:
-        return _plain(self._env.step(action))
+        return plain(self._env.step(action))
+
+    def _reach(self, change: Change) -> Any:
+        return plain(reach(self._env, change))
 
     def _render(self, _: None) -> Any:
-        return _plain(self._env.render())
+        return plain(self._env.render())
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Without the user's own classes, which the parent may be unable to load. Any other object becomes text."""
     if value is None or type(value) in (np.ndarray, float, bool, int, str) or isinstance(value, np.generic):
         return value
     if isinstance(value, Mapping):
-        return {_plain(key): _plain(part) for key, part in value.items()}
+        return {plain(key): plain(part) for key, part in value.items()}
     if isinstance(value, tuple | list):
-        return (tuple if isinstance(value, tuple) else list)(map(_plain, value))
+        return (tuple if isinstance(value, tuple) else list)(map(plain, value))
     if isinstance(value, numbers.Real):
         return float(value)
     return np.asarray(value) if hasattr(value, "__array__") else repr(value)

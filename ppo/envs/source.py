@@ -16,6 +16,7 @@ from gymnasium.wrappers import TimeLimit
 from ppo.base import InputError, accepts, loaded
 from ppo.envs import bullet
 from ppo.envs.adapter import Adapter, Env, layers_of, metadata_of
+from ppo.envs.attributes import set_all
 from ppo.envs.blaming import as_bad_input
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.group import Group
@@ -47,6 +48,8 @@ class EnvSource:
     """How long an isolated copy may take to answer."""
     assets: tuple[Path, ...] = ()
     """More folders in which PyBullet finds models."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    """Set on each copy once it is made."""
 
     @classmethod
     def find(
@@ -98,6 +101,7 @@ class EnvSource:
             else:
                 env = on_failure.enter_context(self._unwrapped(render_mode, windows))
                 env = env if isinstance(env, Group) else self._wrapped(env, windows)
+                set_all(env, self.attributes)
             on_failure.pop_all()
         return env
 

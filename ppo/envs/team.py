@@ -5,6 +5,7 @@ from typing import Any
 
 from ppo.base import InputError, ReturnError
 from ppo.envs.adapter import metadata_of
+from ppo.envs.attributes import Change
 from ppo.envs.group import Advance, Group, Starts
 from ppo.envs.returns import checked_info, checked_step, fields_of
 from ppo.spaces import KEY, modernised
@@ -36,8 +37,17 @@ class Team(Group):
         self.env, self.group_size, self.is_team, self._agents = env, len(agents), True, agents
         self._max_episode_steps, self._owned, self.metadata = max_episode_steps, owned, metadata_of(env)
         self.render_mode = getattr(getattr(env, "unwrapped", env), "render_mode", None)
+        self._at_reset: dict[str, Change] = {}
+
+    def reach(self, change: Change) -> list[Any]:
+        if change.kind == "set at reset":
+            self._at_reset[change.name] = change._replace(kind="set")
+            return []
+        return super().reach(change)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Starts:  # type: ignore[override]
+        for change in self._at_reset.values():
+            self.reach(change)
         observations, infos = _by_agent(self.env.reset(seed=seed), "reset", "observations, infos")
         self._steps, self._shown = 0, dict[int, tuple[Any, Any]]()
         if not (starts := self._joining(observations, infos, set())):

@@ -10,8 +10,9 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
-from ppo.base import InputError, ReturnError
+from ppo.base import Array, InputError, ReturnError
 from ppo.envs.adapter import metadata_of
+from ppo.envs.attributes import Change
 from ppo.envs.group import Advance, Group, Starts
 from ppo.envs.returns import checked_info, checked_step, fields_of
 from ppo.spaces import KEY
@@ -38,8 +39,26 @@ class Vector(Group):
         if isinstance(core, SyncVectorEnv | AsyncVectorEnv) and all(core.call("has_wrapper_attr", "action_masks")):
             self._ask_for_masks = self._ask_for_masks or partial(core.call, "action_masks")
         self._spare = copy.deepcopy(self.action_space).sample()
+        self._at_reset: dict[str, Any] = {}
+
+    def reach(self, change: Change) -> list[Any]:
+        """Gymnasium's two vectors hold an environment for each row. Any other has its attributes itself."""
+        core, name = self.env.unwrapped, change.name
+        if not isinstance(core, SyncVectorEnv | AsyncVectorEnv) or not all(core.call("has_wrapper_attr", name)):
+            return super().reach(change)
+        if change.kind == "get":
+            return list(core.call(name))
+        if change.kind == "call":
+            return list(core.call(name, *change.value[0], **change.value[1]))
+        if change.kind == "set at reset" and self._mode is AutoresetMode.DISABLED:
+            self._at_reset[name] = change.value
+        else:
+            values = change.value if change.kind == "set each" else [change.value] * self.group_size
+            core.set_attr(name, list(map(copy.deepcopy, values)))
+        return [None] * self.group_size
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Starts:  # type: ignore[override]
+        self._set_for_reset(np.ones(self.group_size, bool))
         if not self._forgets_resets:
             self._resetting.clear()
         return {row: start for row, start in enumerate(self._reset(seed=seed)) if row not in self._resetting}
@@ -58,7 +77,8 @@ class Vector(Group):
         self._resetting.clear()
         ended = np.zeros(size, bool)
         for row in actions:
-            result = results[row] = checked_step((shown[row][0], *(column[row] for column in columns), shown[row][1]))
+            info: Any = {**_row_of(infos, row), **shown[row][1]}
+            result = results[row] = checked_step((shown[row][0], *(column[row] for column in columns), info))
             if result[2] or result[3]:
                 observation, info, ended[row] = result[0], _row_of(infos, row), True
                 if self._mode is AutoresetMode.SAME_STEP:
@@ -71,6 +91,7 @@ class Vector(Group):
         if self._mode is AutoresetMode.NEXT_STEP:
             self._resetting.update(np.flatnonzero(ended).tolist())
         elif self._mode is AutoresetMode.DISABLED and ended.any():
+            self._set_for_reset(ended)
             shown = self._reset(options={"reset_mask": ended.copy()})
             starts = {row: shown[row] for row in np.flatnonzero(ended).tolist()}
         return results, starts
@@ -82,6 +103,11 @@ class Vector(Group):
     def close(self) -> None:
         if self._owned:
             self.env.close()
+
+    def _set_for_reset(self, is_resetting: Array) -> None:
+        for name, value in self._at_reset.items():
+            before = zip(is_resetting, self.reach(Change("get", name)), strict=True)
+            self.reach(Change("set each", name, [value if resets else old for resets, old in before]))
 
     def _reset(self, **arguments: Any) -> list[tuple[Any, Any]]:
         return self._shown(*fields_of(self.env.reset(**arguments), 2, "reset", "observations, infos"))

@@ -17,9 +17,9 @@ def network_options(config: Config, states: StateLayout, from_python: Mapping[st
     assert config.seed is not None
     options, weights = [], []
     for index, (role, name) in enumerate({"actor": config.actor_body, "critic": config.critic_body}.items()):
-        seed = derive(config.seed, Stream.WEIGHTS, index)
-        body = _body(f"{role.upper()}_BODY", name, from_python.get(role), states, seed) if name else None
-        options.append(config.layer_options | {"images": states.images, "body": body, "seed": seed})
+        seed, own = derive(config.seed, Stream.WEIGHTS, index), states.for_actor if role == "actor" else states
+        body = _body(f"{role.upper()}_BODY", name, from_python.get(role), own, seed) if name else None
+        options.append(config.layer_options | {"images": own.images, "body": body, "seed": seed})
         weights.append(set(map(id, body.network.weights if body else ())))
     if weights[0] & weights[1]:
         raise InputError("ACTOR_BODY and CRITIC_BODY share weights, but each has its own optimiser. Make two networks.")

@@ -46,8 +46,8 @@ class Learner:
         with tf.device(self._device):
             actor, critic = network_options(config, states, bodies)
             actor |= {"heads": spaces.actions.heads, "log_std": config.at(config.log_std or 0.0, 0)}
-            actor |= {"learn_std": not isinstance(config.log_std, Schedule)}
-            self.actor = Actor(states.size, spaces.actions.outputs, config.actor_hu, **actor)
+            actor |= {"learn_std": not isinstance(config.log_std, Schedule), "columns": states.actor_columns}
+            self.actor = Actor(states.for_actor.size, spaces.actions.outputs, config.actor_hu, **actor)
             self.critic = Critic(states.size, config.critic_hu, **critic)
             self._actor_adam = Adam(self.actor.trainable_variables, config.max_grad_norm)
             self._critic_adam = Adam(self.critic.trainable_variables, config.max_grad_norm)
@@ -165,7 +165,7 @@ class Learner:
         rollout, played before there were observation statistics.
         """
         behaviour = rollout.log_probs
-        is_first = self._has_observed = self._observations.count == 0
+        is_first = self._has_observed = not np.all(self._observations.count)
         if is_first:
             self._observe(rollout)
         if is_first or rollout.lags.any():
@@ -197,9 +197,10 @@ class Learner:
             continuous = np.tile(self._spaces.observations.continuous, self._states.frames)
             mean = np.where(continuous, self._observations.mean, 0)
             inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
-            for network in (self.actor, self.critic):
-                network.standardise.mean.value.assign(mean.astype(np.float32))
-                network.standardise.inverse_std.value.assign(inverse_std.astype(np.float32))
+            for network, columns in ((self.actor, self._states.actor_columns), (self.critic, None)):
+                own = slice(None) if columns is None else columns
+                network.standardise.mean.value.assign(mean[own].astype(np.float32))
+                network.standardise.inverse_std.value.assign(inverse_std[own].astype(np.float32))
 
     def _check_finite(self, rollout: Rollout) -> None:
         with np.errstate(all="ignore"):

@@ -1,5 +1,7 @@
 """Running statistics that keep the networks' inputs and targets near unit size."""
 
+from typing import Any
+
 import numpy as np
 
 from ppo.base import PIECE_BYTES, Array, Snapshot
@@ -9,7 +11,8 @@ class Moments:
     """Mean and variance of all the rows seen so far, merged a batch at a time."""
 
     def __init__(self, shape: tuple[int, ...] = ()) -> None:
-        self.count = 0
+        self.count: Any = 0
+        """One number or, after a start from weights that knew only some columns, one for each column."""
         self.mean: Array = np.zeros(shape)
         self.variance: Array = np.ones(shape)
 
@@ -20,7 +23,7 @@ class Moments:
         within = (1 - share) * self.variance + share * variance
         self.variance = within + share * (1 - share) * shift**2
         self.mean = self.mean + share * shift
-        self.count += len(rows)
+        self.count = self.count + len(rows)
 
     def snapshot(self) -> Snapshot:
         return {"count": self.count, "mean": np.array(self.mean), "variance": np.array(self.variance)}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.base import InputError, RunError
+from ppo.base import InputError, RunError, remedy
 from ppo.storage import replacing
 
 MAX_FRAME_RATE = 30
@@ -47,7 +47,8 @@ def filming(path: Path, render: Callable[[], Any], step_rate: float) -> Iterator
         if calls % stride == 0:
             frame = np.asarray(render())
             if frame.ndim != 3 or frame.shape[2] < 3:
-                raise RunError("the environment's render() gave no [height, width, 3] picture. Use --no-render.")
+                way = remedy("--no-render", "render=False")
+                raise RunError(f"the environment's render() gave no [height, width, 3] picture. Use {way}.")
             if encoder is None:
                 size, encoding = frame.shape[1::-1], _ENCODINGS[path.suffix.lower()]
                 encoder = imageio_ffmpeg.write_frames(

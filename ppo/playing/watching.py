@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ppo.base import Episode, InputError
+from ppo.base import Episode, InputError, remedy
 from ppo.envs import Env, EnvSource, Facts, as_bad_input, blame, probe, time_limit_of, user_files
 from ppo.playing import mujoco_graphics
 from ppo.playing.episodes import FALLBACK_TIME_LIMIT, Results, describe, play, summarise
@@ -30,6 +31,11 @@ class Viewing:
     epsilon: float = 0.0
     render: bool = True
     video: Path | None = None
+    on_video: Callable[[Path], None] | None = None
+    """Shows a finished video. With it, no window opens."""
+
+    def __str__(self) -> str:
+        return f"{self.episodes} episodes from seed {self.seed}, stochastic {self.stochastic}, epsilon {self.epsilon:g}"
 
 
 def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None, say: Callable[[str], None]) -> Results:
@@ -40,7 +46,10 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
     facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
     policy.spaces.check_fits(facts.spaces, source.name)
     log = _new_log(run)
-    lines = [f"{source.name}: {viewing}"]
+    conditions = source.kwargs | source.attributes
+    lines = [f"{source.name}{f' with {conditions}' if conditions else ''}: {viewing}"]
+    scratch = tempfile.TemporaryDirectory()
+    spare_video = log.with_suffix(".mp4") if log else Path(scratch.name, "video.mp4") if viewing.on_video else None
 
     def report(line: str) -> None:
         lines.append(line)
@@ -51,7 +60,7 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
             lines.append(warning := f"{changed} The code that it trained on is in {run / 'source'}.")
             print(warning, file=sys.stderr, flush=True)
         with ExitStack() as stack:
-            env, on_frame, video = _stage(source, facts, viewing, log, stack, report)
+            env, on_frame, video = _stage(source, facts, viewing, spare_video, stack, report)
             episodes, player = [], Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
             for index in range(viewing.episodes):
                 played = play(source, env, player, viewing.seed + index, on_frame=on_frame)
@@ -61,18 +70,26 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
         results = summarise(episodes)
         each = f", {len(episodes)} agents' returns" if facts.is_team else ""
         report(f"{viewing.episodes} episode{'s' * (viewing.episodes > 1)}{each}: {describe(results)}")
-        if video:
+        if video and (log or viewing.video):
             report(f"Video: {video}")
+        if video and viewing.on_video:
+            viewing.on_video(video)
         return results
     finally:
+        scratch.cleanup()
         if log:
             log.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 def _stage(
-    source: EnvSource, facts: Facts, viewing: Viewing, log: Path | None, stack: ExitStack, report: Callable[[str], None]
+    source: EnvSource,
+    facts: Facts,
+    viewing: Viewing,
+    spare: Path | None,
+    stack: ExitStack,
+    report: Callable[[str], None],
 ) -> tuple[Env, Callable[[], None], Path | None]:
-    """The environment, what to do at each of its steps, and the video that will come of it."""
+    """The environment, what to do at each of its steps, and its video: the one asked for, or else at `spare`."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     video = viewing.video
@@ -85,18 +102,18 @@ def _stage(
         # An environment that the caller made cannot be given a window afterwards.
         is_windowed = getattr(source.lent, "render_mode", None) == "human"
         can_open = facts.asks_for_window or "human" in facts.render_modes
-        if is_windowed or (source.lent is None and can_open and has_display()):
+        if is_windowed or (source.lent is None and can_open and has_display() and not viewing.on_video):
             with suppress(InputError):  # Some wrappers need pictures, and refuse a window. Those are filmed.
                 env = made("human")
                 if env.render_mode == "human" or facts.asks_for_window:
                     return stack.enter_context(env), pacer(env), None
                 env.close()
-        video = log and log.with_suffix(".mp4")
+        video = spare
         if not video:
             report("Not rendering: there is no window, and no run folder to take a video.")
-    remedy = f'{source.name} does not list "rgb_array" in metadata["render_modes"].'
+    obstacle = f'{source.name} does not list "rgb_array" in metadata["render_modes"].'
     if facts.asks_for_window and not has_display():
-        remedy = f"no window can open here, and {remedy}"
+        obstacle = f"no window can open here, and {obstacle}"
     if video and "rgb_array" in facts.render_modes:
         if not has_display():  # Not "dummy", under which highway-env draws nothing.
             os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")
@@ -104,19 +121,20 @@ def _stage(
             if not mujoco_graphics.choose_backend():
                 report(f"Not rendering: {mujoco_graphics.REMEDY}")
                 return stack.enter_context(made(None)), lambda: None, None
-            if not (source.is_stock or source.is_from_python):  # Its code may have imported MuJoCo before the choice.
+            # The user's code may have imported MuJoCo before the choice, and OSMesa crashes beside TensorFlow.
+            if not source.is_from_python and (not source.is_stock or "tensorflow" in sys.modules):
                 source = replace(source, is_isolated=True)
         env = made("rgb_array")
         if env.render_mode == "rgb_array":
             stack.enter_context(env)
-            if not viewing.video:
+            if not (viewing.video or viewing.on_video):
                 report("No window can show it here, so this goes to a video.")
             return env, stack.enter_context(filming(video, partial(_picture, source, env), step_rate_of(env))), video
         env.close()
     if viewing.video:
-        raise InputError(f"--video: {remedy}")
+        raise InputError(f"--video: {obstacle}")
     if video:
-        report(f"Not rendering: {remedy}")
+        report(f"Not rendering: {obstacle}")
     return stack.enter_context(made(None)), lambda: None, None
 
 
@@ -132,7 +150,7 @@ def _outcome(episode: Episode, time_limit: int | None) -> str:
     if episode.success is not None:
         text += {1.0: ", success", 0.0: ", failure"}.get(episode.success, f", success {episode.success:.0%}")
     is_cut = episode.length == FALLBACK_TIME_LIMIT and not time_limit
-    return text + " (cut short; --max-episode-steps allows more)" * is_cut
+    return text + f" (cut short; {remedy('--max-episode-steps', 'MAX_EPISODE_STEPS')} allows more)" * is_cut
 
 
 def _new_log(run: Path | None) -> Path | None:

@@ -16,8 +16,9 @@ from ppo.spaces import numbers_of
 class Network:
     """Stored layers, in NumPy. A recurrent one keeps its memory in the `field` of a state."""
 
-    def __init__(self, layers: Sequence[Snapshot], field: str) -> None:
-        self.layers, self._field = list(layers), field
+    def __init__(self, layers: Sequence[Snapshot], field: str, columns: Array | None = None) -> None:
+        """Of states with more numbers than it takes, it reads these `columns`."""
+        self.layers, self._field, self._columns = list(layers), field, columns
         self._functions = [KINDS[layer["kind"]].in_numpy(layer) for layer in layers]
         cell = next((layer for layer in layers if KINDS[layer["kind"]] is Recurrent), None)
         self.memories = {field: memory_size(cell["kind"], len(cell["recurrent_kernel"]))} if cell else {}
@@ -25,6 +26,8 @@ class Network:
     def __call__(self, states: Array, kept: dict[str, Array]) -> Array:
         """The outputs for [B] states. The recurrent layer's next memory goes into `kept`."""
         x, context = numbers_of(states), Context(states, states[self._field] if self.memories else None)
+        if self._columns is not None and x.shape[-1] > len(self._columns):
+            x = x.take(self._columns, axis=-1)
         for function in self._functions:
             x = function(x, context)
         if self.memories:
@@ -32,4 +35,4 @@ class Network:
         return x
 
     def __reduce__(self) -> Any:
-        return Network, (self.layers, self._field)
+        return Network, (self.layers, self._field, self._columns)

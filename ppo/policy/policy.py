@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Tuple
 
 from ppo.base import Array, InputError, Snapshot
 from ppo.policy.heads import Bernoulli, Categorical, Distribution, Gaussian
 from ppo.policy.network import Network
 from ppo.policy.states import StateLayout
-from ppo.spaces import ObservationError, Spaces, masked
+from ppo.spaces import ObservationError, Spaces, leaves_of, masked, name_of, part_of
 
 
 class Policy:
-    """`act` and `reset` are for users. The other methods work on [B] states and [B, width] samples."""
+    """`act`, `act_batch` and `reset` are for users. The other methods work on [B] states and [B, width] samples."""
 
     def __init__(
         self,
@@ -24,12 +25,14 @@ class Policy:
         critic: Sequence[Snapshot] = (),
     ) -> None:
         """`critic` is a recurrent critic's layers up to the recurrent one, so that a rollout records its memory too."""
-        self.spaces = spaces
-        self.observation_space = spaces.observations.space
+        self.task_spaces, self.spaces = spaces, spaces.for_actor
+        """The first has the parts of the observation that only the critic sees. `outputs` takes states of either."""
+        self.observation_space = self.spaces.observations.space
         self.action_space = spaces.actions.space
         self.log_std = log_std
-        self._actor, self._critic = Network(layers, "actor_memory"), Network(critic, "critic_memory")
-        self.states = StateLayout(spaces, frames, self._actor.memories | self._critic.memories)
+        self._actor = Network(layers, "actor_memory", spaces.actor_columns(frames))
+        self._critic = Network(critic, "critic_memory")
+        self.states = StateLayout(self.spaces, frames, self._actor.memories | self._critic.memories)
         self.reset()
         self._heads: list[tuple[Distribution, slice, slice]] = []
         output = column = gaussian = 0
@@ -47,6 +50,8 @@ class Policy:
         """Forget the episode so far. A policy with memory needs this at the start of each."""
         self._before: Array | None = None
         self._kept: dict[str, Array] = {}
+        self._batch: tuple[Array, dict[str, Array]] | None = None
+        """The same two for `act_batch`."""
 
     def act(
         self,
@@ -64,6 +69,58 @@ class Policy:
         except ObservationError as error:
             raise InputError(f"{error}.") from None
         return self.choose(outputs, (rng or np.random.default_rng()) if stochastic else None)
+
+    def act_batch(
+        self,
+        observations: Any,
+        *,
+        action_masks: Any = None,
+        is_start: Any = None,
+        stochastic: bool = False,
+        rng: np.random.Generator | None = None,
+    ) -> Any:
+        """The actions for a list of observations, or for a batch of them. Both batches are as in Gymnasium's vectors.
+
+        With memory, each row is an episode that goes on from the call before, unless its flag in `is_start` is set.
+        """
+        if self.spaces.has_masks and action_masks is None:
+            raise InputError("this policy was trained with action masks. Pass action_masks, one for each observation.")
+        try:
+            frames = self._frames_of(observations)
+            flags = [] if action_masks is None else list(map(self.spaces.masks.read, action_masks))
+        except ObservationError as error:
+            raise InputError(f"{error}.") from None
+        for name, given in (("action_masks", action_masks), ("is_start", is_start)):
+            if given is not None and len(given) != len(frames):
+                raise InputError(f"{name} has {len(given)} rows, for {len(frames)} observations. Give one for each.")
+        outputs = self.see_batch(frames, is_start) if len(frames) else np.zeros((0, self.spaces.actions.outputs), "f")
+        outputs = masked(outputs, self.spaces.masks.verdicts(np.array(flags))) if flags else outputs
+        if stochastic:
+            outputs = outputs + self.noise(rng or np.random.default_rng(), len(frames), beta=0)
+        return self.spaces.actions.to_batch(self.sample(outputs))
+
+    def see_batch(self, frames: Array, is_start: Any) -> Array:
+        """The outputs for the next frame of each of several episodes."""
+        states, kept = self.states.first(frames), dict[str, Array]()
+        if self._batch and (self.states.frames > 1 or self.states.memories):
+            if len(self._batch[0]) != len(frames):
+                raise InputError(f"this policy remembers {len(self._batch[0])} episodes. Call reset() to change that.")
+            going_on = slice(None) if is_start is None else ~np.asarray(is_start, bool)
+            states[going_on] = self.states.following(self._batch[0], frames, self._batch[1])[going_on]
+        self._batch = states, kept
+        return self._actor_outputs(states, kept)
+
+    def _frames_of(self, observations: Any) -> Array:
+        is_tuple = isinstance(self.observation_space, Tuple)
+        is_objects = isinstance(observations, np.ndarray) and (observations.dtype == object or not observations.size)
+        if isinstance(observations, list) or is_objects or (isinstance(observations, tuple) and not is_tuple):
+            return self.spaces.frames(list(observations))
+        keys, _ = next(leaves_of(self.observation_space))
+        try:
+            count = len(part_of(observations, keys))
+        except (LookupError, TypeError):
+            raise ObservationError(f"{name_of('observations', keys)} is missing, or is not a batch") from None
+        return self.spaces.frames_of_batch(observations, count)
 
     def see(self, observation: Any, flags: Array | None) -> Array:
         """The [1, outputs] for the episode's next observation, under the mask with these `flags`."""
@@ -118,7 +175,7 @@ class Policy:
 
     def snapshot(self) -> Snapshot:
         network = {"layers": self._actor.layers, "log_std": self.log_std, "frames": self.states.frames}
-        return {"spaces": self.spaces.snapshot()} | network
+        return {"spaces": self.task_spaces.snapshot()} | network
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Policy":

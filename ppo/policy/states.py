@@ -24,6 +24,9 @@ class StateLayout:
         self.frames, self.memories = frames, dict(memories or {})
         self.size = frames * spaces.observations.size
         """Of `numbers`."""
+        self.actor_columns = spaces.actor_columns(frames)
+        self.for_actor: StateLayout = self if spaces.for_actor is spaces else _actors(spaces, frames, self.memories)
+        """Without what only the critic sees."""
         self._is_frame = frames == 1 and not memories
         self._has_mask = spaces.has_masks
         fields = spaces.fields(frames)
@@ -57,3 +60,7 @@ class StateLayout:
             return one.dtype == other.dtype and np.array_equal(one, other)
         seen = set(self.dtype.names or ()) - set(self.memories)
         return all(np.array_equal(one[name], other[name]) for name in seen)
+
+
+def _actors(spaces: Spaces, frames: int, memories: Mapping[str, int]) -> StateLayout:
+    return StateLayout(spaces.for_actor, frames, {name: memories[name] for name in memories if name == "actor_memory"})

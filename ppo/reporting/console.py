@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ppo.base.closed_output import is_output_closed
@@ -45,6 +46,9 @@ class Console:
         pass
 
     def show_plot(self, png: bytes) -> None:
+        pass
+
+    def show_video(self, path: Path) -> None:
         pass
 
     def end_status(self) -> None:
@@ -107,6 +111,9 @@ class Notebook(Lines):
 
     def show_plot(self, png: bytes) -> None:
         self._redraw("plot", sys.modules["IPython.display"].Image(png))
+
+    def show_video(self, path: Path) -> None:
+        self._redraw("video", sys.modules["IPython.display"].Video(path.read_bytes(), embed=True, mimetype="video/mp4"))
 
     def _show(self, line: str) -> None:
         self._redraw("line", sys.modules["IPython.display"].Pretty(line))

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ppo.acting.runner import Task
-from ppo.base import InputError, Location
+from ppo.base import InputError, Location, check_installed, remedy
 from ppo.base.machine import available_bytes
 from ppo.config import Config, by_field
 from ppo.config.defaults import TaskFacts, resolve
 from ppo.config.files import find_params, read_params
-from ppo.envs import EnvSource
+from ppo.envs import EnvSource, probe
 from ppo.policy import StateLayout
 from ppo.policy.layers import Layer, lay_out, memory_size
+from ppo.run.curriculum import Curriculum
 from ppo.run.examining import environment_notes, examine
 from ppo.run.warm_start import donor_spaces
 from ppo.spaces import Spaces
@@ -53,12 +54,12 @@ class Plan:
         """Of the actor's and the critic's layers. A body is not counted, and is taken to give one feature."""
         config, states = self.config, self.task.states
 
-        def count(role: str, outputs: int, hidden: tuple[int, ...], body: str | None) -> int:
+        def count(role: str, states: StateLayout, outputs: int, hidden: tuple[int, ...], body: str | None) -> int:
             options: Any = config.layer_options | {"images": states.images, "body": body and Layer("body", 1)}
             return sum(layer.sizes()[1] for layer in lay_out(role, states.size, outputs, hidden, **options))
 
-        actor = count("actor", self.spaces.actions.outputs, config.actor_hu, config.actor_body)
-        return actor, count("critic", 1, config.critic_hu, config.critic_body)
+        actor = count("actor", states.for_actor, self.spaces.actions.outputs, config.actor_hu, config.actor_body)
+        return actor, count("critic", states, 1, config.critic_hu, config.critic_body)
 
     def announcement(self, steps_done: int, folder: Path | None) -> str:
         config, (actor, critic) = self.config, self.weight_counts
@@ -66,10 +67,11 @@ class Plan:
         weights = "as your networks have them" if is_own else f"{actor + critic:,} (actor {actor:,}, critic {critic:,})"
         kind = "Ray worker" if config.ray_address else "worker"
         where = _counted(config.num_workers, kind) if config.num_workers else "this process"
+        hidden = f"; only the critic sees {', '.join(config.critic_only)}" if config.critic_only else ""
         start = f", going on from {steps_done:,}" if steps_done else ""
         return (
             f"Task      {config.env_id}, seed {config.seed}\n"
-            f"Spaces    {self.spaces}{', with masks' * self.spaces.has_masks}\n"
+            f"Spaces    {self.spaces}{', with masks' * self.spaces.has_masks}{hidden}\n"
             f"Weights   {weights}\n"
             f"Steps     {config.planned_steps:,}{start}; {config.iteration_steps:,} an iteration, "
             f"from {_counted(config.num_envs, 'environment')} in {where}\n"
@@ -85,8 +87,12 @@ class Plan:
         # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
         source = replace(self.source, is_isolated=self.source.is_isolated and bool(config.isolate_envs))
         source = replace(source, timeout=None) if config.num_workers else source  # The trainer times whole workers.
-        noise_beta = config.noise_beta or 0.0
-        return Task(source, self.spaces, states, config.seed, noise_beta, config.batch_envs, self.repeats)
+        noise_beta, may_batch = config.noise_beta or 0.0, config.batch_envs and not config.curriculum
+        return Task(source, self.spaces, states, config.seed, noise_beta, may_batch, self.repeats, config.log_info)
+
+    @property
+    def evaluation_source(self) -> EnvSource:
+        return replace(self.source, kwargs=self.config.evaluation_kwargs, attributes=self.config.evaluation_attributes)
 
 
 def make_plan(
@@ -101,8 +107,12 @@ def make_plan(
     config, folder = load_config(params, changes or {})
     beside, given = folder or beside, frozenset(config.given())
     source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, beside, config.wrappers)
+    for tracker in config.trackers:
+        check_installed(tracker, tracker)
+    source = replace(source, attributes=Curriculum(config).first_values())  # So that a missing one is refused now.
     source, facts, sharing = examine(source, config, is_thorough, warnings := list[str]())
-    source, spaces = replace(source, group_size=facts.group_size), facts.spaces
+    source = replace(source, group_size=facts.group_size, attributes={})
+    spaces = facts.spaces.with_critic_only(config.critic_only)
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
     sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
     makers = (source.lent is not None, callable(source.maker))
@@ -115,6 +125,7 @@ def make_plan(
         spaces = spaces.scaled_as(donor) if donor.depends_on_scaling else spaces
     plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing, given, task)
     _check_size(plan)
+    _check_evaluation(plan)
     if resolved.pretrain_from and not is_resumed:
         _check_collection(Path(resolved.pretrain_from), plan)
     return plan
@@ -132,13 +143,14 @@ def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Pat
     in_file = read_params(path)
     try:
         changes = by_field(changes)
-        Config(**{"env_id": "any"} | changes)  # So that the file is not blamed for their faults.
+        whole = {name: value for name, value in changes.items() if "." not in name}
+        Config(**{"env_id": "any"} | whole)  # So that the file is not blamed for their faults.
     except InputError as error:
-        raise InputError(f"--set: {error}") from None
+        raise InputError(f"{remedy('--set: ', '')}{error}") from None
     try:
         return Config(**by_field(in_file) | changes), path.resolve().parent
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}{' with --set' * (len(whole) < len(changes))}: {error}") from None
 
 
 def _counted(count: int, noun: str) -> str:
@@ -160,6 +172,14 @@ def _check_size(plan: Plan) -> None:
             raise InputError(
                 f"the network of {key} has {count:,} weights; the limit is {MAX_WEIGHTS:,}. Make it smaller."
             )
+
+
+def _check_evaluation(plan: Plan) -> None:
+    if plan.config.eval_env_kwargs:
+        try:
+            plan.spaces.for_actor.check_fits(probe(plan.evaluation_source).spaces, plan.source.name)
+        except InputError as error:
+            raise InputError(f"with EVAL_ENV_KWARGS, {error}") from None
 
 
 def _check_collection(folder: Path, plan: Plan) -> None:

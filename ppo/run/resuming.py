@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ppo.base import InputError, Location, Snapshot
+from ppo.base import InputError, Location, Snapshot, remedy
 from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
 from ppo.config.defaults import resolve
 from ppo.envs import user_files
@@ -42,7 +42,8 @@ def prepare_resume(
         elif "format version" not in record or folder.policy_path.exists():
             raise InputError(
                 f"there is nothing to resume: {folder.path} has no checkpoints. "
-                f"To start a new run from its weights, use --set INIT_FROM={folder.path}"
+                "To start a new run from its weights, "
+                + remedy(f"use --set INIT_FROM={folder.path}", f"set INIT_FROM to {folder.path}")
             )
     if record.get("environment from python") and env is None:
         warn(f"Warning: this run was given its environment in Python. Using {recorded.env_id}, which may differ.")
@@ -53,7 +54,10 @@ def prepare_resume(
     plan = make_plan(recorded.changed(changes), env, beside=folder.path, is_resumed=snapshot is not None)
     before = Config(**snapshot["config"]) if snapshot else recorded
     iterations, steps = (snapshot["counters"][name] if snapshot else 0 for name in ("iterations", "steps"))
-    edited = {*changes, *(name for name, value in recorded if value != getattr(before, name))}
+    edited = {
+        *(name.partition(".")[0] for name in changes),
+        *(name for name, value in recorded if value != getattr(before, name)),
+    }
     plan = _with_defaults_following(before, plan, record.get("given params"), edited)
     if snapshot:
         plan = _with_inexactness_noted(plan, before, record)
@@ -132,7 +136,7 @@ def _check(before: Config, plan: Plan, policy: Policy, iterations: int, steps: i
             f"{', '.join(map(key_of, refused))} cannot change when a run is resumed. "
             "Start a new run; INIT_FROM gives it this one's weights."
         )
-    policy.spaces.check_fits(plan.spaces, after.env_id)
+    policy.task_spaces.check_fits(plan.spaces, after.env_id)
     for name, done in zip(_BUDGET, (iterations, steps), strict=True):
         if (limit := getattr(after, name)) and limit < done and limit != getattr(before, name):
             raise InputError(f"{key_of(name)} is {limit:,}, but the run has done {done:,}. Give the new total.")
@@ -152,15 +156,20 @@ def _stretch_schedules(before: Config, plan: Plan, iterations: int, steps: int) 
     by_iterations = after.num_iterations and steps + (after.num_iterations - iterations) * after.iteration_steps
     end_step = max(min(limit for limit in (after.total_steps, by_iterations) if limit), steps + 1)
     stretched, notes = {}, list(plan.notes)
-    for name, schedule in after:
-        if not isinstance(schedule, Schedule) or schedule != getattr(before, name):
+    for name, schedule in _schedules(after).items():
+        if schedule != _schedules(before).get(name):
             continue
         if schedule.end_step is None and schedule.start_step < steps:
             # A finished run's last iteration used the value at that iteration's start.
             now = before.at(schedule, min(steps, before.planned_steps - before.iteration_steps))
-            now = before.at(schedule, steps) if name == "log_std" else now
+            now = before.at(schedule, steps) if name == "log_std" or "." in name else now
             is_open_ended = end_step == after.planned_steps
             stretched[name] = Schedule(now, schedule.end, steps, None if is_open_ended else end_step)
-            if name.endswith("_lr") and now < 0.1 * schedule.start:
+            if name in ("actor_lr", "critic_lr") and now < 0.1 * schedule.start:
                 notes.append(f"{key_of(name)} has fallen to {now:.2g}. To go on learning faster, set it anew.")
     return replace(plan, config=after.changed(stretched), notes=tuple(notes))
+
+
+def _schedules(config: Config) -> dict[str, Schedule]:
+    values = dict(config) | {f"curriculum.{name}": course for name, course in config.curriculum.items()}
+    return {name: value for name, value in values.items() if isinstance(value, Schedule)}

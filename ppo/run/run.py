@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ppo.acting.episodes import EpisodeTracker
+from ppo.acting.runner import Task
 from ppo.base import Episode, InputError, Snapshot, Stream, generator
 from ppo.config import FROM_PYTHON, Is, fields_that
+from ppo.envs.batching import twin_of
 from ppo.learning.update import Update
 from ppo.memory import Rollout
 from ppo.reporting.pace import Pace
+from ppo.run.curriculum import Curriculum
 from ppo.run.plan import Plan
 from ppo.run.warm_start import misfit_of, read_donor
 from ppo.storage import History, RunFolder, load_policy
@@ -28,6 +31,8 @@ class Counters:
     seconds: float = 0.0
     is_evaluation_due: bool = False
     """The last iteration is to be evaluated, and that has not been done yet."""
+    is_callback_due: bool = False
+    """A callback that changes the environments has yet to follow the last iteration."""
 
 
 class Run:
@@ -43,6 +48,11 @@ class Run:
         self.counters = Counters()
         self.tracker = EpisodeTracker(plan.config.num_envs)
         self.history = History()
+        self.curriculum = Curriculum(plan.config)
+        self.warned: list[str] = []
+        """The topics of the warnings that are given once in a run."""
+        self.tracked: dict[str, str] = {}
+        """The run's id with each of the `TRACKERS`."""
         self.pace = Pace()
         self.best: Snapshot | None = None
         """The `iteration`, `mean` and `policy` of the best evaluation."""
@@ -60,7 +70,7 @@ class Run:
             learner.restore(self._learner_snapshot)
         elif self.plan.config.init_from:
             shapes = {name: tuple(variable.shape) for name, variable in learner.variables.items()}
-            learner.restore(read_donor(self.plan.config, shapes))
+            learner.restore(read_donor(self.plan.config, self.plan.task.states, shapes))
         learner.follow_log_std(self.counters.steps)
         return learner
 
@@ -76,9 +86,29 @@ class Run:
             self.is_pretraining_due = False
 
     @property
+    def task(self) -> Task:
+        task = self.plan.task
+        return replace(task, batch_envs=task.batch_envs and not self.tracker.journal.is_used)
+
+    def use_real_environments(self) -> bool:
+        """A batched twin has no attributes to reach. Returns whether one was in use; its episodes then end here."""
+        had_twin = bool(self.task.batch_envs and twin_of(self.task.source))
+        self.tracker.journal.is_used = True
+        if had_twin and self.counters.iterations:
+            self.tracker.abandon()
+        return had_twin
+
+    def follow_curriculum(self) -> None:
+        """Note in the journal each value that the environments' next resets are to take."""
+        journal, values = self.tracker.journal, self.curriculum.values()
+        journal.set_at_reset(values, is_started=self.counters.iterations > 0)
+
+    @property
     def has_reached_threshold(self) -> bool:
         config, scores = self.plan.config, self.history.scores
         if config.score_threshold is None or len(scores.values) < config.plot_interval:
+            return False
+        if not self.curriculum.has_been_final_since(scores.steps[-config.plot_interval]):  # Those scores came easier.
             return False
         return (scores.recent(config.plot_interval) or 0.0) > config.score_threshold
 
@@ -100,7 +130,7 @@ class Run:
         shuffler = generator(self.plan.task.seed, Stream.MINIBATCHES, self.counters.iterations)
         return Update(self.learner, rollout, self.counters.steps, shuffler)
 
-    def add(self, rollout: Rollout, actor_loss: float, critic_loss: float) -> list[tuple[int, Episode]]:
+    def add(self, rollout: Rollout) -> list[tuple[int, Episode]]:
         """Count an iteration. Returns the episodes that ended in it, each with the run's steps then."""
         counters, history = self.counters, self.history
         ended = [(counters.steps + steps, episode) for steps, episode in self.tracker.add(rollout)]
@@ -109,8 +139,7 @@ class Run:
         counters.episodes += len(ended)
         history.scores.extend((steps for steps, _ in ended), (episode.score for _, episode in ended))
         history.successes.extend(float("nan") if episode.success is None else episode.success for _, episode in ended)
-        history.actor_losses.extend([counters.steps], [actor_loss])
-        history.critic_losses.extend([counters.steps], [critic_loss])
+        history.episode_lengths.extend(episode.length for _, episode in ended)
         return ended
 
     def load_weights(self, folder: RunFolder) -> None:
@@ -131,7 +160,8 @@ class Run:
     def snapshot(self) -> Snapshot:
         """All but the history, which the logs hold. It takes the same time however long the run."""
         counters, learner = vars(replace(self.counters)), self.learner.snapshot()
-        return {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
+        snapshot = {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
+        return snapshot | {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
 
     def restore(self, snapshot: Snapshot) -> None:
         if "learner" in vars(self):
@@ -140,4 +170,5 @@ class Run:
             self._learner_snapshot = snapshot["learner"]
         self.counters = Counters(**snapshot["counters"])
         self.tracker.restore(snapshot["episodes"])
-        self.best, self.is_pretraining_due = snapshot["best"], False
+        self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps)
+        self.best, self.is_pretraining_due, self.warned = snapshot["best"], False, list(snapshot.get("warned", ()))

@@ -5,29 +5,35 @@ After an interrupt, a diverging update or a broken environment, the run returns 
 
 import errno
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from typing import Any
 
 from ppo.acting.collectors import start_collector
 from ppo.acting.ray_workers import check_cluster
-from ppo.base import Interrupts, RunError, command
+from ppo.base import Interrupts, RunError, resume_command
 from ppo.base.closed_output import forgiving_closed_output
+from ppo.envs import Change
 from ppo.memory import Rollout
 from ppo.reporting.console import Console
+from ppo.run.envs import Envs
 from ppo.run.home import Home
 from ppo.run.listeners import COLUMNS, LISTENERS, Record
 from ppo.run.run import Run
 
 
 class Session:
-    def __init__(self, run: Run, home: Home | None, console: Console) -> None:
-        self._run, self._home, self._console = run, home, console
+    def __init__(
+        self, run: Run, home: Home | None, console: Console, envs: Envs, callback: Callable[[], Any] | None
+    ) -> None:
+        self._run, self._home, self._console, self._envs, self._callback = run, home, console, envs, callback
         self._interrupts, self._started = Interrupts(), time.monotonic() - run.counters.seconds
         run.saved_iterations, run.save_failure = run.counters.iterations if home and home.is_started else 0, ""
 
     def collect(self) -> Rollout:
         run, self._began = self._run, time.perf_counter()
-        rollout = self._collector.collect(run.learner.policy(), run.next_rollout_length, run.counters.iterations)
+        request = run.learner.policy(), run.next_rollout_length, run.counters.iterations, run.curriculum.values()
+        rollout = self._collector.collect(*request)
         self._collected = time.perf_counter()
         return rollout
 
@@ -39,13 +45,21 @@ class Session:
             with self._interrupts.held():
                 if self._home:
                     self._home.check_in_place()
-                record = Record(rollout, self._run.add(rollout, figures["actor loss"], figures["critic_loss"]), figures)
+                record = Record(rollout, self._run.add(rollout), figures)
+                self._run.counters.is_callback_due = bool(self._callback and self._run.tracker.journal.is_used)
                 self._run.counters.seconds = time.monotonic() - self._started
                 for listener in self._listeners:
                     listener.on_iteration(record)
             for listener in self._listeners:
                 listener.after_iteration()
         self._interrupts.check()
+
+    def ask_callback(self) -> bool:
+        """Whether it wants the run to stop."""
+        answer = self._callback and self._callback()
+        if self._run.counters.is_callback_due:
+            self._on_callback()
+        return bool(answer)
 
     @contextmanager
     def opened(self) -> Iterator["Session"]:
@@ -56,6 +70,8 @@ class Session:
                 with _explaining_disk_errors():
                     for listener in self._listeners if self._run.counters.is_evaluation_due else ():
                         listener.after_iteration()
+                if self._run.counters.is_callback_due:  # The run was ended before the callback could do its part.
+                    self.ask_callback()
                 yield self
                 with _explaining_disk_errors():
                     for listener in self._listeners:
@@ -76,9 +92,31 @@ class Session:
         console.say(run.plan.announcement(run.counters.steps, writer.folder.path if writer else None))
         for note in run.plan.notes:
             console.warn(note)
-        self._collector = start_collector(run.plan.task, run.plan.config, run.tracker.ongoing, console.warn)
-        stack.callback(self._collector.close)
+        run.follow_curriculum()
+        self._collecting = stack.enter_context(ExitStack())
+        self._start_collector()
         self._listeners = [stack.enter_context(closing(make(run, self._home, writer, console))) for make in LISTENERS]
+        stack.enter_context(self._envs.reached_by(self._reach, self._on_callback))
+
+    def _start_collector(self) -> None:
+        run = self._run
+        self._collecting.close()
+        self._collector = start_collector(run.task, run.plan.config, run.tracker, self._console.warn)
+        self._collecting.callback(self._collector.close)
+
+    def _reach(self, change: Change) -> list[Any] | Exception:
+        if not self._run.tracker.journal.is_used:
+            if self._run.use_real_environments():
+                self._console.warn("agent.envs needs the real environments, so fresh episodes start on those.")
+                self._start_collector()
+            self._on_callback()
+        return self._collector.reach(change)
+
+    def _on_callback(self) -> None:
+        with _explaining_disk_errors(), self._interrupts.held():
+            self._run.counters.is_callback_due = False
+            for listener in self._listeners:
+                listener.on_callback()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -108,9 +146,7 @@ class Session:
         saved = f"Iteration {self._run.saved_iterations} is saved. " if self._run.saved_iterations else ""
         if self._run.save_failure and self._run.saved_iterations < self._run.counters.iterations:
             saved = f"Iteration {self._run.counters.iterations} could not be saved: {self._run.save_failure}. {saved}"
-        if self._run.plan.env_from_python:
-            return f"{saved}Continue with: Agent.resume({str(self._home.folder.path)!r}, env).train()"
-        return f"{saved}Continue with: {command('train', self._home.folder.path, '--resume')}"
+        return f"{saved}Continue with: {resume_command(self._home.folder.path, self._run.plan.env_from_python)}"
 
 
 @contextmanager

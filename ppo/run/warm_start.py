@@ -9,12 +9,13 @@ import numpy as np
 from ppo.base import Array, InputError, Snapshot
 from ppo.base.activations import ACTIVATIONS
 from ppo.config import Config
+from ppo.policy import StateLayout
 from ppo.policy.layers import OBSERVATION_LIMIT
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, load_archive, load_policy
 
 
-def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> Snapshot:
+def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[int, ...]]) -> Snapshot:
     """The part of a learner's snapshot that the new run takes over, checked against the new networks' shapes."""
     assert config.init_from
     try:
@@ -44,8 +45,14 @@ def read_donor(config: Config, shapes: Mapping[str, tuple[int, ...]]) -> Snapsho
     if "actor/standardise/mean" in kept:
         mean, inverse_std = kept["actor/standardise/mean"], kept["actor/standardise/inverse_std"]
         # A bare policy does not say how many steps its statistics stand for.
-        guess = {"count": 1_000_000, "mean": mean.astype(float), "variance": inverse_std.astype(float) ** -2}
-        donor["observations"] = learner["observations"] if learner else guess
+        guess: Snapshot = {"count": 1_000_000, "mean": mean.astype(float), "variance": inverse_std.astype(float) ** -2}
+        if states.actor_columns is not None:  # The critic's own columns start from nothing.
+            for name, known in guess.items():
+                guess[name] = np.zeros(states.size)
+                guess[name][states.actor_columns] = known
+        is_alike = set(policy["spaces"].get("critic_only", ())) == set(config.critic_only)
+        fits = learner and is_alike and len(learner["observations"]["mean"]) == states.size
+        donor["observations"] = learner["observations"] if learner and fits else guess
     if learner and "critic/scale" in kept and config.scale_rewards:
         donor["returns"] = {"moments": learner["returns"]["moments"]}
     return donor
@@ -57,6 +64,10 @@ def misfit_of(policy: Snapshot, config: Config, has_layers: bool = True, has_sta
     activation = policy["config"]["ACTIVATION"] if "config" in policy else next(filter(ACTIVATIONS.get, kinds), None)
     if has_layers and activation not in (None, config.activation):
         return f"that run's ACTIVATION is {activation}, not {config.activation}. Set it to {activation}."
+    hidden, space = policy["spaces"].get("critic_only", []), policy["spaces"]["observation"]
+    seen_there = {str(key) for key, _ in space["items"]} - set(hidden) if space["kind"] == "Dict" else set()
+    if has_layers and (lost := seen_there & set(config.critic_only)):
+        return f"that run's actor sees {', '.join(sorted(lost))}. Set CRITIC_ONLY to {hidden}."
     was_on = any(layer.get("limit") == OBSERVATION_LIMIT for layer in policy["layers"])
     if has_statistics and was_on != config.normalize_observations:
         return f"that run had NORMALIZE_OBSERVATIONS {'on' if was_on else 'off'}. Set it to {str(was_on).lower()}."

@@ -3,6 +3,6 @@
 from ppo.spaces.actions import Head, Part
 from ppo.spaces.frames import Spaces, numbers_of
 from ppo.spaces.masks import CERTAINTY, KEY, MaskLayout, masked
-from ppo.spaces.nesting import Keys, assembled, leaves_of, name_of, part_of
+from ppo.spaces.nesting import Keys, assembled, is_under, leaves_of, name_of, part_of
 from ppo.spaces.observations import Image, ObservationError
 from ppo.spaces.stored import describe, modernised, rebuild

@@ -89,6 +89,10 @@ class ActionLayout:
         parts = [part.to_env(samples[:, part.columns]) for part in self.parts]
         return [assembled(self.space, iter(row)) for row in zip(*parts, strict=True)]
 
+    def to_batch(self, samples: Array) -> Any:
+        """The same as Gymnasium's vectors take them: an array, or a dict or tuple of arrays."""
+        return assembled(self.space, (part.to_env(samples[:, part.columns]) for part in self.parts))
+
     def from_env(self, actions: Sequence[Any] | Array) -> Array:
         """The [N, width] samples that give these N actions."""
         columns = [part.from_env(np.array([part_of(action, part.keys) for action in actions])) for part in self.parts]

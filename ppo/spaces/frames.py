@@ -1,14 +1,17 @@
 """A task's two spaces, and its observations as frames."""
 
-from collections.abc import Iterable, Sequence
+from collections import OrderedDict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from ppo.base import Array, InputError, ReturnError, Snapshot
+from ppo.base import Array, InputError, ReturnError, Snapshot, did_you_mean
 from ppo.spaces.actions import ActionLayout
 from ppo.spaces.masks import MaskLayout
+from ppo.spaces.nesting import is_under
 from ppo.spaces.observations import ObservationError, ObservationLayout
 from ppo.spaces.stored import describe, rebuild
 
@@ -18,14 +21,20 @@ MAX_REWARD = 1e30
 
 class Spaces:
     def __init__(
-        self, observation_space: Space[Any], action_space: Space[Any], has_masks: bool = False, scaling: int = 2
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        has_masks: bool = False,
+        scaling: int = 2,
+        critic_only: Sequence[str] = (),
     ) -> None:
         """A policy keeps the `scaling` that it was trained with.
 
         Under 1, every image is taken to go up to 255, and an integer Box without bounds is scaled to its dtype's range.
+        `critic_only` are the keys of a Dict observation that `for_actor` leaves out, or has left out.
         """
-        self.scaling = scaling
-        self.observations = ObservationLayout(observation_space, stretches_images=scaling > 1)
+        self.scaling, self.critic_only = scaling, tuple(critic_only)
+        self.observations = ObservationLayout(observation_space, scaling > 1, last=critic_only)
         self.actions = ActionLayout(action_space, open_integers=scaling > 1)
         self.masks, self.has_masks = MaskLayout(self.actions), has_masks
         fields = self.fields()
@@ -48,6 +57,22 @@ class Spaces:
                 self.observations.write(observation, numbers[row])
                 for name, image in self.observations.images.items():
                     frames[name][row] = image.read(observation)
+        except ObservationError as error:
+            error.row = row
+            raise
+        return self.with_masks(frames, masks)
+
+    def frames_of_batch(self, observations: Any, count: int) -> Array:
+        """From observations as Gymnasium's vectors give them, with no work for each row."""
+        frames = np.zeros(count, self.frame)
+        self.observations.write(observations, numbers_of(frames))
+        for name, image in self.observations.images.items():
+            frames[name] = image.read(observations, (count,))
+        return frames
+
+    def with_masks(self, frames: Array, masks: Iterable[Any]) -> Array:
+        """The same frames, with a mask written into each."""
+        try:
             for row, mask in enumerate(masks):
                 if mask is not None:
                     if not self.has_masks:
@@ -74,6 +99,39 @@ class Spaces:
         """These spaces, for going on from a policy that was trained on the `other`."""
         return Spaces.from_snapshot(self.snapshot() | {"scaling": other.scaling})
 
+    def with_critic_only(self, names: Sequence[str]) -> "Spaces":
+        if not names:
+            return self
+        if not isinstance(space := self.observations.space, spaces.Dict):
+            raise InputError(f"CRITIC_ONLY needs a Dict observation, and this is {_summary(space)}. Return a dict.")
+        keys = list(map(str, space))
+        for name in names:
+            if name not in keys:
+                hint = did_you_mean(name, keys) or f" It has: {', '.join(keys)}."
+                raise InputError(f'CRITIC_ONLY: the observation has no key "{name}".{hint}')
+        if set(keys) <= set(names):
+            raise InputError("CRITIC_ONLY names every key of the observation. Leave the actor something to see.")
+        return Spaces.from_snapshot(self.snapshot() | {"critic_only": names})
+
+    @cached_property
+    def for_actor(self) -> "Spaces":
+        return self._without(self.critic_only)
+
+    def actor_columns(self, frames: int) -> Array | None:
+        """Which of the numbers in this many stacked frames the actor sees. None if it sees them all."""
+        is_seen = np.ones(self.observations.size, bool)
+        for keys, _, columns in self.observations.leaves if self.critic_only else ():
+            is_seen[columns] = not is_under(keys, self.critic_only)
+        return None if is_seen.all() else np.flatnonzero(np.tile(is_seen, frames))
+
+    def _without(self, names: Collection[str]) -> "Spaces":
+        if not (names and isinstance(space := self.observations.space, spaces.Dict)):
+            return self
+        kept = spaces.Dict(OrderedDict((key, part) for key, part in space.items() if str(key) not in names))
+        if len(kept) in (0, len(space)):
+            return self
+        return Spaces(kept, self.actions.space, self.has_masks, self.scaling, self.critic_only)
+
     @property
     def depends_on_scaling(self) -> bool:
         one, other = (Spaces.from_snapshot(self.snapshot() | {"scaling": scaling}) for scaling in (1, 2))
@@ -85,6 +143,8 @@ class Spaces:
 
     def check_fits(self, other: "Spaces", name: str) -> None:
         """Refuse an environment in which a policy for these spaces cannot act. Observations' bounds may differ."""
+        own: Any = self.observations.space
+        other = other._without(set(self.critic_only) - set(map(str, own)) if self.critic_only else ())
         if str(self) != str(other):
             raise InputError(f"{name} has {other}, not the stored {self}. Check the environment and its arguments.")
         if self.actions.space != other.actions.space:
@@ -101,12 +161,13 @@ class Spaces:
 
     def snapshot(self) -> Snapshot:
         described = {"observation": describe(self.observations.space), "action": describe(self.actions.space)}
-        return described | {"has_masks": self.has_masks, "scaling": self.scaling}
+        hidden = {"critic_only": list(self.critic_only)} if self.critic_only else {}
+        return described | {"has_masks": self.has_masks, "scaling": self.scaling} | hidden
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Spaces":
         pair = rebuild(snapshot["observation"]), rebuild(snapshot["action"])
-        return cls(*pair, snapshot.get("has_masks", False), snapshot.get("scaling", 1))
+        return cls(*pair, snapshot.get("has_masks", False), snapshot.get("scaling", 1), snapshot.get("critic_only", ()))
 
 
 def numbers_of(frames: Array) -> Array:

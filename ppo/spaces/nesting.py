@@ -1,6 +1,6 @@
 """The parts of `Dict` and `Tuple` spaces, and of their members."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -30,6 +30,11 @@ def leaves_of(space: Space[Any], whole: str = "observation", keys: Keys = ()) ->
             + " To leave it out, list the other keys in WRAPPERS: [{FilterObservation: {filter_keys: [...]}}]."
             * (whole == "observation" and bool(keys))
         )
+
+
+def is_under(keys: Keys, names: Collection[str]) -> bool:
+    """Whether a part lies under one of these outermost keys."""
+    return bool(keys) and str(keys[0]) in names
 
 
 def part_of(value: Any, keys: Keys) -> Any:

@@ -1,12 +1,13 @@
-"""The scores and losses of a run so far. On a resume they are read back from the logs."""
+"""The logs of a run so far, in memory. On a resume they are read back from their files."""
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ppo.base import Snapshot, success_rate
+from ppo.base import Array, Snapshot, success_rate
 
 RECENT_EPISODES = 100
 
@@ -14,10 +15,9 @@ RECENT_EPISODES = 100
 class Series:
     """Values in order, each with the run's steps at the time."""
 
-    def __init__(self, decay: float = 0.9) -> None:
+    def __init__(self) -> None:
         self.values: list[float] = []
         self.steps = array("d")
-        self._decay = decay
 
     def extend(self, steps: Iterable[float], values: Iterable[float]) -> None:
         self.steps.extend(steps)
@@ -30,44 +30,100 @@ class Series:
         """The mean of the last `count` values."""
         return float(np.mean(self.values[-count:])) if self.values else None
 
-    def moving_average(self) -> float | None:
+    def moving_average(self, decay: float) -> float | None:
         """Exponential, and bias-corrected: the weights sum to 1 however few values there are."""
-        values = self.values[-round(40 / (1 - self._decay)) :]  # Older ones weigh under 1e-17.
-        return float(np.average(values, weights=self._decay ** np.arange(len(values))[::-1])) if values else None
+        values = self.values[-round(40 / (1 - decay)) :]  # Older ones weigh under 1e-17.
+        return float(np.average(values, weights=decay ** np.arange(len(values))[::-1])) if values else None
+
+
+class Table:
+    """A log's columns, each without its empty cells."""
+
+    def __init__(self) -> None:
+        self.steps = array("d")
+        self.columns = defaultdict[str, Series](Series)
+
+    def add(self, steps: float, row: Mapping[str, float | None]) -> None:
+        self.steps.append(steps)
+        for name, cell in row.items():
+            series = self.columns[name]
+            if cell is not None and not math.isnan(cell):
+                series.extend([steps], [cell])
+
+    def latest(self) -> dict[str, float | None]:
+        """The last row."""
+        rows = ((name, one.values[-1] if one.steps[-1:] == self.steps[-1:] else None) for name, one in self._filled())
+        return dict(rows)
+
+    def keep(self, rows: int) -> None:
+        del self.steps[rows:]
+        for series in self.columns.values():
+            series.keep(int(np.searchsorted(series.steps, self.steps[-1], "right")) if self.steps else 0)
+
+    def snapshot(self) -> dict[str, Array]:
+        """Whole columns, with NaN for empty cells."""
+        columns = {"steps": np.array(self.steps)}
+        for name, series in self._filled():
+            columns[name] = np.full(len(self.steps), np.nan)
+            columns[name][np.searchsorted(self.steps, series.steps)] = series.values
+        return columns
+
+    def restore(self, columns: Mapping[str, Array]) -> None:
+        self.keep(0)
+        self.steps.extend(steps := np.asarray(columns.get("steps", ()), float))
+        for name, column in columns.items():
+            if name != "steps":
+                self.columns[name].extend(steps[~np.isnan(column)], column[~np.isnan(column)].tolist())
+
+    def _filled(self) -> Iterable[tuple[str, Series]]:
+        return self.columns.items() if self.steps else ()
 
 
 class History:
     def __init__(self) -> None:
-        self.scores = Series(decay=0.99)
-        self.actor_losses = Series()
-        self.critic_losses = Series()
+        self.scores = Series()
         self.successes = array("d")
         """Beside each score: from 0 to 1, or NaN where the episode did not say."""
+        self.episode_lengths = array("d")
+        self.tables = {"loss": Table(), "task": Table(), "eval": Table()}
+        self.actor_losses, self.critic_losses = (self.tables["loss"].columns[name] for name in _LOSSES)
 
     def success_rate(self) -> float | None:
         recent = self.successes[-RECENT_EPISODES:]
         return success_rate([None if math.isnan(success) else success for success in recent])
 
-    def lengths(self) -> tuple[int, int]:
-        return len(self.scores.values), len(self.actor_losses.values)
+    def latest_rows(self) -> dict[str, float | None]:
+        """Under the names that the callback gets."""
+        prefixes = {"loss": "", "task": "task/", "eval": "eval_"}
+        rows = {prefixes[log] + name: cell for log in prefixes for name, cell in self.tables[log].latest().items()}
+        return rows | ({"eval_steps": int(steps[-1])} if (steps := self.tables["eval"].steps) else {})
 
-    def keep(self, episodes: int, iterations: int) -> None:
-        self.scores.keep(episodes)
-        del self.successes[episodes:]
-        self.actor_losses.keep(iterations)
-        self.critic_losses.keep(iterations)
+    def lengths(self) -> dict[str, int]:
+        return {"score": len(self.scores.values)} | {name: len(table.steps) for name, table in self.tables.items()}
+
+    def keep(self, lengths: Mapping[str, int]) -> None:
+        self.scores.keep(lengths["score"])
+        del self.successes[lengths["score"] :], self.episode_lengths[lengths["score"] :]
+        for name, table in self.tables.items():
+            table.keep(lengths[name])
 
     def snapshot(self) -> Snapshot:
-        episodes = {"steps": self.scores.steps, "scores": self.scores.values, "success": self.successes}
-        losses = {"actor loss": self.actor_losses.values, "critic_loss": self.critic_losses.values}
-        tables: Snapshot = {"episodes": episodes, "iterations": {"steps": self.actor_losses.steps, **losses}}
-        return {name: {key: np.array(column) for key, column in table.items()} for name, table in tables.items()}
+        columns = {"steps": self.scores.steps, "scores": self.scores.values, "success": self.successes}
+        episodes = {name: np.array(column) for name, column in (columns | {"length": self.episode_lengths}).items()}
+        losses = dict.fromkeys(_LOSSES, np.zeros(0)) | self.tables["loss"].snapshot()
+        return {"episodes": episodes, "iterations": losses} | {
+            log: self.tables[log].snapshot() for log in ("task", "eval")
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
-        """The snapshot's two tables have the columns of the score log and of the loss log."""
-        episodes, iterations = snapshot["episodes"], snapshot["iterations"]
-        self.keep(0, 0)
+        """Its "episodes" have the columns of the score log, and its "iterations" those of the loss log."""
+        episodes = snapshot["episodes"]
+        self.keep(dict.fromkeys(self.lengths(), 0))
         self.scores.extend(episodes["steps"], episodes["scores"].tolist())
         self.successes.extend(episodes["success"])
-        self.actor_losses.extend(iterations["steps"], iterations["actor loss"].tolist())
-        self.critic_losses.extend(iterations["steps"], iterations["critic_loss"].tolist())
+        self.episode_lengths.extend(episodes.get("length", np.full(len(episodes["steps"]), np.nan)))
+        for name, table in self.tables.items():
+            table.restore(snapshot.get("iterations" if name == "loss" else name, {}))
+
+
+_LOSSES = ("actor loss", "critic_loss")

@@ -9,22 +9,41 @@ from pathlib import Path
 import numpy as np
 
 from ppo.base import Array, InputError
+from ppo.storage.headings import as_name
 
 MAX_BYTES = 2**30
 
 
 def read_log(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Array]:
     """Those columns by name. An empty cell is NaN, and a last row still being written is left out."""
+    return parse_log(_content(path), path, required, optional)
+
+
+def read_whole_log(path: Path) -> dict[str, Array]:
+    """`steps`, and every other column under the name that it has in the file."""
+    return parse_log(_content(path), path, ["steps"], None)
+
+
+def _content(path: Path) -> bytes:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 2**30} GiB, too large for a log.")
-    return parse_log(path.read_bytes(), path, required, optional)
+    return path.read_bytes()
 
 
-def parse_log(raw: bytes, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Array]:
+def parse_log(raw: bytes, path: Path, required: Sequence[str], optional: Sequence[str] | None = ()) -> dict[str, Array]:
+    """With None for `optional`, it reads all the columns. Users' names may then differ only in their letter case."""
     try:
         text = raw.decode(json.detect_encoding(raw))
         lines = text.splitlines()
         first, delimiter, header = _find_header(lines, required)
+        folded = list(map(_folded, header))
+        places = {
+            name: folded.index(_folded(name)) for name in (*required, *(optional or ())) if _folded(name) in folded
+        }
+        if optional is None:
+            places |= {as_name(name): at for at, name in enumerate(header) if at and name and at not in places.values()}
+        elif twice := [name for name in folded if name and folded.count(name) > 1]:
+            raise ValueError(f'has two columns "{twice[0]}"')
         rows = {
             number: row
             for number, row in enumerate(csv.reader(lines[first + 1 :], delimiter=delimiter), first + 2)
@@ -38,9 +57,8 @@ def parse_log(raw: bytes, path: Path, required: Sequence[str], optional: Sequenc
         # Where the delimiter is not a comma, a comma in a cell can only be a decimal comma.
         decimal_comma = delimiter != "," and any("," in line for line in lines[first + 1 :])
         return {
-            name: np.array([_number(row[header.index(key)], number, decimal_comma) for number, row in rows.items()])
-            for name in (*required, *optional)
-            if (key := _folded(name)) in header
+            name: np.array([_number(row[at], number, decimal_comma) for number, row in rows.items()])
+            for name, at in places.items()
         }
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not Unicode text. Save it as CSV in UTF-8.") from None
@@ -52,11 +70,9 @@ def parse_log(raw: bytes, path: Path, required: Sequence[str], optional: Sequenc
 
 def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     for index, line in enumerate(lines[:10]):  # A title or "sep=;" may come first.
-        for delimiter in sorted(",;\t|", key=line.count, reverse=True):
-            header = [_folded(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
-            if all(_folded(name) in header for name in required):
-                if twice := [name for name in header if name and header.count(name) > 1]:
-                    raise ValueError(f'has two columns "{twice[0]}"')
+        for delimiter in sorted(",;\t|", key=re.sub(r'"[^"]*"', "", line).count, reverse=True):
+            header = next(csv.reader([line], delimiter=delimiter), [])
+            if set(map(_folded, required)) <= set(map(_folded, header)):
                 return index, delimiter, header
     raise ValueError(f"has no heading {' or '.join(map(repr, required))}")
 

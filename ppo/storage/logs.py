@@ -7,6 +7,7 @@ The master copy only ever grows, so a checkpoint can mark a place in it by its l
 master gets a second header line. The users' file is then written again with one header, and empty cells in old rows.
 """
 
+import csv
 import itertools
 import re
 import zlib
@@ -16,6 +17,7 @@ from typing import IO
 
 from ppo.base import Snapshot
 from ppo.storage.atomic import sync, write_whole
+from ppo.storage.headings import as_heading, as_name
 
 Cell = float | int | None
 
@@ -28,7 +30,7 @@ class Log:
         self.move_to(run)
         self._held: IO[bytes] | None = None
         """The master, kept open so that it can still be read after its folder has been removed."""
-        self._columns, self._notify, self._header = list(columns), notify, _line(["", *columns])
+        self._columns, self._notify, self._header = list(columns), notify, _header(columns)
         self._size = self._crc = 0
         self._as_left: tuple[int, int, int] | None = None
         self._is_locked = False
@@ -46,7 +48,7 @@ class Log:
         text = b""
         if new := [name for row in rows[:1] for name in row if name not in self._columns]:
             self._columns += new
-            text, self._as_left = _line(["", *self._columns]), None
+            text, self._as_left = _header(self._columns), None
         text += b"".join(_line([index, *map(row.get, self._columns)]) for index, row in enumerate(rows, first_index))
         if text:
             _append(self.master, text)
@@ -75,7 +77,7 @@ class Log:
         is_ours = _came_from(public, master) or (public.startswith(text) and not master.startswith(text))
         if not is_ours:
             self._keep_aside(public, "edited")
-        self._columns = _HEADER.findall(text)[-1].decode().split(",")[1:]
+        self._columns = _names(_HEADER.findall(text)[-1])
         self._size, self._crc, self._as_left = len(text), zlib.crc32(text), None
         self._publish(text, is_whole=True)  # First: after a kill, rows that the master lacks would pass for an edit.
         write_whole(self.master, text)
@@ -110,14 +112,22 @@ def as_table(master: bytes) -> bytes:
     """A master copy as plain CSV."""
     if len(headers := _HEADER.findall(master)) < 2:
         return master
-    lines = [headers[-1], *(line for line in master.splitlines() if not line.startswith(b","))]
-    return b"".join(line + b"," * (lines[0].count(b",") - line.count(b",")) + b"\n" for line in lines)
+    rows, width = (line for line in master.splitlines() if not line.startswith(b",")), len(_names(headers[-1]))
+    return headers[-1] + b"\n" + b"".join(row + b"," * (width - row.count(b",")) + b"\n" for row in rows)
 
 
 def _came_from(public: bytes, master: bytes) -> bool:
     """Whether the users' file is the master as it stood at some time, and so holds no edits."""
     ends = [header.start() for header in _HEADER.finditer(master)]
     return any(as_table(master[:end]).startswith(public) for end in (len(master), *ends[1:]))
+
+
+def _header(names: Iterable[str]) -> bytes:
+    return _line(["", *map(as_heading, names)])
+
+
+def _names(header: bytes) -> list[str]:
+    return list(map(as_name, next(csv.reader([header.decode(errors="replace")]))[1:]))
 
 
 def _line(cells: Iterable[Cell | str]) -> bytes:

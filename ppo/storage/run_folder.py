@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ppo import __version__
-from ppo.base import InputError, Location, Snapshot, expanded
+from ppo.base import InputError, Location, Snapshot, expanded, remedy
 from ppo.config import FORMAT_VERSION, Config
 from ppo.config.files import read_params
 from ppo.policy import Policy
@@ -28,8 +28,8 @@ class RunFolder:
 
     @classmethod
     def of(cls, runs_dir: Path, config: Config) -> "RunFolder":
-        """`runs_dir/ENV_ID/EXP_NAME`. Of an id with a module or file, only the part after the colon."""
-        task = re.sub(r"[^\w.+-]+", "_", config.env_id.rpartition(":")[2]).strip(".")[:60]
+        """`runs_dir/ENV_ID/EXP_NAME`."""
+        task = re.sub(r"[^\w.+-]+", "_", config.task_name).strip(".")[:60]
         return cls(expanded(runs_dir) / (task or "_") / str(config.exp_name))
 
     @classmethod
@@ -42,8 +42,14 @@ class RunFolder:
         if not folder.is_dir():
             raise InputError(f"{run}: no such folder. Name a run, such as runs/Pendulum-v1/my-run.")
         inside = sorted(str(file.parent) for pattern in ("*", "*/*") for file in folder.glob(f"{pattern}/{mark}"))
-        remedy = f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
-        raise InputError(f"{run} has no {mark}. {remedy}.")
+        advice = f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
+        raise InputError(f"{run} has no {mark}. {advice}.")
+
+    @classmethod
+    def all_under(cls, folder: Path, mark: str = "run_config.json") -> list["RunFolder"]:
+        """The run in this folder, or else those up to two levels down."""
+        inside = sorted(file.parent for depth in ("*", "*/*") for file in folder.glob(f"{depth}/{mark}"))
+        return [cls(path) for path in ([folder] if (folder / "run_config.json").exists() else inside)]
 
     def read_record(self) -> Snapshot:
         """run_config.json as it stands."""
@@ -82,17 +88,18 @@ def load_policy(run: Location, checkpoint: str | None = None) -> Policy:
     if checkpoint is not None or path.suffix.lower() != ".npz" or not path.is_file():
         folder = RunFolder(path) if (path / "policy.npz").is_file() else RunFolder.find(path)
         if checkpoint is None:
-            path, remedy = folder.policy_path, "Wait for its first iteration to end"
+            path, advice = folder.policy_path, "Wait for its first iteration to end"
         elif str(checkpoint).lower() == "best":
-            path, remedy = folder.best_policy_path, "It is written at the first evaluation; see EVAL_EVERY"
+            path, advice = folder.best_policy_path, "It is written at the first evaluation; see EVAL_EVERY"
         else:
             snapshot = folder.checkpoints.load(str(checkpoint), lambda text: print(text, file=sys.stderr))
             return Policy.from_snapshot(snapshot["policy"])
         if not path.is_file():
-            raise InputError(f"{folder.path} has no {path.name}. {remedy}.")
+            raise InputError(f"{folder.path} has no {path.name}. {advice}.")
     try:
         return Policy.from_snapshot(load_archive(path, "policy"))
     except DamagedError as error:
-        raise DamagedError(f"{error} A checkpoint holds the policy too: try --checkpoint latest.") from None
+        way = remedy("--checkpoint latest", 'checkpoint="latest"')
+        raise DamagedError(f"{error} A checkpoint holds the policy too: try {way}.") from None
     except (KeyError, TypeError) as error:
         raise DamagedError(f"{path} is not a whole policy: it lacks {error}.") from None

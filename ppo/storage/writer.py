@@ -1,5 +1,6 @@
 """Keep a run's folder current while it trains."""
 
+import json
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -61,11 +62,11 @@ class RunWriter:
             log.move_to(folder.path)
 
     def read_history(self) -> Snapshot:
-        def read(name: str, *columns: str) -> Snapshot:
-            return parse_log(as_table(self.logs[name].master.read_bytes()), self.logs[name].master, columns)
-
-        episodes = read("score", "scores", "steps", "success")
-        return {"episodes": episodes, "iterations": read("loss", "actor loss", "critic_loss", "steps")}
+        names = {"score": "episodes", "loss": "iterations"}
+        return {
+            names.get(name, name): parse_log(as_table(log.master.read_bytes()), log.master, ["steps"], None)
+            for name, log in self.logs.items()
+        }
 
     def add_note(self, text: str) -> None:
         with suppress(OSError), (self.folder.path / "train.log").open("a", encoding="utf-8") as file:
@@ -87,9 +88,10 @@ class RunWriter:
         self.folder.checkpoints.prune(self._config.keep_checkpoints, keep)
 
     def save_policies(self, policy: Snapshot, best: Snapshot | None) -> None:
-        save_archive(self.folder.policy_path, "policy", policy)
+        task = {"task": json.dumps(self._config.task_params())}  # So that the file can be evaluated on its own.
+        save_archive(self.folder.policy_path, "policy", policy | task)
         if best:
-            save_archive(self.folder.best_policy_path, "policy", best["policy"])
+            save_archive(self.folder.best_policy_path, "policy", best["policy"] | task)
         else:
             self.folder.best_policy_path.unlink(missing_ok=True)
 

@@ -46,6 +46,10 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
     if not (env_id := config.env_id if config else options.env):
         raise InputError(f"--policy {options.policy} names no environment. Add --env, such as --env Pendulum-v1.")
     configs = {"env": (config.env_kwargs if config else {}) | _read(options.env_config)}
+    chosen = {
+        *_read(options.env_config),
+        *(key.removeprefix("env.").partition(".")[0] for key in options.changes or ()),
+    }
     if is_class:
         configs["policy"] = _read(options.policy_config)
     for key, value in (options.changes or {}).items():
@@ -63,7 +67,10 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
     limit = options.max_episode_steps or (config.max_episode_steps if config else None)
     wrappers = stored.wrappers if stored else ()  # Its policy fits nothing else.
     source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None, wrappers=wrappers)
-    source = replace(source, is_isolated=bool(config and config.isolate_envs), assets=assets)
+    # An argument that was changed here would be undone by the curriculum's attribute of the same name.
+    final = config.final_attributes.items() if config else ()
+    attributes = {name: one for name, one in final if name not in chosen}
+    source = replace(source, is_isolated=bool(config and config.isolate_envs), assets=assets, attributes=attributes)
     facts = probe(source, is_apart=not source.is_stock)
     if facts.is_team:
         raise InputError(f"{source.name} has several agents, and a collection holds the episodes of one.")

@@ -1,6 +1,8 @@
 """Compare groups of runs that differ only by seed."""
 
 import json
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,7 @@ from matplotlib.ticker import EngFormatter
 
 from ppo.base import Array, InputError
 from ppo.config import Is, fields_that, key_of
+from ppo.reporting.tables import as_assignments, as_table, differing, rounded
 from ppo.storage import RunFolder, read_log
 
 RESAMPLES = 5000
@@ -20,6 +23,7 @@ RESAMPLES = 5000
 @dataclass(frozen=True)
 class Run:
     path: Path
+    task: str
     params: dict[str, Any]
     seed: int | None
     curve: dict[str, Array]
@@ -49,30 +53,55 @@ def read_groups(paths: Sequence[Path]) -> list[list[Run]]:
     """A path is a run, or a folder with runs up to two levels down."""
     folders: dict[Path, RunFolder] = {}
     for path in paths:
-        inside = sorted(file for depth in ("*", "*/*") for file in path.glob(f"{depth}/loss_logs.csv"))
-        is_run = (path / "run_config.json").exists() or not inside
-        folders |= {folder.path.resolve(): folder for folder in map(RunFolder.find, [path] if is_run else inside)}
+        found = [folder.path for folder in RunFolder.all_under(path, "loss_logs.csv")] or [path]
+        folders |= {folder.path.resolve(): folder for folder in map(RunFolder.find, found)}
     groups: dict[str, list[Run]] = {}
     for run in map(_read_run, folders.values()):
         groups.setdefault(json.dumps(run.params, sort_keys=True), []).append(run)
     return list(groups.values())
 
 
+def by_task(groups: Sequence[Sequence[Run]]) -> dict[str, dict[str, Sequence[Run]]]:
+    """Each task's groups, under names that tell them apart."""
+    tasks: dict[str, dict[str, Sequence[Run]]] = {}
+    for group in groups:
+        own, names = tasks.setdefault(group[0].task, {}), [run.path.resolve().name for run in group]
+        stems = {re.sub(r"[-_ ]*(seed|(?<=[-_ ])s)[-_ ]?\d+$", "", name) or name for name in names}
+        common = os.path.commonprefix(list(stems))  # noqa: RUF071
+        stem = (
+            common if len(stems) == 1 else f"{common}*" if len(common) > 2 else f"{names[0]} and {len(names) - 1} more"
+        )
+        own[f"{stem} ({len(own) + 1})" if stem in own else stem] = group
+    return tasks
+
+
 def summarise(groups: Sequence[Sequence[Run]], target: float | None) -> dict[str, Any]:
+    """Each group has its task's `measure` and `target`. The whole has them too, where all tasks agree."""
+    summaries = [one for named in by_task(groups).values() for one in _summarise_task(named, target)]
+    shared = {key: {summary[key] for summary in summaries} for key in ("measure", "target")}
+    return {key: found.pop() if len(found) == 1 else None for key, found in shared.items()} | {"groups": summaries}
+
+
+def _summarise_task(named: dict[str, Sequence[Run]], target: float | None) -> list[dict[str, Any]]:
     """By default the target is the best training score that every run reached."""
+    groups = list(named.values())
     runs = [run for group in groups for run in group]
     are_evaluated = all(run.evaluation is not None for run in runs)
     if target is None:
         target = min(float(run.curve["score"].max()) for run in runs)
-    differing = [key for key, value in runs[0].params.items() if any(run.params[key] != value for run in runs)]
+    keys = [key for key, value in runs[0].params.items() if any(run.params[key] != value for run in runs)]
     summaries = []
-    for group in groups:
+    for name, group in named.items():
         finals = np.array([run.evaluation if are_evaluated else run.curve["score"][-1] for run in group])
         # A run that never got there counts as slower than all that did.
         arrivals = np.array([_arrival(run, target) for run in group])
         steps, seconds = (None if np.isinf(value) else float(value) for value in np.median(arrivals, axis=0))
         summaries.append(
             {
+                "task": group[0].task,
+                "name": name,
+                "measure": "last evaluation" if are_evaluated else "last 100 training episodes",
+                "target": target,
                 "runs": [str(run.path) for run in group],
                 "seeds": [run.seed for run in group],
                 "scores": finals.tolist(),
@@ -81,37 +110,52 @@ def summarise(groups: Sequence[Sequence[Run]], target: float | None) -> dict[str
                 "reached": int(np.isfinite(arrivals[:, 0]).sum()),
                 "steps_to_target": steps,
                 "seconds_to_target": seconds,
-                "params": {key: group[0].params[key] for key in differing},
+                "params": {key: group[0].params[key] for key in keys},
             }
         )
-    measure = "last evaluation" if are_evaluated else "last 100 training episodes"
-    return {"measure": measure, "target": target, "groups": summaries}
+    return summaries
 
 
 def describe(summary: dict[str, Any]) -> str:
-    lines = [f"Scores are each run's {summary['measure']}. The target is a training score of {summary['target']:,.1f}."]
-    for number, group in enumerate(summary["groups"], 1):
-        interval = "95% interval {:,.1f} to {:,.1f}".format(*group["interval"]) if group["interval"] else "one run only"
-        arrival = f"{group['reached']} of {len(group['runs'])} runs"
-        if group["steps_to_target"] is not None:
-            arrival += f", at a median of {group['steps_to_target']:,.0f} steps and {group['seconds_to_target']:,.0f} s"
-        lines += [
-            f"\nGroup {number}: {', '.join(Path(run).name for run in group['runs'])}",
-            f"  Interquartile mean  {group['iqm']:,.1f} ({interval})",
-            f"  Reached the target  {arrival}",
-            *(f"  {key:<19} {json.dumps(value)}" for key, value in group["params"].items()),
-        ]
-    return "\n".join(lines)
+    """A table for each task."""
+    tables = []
+    for task in dict.fromkeys(group["task"] for group in summary["groups"]):
+        groups = [group for group in summary["groups"] if group["task"] == task]
+        target, params = rounded(groups[0]["target"]), differing([group["params"] for group in groups])
+        heading = f"{task}: scores are each run's {groups[0]['measure']}; the target is a training score of {target}"
+        tables.append(f"{heading}\n{as_table(list(map(_row, groups, params)))}")
+    return "\n\n".join(tables)
+
+
+def _row(group: dict[str, Any], params: dict[str, Any]) -> dict[str, str]:
+    has_arrived = group["steps_to_target"] is not None
+    return {
+        "Group": group["name"],
+        "Runs": str(len(group["runs"])),
+        "IQM": rounded(group["iqm"]),
+        "95% interval": " to ".join(map(rounded, group["interval"])) if group["interval"] else "one run only",
+        "Reached": str(group["reached"]),
+        "At steps": f"{group['steps_to_target']:,.0f}" if has_arrived else "-",
+        "Seconds": f"{group['seconds_to_target']:,.0f}" if has_arrived else "-",
+        "Params": as_assignments(params),
+    }
 
 
 def draw_bands(groups: Sequence[Sequence[Run]]) -> Figure:
-    figure = Figure(figsize=(11, 4.2), dpi=100, layout="constrained")
+    """A row for each task."""
+    tasks = by_task(groups)
+    figure = Figure(figsize=(11, 0.6 + 3.6 * len(tasks)), dpi=100, layout="constrained")
     figure.suptitle("Training score: interquartile mean, with a band from the lowest run to the highest")
-    for panel, axis in zip(figure.subplots(1, 2, sharey=True), ("steps", "seconds"), strict=True):
-        for number, group in enumerate(groups, 1):
-            draw_band(panel, group, axis, f"Group {number} ({len(group)} run{'s' * (len(group) > 1)})")
-        panel.set(xlabel=axis.capitalize())
-    figure.axes[0].legend()
+    for row, (task, named) in zip(
+        figure.subplots(len(tasks), 2, sharey="row", squeeze=False), tasks.items(), strict=True
+    ):
+        for panel, axis in zip(row, ("steps", "seconds"), strict=True):
+            for name, group in named.items():
+                draw_band(panel, group, axis, f" {name} ({len(group)} run{'s' * (len(group) > 1)})")
+            panel.set_xlabel(axis.capitalize())
+            panel.set_title(task, parse_math=False)
+        for text in row[0].legend(fontsize="small").get_texts():
+            text.set_parse_math(False)
     return figure
 
 
@@ -138,7 +182,7 @@ def _read_run(folder: RunFolder) -> Run:
     if config.score_threshold is not None:  # It then says over how many scores the threshold is judged.
         params["PLOT_INTERVAL"] = config.plot_interval
     curve = {name: column[has_score] for name, column in log.items()}
-    return Run(folder.path, params, config.seed, curve, means[-1] if means else None)
+    return Run(folder.path, config.task_name, params, config.seed, curve, means[-1] if means else None)
 
 
 def _arrival(run: Run, target: float) -> tuple[float, float]:

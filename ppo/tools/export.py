@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from ppo.base import Array, InputError, RunError, check_installed, require, silenced
-from ppo.envs import probe
+from ppo.envs import EnvSource, probe
 from ppo.playing import Player, Turn, play
 from ppo.policy import Policy
-from ppo.spaces import KEY, part_of
-from ppo.storage import PARTIAL, RunFolder, holds_anything, load_policy
-from ppo.tools.evaluate import source_of
+from ppo.spaces import KEY, assembled, leaves_of, part_of
+from ppo.storage import PARTIAL, holds_anything
+from ppo.tools.evaluate import Subject
 
 OBSERVATIONS = 300
 ONNX_OPSET = 15
@@ -37,8 +38,8 @@ Model = Callable[[dict[str, Array]], dict[str, Array]]
 """From named inputs to named outputs."""
 
 
-def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> float:
-    """Returns the largest difference between the model's actions and the policy's."""
+def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> tuple[float, str]:
+    """Returns the largest difference between the model's actions and the policy's, and on what observations."""
     if (kind := kind.lower()) not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {kind}.")
     keras_format, suffix, packages = FORMATS[kind]
@@ -48,8 +49,9 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> fl
         raise InputError(f"--out {out}: name a {'file' if suffix else 'new folder'} in a folder that exists.")
     for package in packages:
         check_installed(package, "export")
-    policy = load_policy(run, checkpoint)
-    episodes = _real_episodes(policy, RunFolder.find(run))
+    subject = Subject.find(run, checkpoint)
+    policy = subject.policy
+    episodes = _real_episodes(policy, subject.source({})) if subject.folder else _random_episodes(policy)
     seen = [turn for episode in episodes for turn in episode]
 
     from ppo.tools.export_model import alone, build_model, input_dtype, memory_size, names_of
@@ -80,7 +82,7 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> fl
         names = names_of(policy.action_space, "action") if len(outputs) > 1 else outputs
         difference = _compare(policy, seen, [outputs[name] for name in names])
         path.replace(out)
-    return difference
+    return difference, "real" if subject.folder else "random"
 
 
 def _onnx_options() -> dict[str, Any]:
@@ -126,9 +128,28 @@ def _step_by_step(model: Model, inputs: dict[str, Array], episodes: list[list[Tu
     return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
 
-def _real_episodes(policy: Policy, folder: RunFolder) -> list[list[Turn]]:
+def _random_episodes(policy: Policy) -> list[list[Turn]]:
+    """For a policy alone, whose environment need not be on this machine. Numbers are spread as in its training."""
+    space, rng, layout = copy.deepcopy(policy.observation_space), np.random.default_rng(0), policy.spaces.observations
+    first, player, episodes = policy.snapshot()["layers"][0], Player(policy.spaces, policy), []
+    space.seed(0)
+    for seed in range(OBSERVATIONS // 30):
+        player.start(seed)
+        turns = []
+        for _ in range(30):
+            parts = {keys: part_of(drawn, keys) for drawn in [space.sample()] for keys, _ in leaves_of(space)}
+            numbers = (first["mean"] + rng.standard_normal(len(first["mean"])) / first["inverse_std"])[-layout.size :]
+            for keys, leaf, columns in layout.leaves:
+                if isinstance(leaf, Box):
+                    parts[keys] = numbers[columns].reshape(leaf.shape).astype(np.float32)
+            turns.append(player.act(assembled(space, iter(parts.values())), None))
+        episodes.append(turns)
+    return episodes
+
+
+def _real_episodes(policy: Policy, source: EnvSource) -> list[list[Turn]]:
     """From sampled actions, which visit more states than the most likely ones."""
-    source, episodes = source_of(folder), list[list[Turn]]()
+    episodes = list[list[Turn]]()
     policy.spaces.check_fits(probe(source, is_apart=not source.is_stock).spaces, source.name)
     player = Player(policy.spaces, policy, stochastic=True)
     with source.make() as env:

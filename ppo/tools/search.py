@@ -172,7 +172,7 @@ def _score(plan: Search, trial: Any, chosen: Mapping[str, Any]) -> float:
     from ppo.agent import Agent
 
     resolved = applied(make_plan(plan.base).config, chosen)
-    config = plan.base.changed({name: getattr(resolved, name) for name in chosen} | {"eval_every": 0})
+    config = plan.base.changed({name: getattr(resolved, name, chosen[name]) for name in chosen} | {"eval_every": 0})
     if not (config.max_policy_lag or config.ray_address):  # The trials fill the cores.
         config = config.changed({"num_workers": config.given().get("num_workers", 0)})
     finals: list[float] = []

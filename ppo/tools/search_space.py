@@ -31,7 +31,7 @@ def read_space(ranges: Any, base: Config) -> Space:
     space: Space = {}
     try:
         for name, given in by_field(ranges).items():
-            if name in fields_that(Is.SAME_IN_SEARCH):
+            if name.partition(".")[0] in fields_that(Is.SAME_IN_SEARCH):
                 raise InputError(f"{key_of(name)} is the same for every trial. Take it out.")
             is_choices = isinstance(given, list) and given
             space[name] = json.loads(json.dumps(given)) if is_choices else _bounds(name, given, base)
@@ -58,7 +58,7 @@ def applied(base: Config, chosen: Mapping[str, Any]) -> Config:
     """A number chosen for a key that follows a schedule is where the schedule starts."""
     changes = dict(chosen)
     for name, value in chosen.items():
-        if isinstance(schedule := getattr(base, name), Schedule) and isinstance(value, int | float):
+        if isinstance(schedule := getattr(base, name, None), Schedule) and isinstance(value, int | float):
             changes[name] = replace(schedule, start=getattr(base.changed({name: value}), name))
     return base.changed(changes)
 
@@ -67,7 +67,7 @@ def _bounds(name: str, given: Any, base: Config) -> dict[str, Any]:
     parts = {str(key).lower(): value for key, value in given.items()} if isinstance(given, Mapping) else {}
     if not {"low", "high"} <= set(parts) <= {"low", "high", "log"}:
         raise InputError(f'{key_of(name)} takes a list of choices, or {{"low": ..., "high": ..., "log": true}}.')
-    low, high = (getattr(base.changed({name: parts[end]}), name) for end in ("low", "high"))
+    low, high = (_as_read(base, name, parts[end]) for end in ("low", "high"))
     try:
         is_log = values.flag(parts.get("log", False))
     except ValueError as error:
@@ -75,3 +75,8 @@ def _bounds(name: str, given: Any, base: Config) -> dict[str, Any]:
     if not (type(low) in (int, float) and type(low) is type(high) and low < high and (low > 0 or not is_log)):
         raise InputError(f"{key_of(name)} needs numbers with low under high, and above 0 for a log range.")
     return {"low": low, "high": high, "log": is_log}
+
+
+def _as_read(base: Config, name: str, value: Any) -> Any:
+    """An entry under a dotted name has no type of its own, so it is whole only if both bounds are written so."""
+    return getattr(base.changed({name: value}), name, json.loads(json.dumps(value)))

@@ -17,7 +17,7 @@ from tests.runs import log, toy, train
 def start(env_id, **params):
     plan = make_plan({"ENV_ID": env_id, "SEED": 1, "NUM_ENVS": 2, "NUM_WORKERS": 2, "ISOLATE_ENVS": False} | params)
     tracker = EpisodeTracker(plan.config.num_envs)
-    return plan.spaces, tracker, closing(start_collector(plan.task, plan.config, tracker.ongoing, print))
+    return plan.spaces, tracker, closing(start_collector(plan.task, plan.config, tracker, print))
 
 
 @pytest.mark.parametrize(("lag", "queue", "ahead"), [(3, None, 3), (9, 1, 2)])

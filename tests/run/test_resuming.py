@@ -118,7 +118,7 @@ def test_weights_that_do_not_fit_are_refused_before_a_folder_is_made(run, tmp_pa
 def test_a_run_folder_of_format_1_is_evaluated_and_resumed(tmp_path, capsys):
     run = shutil.copytree(ROOT / "tests" / "data" / "format-1", tmp_path / "run")
     expected = json.loads((ROOT / "tests" / "data" / "format-1.json").read_text())
-    results = evaluate_run(run, Viewing(2, render=False), None, None)
+    results = evaluate_run(run, Viewing(2, render=False), None, {})
     assert_allclose(results["scores"], expected["scores"], rtol=1e-3)
     assert_allclose(load_policy(run, "best").act([1, 0, 0.5]), expected["best action"], atol=1e-5)
     resumed = resume(run, changes={"NUM_ITERATIONS": 8})
@@ -156,7 +156,7 @@ def test_another_library_version_is_mentioned(run, capsys):
 
 def test_the_chosen_checkpoint_is_the_one_that_plays(run):
     def score(checkpoint):
-        return evaluate_run(run, Viewing(1, render=False), checkpoint, None)["mean"]
+        return evaluate_run(run, Viewing(1, render=False), checkpoint, {})["mean"]
 
     played = Agent.resume(run, checkpoint="iteration-000006", quiet=True).test(1, render=False)["mean"]
     assert played == score("iteration-000006") != score(None)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ppo.tools.compare import bootstrap_interval, interquartile_mean
+from ppo.tools.compare import bootstrap_interval, describe, interquartile_mean, read_groups, summarise
 from tests.runs import SHORT, log
 
 
@@ -36,6 +36,23 @@ def test_runs_are_grouped_by_all_but_their_seeds(script, tmp_path):
     assert (second["seeds"], second["reached"], second["steps_to_target"]) == ([1], 0, None)
     assert "one run only" in script("compare", "runs").stdout
     assert (tmp_path / "compare.png").exists()
+
+
+def test_each_task_has_its_own_table_target_and_names(tmp_path):
+    for task, name, gamma, score in (
+        ("A", "x-seed1", 1, 5),
+        ("A", "x-seed2", 1, 7),
+        ("A", "y", 0, 6),
+        ("B", "x", 1, 90),
+    ):
+        (run := tmp_path / task / name).mkdir(parents=True)
+        (run / "run_config.json").write_text(json.dumps({"ENV_ID": task, "GAMMA": gamma}))
+        (run / "loss_logs.csv").write_text(f",steps,seconds,score\n0,5,1,{score}\n")
+    summary = summarise(read_groups([tmp_path]), None)
+    named = [(group["task"], group["name"], group["target"]) for group in summary["groups"]]
+    assert named == [("A", "x", 5), ("A", "y", 5), ("B", "x", 90)]
+    assert [len(table.splitlines()) for table in describe(summary).split("\n\n")] == [4, 3]
+    assert describe(summary).count("GAMMA=") == 2
 
 
 @pytest.mark.slow

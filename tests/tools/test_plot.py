@@ -17,7 +17,10 @@ def test_each_run_is_drawn_from_its_logs(run, trained, tmp_path, monkeypatch):
     assert [list(line.get_ydata()) for line in critic.lines] == [trained.critic_loss_history, [2, 4]]
     assert [text.get_text() for text in critic.get_legend().get_texts()] == ["copy", "$other_"]
     assert critic.get_xlabel() == "Iterations"
-    assert iio.imread(tmp_path / "out.png").shape[:2] == (400, 1300)
+    assert iio.imread(tmp_path / "out.png").shape[1] == 1300
+    assert {"Explained variance", "Approx. KL", "Clip fraction", "Entropy"} < {
+        one.get_title() for one in figures[0].axes
+    }
 
 
 def test_a_folder_of_runs_names_those_inside(run, tmp_path):

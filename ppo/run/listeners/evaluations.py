@@ -19,7 +19,7 @@ class Evaluations(Listener):
     _env: Env | None = None
 
     def on_start(self) -> None:
-        self._source = self.run.plan.source
+        self._source = self.run.plan.evaluation_source
         if self.config.num_workers and not self._source.is_stock:  # As in a worker, a hang or a crash is then survived.
             self._source = replace(self._source, is_isolated=True)
 
@@ -31,9 +31,9 @@ class Evaluations(Listener):
         run, counters = self.run, self.run.counters
         is_due, counters.is_evaluation_due = counters.is_evaluation_due and self.config.eval_every, False
         if is_due and (results := self._results(policy := run.learner.policy())):
-            if self.writer:
-                row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
-                add_row(self.writer, "eval", counters.evaluations, counters, row | {"iteration": counters.iterations})
+            row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
+            row |= {"iteration": counters.iterations, "seconds": round(counters.seconds, 3)}
+            add_row(run, self.writer, "eval", counters.evaluations, row)
             counters.evaluations += 1
             if not run.best or results["mean"] >= run.best["mean"]:
                 run.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}

@@ -27,6 +27,12 @@ class Listener:
         self.run, self.config, self.home, self.writer, self.console = run, run.plan.config, home, writer, console
         self.on_start()
 
+    def warn_once(self, topic: str, text: str) -> None:
+        """In the whole run, however often it is resumed."""
+        if topic not in self.run.warned:
+            self.run.warned.append(topic)
+            self.console.warn(text)
+
     def on_start(self) -> None:
         """Before the first iteration."""
 
@@ -35,6 +41,9 @@ class Listener:
 
     def after_iteration(self) -> None:
         """Once every listener has had the record. This may take long, and may be interrupted."""
+
+    def on_callback(self) -> None:
+        """The user's callback has changed the environments, or has returned."""
 
     def on_finish(self) -> None:
         """The run has reached its end, or the callback has stopped it."""

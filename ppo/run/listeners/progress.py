@@ -1,6 +1,6 @@
 """Keep the console's progress line current, and say how the run ended."""
 
-from ppo.base import command
+from ppo.base import command, remedy
 from ppo.reporting.console import Status
 from ppo.run.listeners.listener import Listener, Record
 from ppo.storage import RECENT_EPISODES
@@ -25,8 +25,8 @@ class Progress(Listener):
         console.end_status()
         reason = ": the latest scores average above SCORE_THRESHOLD" if run.has_reached_threshold else ""
         console.say(f"Finished {run.counters.steps:,} steps in {run.counters.seconds:,.0f} s{reason}.")
-        home = None if run.plan.env_from_python else self.home
-        console.say(f"Watch it with: {command('evaluate', home.folder.path) if home else 'agent.test()'}")
+        way = remedy(command("evaluate", self.home.folder.path), "agent.test()") if self.home else "agent.test()"
+        console.say(f"Watch it with: {way}")
 
     def on_failure(self) -> None:
         self.console.end_status()

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from ppo.base import Snapshot
 from ppo.run.listeners.listener import Listener, Record
 
 SAVE_SECONDS = 20.0
@@ -31,13 +32,20 @@ class Saves(Listener):
         if is_best or (every and iterations % every == 0) or time.monotonic() >= self._due:
             self._save()
 
+    def on_callback(self) -> None:
+        """A change to the environments is part of the iteration that it followed, and of its checkpoint."""
+        if self.run.tracker.journal.is_used:
+            self._mark()
+            if self.run.saved_iterations == self.run.counters.iterations:
+                self._save_checkpoint()
+
     def on_finish(self) -> None:
         self._save()
 
     def on_failure(self) -> None:
         snapshot, position, lengths = self._marked
         self.run.restore(snapshot)
-        self.run.history.keep(*lengths)
+        self.run.history.keep(lengths)
         if self.home and self.writer:
             self.home.position = position
             try:
@@ -55,14 +63,19 @@ class Saves(Listener):
         if self.home:
             self.home.position = position
 
+    def _save_checkpoint(self) -> Snapshot:
+        """Returns the policy."""
+        policy = self.run.learner.policy().snapshot()
+        if self.writer:
+            self.writer.save_checkpoint(self._marked[0] | {"policy": policy}, self._marked[1])
+            self.run.saved_iterations = self.run.counters.iterations
+        return policy
+
     def _save(self) -> None:
         if not (self.writer and self.run.counters.iterations):
             return
         began, run = time.monotonic(), self.run
-        policy = run.learner.policy().snapshot()
-        self.writer.save_checkpoint(self._marked[0] | {"policy": policy}, self._marked[1])
-        run.saved_iterations = run.counters.iterations
-        self.writer.save_policies(policy, run.best)
+        self.writer.save_policies(self._save_checkpoint(), run.best)
         for name, network in run.learner.networks.items():
             with tempfile.TemporaryDirectory() as scratch:  # HDF5 does not fail cleanly on a full disk.
                 network.save_weights(path := Path(scratch) / f"{name}.weights.h5")

@@ -14,15 +14,15 @@ import numpy as np
 from gymnasium import spaces
 
 from ppo.acting.collectors import start_collector
-from ppo.acting.episodes import Ongoing
+from ppo.acting.episodes import EpisodeTracker
 from ppo.base import InputError, RunError
 from ppo.base.processes import started
 from ppo.envs.isolation import apart
 from ppo.envs.sharing import UncheckedError, find_sharing
-from ppo.policy import Policy
+from ppo.policy import Policy, StateLayout
 from ppo.reporting.console import Console
 from ppo.run.plan import Params, Plan, make_plan
-from ppo.spaces import name_of
+from ppo.spaces import is_under, name_of
 from ppo.tools.check.findings import Finding, findings_of
 from ppo.tools.check.survey import Survey, gymnasium_says, survey
 
@@ -77,6 +77,7 @@ def _layout(plan: Plan) -> Iterator[str]:
     layout = plan.spaces.observations
     for keys, leaf, columns in layout.leaves:
         how = "" if isinstance(leaf, spaces.Box | spaces.MultiBinary) else ", one-hot"
+        how += ", for the critic only" * is_under(keys, plan.spaces.critic_only)
         yield f"columns {columns.start} to {columns.stop - 1}: {name_of('observation', keys)}{how}"
     for image in layout.images.values():
         yield "image of {} x {} x {}: ".format(*image.shape) + name_of("observation", image.keys)
@@ -120,9 +121,13 @@ def _copies(plan: Plan) -> Iterator[Finding]:
 def _speed(plan: Plan) -> list[str]:
     """Of real collecting, with the run's own copies and workers, and a policy that is all noise."""
     config, task, outputs = plan.config, plan.task, plan.spaces.actions.outputs
-    layer = {"kind": "dense", "kernel": np.zeros((task.states.size, outputs), "f"), "bias": np.zeros(outputs, "f")}
+    layer = {
+        "kind": "dense",
+        "kernel": np.zeros((task.states.for_actor.size, outputs), "f"),
+        "bias": np.zeros(outputs, "f"),
+    }
     policy = Policy(plan.spaces, [layer], np.full(outputs, -0.7, "f"), config.frame_stack)
-    task, episodes = replace(task, states=policy.states), [Ongoing() for _ in range(config.num_envs)]
+    task, episodes = replace(task, states=StateLayout(plan.spaces, config.frame_stack)), EpisodeTracker(config.num_envs)
     try:
         with closing(
             start_collector(task, config.changed({"ray_address": None, "queue_size": None}), episodes, Console().warn)

@@ -5,7 +5,6 @@ import time
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,9 +17,10 @@ from ppo.base import Episode, accepts
 from ppo.base.processes import heartbeat
 from ppo.envs import EnvSource, blame, time_limit_of
 from ppo.envs.group import size_of
+from ppo.envs.info_numbers import InfoSums
 from ppo.envs.tracing import Script, are_alike, repeats, trace
 from ppo.playing import Player, Turn, play
-from ppo.spaces import KEY, Spaces, name_of, part_of
+from ppo.spaces import Spaces, name_of, part_of
 
 EPISODES, STEPS, SECONDS = 10, 2000, 8.0
 """It plays at least that many episodes and steps, and until it has seen a reward, unless the time is up first."""
@@ -111,7 +111,8 @@ class _Notes:
         self.length += 1
         found.rewards.append(np.asarray(reward, float).item())
         found.has_reward |= found.rewards[-1] != 0
-        for name, value in _numbers_in(info):
+        (sums := InfoSums(1)).add([info])
+        for name, ((value,), _) in sums.totals().items():
             if name in found.info or len(found.info) < MAX_INFO_NAMES:
                 found.info.setdefault(name, []).append(value)
         if terminated or truncated:
@@ -123,15 +124,6 @@ class _Notes:
 
 
 _ENDS = (("low", 0), ("high", 1))
-
-
-def _numbers_in(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
-    for key, value in info.items():
-        if isinstance(value, Mapping) and prefix.count("/") < 4:
-            yield from _numbers_in(value, f"{prefix}{key}/")
-        elif key != KEY and isinstance(value, int | float | np.generic | np.ndarray) and np.size(value) == 1:
-            with suppress(TypeError, ValueError):
-                yield f"{prefix}{key}", float(np.asarray(value).item())
 
 
 def _compare_tries(env: Any, found: Survey) -> None:

@@ -1,0 +1,16 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def runs(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A folder of runs.")] = Path("runs"),
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list.")] = False,
+) -> None:
+    """List runs, one to a line."""
+    from ppo.tools.runs import describe, list_runs
+
+    found = list_runs(folder)
+    print(json.dumps(found) if as_json else describe(found))

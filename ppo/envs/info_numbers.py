@@ -1,0 +1,125 @@
+"""Add up the numbers in the environments' `info`, by name and by row."""
+
+import numbers
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.spaces import KEY
+
+MAX_KEYS, MAX_DEPTH, MAX_NAME_LENGTH = 2000, 8, 200
+"""Of keys, several times what a log takes, so that it can choose among them."""
+
+_PLAIN = frozenset((float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_))
+_NOT_RESULTS = (KEY, "final_obs", "final_info")
+
+
+class _Level:
+    """The sums for the keys of one dict, and the levels for the dicts within it."""
+
+    def __init__(self, prefix: str, depth: int) -> None:
+        self.prefix, self.depth = prefix, depth
+        self.sums: dict[Any, tuple[Any, Any] | None] = {}
+        """A sum and a count for each row. None for a key that is not wanted."""
+        self.inner: dict[Any, _Level] = {}
+
+
+class InfoSums:
+    """Each row has sums of its own, so the means do not depend on how rows are shared among workers. NaN is skipped."""
+
+    def __init__(self, rows: int, wanted: bool | Sequence[str] = True) -> None:
+        """A `wanted` name also stands for all those nested under it."""
+        self._rows, self._wanted, self._keys = rows, wanted, 0
+        self._top, self._named = _Level("", 0), dict[str, tuple[Any, Any]]()
+        self._columns: dict[str, Array] = {}
+        """[2, rows]: the same sums and counts, of what came as arrays."""
+
+    def add(self, infos: Sequence[Mapping[Any, Any]] | Mapping[Any, Any], is_counted: Array | None = None) -> None:
+        """One step: a dict for each row, or one dict of arrays as Gymnasium's vectors give."""
+        if not (infos and self._wanted):
+            return
+        if isinstance(infos, Mapping):
+            self._add_columns(infos, self._top, np.ones(self._rows, bool) if is_counted is None else is_counted)
+        elif any(infos):
+            for row, info in enumerate(infos):
+                self._add_row(info, self._top, row)
+
+    def totals(self) -> dict[str, Array]:
+        """For each name that was given: [2, rows] of sums and counts."""
+        totals = {name: np.array(pair, float) + self._columns.get(name, 0) for name, pair in self._named.items()}
+        return {name: total for name, total in totals.items() if total[1].any()}
+
+    def _add_row(self, info: Mapping[Any, Any], level: _Level, row: int) -> None:
+        known = level.sums
+        for key, value in info.items():
+            if type(value) not in _PLAIN:
+                if isinstance(value, Mapping) and (inner := self._inner(level, key)):
+                    self._add_row(value, inner, row)
+                if (value := _number(value)) is None:
+                    continue
+            if (value := float(value)) == value and (pair := known.get(key) or self._pair(level, key)):
+                pair[0][row] += value
+                pair[1][row] += 1
+
+    def _add_columns(self, infos: Mapping[Any, Any], level: _Level, is_counted: Array) -> None:
+        for key, value in infos.items():
+            if isinstance(key, str) and key.startswith("_") and key[1:] in infos:
+                continue
+            has: Any = infos.get(f"_{key}")
+            has = is_counted & np.asarray(has, bool) if np.shape(has) == is_counted.shape else is_counted
+            if isinstance(value, Mapping):
+                if inner := self._inner(level, key):
+                    self._add_columns(value, inner, has)
+            elif (column := self._column(value)) is not None and self._pair(level, key):
+                has = has & (column == column)
+                total = self._columns.setdefault(_name(level, key), np.zeros((2, self._rows)))
+                total[0] += np.where(has, column, 0)
+                total[1] += has
+
+    def _column(self, value: Any) -> Any:
+        """A number for each row, or one number for them all."""
+        if isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object):
+            is_column = getattr(value, "ndim", 1) == 1 and len(value) == self._rows
+            return np.array(list(map(_number, value)), float) if is_column else None
+        if getattr(value, "shape", ())[:1] == (self._rows,) and (value := np.asarray(value)).size == self._rows:
+            return value.reshape(-1) if value.dtype.kind in "biuf" else None
+        return _number(value)
+
+    def _pair(self, level: _Level, key: Any) -> tuple[Any, Any] | None:
+        if key not in level.sums and self._keys < MAX_KEYS:
+            self._keys, name = self._keys + 1, _name(level, key)
+            is_wanted = self._wanted is True or any(is_named(name, one) for one in self._wanted or ())
+            if is_wanted and (level.depth or key not in _NOT_RESULTS):
+                level.sums[key] = self._named.setdefault(name, ([0.0] * self._rows, [0] * self._rows))
+            else:
+                level.sums[key] = None
+        return level.sums.get(key)
+
+    def _inner(self, level: _Level, key: Any) -> _Level | None:
+        is_result = level.depth or key not in _NOT_RESULTS
+        if key not in level.inner and self._keys < MAX_KEYS and level.depth < MAX_DEPTH and is_result:
+            self._keys, level.inner[key] = self._keys + 1, _Level(f"{_name(level, key)}/", level.depth + 1)
+        return level.inner.get(key)
+
+
+def is_named(name: str, wanted: str) -> bool:
+    return name == wanted or name.startswith(wanted.rstrip("/") + "/")
+
+
+def _name(level: _Level, key: Any) -> str:
+    """On one line. Where a spreadsheet would split it at a semicolon, no formula follows."""
+    name = "".join(letter if letter.isprintable() else " " for letter in f"{level.prefix}{key}"[:MAX_NAME_LENGTH])
+    return re.sub(r";(?=[\s\"]*[=+@-])", ";'", name)
+
+
+def _number(value: Any) -> float | None:
+    """Of a real number of any class, or an array or tensor that holds just one."""
+    try:
+        if hasattr(value, "__array__"):
+            value = value.item() if hasattr(value, "item") else np.asarray(value).item()
+        return float(value) if isinstance(value, numbers.Number) else None  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return None

@@ -1,0 +1,80 @@
+"""`agent.envs`: all the copies that a run trains on, wherever they are."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from ppo.acting.collectors import start_collector
+from ppo.acting.journal import storable
+from ppo.acting.runner import Runner
+from ppo.base import InputError
+from ppo.envs import Change
+from ppo.reporting.console import Console
+from ppo.run.run import Run
+
+Reach = Callable[[Change], list[Any] | Exception]
+
+
+class Envs:
+    """The three methods of Gymnasium's vectors. What they change is kept in the run's journal."""
+
+    def __init__(self, run: Run, console: Console) -> None:
+        self._run, self._console = run, console
+        self._session: tuple[Reach, Callable[[], None]] | None = None
+
+    @contextmanager
+    def reached_by(self, reach: Reach, on_change: Callable[[], None]) -> Iterator[None]:
+        """While a `Session` trains, it has the copies."""
+        self._session = reach, on_change
+        try:
+            yield
+        finally:
+            self._session = None
+
+    @property
+    def num_envs(self) -> int:
+        return self._run.plan.config.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each copy's value."""
+        return self._do(Change("get", name))
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or tuple has a value for each copy. Anything else goes to them all."""
+        if not isinstance(values, list | tuple):
+            self._do(Change("set", name, values))
+        elif len(values) == self.num_envs:
+            self._do(Change("set each", name, values))
+        else:
+            raise InputError(
+                f"set_attr got {len(values)} values for {self.num_envs} environments. "
+                "To give each the whole list, pass [values] * agent.envs.num_envs."
+            )
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """What each copy's method returns."""
+        return self._do(Change("call", name, (arguments, keywords)))
+
+    def _do(self, change: Change) -> tuple[Any, ...]:
+        storable(change.value)
+        change, run = copy.deepcopy(change), self._run
+        reach, on_change = self._session or (self._reach_while_idle, lambda: None)
+        if isinstance(answer := reach(change), Exception):
+            raise answer
+        if change.kind != "get":
+            run.tracker.journal.add(change, is_started=run.counters.iterations > 0)
+            on_change()
+        return tuple(answer)
+
+    def _reach_while_idle(self, change: Change) -> list[Any] | Exception:
+        """Between calls of `train` there are no copies, so some are made for the purpose."""
+        run = self._run
+        run.use_real_environments()
+        if run.plan.source.lent is not None:  # It may be hardware, so it is not reset.
+            with closing(Runner(run.task, range(self.num_envs))) as runner:
+                for _, earlier in run.tracker.journal.for_object().entries:
+                    runner.reach(earlier)
+                return runner.reach(change)
+        with closing(start_collector(run.task, run.plan.config, run.tracker, self._console.warn)) as collector:
+            return collector.reach(change)

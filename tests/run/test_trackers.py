@@ -1,0 +1,97 @@
+"""Both libraries are the real ones. They write to the test's folder, with their own reporting turned off."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from ppo import Agent
+from ppo.reporting import trackers
+from ppo.run.listeners import trackers as listener
+from tests.runs import TINY, agent, in_file, log
+
+DIAL = TINY | {"ENV_ID": in_file("shaping", "Dial"), "EVAL_EVERY": 2, "EVAL_EPISODES": 1}
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("WANDB_", "MLFLOW_"))]:
+        monkeypatch.delenv(name)
+    settings = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    settings |= {f"WANDB_{name}DIR": str(tmp_path) for name in ("", "CACHE_", "CONFIG_", "DATA_")}
+    for name, value in (settings | {"MLFLOW_TRACKING_URI": f"sqlite:///{tmp_path}/mlflow.db"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+
+
+def wandb_records(path):
+    """A LevelDB log: a header of 7 bytes, then blocks of 32 KiB of pieces, each with a header of 7 bytes."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    content, at, piece = path.read_bytes(), 7, b""
+    while at + 7 <= len(content):
+        size, kind = int.from_bytes(content[at + 4 : at + 6], "little"), content[at + 6]
+        piece, at = piece + content[at + 7 : at + 7 + size], at + 7 + size
+        at += -at % 32768 if -at % 32768 < 7 else 0
+        if kind in (1, 4):
+            yield Record.FromString(piece)
+            piece = b""
+
+
+def test_both_get_params_numbers_and_the_video_and_a_resume_goes_on_in_the_same_run(offline, tmp_path, capsys):
+    (made := agent(tmp_path, **DIAL | {"TRACKERS": ["wandb", "MLflow"]})).train(lambda now: now["iterations"] == 2)
+    Agent.resume(made.run_dir, changes={"GAMMA": 0.5}, eager=True, quiet=True).train()
+    assert "Warning" not in capsys.readouterr().err
+    kls = list(log(made.run_dir, "loss")[["steps", "approx_kl"]].itertuples(index=False, name=None))
+
+    with closing(sqlite3.connect(tmp_path / "mlflow.db")) as database:
+        ask = lambda query: database.execute(query).fetchall()  # noqa: E731
+        assert ask("select name, status from runs") == [("test", "FINISHED")]
+        assert ask("select step, value from metrics where key = 'train/approx_kl' order by step") == kls
+        assert ask("select step from metrics where key = 'eval/mean' order by step") == [(48,), (96,)]
+        assert len(ask("select * from metrics where key = 'task/pay/level'")) == 4
+        assert ask("select value from params where key = 'GAMMA'") == [("0.99",)]
+        assert ask("select value from tags where key = 'resumed with/GAMMA'") == [("0.5",)]
+    assert len(list(tmp_path.glob("mlruns/**/final.mp4"))) == 1
+
+    files = sorted(tmp_path.glob("wandb/offline-run-*/*.wandb"))
+    assert len(files) == 2
+    assert files[0].name == files[1].name
+    records = [record for file in files for record in wandb_records(file)]
+    rows = [
+        {item.key or item.nested_key[0]: json.loads(item.value_json) for item in one.history.item} for one in records
+    ]
+    assert [(row["steps"], row["train/approx_kl"]) for row in rows if "task/t" in row] == kls
+    assert [item.value_json for one in records for item in one.config.update if item.key == "GAMMA"] == ["0.99", "0.5"]
+    assert list(files[1].parent.glob("files/media/videos/*.mp4"))
+
+
+def test_one_that_fails_or_hangs_does_not_stop_training(offline, tmp_path, monkeypatch, capsys):
+    class Hanging:
+        def open(self, *_):
+            __import__("time").sleep(600)
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "no-such-scheme://x")
+    monkeypatch.setitem(trackers.TRACKERS, "wandb", Hanging)
+    monkeypatch.setattr(listener, "PATIENCE_SECONDS", 1)
+    made = agent(tmp_path, **DIAL | {"TRACKERS": ["wandb", "mlflow"]})
+    from tests.killing import wait_until
+
+    made.train(lambda _: wait_until((made.run_dir / "train.log").exists))
+    errors = capsys.readouterr().err
+    assert made.statistics["iterations"] == 4
+    assert errors.count("mlflow failed, and training goes on") == errors.count("wandb did not answer") == 1
+
+
+def test_mlflow_gets_names_that_it_accepts():
+    from mlflow.utils.validation import _validate_metric_name
+
+    tracker = trackers.MLflow()
+    tracker._names = {}
+    names = [tracker._name(name) for name in ("task/=a", "task/+a", "task/../x", "task/a//b/")]
+    assert len(set(names)) == 4
+    for name in names:
+        _validate_metric_name(name)
