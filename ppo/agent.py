@@ -110,6 +110,7 @@ class Agent:
         agent._home = home
         if snapshot:
             agent._run.restore(snapshot)
+            home.recall(agent._run.history)
             agent._chosen = Policy.from_snapshot(snapshot["policy"])
         return agent
 

@@ -52,7 +52,7 @@ def train(*arguments, **params):
 
 
 def log(run, name):
-    return pd.read_csv(Path(run) / f"{name}_logs.csv", index_col=0, float_precision="round_trip")
+    return pd.read_csv(Path(run) / f"{name}_logs.csv", index_col=0)
 
 
 def weights(agent):

@@ -1,5 +1,6 @@
 """Collect in workers, and replace one that crashes or hangs, a bounded number of times."""
 
+import itertools
 import queue
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -69,7 +70,7 @@ class Pool:
         """Every worker plays the same policy, and we wait for them all."""
         for index in range(len(self)):
             self.submit(index, Request(policy, steps, number, at_reset))
-        parts = dict(filter(None, (self.next_rollout() for _ in self._seats)))
+        parts = dict(itertools.islice(filter(None, iter(self.next_rollout, ...)), len(self)))
         return Rollout.joined([parts[index] for index in sorted(parts)])
 
     def reach(self, change: Change) -> list[Any] | Exception:

@@ -1,17 +1,17 @@
 """Take a run's folder for training: a new one, or one to go on in."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 
-from ppo.base import RunError, Snapshot
+from ppo.base import InputError, RunError, Snapshot
 from ppo.config import key_of
 from ppo.envs import user_files
 from ppo.reporting.console import Console
 from ppo.run.run import Run
-from ppo.storage import RunFolder, claim, lock
+from ppo.storage import History, RunFolder, claim, lock
 from ppo.storage.source_copies import keep_copies
 from ppo.storage.whereabouts import Whereabouts
-from ppo.storage.writer import RunWriter
+from ppo.storage.writer import RunWriter, read_history
 
 
 @dataclass
@@ -46,6 +46,11 @@ class Home:
             run.history.restore(writer.read_history())
         self.is_started = True
         return writer
+
+    def recall(self, history: History) -> None:
+        """Before the folder is opened, which is when a damaged log is mended or reported."""
+        with suppress(OSError, InputError, KeyError):
+            history.restore(read_history(self.folder, self.position or {}))
 
     def check_in_place(self) -> None:
         """Another run may since have taken the path, and must not get our rows."""

@@ -62,11 +62,7 @@ class RunWriter:
             log.move_to(folder.path)
 
     def read_history(self) -> Snapshot:
-        names = {"score": "episodes", "loss": "iterations"}
-        return {
-            names.get(name, name): parse_log(as_table(log.master.read_bytes()), log.master, ["steps"], None)
-            for name, log in self.logs.items()
-        }
+        return read_history(self.folder, self.snapshot())
 
     def add_note(self, text: str) -> None:
         with suppress(OSError), (self.folder.path / "train.log").open("a", encoding="utf-8") as file:
@@ -106,3 +102,14 @@ class RunWriter:
         self._milestones = list(snapshot["milestones"]) if snapshot else []
         for name, log in self.logs.items():
             log.restore(snapshot and snapshot["logs"].get(name))
+
+
+def read_history(folder: RunFolder, position: Snapshot) -> Snapshot:
+    """The logs as a `History` takes them, up to this snapshot of a `RunWriter`."""
+    tables, names = {}, {"score": "episodes", "loss": "iterations"}
+    for name, end in position["logs"].items():
+        master = folder.checkpoints.folder / f"{name}_logs.csv.master"
+        tables[names.get(name, name)] = parse_log(
+            as_table(master.read_bytes()[: end["bytes"]]), master, ["steps"], None
+        )
+    return tables

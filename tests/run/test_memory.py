@@ -7,11 +7,12 @@ from ppo import InputError, RunError
 from tests.runs import ROOT, agent, toy
 
 PEAKS = """
-import resource
+import re
 from tests.runs import toy, train
 for size in (4, 10_000):
     train(ENV_ID=toy("Wide"), ENV_KWARGS={"size": size}, EPISODE_STEPS=8192, NUM_ITERATIONS=2, NUM_TRAIN_EPOCHS=1)
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    # Not getrusage, whose peak starts from that of the process that started this one.
+    print(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
 """
 
 
