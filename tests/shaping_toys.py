@@ -71,3 +71,42 @@ class Secret(gymnasium.Env):
     def step(self, action):
         reward, self.t, self.shown = float(self.shown["a secret"][0]), self.t + 1, self.observation_space.sample()
         return self.shown, reward, self.t == 4, False, {}
+
+
+class Lottery(gymnasium.Env):
+    """Each episode is one draw, which nothing foretells."""
+
+    observation_space, action_space = Box(-1, 1, (1,)), Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        return np.zeros(1, np.float32), self.np_random.normal(5), True, False, {}
+
+
+class Stander(gymnasium.Env):
+    """It is paid for staying up, and a little for its lean. Any lean to one side makes it fall."""
+
+    observation_space, action_space = Box(-1, 1, (1,)), Box(-1, 1, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        reward, has_fallen = self.outcome(*action)
+        return np.float32([self.steps / 100]), float(reward), bool(has_fallen), self.steps == 100, {}
+
+    def outcome(self, lean, _):
+        return 1 + 0.1 * lean, lean > 0.2
+
+
+class Sprinter(Stander):
+    """Speed pays now, and risks a fall."""
+
+    def outcome(self, speed, _):
+        return 1.5 + speed, self.np_random.random() < 0.06 * (speed + 1) ** 2
