@@ -14,13 +14,14 @@ PENDULUM = {"ENV_ID": "Pendulum-v1", "TOTAL_STEPS": 60_000}
 TOYS = ROOT / "tests" / "shaping_toys.py"
 DESERVING = {
     "large_updates": CARTPOLE | {"ACTOR_LR": 0.3},
-    "much_clipping": PENDULUM | {"CLIP": 0.002},
+    "much_clipping": PENDULUM | {"CLIP": 0.01, "ACTOR_LR": 0.01},
     "small_updates": CARTPOLE | {"ACTOR_LR": 1e-7},
     "lost_exploration": PENDULUM | {"LOG_STD": [-5, -5], "ACTOR_LR": 1e-6},
     "growing_critic_loss": PENDULUM | {"CRITIC_LR": 30},
     "blind_critic": {"ENV_ID": f"{TOYS}:Lottery", "TOTAL_STEPS": 60_000},
     "collapse": CARTPOLE | {"TOTAL_STEPS": 120_000, "ACTOR_LR": {"start": 1e-3, "end": 1, "start_step": 60_000}},
-    "more_falls": {"ENV_ID": f"{TOYS}:Sprinter", "TOTAL_STEPS": 150_000, "GAMMA": [0.99, 0.0]},
+    "more_falls": {"ENV_ID": f"{TOYS}:Sprinter", "TOTAL_STEPS": 120_000, "ACTOR_LR": 1e-3, "LOG_STD": [-1, -1]}
+    | {"GAMMA": [0.99, 0.0, 50_000, 60_000]},
     "standing_still": {"ENV_ID": f"{TOYS}:Stander", "TOTAL_STEPS": 100_000},
 }
 SHIPPED = {path.stem: path for path in sorted((ROOT / "configs").glob("*.json"))}

@@ -71,7 +71,8 @@ def small_updates(curves: Curves) -> str | None:
     """From the start on. A policy that has finished learning hardly moves either."""
     kls = curves.course("approx_kl")
     if curves.config.loss == "clipped" and kls and max(kls) < 1e-4 and curves.config.num_train_epochs > 1:
-        return f"approx_kl has never passed {max(kls):.1g}, so the policy hardly changes. Raise ACTOR_LR."
+        key = "CLIP" if median(curves.last("clip_fraction") or [0]) > 0.1 else "ACTOR_LR"
+        return f"approx_kl has never passed {max(kls):.1g}, so the policy hardly changes. Raise {key}."
     return None
 
 

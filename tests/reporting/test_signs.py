@@ -1,0 +1,63 @@
+"""On curves drawn by hand. `benchmarks/signs.py` has a real run for each sign."""
+
+import numpy as np
+import pytest
+
+from ppo import Agent
+from ppo.reporting.signs import SIGNS, signs_in
+from ppo.run.plan import make_plan
+from ppo.storage import Table
+
+RISE = np.linspace(100, 2000, 60)
+HEALTHY = {"approx_kl": 0.02, "clip_fraction": 0.2, "entropy": 2.0, "critic_loss": 0.05, "explained_variance": 0.9}
+HEALTHY |= {"score": RISE, "episode_length": np.linspace(80, 900, 60)}
+PEAK = np.interp(range(60), [0, 30, 45], [0, 1, 0])
+STANDING = np.minimum(20 + 50 * np.arange(60), 1000)
+TROUBLES = {
+    "large_updates": ({"approx_kl": 0.5}, "ACTOR_LR"),
+    "much_clipping": ({"clip_fraction": 0.8}, "ACTOR_LR"),
+    "small_updates": ({"approx_kl": 1e-6, "clip_fraction": 0}, "ACTOR_LR"),
+    "lost_exploration": ({"entropy": -12, "score": 100, "episode_length": 80}, "LOG_STD"),
+    "growing_critic_loss": ({"critic_loss": np.geomspace(0.1, 1e4, 60), "explained_variance": 0.1}, "CRITIC_LR"),
+    "blind_critic": ({"explained_variance": 0.0, "score": 100, "episode_length": 80}, "GAMMA"),
+    "collapse": ({"score": 100 + 2000 * PEAK, "episode_length": 1000}, "ACTOR_LR"),
+    "more_falls": (
+        {
+            "score": np.interp(range(60), [0, 30, 59], [100, 2000, 1200]),
+            "episode_length": np.interp(range(60), [0, 30, 59], [80, 1000, 300]),
+        },
+        "GAMMA",
+    ),
+    "standing_still": ({"score": STANDING * np.linspace(1, 0.95, 60), "episode_length": STANDING}, "LOG_STD"),
+}
+
+
+def warnings_on(**curves):
+    plan, table, found = make_plan({"ENV_ID": "Hopper-v5", "TOTAL_STEPS": 60 * 2048}), Table(), {}
+    for index in range(60):
+        table.add(2048 * (index + 1), {key: np.broadcast_to(one, 60)[index] for key, one in (HEALTHY | curves).items()})
+        found |= signs_in(table, plan.config, plan.spaces, found)
+    return found
+
+
+def test_healthy_curves_get_no_warning():
+    assert warnings_on() == {}
+
+
+@pytest.mark.parametrize("sign", [sign.__name__ for sign in SIGNS])
+def test_each_sign_fires_alone_and_names_a_key(sign):
+    curves, key = TROUBLES[sign]
+    found = warnings_on(**curves)
+    assert list(found) == [sign]
+    assert key in found[sign]
+
+
+def test_updates_that_the_clip_holds_back_are_blamed_on_it():
+    assert "Raise CLIP" in warnings_on(approx_kl=1e-6, clip_fraction=0.5)["small_updates"]
+
+
+@pytest.mark.slow
+def test_a_real_run_is_warned_once(capsys):
+    params = {"ENV_ID": "CartPole-v1", "ACTOR_LR": 0.3, "NUM_ITERATIONS": 6, "SEED": 1, "NUM_WORKERS": 0}
+    Agent(params | {"EVAL_EVERY": 0}, train_history_path=False, quiet=True).train()
+    assert capsys.readouterr().err.count("Lower ACTOR_LR, or set TARGET_KL") == 1
