@@ -14,7 +14,7 @@ PENDULUM = {"ENV_ID": "Pendulum-v1", "TOTAL_STEPS": 60_000}
 TOYS = ROOT / "tests" / "shaping_toys.py"
 DESERVING = {
     "large_updates": CARTPOLE | {"ACTOR_LR": 0.3},
-    "much_clipping": PENDULUM | {"CLIP": 0.01, "ACTOR_LR": 0.01},
+    "much_clipping": {"ENV_ID": "HalfCheetah-v5", "TOTAL_STEPS": 30_000, "CLIP": 0.02, "ACTOR_LR": 3e-3},
     "small_updates": CARTPOLE | {"ACTOR_LR": 1e-7},
     "lost_exploration": PENDULUM | {"LOG_STD": [-5, -5], "ACTOR_LR": 1e-6},
     "growing_critic_loss": PENDULUM | {"CRITIC_LR": 30},

@@ -114,7 +114,7 @@ class Agent:
             agent._chosen = Policy.from_snapshot(snapshot["policy"])
         return agent
 
-    def test(self, episodes: int = 5, *, render: bool = True) -> Results:
+    def test(self, episodes: int | None = None, *, render: bool = True) -> Results:
         """Play this agent's policy, in a window or into a video, as `evaluate.py` does."""
         folder = self.run_dir
         if self._chosen:

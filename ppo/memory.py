@@ -48,8 +48,12 @@ class Rollout:
         """With a policy lag: how many workers' shares were waiting for the learner, and how many were too old."""
         self.last_states = np.zeros(num_envs, state)
         """What each environment shows after row T - 1."""
-        self.cut_states: dict[tuple[int, int], Array] = {}
-        """The final observation of each episode that a time limit cut at (t, b)."""
+        self.cuts: list[tuple[int, Array, Array]] = []
+        """The episodes that a time limit cut: a step t, the columns b, and their final observations."""
+        self.can_replay = True
+        """Whether the actions can lead a fresh environment back to where it is."""
+        self.saved: dict[int, Any] = {}
+        """The state after row T - 1 of each vector that can save one, under its first environment's id."""
         self.info: dict[str, Array] = {}
         """For each number in the environments' `info`: [2, B] of its sum, and of how many steps gave it."""
 
@@ -66,7 +70,8 @@ class Rollout:
                 setattr(whole, name, np.concatenate([getattr(part, name) for part in parts], axis))
         first = 0
         for part in parts:
-            whole.cut_states |= {(t, first + b): state for (t, b), state in part.cut_states.items()}
+            whole.cuts += [(t, first + columns, states) for t, columns, states in part.cuts]
+            whole.saved, whole.can_replay = whole.saved | part.saved, part.can_replay
             for name, totals in part.info.items():
                 columns = whole.info.setdefault(name, np.zeros((2, len(whole.env_ids))))
                 columns[:, first : first + len(part.env_ids)] = totals
@@ -95,16 +100,16 @@ class Rollout:
 
     def estimate_values(self, critic: Callable[[Array], Array]) -> None:
         """Fill `values` and `next_values` by a function from N states to [N]."""
-        cuts = sorted(self.cut_states)
-        parts = [self.flat(self.states), self.last_states, *(self.cut_states[cut][None] for cut in cuts)]
+        cuts = sorted(self.cuts, key=lambda cut: cut[0])
+        parts = [self.flat(self.states), self.last_states, *(states for _, _, states in cuts)]
         if self.states.nbytes <= PIECE_BYTES:
             values = critic(np.concatenate(parts))
         else:  # Too large to copy.
             values = np.concatenate([critic(parts[0]), critic(np.concatenate(parts[1:]))])
-        in_order = values[: len(values) - len(cuts)].reshape(-1, len(self.env_ids))
+        in_order = values[: (at := self.is_real.size + len(self.env_ids))].reshape(-1, len(self.env_ids))
         self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
-        for cut, value in zip(cuts, values[in_order.size :], strict=True):
-            self.next_values[cut] = value
+        for t, columns, _ in cuts:
+            self.next_values[t, columns] = values[at : (at := at + len(columns))]
 
 
 Memory = Rollout

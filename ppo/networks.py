@@ -3,16 +3,18 @@
 Their input is [N, size] numbers or, where a state has more fields than that (`ppo.policy.states`), a dict of them.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, TypeAlias
 
-from ppo.base import Array, Snapshot
-from ppo.base.backend import keras, tf, tfd
+from ppo.base import Array, Snapshot, backend
+from ppo.base.backend import keras, tf
 from ppo.policy.layers import Context, Layer, Recurrent, lay_out
 from ppo.spaces import CERTAINTY, Head
 
 States: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
+HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
 
 
 class _Network(keras.Model):
@@ -96,16 +98,43 @@ class Actor(_Network):
             return tf.where(states["mask"] == 0, outputs, CERTAINTY * tf.cast(states["mask"], tf.float32))
         return outputs
 
-    def call(self, states: States) -> tuple[tf.Tensor, tfd.Distribution]:
+    def call(self, states: States) -> tuple[tf.Tensor, Any]:
         distribution = self.distribution(self.forward(states))
         return distribution.sample(), distribution
 
-    def distribution(self, outputs: tf.Tensor) -> tfd.Distribution:
-        parts, log_std = [], tf.convert_to_tensor(self.log_std)
-        for kind, part in zip(self._kinds, tf.split(outputs, list(self._sizes), axis=-1), strict=True):
+    def log_prob_and_entropy(self, outputs: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Of samples as a `Rollout` holds them: [N, width] floats, whatever the heads.
+
+        They are `distribution`'s. Training does without that, whose library takes seconds to load.
+        """
+        log_probs, entropies = [], []
+        widths = [1 if kind == "categorical" else size for kind, size in zip(self._kinds, self._sizes, strict=True)]
+        for (kind, part, log_std), own in zip(self._heads(outputs), tf.split(samples, widths, axis=-1), strict=True):
             if kind == "gaussian":
-                own, log_std = log_std[: part.shape[-1]], log_std[part.shape[-1] :]
-                parts.append(tfd.Independent(tfd.Normal(part, tf.exp(own)), 1))
+                log_probs.append(-0.5 * tf.square((own - part) * tf.exp(-log_std)) - (log_std + HALF_LOG_TAU))
+                entropies.append(tf.zeros_like(part) + (log_std + HALF_LOG_TAU + 0.5))
+            elif kind == "categorical":
+                logs, is_chosen = tf.nn.log_softmax(part), own == tf.range(part.shape[-1], dtype=own.dtype)
+                log_probs.append(tf.where(is_chosen, logs, 0.0))
+                entropies.append(-tf.exp(logs) * logs)
+            else:
+                on, off = tf.math.log_sigmoid(part), tf.math.log_sigmoid(-part)
+                log_probs.append(tf.where(own > 0, on, off))
+                entropies.append(-tf.exp(on) * on - tf.exp(off) * off)
+        return tf.reduce_sum(tf.concat(log_probs, -1), -1), tf.reduce_sum(tf.concat(entropies, -1), -1)
+
+    def _heads(self, outputs: tf.Tensor) -> Iterator[tuple[str, tf.Tensor, tf.Tensor]]:
+        """Each one's kind, outputs and, if it is a Gaussian, the log of its deviations."""
+        log_std, at = tf.convert_to_tensor(self.log_std), 0
+        for kind, part in zip(self._kinds, tf.split(outputs, list(self._sizes), axis=-1), strict=True):
+            yield kind, part, log_std[at : (at := at + part.shape[-1])] if kind == "gaussian" else None
+
+    def distribution(self, outputs: tf.Tensor) -> Any:
+        """In TensorFlow Probability."""
+        parts, tfd = [], backend.distributions()
+        for kind, part, log_std in self._heads(outputs):
+            if kind == "gaussian":
+                parts.append(tfd.Independent(tfd.Normal(part, tf.exp(log_std)), 1))
             elif kind == "categorical":
                 parts.append(tfd.Categorical(logits=part))
             else:
@@ -125,7 +154,7 @@ class Critic(_Network):
         return self.scale * self.forward(states, length)
 
 
-def log_prob(distribution: tfd.Distribution, samples: tf.Tensor) -> tf.Tensor:
+def log_prob(distribution: Any, samples: tf.Tensor) -> tf.Tensor:
     """Of samples as a `Rollout` holds them: [N, width] floats, whatever the head."""
     if distribution.event_shape.rank == 0:
         samples = samples[..., 0]

@@ -20,7 +20,7 @@ TIMES = ["seconds", "collect_seconds", "update_seconds"]
 
 # A trainer is forked from a server that has imported TensorFlow but not started it, which saves ten seconds.
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["tensorflow_probability.python.distributions", "keras", "ppo.agent"])
+_processes.set_forkserver_preload(["tensorflow", "keras", "ppo.agent"])
 
 
 def params_for(env_id, workers, iterations):

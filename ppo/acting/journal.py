@@ -5,14 +5,12 @@ import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ppo.base import InputError, Snapshot
+from ppo.base import Snapshot
+from ppo.base.storable import rebuilt, storable
 from ppo.envs import Change
 
 BEFORE_ALL = -1
 """The time of a change that was made before the environments' first reset."""
-MAX_DEPTH = 32
 
 
 class Entry(NamedTuple):
@@ -73,31 +71,6 @@ class Journal:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.entries = [
-            Entry(time, Change(kind, name, _rebuilt(value))) for time, kind, name, value in snapshot["entries"]
+            Entry(time, Change(kind, name, rebuilt(value))) for time, kind, name, value in snapshot["entries"]
         ]
         self.now, self.is_used = snapshot["now"], snapshot["is_used"]
-
-
-def storable(value: Any, depth: int = 0) -> Any:
-    """In a form that a checkpoint gives back unchanged. Raises `InputError` if there is none."""
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufU":
-        return value if isinstance(value, np.ndarray) else {"scalar": np.asarray(value)}
-    if depth < MAX_DEPTH and isinstance(value, Mapping):
-        return {"dict": [[storable(part, depth + 1) for part in item] for item in value.items()]}
-    if depth < MAX_DEPTH and type(value) in (list, tuple):
-        return {type(value).__name__: [storable(part, depth + 1) for part in value]}
-    raise InputError(
-        f"a {type(value).__name__} cannot be kept in a checkpoint, so a resume would lose it. Give the environments "
-        f"numbers, text, arrays, or lists and dicts of those, at most {MAX_DEPTH} deep."
-    )
-
-
-def _rebuilt(stored: Any) -> Any:
-    if not isinstance(stored, dict):
-        return stored
-    ((kind, content),) = stored.items()
-    if kind == "dict":
-        return {_rebuilt(key): _rebuilt(part) for key, part in content}
-    return content[()] if kind == "scalar" else (tuple if kind == "tuple" else list)(map(_rebuilt, content))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ppo.acting.episodes import EpisodeTracker, Ongoing
 from ppo.acting.ray_workers import RayWorker, connected
-from ppo.acting.runner import RemoteRunner, Request, Task
+from ppo.acting.runner import INCOMPLETE_STATE, RemoteRunner, Request, Task
 from ppo.acting.users_code import UsersCode
 from ppo.base import RunError
 from ppo.base.processes import START_SECONDS, Process, stop_all
@@ -161,7 +161,7 @@ class Pool:
         cause = f": {trace.strip().splitlines()[-1]}" if what == "crashed" else ""
         self._notify(f"Warning: {name} {what}{cause}. Replacing it ({self._restarts} of at most {limit}).", trace)
         # Replaying leaves the run just as it would have been. If that fails too, the episode may be the cause.
-        episodes = [self._tracker.ongoing[env_id] for env_id in seat.env_ids]
+        episodes = self._tracker.ongoing[seat.env_ids[0] : seat.env_ids[-1] + 1]
         if seat.failures > 1 or self._config.max_policy_lag:  # A worker that runs ahead was beyond these episodes.
             episodes = [episode.abandoned(self._restarts) for episode in episodes]
         seat.worker, seat.has_started = self._start(seat.env_ids, episodes), False
@@ -180,5 +180,7 @@ class Pool:
 
 
 def report_fresh_starts(reasons: set[str], notify: Notify) -> None:
-    if reasons:
+    if INCOMPLETE_STATE in reasons:
+        notify(f"The run goes on, but not exactly: {INCOMPLETE_STATE}.")
+    elif reasons:
         notify(f"Starting fresh episodes, because {' and '.join(sorted(reasons))}. The run goes on, but not exactly.")

@@ -8,19 +8,23 @@ from typing import Any, NamedTuple, NoReturn, cast
 import numpy as np
 
 from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
+from ppo.acting.exploring import Exploration
 from ppo.acting.journal import BEFORE_ALL, Entry, Journal
-from ppo.base import Array, InputError, ReturnError, RunError, Stream, derive, generator
+from ppo.base import Array, InputError, ReturnError, RunError, Stream, derive, machine
 from ppo.base.processes import heartbeat
 from ppo.envs import Change, EnvSource
 from ppo.envs.batch import ALL, Reachable, Step
 from ppo.envs.batching import make_batch
 from ppo.envs.blaming import RowError, blame
+from ppo.envs.columns import successes_in
 from ppo.envs.info_numbers import InfoSums
 from ppo.envs.isolation import plain, seed_globals
-from ppo.envs.returns import success_of
+from ppo.envs.vector_rows import VectorRows
 from ppo.memory import Rollout
 from ppo.policy import Policy, StateLayout
 from ppo.spaces import Spaces
+
+INCOMPLETE_STATE = "the vector's state_dict() leaves out something that its steps depend on, such as a generator"
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,12 @@ class Task:
     spaces: Spaces
     states: StateLayout
     seed: int
-    noise_beta: float
+    exploration: Exploration
     batch_envs: bool = True
     repeats: bool = True
     """False if the environment is known not to repeat, so that no episode can be replayed."""
     log_info: bool | tuple[str, ...] = True
+    workers: int = 0
 
 
 class Request(NamedTuple):
@@ -49,9 +54,11 @@ class Request(NamedTuple):
 
 class Runner:
     def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
-        self._task, self._env_ids = task, list(env_ids)
+        self._task, self._env_ids, self._ids = task, list(env_ids), np.array(env_ids)
         seed_globals(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         self._batch = make_batch(task.source, len(env_ids), task.spaces, task.batch_envs)
+        self._vector = self._batch if isinstance(self._batch, VectorRows) else None
+        self._to_env = task.spaces.actions.to_batch if self._vector else task.spaces.actions.to_env
         self._states = np.zeros(len(env_ids), task.states.dtype)
         self._episodes = np.zeros(len(env_ids), np.int64)
         """The number of the episode that each environment is playing."""
@@ -64,12 +71,7 @@ class Runner:
         self._repeat([entry for entry in entries if entry.time == BEFORE_ALL])
         entries = [entry for entry in entries if entry.time != BEFORE_ALL]
         if not self._batch.can_replay:
-            were_playing = [episode.state is not None for episode in episodes]
-            self._episodes += were_playing
-            self._repeat([entry for entry in entries if entry.change.kind != "call"])
-            self._reset(rows)
-            self._repeat(entries)
-            return {"a vector or multi-agent environment cannot be replayed"} if any(were_playing) else set()
+            return self._start_together(episodes, entries, now)
         during: list[list[Entry]] = [[] for _ in rows]
         for row, episode in enumerate(episodes if entries else ()):
             began = now - episode.length if episode.state is not None else now + 1
@@ -84,6 +86,30 @@ class Runner:
             self._reset(list(reasons))
         return set(reasons.values())
 
+    def _start_together(self, episodes: Sequence[Ongoing], entries: list[Entry], now: int) -> set[str]:
+        """A vector takes up the state that it saved, if it can. Otherwise every row starts afresh."""
+        were_playing, saved = [episode.state is not None for episode in episodes], episodes[0].saved
+        self._episodes += were_playing
+        self._repeat([entry for entry in entries if entry.change.kind != "call"])
+        self._reset(range(len(episodes)))
+        self._repeat([entry for entry in entries if entry.time < now])
+        is_loaded = saved is not None and self._ask_vector("load", saved)
+        self._repeat([entry for entry in entries if entry.time >= now])
+        if not is_loaded:
+            self._ask_vector("saved")  # So that a state that cannot be stored is refused before any training.
+            kind = "a vector without state_dict and load_state_dict" if self._vector else "a multi-agent environment"
+            return {f"{kind} cannot be replayed"} if any(were_playing) else set()
+        self._episodes -= were_playing
+        self._states[:], self._lengths[:] = zip(*((one.state, one.length) for one in episodes), strict=True)
+        return set() if self._task.repeats else {INCOMPLETE_STATE}
+
+    def _ask_vector(self, method: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self._vector, method)(*arguments) if self._vector else None
+        except RowError as error:
+            place = "in load_state_dict()" if arguments else "in state_dict()"
+            raise blame(self._task.source.name, place, error.__cause__ or error, {}) from None
+
     def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
         """Play `steps` steps in each environment. The rollout's `number` fixes its noise.
 
@@ -92,28 +118,29 @@ class Runner:
         self._repeat([Entry(0, Change("set at reset", *item)) for item in (at_reset or {}).items()])
         task, info = self._task, InfoSums(len(self._env_ids), self._task.log_info)
         rollout = Rollout(steps, len(self._env_ids), task.states.dtype, task.spaces.actions.width)
-        rollout.env_ids[:], rollout.episode_numbers[:] = self._env_ids, self._episodes
-        rngs = [generator(task.seed, Stream.NOISE, env_id, number) for env_id in self._env_ids]
-        noise = np.stack([policy.noise(rng, steps, task.noise_beta) for rng in rngs], axis=1)
-        outputs, kept = np.empty_like(noise), dict[str, Array]()
+        rollout.env_ids[:], rollout.episode_numbers[:] = self._ids, self._episodes
+        noise = task.exploration.noise(policy, task.seed, self._env_ids, number, steps)
+        outputs, kept, is_vector = np.empty_like(noise), dict[str, Array](), self._vector is not None
 
         for t in range(steps):
             rollout.states[t] = self._states
-            outputs[t] = policy.outputs(self._states, kept)
-            rollout.actions[t] = samples = policy.sample(outputs[t] + noise[t])
+            outputs[t] = own = policy.outputs(self._states, kept, together=is_vector)
+            rollout.actions[t] = samples = policy.sample(own + noise[t])
             step = self._step(samples)
             info.add(step.infos)
             self._states = task.states.following(self._states, step.frames, kept)
             rollout.rewards[t], rollout.terminated[t] = step.rewards, step.terminated
             rollout.dones[t] = dones = step.terminated | step.truncated
-            for row in step.skipped:
-                rollout.is_real[t, row] = rollout.rewards[t, row] = self._lengths[row] = 0
-                self._states[[row]] = task.states.first(step.frames[[row]])
-            if ended := dones.nonzero()[0].tolist():
+            if len(rows := step.skipped):
+                rollout.is_real[t, rows] = rollout.rewards[t, rows] = self._lengths[rows] = 0
+                self._states[rows] = task.states.first(step.frames[rows])
+            if len(ended := dones.nonzero()[0]):
                 self._end_episodes(ended, step, rollout, t)
 
         rollout.log_probs[:] = policy.log_prob(outputs, rollout.actions)
         rollout.last_states[:], rollout.info = self._states, info.totals()
+        rollout.can_replay, saved = self._batch.can_replay, self._ask_vector("saved")
+        rollout.saved = {} if saved is None else {self._env_ids[0]: saved}
         return rollout if len(rollout) else self.collect(policy, steps, number)  # It held nothing but resets.
 
     def reach(self, change: Change) -> list[Any] | Exception:
@@ -142,15 +169,14 @@ class Runner:
                 is_fresh = False
             self._reach(change, rows)
 
-    def _end_episodes(self, rows: list[int], step: Step, rollout: Rollout, t: int) -> None:
-        for row in rows:
-            if not step.terminated[row]:
-                rollout.cut_states[t, row] = self._states[row, ...].copy()
-            try:
-                rollout.successes[t, row] = success_of(step.infos[row])  # NumPy stores None as NaN.
-            except ReturnError as error:
-                self._blame(row, error)
-            self._episodes[row] += 1
+    def _end_episodes(self, rows: Array, step: Step, rollout: Rollout, t: int) -> None:
+        if len(cut := rows[~step.terminated[rows]]):
+            rollout.cuts.append((t, cut, self._states[cut]))
+        try:
+            rollout.successes[t, rows] = successes_in(step.infos, rows)
+        except ReturnError as error:
+            self._blame(rows[error.row], error)
+        self._episodes[rows] += 1
         self._reset(rows)
 
     def _replay(self, row: int, episode: Ongoing, changes: list[Entry]) -> str | None:
@@ -177,8 +203,9 @@ class Runner:
             self._states[row] = episode.state
         return None
 
-    def _reset(self, rows: Sequence[int]) -> None:
-        seeds = [derive(self._task.seed, Stream.EPISODES, self._env_ids[row], self._episodes[row]) for row in rows]
+    def _reset(self, which: Sequence[int] | Array) -> None:
+        rows = np.asarray(which)
+        seeds = (derive(self._task.seed, Stream.EPISODES, self._env_ids[row], int(self._episodes[row])) for row in rows)
         self._lengths[rows] = 0
         try:
             self._task.spaces.check_finite(frames := self._batch.reset(rows, seeds))
@@ -189,7 +216,7 @@ class Runner:
     def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
         self._lengths[rows] += 1
         try:
-            step = self._batch.step(self._task.spaces.actions.to_env(samples), rows)
+            step = self._batch.step(self._to_env(samples), rows)
             self._task.spaces.check_finite(step.frames, step.rewards)
         except (ReturnError, RowError) as error:
             self._blame((rows.start or 0) + error.row, error)
@@ -205,6 +232,10 @@ class Runner:
 
 class RemoteRunner(Runner):
     """In a worker. Its answers hold none of the user's classes, which the trainer may be unable to load."""
+
+    def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
+        machine.sharers = max(task.workers, 1)
+        super().__init__(task, env_ids)
 
     def reach(self, change: Change) -> list[Any] | Exception:
         answer = super().reach(change)

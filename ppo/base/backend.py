@@ -7,6 +7,7 @@ its functions, and so loads them only if those run.
 import gc
 import os
 import warnings
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,13 +18,12 @@ from ppo.base.native_output import silenced
 if TYPE_CHECKING:
     import keras
     import tensorflow as tf
-    from tensorflow_probability import distributions as tfd
 
-__all__ = ["keras", "read", "tf", "tfd"]
+__all__ = ["distributions", "keras", "read", "tf"]
 
 
 def __getattr__(name: str) -> Any:
-    global keras, tf, tfd
+    global keras, tf
     if name not in __all__:
         raise AttributeError(name)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -37,13 +37,20 @@ def __getattr__(name: str) -> Any:
     with silenced(), warnings.catch_warnings(action="ignore"):
         import keras
         import tensorflow as tf
-        from tensorflow_probability import distributions as tfd
 
         tf.config.list_physical_devices()  # The search for GPUs prints too.
     gc.freeze()
     if was_collecting:
         gc.enable()
     return globals()[name]
+
+
+@cache
+def distributions() -> Any:
+    """TensorFlow Probability's. The first call may come while a function is being traced."""
+    with silenced(), warnings.catch_warnings(action="ignore"), tf.init_scope():
+        import tensorflow_probability.python.distributions as module
+    return module
 
 
 def read(variable: Any) -> Array:

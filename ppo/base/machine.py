@@ -6,9 +6,17 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+sharers = 1
+"""How many processes of the run step environments on this machine. A worker sets it."""
+
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def physics_threads(simulations: int) -> int:
+    """For one batch: this process's share of the cores, if each has enough to do to be worth waking."""
+    return max(min(available_cores() // sharers, simulations // 4), 1)
 
 
 def available_bytes() -> float:

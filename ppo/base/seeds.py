@@ -17,6 +17,7 @@ class Stream(IntEnum):
     EVALUATION = 4
     GLOBALS = 5
     PRETRAINING = 6
+    WIDE_NOISE = 7
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 def evaluate(
     run: Annotated[Path, Argument(help="A run's folder, or a policy's .npz file.")],
-    episodes: Annotated[int, Option(metavar="N", min=1)] = 5,
+    episodes: Annotated[int | None, Option(metavar="N", min=1, help="[default: 5, or all a vector's rows]")] = None,
     seed: Annotated[int, Option(metavar="S", min=0, help="The first episode's seed; the next is S + 1.")] = 0,
     stochastic: Annotated[bool, Option("--stochastic", help="Sample actions, as in training.")] = False,
     epsilon: Annotated[float, Option(metavar="P", min=0, max=1, help="The chance of a random action.")] = 0.0,

@@ -16,6 +16,10 @@ from ppo.config.schedule import Schedule
 
 DEFAULT_TOTAL_STEPS = 1_000_000
 EVALUATIONS_PER_RUN = 10
+SHORTEST_ROLLOUT, MINIBATCHES = 24, 32
+"""With many environments: the steps that each takes in an iteration, and how many minibatches those make."""
+STEPS_BETWEEN_EVALUATIONS = 1000
+"""Of each row of a large vector. An evaluation plays an episode on them all."""
 
 # By the shorter side of the largest image. The first are those of Mnih et al. 2013, arXiv 1312.5602.
 _CONV_LAYERS = {48: ((16, 8, 4), (32, 4, 2)), 16: ((16, 4, 2), (32, 4, 2)), 0: ((16, 3, 1),)}
@@ -36,6 +40,8 @@ class TaskFacts(NamedTuple):
     """The caller passed one environment, so no copies can be made."""
     is_function: bool
     """The caller passed a class or function that makes it."""
+    is_light: bool = False
+    """A batch of copies steps as fast as one does, so workers would add nothing."""
 
 
 class _Draft(Config):
@@ -142,7 +148,7 @@ def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: l
     else:
         draft.num_envs = given.get("num_envs") or max(n for n in range(1, 17) if draft.episode_steps % n == 0)
         # A function from a script may close over things that it expects to share, so it stays in this process.
-        workers = 0 if task.is_function else min(available_cores(), math.ceil(draft.num_envs / 2))
+        workers = 0 if task.is_function or task.is_light else min(available_cores(), math.ceil(draft.num_envs / 2))
         draft.num_workers = given.get("num_workers", workers if workers > 1 else 0)
         if "num_envs" not in given:
             draft.num_envs = max(draft.num_envs, draft.num_workers)
@@ -183,7 +189,12 @@ def _running_ahead(draft: _Draft, given: dict[str, Any], task: TaskFacts) -> Non
 
 
 def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
-    """Epochs, evaluations, and the sizes that had to be rounded."""
+    """Epochs, evaluations, and the sizes that follow the number of environments or had to be rounded."""
+    if is_wide := draft.num_envs * SHORTEST_ROLLOUT > Config.model_fields["episode_steps"].default:
+        steps = draft.num_envs * max(SHORTEST_ROLLOUT, draft.sequence_length if draft.recurrent else 0)
+        draft.episode_steps = given.get("episode_steps", steps)
+        size = max(draft.minibatch_size, min(steps, draft.iteration_steps) // MINIBATCHES)
+        draft.minibatch_size = given.get("minibatch_size", size + -size % draft.steps_in_a_row)
     if draft.loss == "impala":
         draft.num_train_epochs = 1
         if given.get("num_train_epochs", 1) != 1:
@@ -192,6 +203,7 @@ def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, not
         notes.append("EVAL_EVERY has no effect on an environment object. Pass a function that makes one.")
     iterations = math.ceil(draft.planned_steps / draft.iteration_steps)
     usual = max(10, math.ceil(iterations / EVALUATIONS_PER_RUN))
+    usual = max(usual, STEPS_BETWEEN_EVALUATIONS // draft.rollout_length) if is_wide and task.vector_size else usual
     draft.eval_every = 0 if task.is_object else given.get("eval_every", usual)
     if draft.iteration_steps != draft.episode_steps and ("episode_steps" in given or not task.agents):
         notes.append(f"An iteration takes {draft.iteration_steps:,} steps: EPISODE_STEPS, rounded up to fill NUM_ENVS.")

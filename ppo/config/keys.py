@@ -123,10 +123,15 @@ class Config(BaseModel):
     """Passes over the episodes of `PRETRAIN_FROM`."""
 
     # Collecting
-    episode_steps: int = key(2048, whole(1, MAX_ITERATION_STEPS), recorded="duration of an episode")
+    episode_steps: int = key(
+        2048,
+        whole(1, MAX_ITERATION_STEPS),
+        recorded="duration of an episode",
+        rule="2048, or 24 a copy if more",
+    )
     """Steps in an iteration's rollout, over all environments, rounded up to a multiple of `NUM_ENVS`. Despite its
     name, it is not a time limit."""
-    num_envs: int = key(16, whole(1, 4096), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS")
+    num_envs: int = key(16, whole(1, 65_536), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS")
     """Copies of the environment, over all workers. With PettingZoo, it counts the agents of all copies."""
     num_workers: int = key(0, whole(0, 4096), Is.INCIDENTAL, rule="one a core, with two copies or more each")
     """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, with the
@@ -137,7 +142,7 @@ class Config(BaseModel):
     max_worker_restarts: int = key(10, whole(0), Is.INCIDENTAL)
     """How many crashed or hung workers are replaced before the run gives up."""
     batch_envs: bool = key(True, flag)
-    """Train on ppo's faster, batched versions of Pendulum and of PyBullet's walking robots."""
+    """Train on ppo's faster, batched twins of Pendulum, CartPole, and PyBullet's and MuJoCo's walking robots."""
     isolate_envs: bool | None = key(None, optional(flag), rule="if a check finds that they need it")
     """Give each copy of the environment a process of its own, so that copies cannot disturb each other. `true` or
     `false` skips the check."""
@@ -157,7 +162,7 @@ class Config(BaseModel):
     # Updating
     num_train_epochs: int = key(10, whole(1, 10_000))
     """Passes over each rollout. The impala `LOSS` always takes one."""
-    minibatch_size: int = key(128, whole(1, MAX_ITERATION_STEPS))
+    minibatch_size: int = key(128, whole(1, MAX_ITERATION_STEPS), rule="128, or 3/4 of NUM_ENVS if more")
     """Samples in each gradient step. It need not divide `EPISODE_STEPS`."""
     actor_lr: Scheduled = key(
         Schedule(5e-4, 0.0), _RATE, recorded="actor learning rate", defaults={If.NO_BOX: Schedule(1e-3, 0.0)}
@@ -220,7 +225,7 @@ class Config(BaseModel):
     eval_every: int = key(0, whole(0), Is.INCIDENTAL, rule="a tenth of the run, and at least 10")
     """Iterations between evaluations. There is one at the end too. 0 turns them all off."""
     eval_episodes: int = key(5, whole(1, 100_000), Is.INCIDENTAL)
-    """Episodes in each evaluation."""
+    """Episodes in each evaluation. For a `VectorEnv`, rounded up to fill all its rows."""
     trackers: tuple[str, ...] = key((), values.some_of("wandb", "mlflow"), Is.INCIDENTAL)
     """Also send the params, the logs and a final video to these."""
 

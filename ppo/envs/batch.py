@@ -1,6 +1,6 @@
 """Several environments stepped together, into frames."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, Protocol
 
@@ -9,7 +9,8 @@ import numpy as np
 from ppo.base import Array, ReturnError
 from ppo.envs.attributes import Change, reach, set_all
 from ppo.envs.blaming import RowError, as_bad_input
-from ppo.envs.group import Starts, is_team
+from ppo.envs.columns import Infos
+from ppo.envs.group import Starts
 from ppo.envs.returns import Result
 from ppo.envs.source import EnvSource
 from ppo.spaces import KEY, Spaces
@@ -24,8 +25,8 @@ class Step(NamedTuple):
     rewards: Array
     terminated: Array
     truncated: Array
-    infos: Sequence[Mapping[str, Any]]
-    skipped: Sequence[int] = ()
+    infos: Infos
+    skipped: Sequence[int] | Array = ()
     """Rows that ignored their action, because they were resetting or absent. Their frames are an episode's first."""
 
 
@@ -33,8 +34,8 @@ class Batch(Protocol):
     can_replay: bool
     """Whether one row can be seeded and stepped apart from the others."""
 
-    def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        """Start an episode in each of these environments, and return their first frames."""
+    def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Start an episode in each of these environments, and return their first frames. A seed is made when read."""
 
     def step(self, actions: Any, rows: slice = ALL) -> Step: ...
 
@@ -60,7 +61,7 @@ class Singles:
             self._closer = stack.pop_all()
         self._at_reset: list[dict[str, Any]] = [{} for _ in range(count)]
 
-    def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
+    def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
         return _first_frames(_each(self._reset, rows, seeds), self._spaces)
 
     def _reset(self, row: int, seed: int) -> Any:
@@ -89,8 +90,8 @@ class Singles:
         self._closer.close()
 
 
-class Groups:
-    """The rows of vectors or of multi-agent worlds, side by side. A row that is not playing skips its steps."""
+class Teams:
+    """The agents of multi-agent worlds, side by side. A row that is not playing skips its steps."""
 
     can_replay = False
 
@@ -105,19 +106,19 @@ class Groups:
         self._starts: Starts = {}
         """Those that have come, and that the runner has yet to ask for."""
 
-    def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
-        is_first = not self._seeds
-        self._seeds |= {row // self._size: seed for row, seed in zip(rows[::-1], seeds[::-1], strict=True)}
+    def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        is_first, pairs = not self._seeds, list(zip(rows.tolist(), seeds, strict=True))
+        self._seeds |= {row // self._size: seed for row, seed in reversed(pairs)}
         for index in range(len(self._groups)) if is_first else ():
             self._advance(index, None)
-        return self._take_starts(rows)
+        return self._take_starts(rows.tolist())
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         results: dict[int, Result] = {}
         for index, playing in enumerate(self._playing.reshape(-1, self._size)):
             own = {row: actions[index * self._size + row] for row in np.flatnonzero(playing).tolist()}
             # A world that all its agents have left spends this step on a reset.
-            results |= self._advance(index, own if own or not is_team(self._groups[index]) else None)
+            results |= self._advance(index, own or None)
         count, stepped, skipped = len(self._playing), list(results), np.flatnonzero(~self._playing).tolist()
         flags = np.zeros(count, bool), np.zeros(count, bool)
         step = Step(np.zeros(count, self._spaces.frame), np.zeros(count), *flags, [], skipped)
@@ -160,7 +161,7 @@ class Groups:
         return frames
 
 
-def _each(function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+def _each(function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
     results: list[Any] = []
     try:
         for given in zip(*arguments, strict=True):

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array
+from ppo.envs.columns import Columns, Infos
 from ppo.spaces import KEY
 
 MAX_KEYS, MAX_DEPTH, MAX_NAME_LENGTH = 2000, 8, 200
 """Of keys, several times what a log takes, so that it can choose among them."""
+
+MAX_WAITING = 2**18
 
 _PLAIN = frozenset((float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_))
 _NOT_RESULTS = (KEY, "final_obs", "final_info")
@@ -36,19 +39,27 @@ class InfoSums:
         self._top, self._named = _Level("", 0), dict[str, tuple[Any, Any]]()
         self._columns: dict[str, Array] = {}
         """[2, rows]: the same sums and counts, of what came as arrays."""
+        self._steps, self._all = 0, np.ones(rows, bool)
+        self._waiting: dict[tuple[_Level, Any], tuple[list[Array], list[Array]]] = {}
+        """Arrays that are yet to be added up, and the rows of each that count."""
 
-    def add(self, infos: Sequence[Mapping[Any, Any]] | Mapping[Any, Any], is_counted: Array | None = None) -> None:
-        """One step: a dict for each row, or one dict of arrays as Gymnasium's vectors give."""
-        if not (infos and self._wanted):
+    def add(self, infos: Infos) -> None:
+        """One step."""
+        if not self._wanted:
             return
-        if isinstance(infos, Mapping):
-            self._add_columns(infos, self._top, np.ones(self._rows, bool) if is_counted is None else is_counted)
+        if isinstance(infos, Columns):
+            for columns, is_counted in infos.parts:
+                self._add_columns(columns, self._top, self._all if is_counted is None else is_counted)
+            self._steps += 1
+            if self._steps * self._rows * len(self._waiting) > MAX_WAITING:
+                self._add_up()
         elif any(infos):
             for row, info in enumerate(infos):
                 self._add_row(info, self._top, row)
 
     def totals(self) -> dict[str, Array]:
         """For each name that was given: [2, rows] of sums and counts."""
+        self._add_up()
         totals = {name: np.array(pair, float) + self._columns.get(name, 0) for name, pair in self._named.items()}
         return {name: total for name, total in totals.items() if total[1].any()}
 
@@ -65,19 +76,33 @@ class InfoSums:
                 pair[1][row] += 1
 
     def _add_columns(self, infos: Mapping[Any, Any], level: _Level, is_counted: Array) -> None:
+        shape, waiting = is_counted.shape, self._waiting
         for key, value in infos.items():
+            has: Any = infos.get(f"_{key}")
+            is_plain = has is None and type(value) is np.ndarray and value.shape == shape and value.dtype.kind == "f"
+            if is_plain and (known := waiting.get((level, key))):  # The usual case, at a third of the cost.
+                known[0].append(value.copy())
+                known[1].append(is_counted)
+                continue
             if isinstance(key, str) and key.startswith("_") and key[1:] in infos:
                 continue
-            has: Any = infos.get(f"_{key}")
             has = is_counted & np.asarray(has, bool) if np.shape(has) == is_counted.shape else is_counted
             if isinstance(value, Mapping):
                 if inner := self._inner(level, key):
                     self._add_columns(value, inner, has)
             elif (column := self._column(value)) is not None and self._pair(level, key):
-                has = has & (column == column)
-                total = self._columns.setdefault(_name(level, key), np.zeros((2, self._rows)))
-                total[0] += np.where(has, column, 0)
-                total[1] += has
+                known = waiting.setdefault((level, key), ([], []))
+                known[0].append(np.full(shape, column, float))
+                known[1].append(has)
+
+    def _add_up(self) -> None:
+        for (level, key), (columns, flags) in self._waiting.items():
+            values = np.array(columns, float)
+            has = np.array(flags) & (values == values)
+            total = self._columns.setdefault(_name(level, key), np.zeros((2, self._rows)))
+            total[0] = np.add.accumulate(np.vstack([total[0], np.where(has, values, 0)]))[-1]  # Strictly in order.
+            total[1] += has.sum(axis=0)
+        self._steps, self._waiting = 0, {}
 
     def _column(self, value: Any) -> Any:
         """A number for each row, or one number for them all."""

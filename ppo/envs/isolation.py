@@ -19,6 +19,7 @@ from ppo.envs.adapter import Env, time_limit_of
 from ppo.envs.attributes import Change, reach
 from ppo.envs.blaming import RaisedError
 from ppo.envs.bullet.connecting import Windows
+from ppo.envs.columns import Columns
 from ppo.envs.group import is_team, size_of
 from ppo.spaces import describe, rebuild
 
@@ -56,6 +57,22 @@ class Isolated(gymnasium.Env[Any, Any]):
 
     def reach(self, change: Change) -> list[Any]:
         self._child.send("call", "reach", change)
+        return self.result()
+
+    def start(self, seed: int | None) -> Any:
+        return self._of_vector("start", seed)
+
+    def move(self, actions: Any) -> Any:
+        return self._of_vector("move", actions)
+
+    def saved(self) -> Any:
+        return self._of_vector("saved")
+
+    def load(self, saved: Any) -> Any:
+        return self._of_vector("load", saved)
+
+    def _of_vector(self, *call: Any) -> Any:
+        self._child.send("call", "of_vector", call)
         return self.result()
 
     def render(self) -> Any:
@@ -141,6 +158,16 @@ class _Host:
     def _step(self, action: Any) -> Any:
         return plain(self._env.step(action))
 
+    def _of_vector(self, call: tuple[Any, ...]) -> Any:
+        method, *arguments = call
+        if method == "start" and arguments[0] is not None:
+            seed_globals(arguments[0])
+        answer = getattr(self._env, method)(*arguments)
+        if method != "move":
+            return answer
+        infos = answer.infos
+        return answer._replace(infos=Columns(plain(infos.parts)) if isinstance(infos, Columns) else plain(infos))
+
     def _reach(self, change: Change) -> Any:
         return plain(reach(self._env, change))
 
@@ -150,6 +177,8 @@ class _Host:
 
 def plain(value: Any) -> Any:
     """Without the user's own classes, which the parent may be unable to load. Any other object becomes text."""
+    if type(value) is np.ndarray and value.dtype == object and value.ndim == 1:
+        return np.fromiter(map(plain, value), object, len(value))
     if value is None or type(value) in (np.ndarray, float, bool, int, str) or isinstance(value, np.generic):
         return value
     if isinstance(value, Mapping):

@@ -7,7 +7,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ppo.base import InFile, InputError, did_you_mean, expanded, find_file
+from ppo.base import InFile, InputError, check_installed, did_you_mean, expanded, find_file
 from ppo.base.user_code import FILE_MODULE
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.ids import find_id, versions
@@ -28,6 +28,9 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
             raise InputError(f'ENV_ID "{env_id}" needs a class or function: "{env_id}:MyEnv".')
         module, spec = find_id(name, folders)
         return f"{module}:{spec.id}".lstrip(":"), _portable(spec)
+    if place.lower() == "envpool" and not name.isidentifier():  # It has tasks of its own under Gymnasium's ids.
+        check_installed("envpool", "envpool")
+        return f"envpool:{name}", EnvSpec(name, "ppo.envs.env_pool:make", kwargs={"task_id": name})
     if place.lower().endswith(".py"):
         maker = InFile(find_file(expanded(place), beside, what), name)
     else:

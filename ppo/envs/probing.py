@@ -32,6 +32,10 @@ class Facts(NamedTuple):
     asks_for_window: bool
     uses_mujoco: bool
 
+    @property
+    def is_vector(self) -> bool:
+        return self.group_size > 0 and not self.is_team
+
 
 def probe(source: EnvSource, is_apart: bool = False) -> Facts:
     """With `is_apart`, in a child process, so that the copy leaves nothing behind in this one."""

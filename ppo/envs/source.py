@@ -19,6 +19,7 @@ from ppo.envs.adapter import Adapter, Env, layers_of, metadata_of
 from ppo.envs.attributes import set_all
 from ppo.envs.blaming import as_bad_input
 from ppo.envs.bullet.connecting import Windows
+from ppo.envs.env_pool import seedable
 from ppo.envs.group import Group
 from ppo.envs.isolation import isolated
 from ppo.envs.lookup import Maker, creator_of, look_up
@@ -26,7 +27,7 @@ from ppo.envs.team import Team, has_agents
 from ppo.envs.vector import Vector
 from ppo.envs.wrappers import MaskFromMethod, Wrapper
 
-_STOCK = ("gymnasium.envs.", "pybullet_envs_gymnasium.", "ppo.envs.")
+_STOCK = ("gymnasium.envs.", "pybullet_envs_gymnasium.", "ppo.envs.bullet.")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class EnvSource:
     """In place of a maker: the one environment that the caller made, and still owns."""
     group_size: int = 0
     """The rows of a `VectorEnv`, or the agents of a PettingZoo environment. `probe` finds out."""
+    is_vector: bool = False
     is_isolated: bool = False
     """Each copy lives in a process of its own."""
     timeout: float | None = None
@@ -135,7 +137,7 @@ class EnvSource:
                 raise InputError(f"WRAPPERS cannot go around {kind}. Wrap it where you make it.")
             if is_vector and limit:
                 raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
-            return Vector(own, is_owned) if is_vector else Team(own, limit, is_owned)
+            return Vector(seedable(own, is_owned), is_owned) if is_vector else Team(own, limit, is_owned)
         inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=spec.kwargs | self.kwargs)
         if inner_spec and isinstance(own, gymnasium.Env):
             own.unwrapped.spec = inner_spec

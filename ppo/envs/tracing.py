@@ -12,7 +12,8 @@ from ppo.base import Array
 from ppo.base.processes import heartbeat
 from ppo.envs.group import advance, begin, is_team, size_of
 from ppo.envs.isolation import seed_globals
-from ppo.spaces import KEY, Spaces, numbers_of
+from ppo.policy import Policy
+from ppo.spaces import KEY, Spaces, masked, numbers_of
 
 
 class Script:
@@ -86,3 +87,27 @@ def repeats(env: Any, fixes_globals: bool = False, tolerance: float = 0.0) -> bo
     """Whether the same seed and actions give the same steps, with another try in between."""
     first, _, again = (trace(Script(env, seed, seed, fixes_globals), 40, 1.0) for seed in (1, 2, 1))
     return are_alike(first, again, tolerance)
+
+
+def returns_to_its_state(vector: Any, steps: int = 300, seconds: float = 1.5) -> bool | None:
+    """Whether a vector that loads a saved state does again what it did from there. None if it saves none."""
+    spaces = Spaces(vector.observation_space, vector.action_space, has_masks=True, scaling=1)
+
+    def play(count: int, shown: Any) -> list[int]:
+        frames = shown.frames(vector.group_size, spaces)
+        seen, rng, deadline = list[int](), np.random.default_rng(0), time.monotonic() + seconds
+        policy = Policy(spaces, [], np.zeros(spaces.actions.outputs))
+        while len(seen) < count and time.monotonic() < deadline:
+            noise = policy.noise(rng, vector.group_size, 0)
+            moves = vector.move(spaces.actions.to_batch(policy.sample(masked(noise, frames["mask"]))))
+            frames = moves.next_frames(spaces)
+            seen.append(zlib.crc32(frames.tobytes() + moves.rewards.tobytes() + moves.truncated.tobytes()))
+        return seen
+
+    first = vector.start(1)[0]
+    if (saved := vector.saved()) is None:
+        return None
+    before = play(steps, first)
+    play(3, vector.start(2)[0])
+    vector.load(saved)
+    return all(one == other for one, other in zip(before, play(len(before), first), strict=False))

@@ -18,7 +18,7 @@ from ppo.learning.devices import choose_device
 from ppo.learning.minibatches import Samples, on_minibatch, over_minibatches, padded
 from ppo.learning.normalisers import Moments, ReturnScale
 from ppo.memory import Rollout
-from ppo.networks import Actor, Critic, log_prob
+from ppo.networks import Actor, Critic
 from ppo.policy import Policy, StateLayout
 from ppo.spaces import Spaces, numbers_of
 
@@ -93,9 +93,7 @@ class Learner:
         actor_lr, _, clip, entropy_loss_coef = tf.unstack(rates)
         with tf.GradientTape() as tape:
             outputs = self.actor.forward(batch.states, self._length)
-            distribution = self.actor.distribution(outputs)
-            log_probs = log_prob(distribution, batch.actions)
-            entropy = distribution.entropy()
+            log_probs, entropy = self.actor.log_prob_and_entropy(outputs, batch.actions)
             loss = surrogate(log_probs, batch.log_probs, batch.advantages, clip) - entropy_loss_coef * entropy
             if self.config.bound_loss_coef:
                 bounded = self._spaces.actions.bounded.astype(np.float32)

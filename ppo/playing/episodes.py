@@ -45,15 +45,15 @@ def play(
     """
     limit, is_all_scored, steps = time_limit_of(env) or FALLBACK_TIME_LIMIT, is_team(env), 0
     crowd, ended, tallies = Crowd(player, seed), list[tuple[int, Episode]](), dict[int, tuple[float, int]]()
-    with _Blamed(source, seed, steps):
+    with Blamed(source, seed, steps):
         shown = starts = begin(env, seed)
     while shown if is_all_scored else not ended:
-        with _Blamed(source, seed, steps, ReturnError):
+        with Blamed(source, seed, steps, ReturnError):
             turn, actions = crowd.act(shown, starts)
         on_frame()
         if turn:
             on_turn(turn)
-        with _Blamed(source, seed, steps := steps + 1):
+        with Blamed(source, seed, steps := steps + 1):
             (results, starts), shown = advance(env, actions), {}
             for row, (observation, reward, terminated, truncated, info) in results.items():
                 score, length = tallies.pop(row, (0.0, 0))
@@ -68,7 +68,7 @@ def play(
     return [episode for _, episode in sorted(ended, key=lambda pair: pair[0])]
 
 
-class _Blamed(NamedTuple):
+class Blamed(NamedTuple):
     """Within this block, an exception of this `kind` is the environment's."""
 
     source: EnvSource

@@ -14,19 +14,23 @@ from typing import Any
 from ppo.base import Episode, InputError, remedy
 from ppo.envs import Env, EnvSource, Facts, as_bad_input, blame, probe, time_limit_of, user_files
 from ppo.playing import mujoco_graphics
-from ppo.playing.episodes import FALLBACK_TIME_LIMIT, Results, describe, play, summarise
+from ppo.playing.episodes import FALLBACK_TIME_LIMIT, Results, describe, summarise
 from ppo.playing.player import Player
+from ppo.playing.rounds import play_round
 from ppo.playing.video import check_video_path, filming
 from ppo.playing.window import has_display, pacer, step_rate_of
 from ppo.policy import Policy
 from ppo.storage.source_copies import changes_since
 
+USUAL_EPISODES, MAX_LISTED = 5, 16
+
 
 @dataclass(frozen=True)
 class Viewing:
-    episodes: int = 5
+    episodes: int | None = None
+    """By default `USUAL_EPISODES`, rounded up to fill a vector's rows."""
     seed: int = 0
-    """Episode i, counted from 0, has the seed `seed + i`."""
+    """Episode i, counted from 0, has the seed `seed + i`. So has a vector's round that starts with it."""
     stochastic: bool = False
     epsilon: float = 0.0
     render: bool = True
@@ -45,7 +49,9 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
     # Apart, so that the copy that plays is the first in this process, and starts from a clean world.
     facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
     policy.spaces.check_fits(facts.spaces, source.name)
-    log = _new_log(run)
+    rows = facts.group_size if facts.is_vector else 1
+    count = USUAL_EPISODES + -USUAL_EPISODES % rows if viewing.episodes is None else viewing.episodes
+    log, viewing = _new_log(run), replace(viewing, episodes=count)
     conditions = source.kwargs | source.attributes
     lines = [f"{source.name}{f' with {conditions}' if conditions else ''}: {viewing}"]
     scratch = tempfile.TemporaryDirectory()
@@ -62,14 +68,18 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
         with ExitStack() as stack:
             env, on_frame, video = _stage(source, facts, viewing, spare_video, stack, report)
             episodes, player = [], Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
-            for index in range(viewing.episodes):
-                played = play(source, env, player, viewing.seed + index, on_frame=on_frame)
+            for index in range(0, count, rows):
+                played = play_round(source, env, player, viewing.seed + index, min(rows, count - index), on_frame)
                 episodes += played
-                outcomes = (_outcome(episode, time_limit_of(env)) for episode in played)
-                report(f"Episode {index + 1}: {'; '.join(outcomes)}")
+                outcomes = [_outcome(episode, time_limit_of(env)) for episode in played]
+                if len(played) > MAX_LISTED and not facts.is_team:
+                    report(f"Episodes {index + 1} to {len(episodes)}: {describe(summarise(played))}")
+                else:
+                    for number, text in enumerate(["; ".join(outcomes)] if facts.is_team else outcomes, index + 1):
+                        report(f"Episode {number}: {text}")
         results = summarise(episodes)
         each = f", {len(episodes)} agents' returns" if facts.is_team else ""
-        report(f"{viewing.episodes} episode{'s' * (viewing.episodes > 1)}{each}: {describe(results)}")
+        report(f"{count} episode{'s' * (count > 1)}{each}: {describe(results)}")
         if video and (log or viewing.video):
             report(f"Video: {video}")
         if video and viewing.on_video:

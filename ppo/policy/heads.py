@@ -1,4 +1,4 @@
-"""The action distributions in NumPy. `ppo.networks` has their twins in TensorFlow Probability.
+"""The action distributions in NumPy. `ppo.networks` has them in TensorFlow.
 
 A sample is a function of the network's outputs and of noise drawn beforehand. Noise of 0 gives
 the most likely action.

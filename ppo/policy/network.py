@@ -23,9 +23,9 @@ class Network:
         cell = next((layer for layer in layers if KINDS[layer["kind"]] is Recurrent), None)
         self.memories = {field: memory_size(cell["kind"], len(cell["recurrent_kernel"]))} if cell else {}
 
-    def __call__(self, states: Array, kept: dict[str, Array]) -> Array:
+    def __call__(self, states: Array, kept: dict[str, Array], together: bool = False) -> Array:
         """The outputs for [B] states. The recurrent layer's next memory goes into `kept`."""
-        x, context = numbers_of(states), Context(states, states[self._field] if self.memories else None)
+        x, context = numbers_of(states), Context(states, states[self._field] if self.memories else None, together)
         if self._columns is not None and x.shape[-1] > len(self._columns):
             x = x.take(self._columns, axis=-1)
         for function in self._functions:

@@ -1,6 +1,7 @@
 """A frozen copy of the actor. It acts without TensorFlow, unless the network is the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from gymnasium.spaces import Tuple
 from ppo.base import Array, InputError, Snapshot
 from ppo.policy.heads import Bernoulli, Categorical, Distribution, Gaussian
 from ppo.policy.network import Network
+from ppo.policy.noise import drifting_noise
 from ppo.policy.states import StateLayout
 from ppo.spaces import ObservationError, Spaces, leaves_of, masked, name_of, part_of
 
@@ -108,7 +110,7 @@ class Policy:
             going_on = slice(None) if is_start is None else ~np.asarray(is_start, bool)
             states[going_on] = self.states.following(self._batch[0], frames, self._batch[1])[going_on]
         self._batch = states, kept
-        return self._actor_outputs(states, kept)
+        return self._actor_outputs(states, kept, together=True)
 
     def _frames_of(self, observations: Any) -> Array:
         is_tuple = isinstance(self.observation_space, Tuple)
@@ -135,11 +137,14 @@ class Policy:
             outputs = outputs + self.noise(rng, steps=1, beta=0)
         return self.spaces.actions.to_env(self.sample(outputs))[0]
 
-    def outputs(self, states: Array, kept: dict[str, Array] | None = None) -> Array:
-        """With `kept`, the recurrent layers of both networks put their next memories there."""
+    def outputs(self, states: Array, kept: dict[str, Array] | None = None, together: bool = False) -> Array:
+        """With `kept`, the recurrent layers of both networks put their next memories there.
+
+        `together` is several times faster on many rows, but a row's last bits then depend on how many there are.
+        """
         if kept is not None and self._critic.memories:
-            self._critic(states, kept)
-        return self._actor_outputs(states, {} if kept is None else kept)
+            self._critic(states, kept, together)
+        return self._actor_outputs(states, {} if kept is None else kept, together)
 
     def review(self, states: Array) -> Array:
         """The outputs for the [T, B] states of another policy's rollout. The actor's memory in them is rewritten."""
@@ -154,13 +159,26 @@ class Policy:
             outputs.append(self._actor_outputs(row, kept))
         return np.array(outputs)
 
-    def _actor_outputs(self, states: Array, kept: dict[str, Array]) -> Array:
-        outputs = self._actor(states, kept)
+    def _actor_outputs(self, states: Array, kept: dict[str, Array], together: bool = False) -> Array:
+        outputs = self._actor(states, kept, together)
         return masked(outputs, states["mask"]) if "mask" in (states.dtype.names or ()) else outputs
 
     def noise(self, rng: np.random.Generator, steps: int, beta: float) -> Array:
         """[steps, outputs] to add to one environment's outputs before `sample`."""
         parts = [head.noise(rng, steps, at.stop - at.start, beta) for head, at, _ in self._heads]
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def noise_of_rows(
+        self, generator: Callable[..., np.random.Generator], start: int, steps: int, rows: int, beta: float
+    ) -> Array:
+        """[steps, rows, outputs], from step `start` on. `generator(*counters)` makes each of the few generators."""
+        parts = []
+        for index, (head, at, _) in enumerate(self._heads):
+            own, size = partial(generator, index), at.stop - at.start
+            if isinstance(head, Gaussian):
+                parts.append(drifting_noise(own, start, steps, (rows, size), beta) * np.exp(head.log_std))
+            else:
+                parts.append(head.noise(own(0, start), rows * steps, size, 0).reshape(rows, steps, -1).swapaxes(0, 1))
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
     def sample(self, noisy_outputs: Array) -> Array:

@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from ppo.acting.collectors import start_collector
-from ppo.acting.journal import storable
 from ppo.acting.runner import Runner
 from ppo.base import InputError
+from ppo.base.storable import storable
 from ppo.envs import Change
 from ppo.reporting.console import Console
 from ppo.run.run import Run

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ppo.acting.exploring import Exploration
 from ppo.acting.runner import Task
 from ppo.base import InputError, Location, check_installed, remedy
 from ppo.base.machine import available_bytes
@@ -13,6 +14,7 @@ from ppo.config import Config, by_field
 from ppo.config.defaults import TaskFacts, resolve
 from ppo.config.files import find_params, read_params
 from ppo.envs import EnvSource, probe
+from ppo.envs.batching import is_light
 from ppo.policy import StateLayout
 from ppo.policy.layers import Layer, lay_out, memory_size
 from ppo.run.curriculum import Curriculum
@@ -87,8 +89,9 @@ class Plan:
         # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
         source = replace(self.source, is_isolated=self.source.is_isolated and bool(config.isolate_envs))
         source = replace(source, timeout=None) if config.num_workers else source  # The trainer times whole workers.
-        noise_beta, may_batch = config.noise_beta or 0.0, config.batch_envs and not config.curriculum
-        return Task(source, self.spaces, states, config.seed, noise_beta, may_batch, self.repeats, config.log_info)
+        exploration = Exploration.suited_to(config.noise_beta or 0.0, config.num_envs, config.rollout_length)
+        settings = config.batch_envs and not config.curriculum, self.repeats, config.log_info, config.num_workers
+        return Task(source, self.spaces, states, config.seed, exploration, *settings)
 
     @property
     def evaluation_source(self) -> EnvSource:
@@ -111,11 +114,11 @@ def make_plan(
         check_installed(tracker, tracker)
     source = replace(source, attributes=Curriculum(config).first_values())  # So that a missing one is refused now.
     source, facts, sharing = examine(source, config, is_thorough, warnings := list[str]())
-    source = replace(source, group_size=facts.group_size, attributes={})
+    source = replace(source, group_size=facts.group_size, is_vector=facts.is_vector, attributes={})
     spaces = facts.spaces.with_critic_only(config.critic_only)
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
     sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
-    makers = (source.lent is not None, callable(source.maker))
+    makers = (source.lent is not None, callable(source.maker), config.batch_envs and is_light(source))
     task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, *sizes, *makers)
     config, is_named = (config.changed({"isolate_envs": True}) if sharing else config), config.exp_name is not None
     resolved, notes = resolve(config, task, beside, is_resumed)

@@ -86,5 +86,5 @@ def _read(catalogue: Catalogue, spaces: Spaces, layout: StateLayout) -> Rollout:
         rollout.rewards[start:end, 0] = episode["steps/reward"][:-1]
         rollout.dones[end - 1], rollout.terminated[end - 1] = True, episode["steps/is_terminal"][-1]
         if not episode["steps/is_terminal"][-1]:
-            rollout.cut_states[end - 1, 0] = states[-1, ...]
+            rollout.cuts.append((end - 1, np.array([0]), states[-1:]))
     return rollout

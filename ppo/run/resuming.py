@@ -10,7 +10,7 @@ from ppo.base import InputError, Location, Snapshot, remedy
 from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
 from ppo.config.defaults import resolve
 from ppo.envs import user_files
-from ppo.envs.tracing import repeats
+from ppo.envs.tracing import repeats, returns_to_its_state
 from ppo.policy import Policy
 from ppo.run.home import Home
 from ppo.run.plan import Plan, make_plan
@@ -114,11 +114,11 @@ def _with_inexactness_noted(plan: Plan, before: Config, record: Snapshot) -> Pla
             plan, notes=(*plan.notes, f"The run will not go on exactly as it would have: {'; '.join(causes)}.")
         )
     source = plan.source
-    if source.is_stock or source.lent is not None or source.group_size or plan.config.isolate_envs is False:
+    if source.is_stock or source.lent is not None or plan.facts.agents or plan.config.isolate_envs is False:
         return plan
     # Episodes that had only just started have nothing to replay, and would not show this.
     with suppress(Exception), source.make() as env:
-        return replace(plan, repeats=repeats(env))
+        return replace(plan, repeats=returns_to_its_state(env) is not False if source.is_vector else repeats(env))
     return plan
 
 

@@ -58,6 +58,8 @@ class Run:
         """The `iteration`, `mean` and `policy` of the best evaluation."""
         self.saved_iterations, self.save_failure = 0, ""
         self.is_pretraining_due = bool(plan.config.pretrain_from)
+        self._is_noise_by_row = plan.task.exploration.is_by_row
+        """A run keeps the kind of noise that it began with."""
         self._learner_snapshot: Snapshot | None = None
 
     @cached_property
@@ -88,7 +90,8 @@ class Run:
     @property
     def task(self) -> Task:
         task = self.plan.task
-        return replace(task, batch_envs=task.batch_envs and not self.tracker.journal.is_used)
+        exploration = replace(task.exploration, is_by_row=self._is_noise_by_row)
+        return replace(task, batch_envs=task.batch_envs and not self.tracker.journal.is_used, exploration=exploration)
 
     def use_real_environments(self) -> bool:
         """A batched twin has no attributes to reach. Returns whether one was in use; its episodes then end here."""
@@ -161,7 +164,8 @@ class Run:
         """All but the history, which the logs hold. It takes the same time however long the run."""
         counters, learner = vars(replace(self.counters)), self.learner.snapshot()
         snapshot = {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
-        return snapshot | {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
+        rest = {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
+        return snapshot | rest | {"is_noise_by_row": self._is_noise_by_row}
 
     def restore(self, snapshot: Snapshot) -> None:
         if "learner" in vars(self):
@@ -170,5 +174,6 @@ class Run:
             self._learner_snapshot = snapshot["learner"]
         self.counters = Counters(**snapshot["counters"])
         self.tracker.restore(snapshot["episodes"])
+        self._is_noise_by_row = snapshot.get("is_noise_by_row", True)
         self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps)
         self.best, self.is_pretraining_due, self.warned = snapshot["best"], False, list(snapshot.get("warned", ()))

@@ -72,6 +72,9 @@ class Spaces:
 
     def with_masks(self, frames: Array, masks: Iterable[Any]) -> Array:
         """The same frames, with a mask written into each."""
+        if self.has_masks and (flags := self.masks.read_all(masks)) is not None:
+            frames["mask"] = self.masks.verdicts(flags)
+            return frames
         try:
             for row, mask in enumerate(masks):
                 if mask is not None:

@@ -54,6 +54,14 @@ class MaskLayout:
             raise ObservationError("the action mask allows no action. End the episode there, or allow one")
         return flags
 
+    def read_all(self, masks: Any) -> Array | None:
+        """The flags of an array with a flat mask in each row. None for anything else, or if `read` would object."""
+        if not isinstance(masks, np.ndarray) or masks.dtype == object or masks.size != len(masks) * self.size:
+            return None
+        flags = masks.reshape(len(masks), self.size) != 0
+        is_valid = (flags == masks.reshape(flags.shape)).all() and self.counts(flags).all()
+        return flags if is_valid else None
+
     def verdicts(self, flags: Array) -> Array:
         """[..., outputs] from [..., size] flags: -1 where an output is ruled out, 1 where it is forced, else 0."""
         flags = np.concatenate([flags, np.ones((*flags.shape[:-1], 1), bool)], axis=-1, dtype=np.int8)

@@ -75,7 +75,7 @@ class ObservationLayout:
         self.images = {f"image_{index}": image for index, image in enumerate(images)}
         if not 0 < (size := spaces.flatdim(space)) <= MAX_SIZE:
             raise InputError(f"an observation has {size:,} numbers; ppo takes 1 to {MAX_SIZE:,}.")
-        self._vector_shape = space.shape if isinstance(space, spaces.Box) and len(space.shape) == 1 else None
+        self._is_flat = isinstance(space, spaces.Box) and len(space.shape) == 1
 
     @property
     def continuous(self) -> Array:
@@ -88,12 +88,8 @@ class ObservationLayout:
     def write(self, observation: Any, row: Array) -> None:
         """`row` may be several, for a batch of observations as Gymnasium's vectors give them."""
         rows = row.shape[:-1]
-        if (
-            type(observation) is np.ndarray
-            and observation.shape == self._vector_shape
-            and observation.dtype.kind == "f"
-            and not rows
-        ):
+        is_floats = self._is_flat and type(observation) is np.ndarray and observation.dtype.kind == "f"
+        if is_floats and observation.shape == row.shape:
             row[:] = observation  # The usual case, at a tenth of the cost.
             return
         for keys, leaf, columns in self.leaves:

@@ -4,6 +4,7 @@ from gymnasium.vector import VectorEnv
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ppo.envs.columns import Columns
 from ppo.envs.info_numbers import MAX_KEYS, InfoSums
 
 
@@ -48,7 +49,7 @@ def test_rows_and_the_columns_that_gymnasium_makes_of_them_agree_with_pandas(ste
         for row, info in enumerate(step):
             columns = vector._add_info(columns, info, row)
         by_row.add(step)
-        by_column.add(columns)
+        by_column.add(Columns([(columns, None)]))
     expected = pd.json_normalize([info for step in steps for info in step], sep="/").mean().to_dict()
     assert means(by_row) == pytest.approx(expected)
     assert means(by_column) == pytest.approx(expected)

@@ -63,6 +63,8 @@ def test_the_numpy_policy_is_the_keras_actor(actions, layers):
     samples = policy.sample(outputs + policy.noise(rng, 50, 0.5)).astype("f")
     distribution = made.actor(states)[1]
     assert_allclose(policy.log_prob(outputs, samples), log_prob(distribution, samples), atol=2e-4)
+    ours = made.actor.log_prob_and_entropy(made.actor.forward(states), samples.astype("f"))
+    assert_allclose(ours, [log_prob(distribution, samples), distribution.entropy()], atol=2e-4)
 
 
 @pytest.mark.slow

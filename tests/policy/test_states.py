@@ -18,7 +18,7 @@ def test_frames_are_stacked_oldest_first_and_never_across_episodes():
     rollout = roll_out(6, ENV_ID=toy("Constant"), MAX_EPISODE_STEPS=4, FRAME_STACK=3)
     expected = [[0, 0, 0], [0, 0, 1], [0, 1, 2], [1, 2, 3], [0, 0, 0], [0, 0, 1]]
     assert_array_equal(rollout.states["numbers"][:, 0], expected)
-    assert_array_equal(rollout.cut_states[3, 0]["numbers"], [2, 3, 4])
+    assert_array_equal(rollout.cuts[0][2][0]["numbers"], [2, 3, 4])
 
 
 @pytest.mark.parametrize(

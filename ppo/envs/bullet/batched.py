@@ -7,7 +7,7 @@ observations, rewards and endings to the reference's.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,7 @@ from ppo.envs.adapter import time_limit_of
 from ppo.envs.batch import ALL, Step
 from ppo.envs.bullet.client import pybullet
 from ppo.envs.bullet.robots import Robot
+from ppo.envs.columns import Columns
 from ppo.envs.source import EnvSource
 
 BODY = 8
@@ -74,7 +75,7 @@ class BatchedRobots:
         self._scale[self._angles], self._offset[self._angles] = 2 / span, -2 * lower / span - 1
         self._scale[self._speeds] = 0.1
 
-    def reset(self, rows: Sequence[int], seeds: Sequence[int]) -> Array:
+    def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
         readings = []
         for row, seed in zip(rows, seeds, strict=True):
             client = self._simulations[row].client
@@ -112,7 +113,7 @@ class BatchedRobots:
         effort = task.electricity_cost * np.abs(actions * states[:, self._speeds]) + task.stall_torque_cost * actions**2
         costs = effort / len(self._joints) + task.joints_at_limit_cost * (np.abs(states[:, self._angles]) > 0.99)
         ends = np.array(endings)
-        return Step(_clipped(states), np.add.reduce(costs, axis=1) + rewards, ends[:, 0], ends[:, 1], [{}] * len(ends))
+        return Step(_clipped(states), np.add.reduce(costs, axis=1) + rewards, ends[:, 0], ends[:, 1], Columns([]))
 
     def close(self) -> None:
         self._closer.close()

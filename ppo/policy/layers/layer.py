@@ -8,8 +8,8 @@
 | NumPy   | `in_numpy`, from the stored   | Acting |
 | Export  | `exported`, from the stored   | `ppo export`, with Keras's own layers and operations only |
 
-The NumPy forms work row by row. The last bits of a matrix product depend on how many rows it has, and a run must not
-depend on how its environments are shared among workers.
+The NumPy forms work row by row unless told otherwise. The last bits of a matrix product depend on how many rows it has,
+and a run must not depend on how its environments are shared among workers.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -30,6 +30,8 @@ class Context:
     """Their fields by name, such as the images."""
     memory: Any = None
     """In NumPy and in an export, a recurrent layer reads this and replaces it with its next memory."""
+    together: bool = False
+    """In NumPy, the rows are always as many, so one matrix product may take them all."""
     length: int = 1
     """In Keras, the rows are sequences of this many steps, one after another."""
     is_for_keras: bool = False

@@ -60,15 +60,18 @@ class Dense(Layer, kinds=["dense"]):
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        return lambda x, _: dense(x, stored["kernel"], stored["bias"])
+        kernel, bias = stored["kernel"], stored["bias"]
+        return lambda x, context: dense(x, kernel, bias, context.together)
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
         return exported_dense(x, stored["kernel"], stored["bias"])
 
 
-def dense(x: Array, kernel: Array, bias: Array) -> Array:
-    return (np.vecmat(x, kernel) if kernel.size <= MAX_ROW_BY_ROW_WEIGHTS else x @ kernel) + bias
+def dense(x: Array, kernel: Array, bias: Array, together: bool = False) -> Array:
+    product = x @ kernel if together or kernel.size > MAX_ROW_BY_ROW_WEIGHTS else np.vecmat(x, kernel)
+    product += bias
+    return product
 
 
 def exported_dense(x: Tensor, kernel: Array, bias: Array) -> Tensor:

@@ -9,7 +9,8 @@ from dataclasses import replace
 from ppo.base import Stream, derive
 from ppo.base.processes import CrashError, HangError
 from ppo.envs import Env
-from ppo.playing import Player, Results, describe, play, summarise
+from ppo.playing import Player, Results, describe, summarise
+from ppo.playing.rounds import episodes_at_once, play_round
 from ppo.policy import Policy
 from ppo.run.listeners.listener import Listener, Record
 from ppo.run.listeners.logs import add_row
@@ -49,8 +50,9 @@ class Evaluations(Listener):
         seed, source, player = self.run.plan.task.seed, self._source, Player(policy.spaces, policy)
         try:
             self._env = self._env or source.make()
-            seeds = (derive(seed, Stream.EVALUATION, index) for index in range(self.config.eval_episodes))
-            return summarise([episode for one in seeds for episode in play(source, self._env, player, one)])
+            rows = episodes_at_once(self._env)
+            seeds = (derive(seed, Stream.EVALUATION, index) for index in range(0, self.config.eval_episodes, rows))
+            return summarise([episode for one in seeds for episode in play_round(source, self._env, player, one, rows)])
         except CrashError as error:
             if not source.is_isolated or (is_retry and not isinstance(error, HangError)):
                 raise

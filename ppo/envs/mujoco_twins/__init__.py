@@ -1,0 +1,1 @@
+"""Gymnasium's MuJoCo walkers, many at once. Only `batched` loads MuJoCo."""
