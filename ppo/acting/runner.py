@@ -62,7 +62,8 @@ class Runner:
         self._states = np.zeros(len(env_ids), task.states.dtype)
         self._episodes = np.zeros(len(env_ids), np.int64)
         """The number of the episode that each environment is playing."""
-        self._lengths = np.zeros(len(env_ids), np.int64)
+        self._clock, self._began = 0, np.zeros(len(env_ids), np.int64)
+        """Steps so far, and that count when each episode began. They say where an error happened."""
 
     def start(self, episodes: Sequence[Ongoing], journal: Journal | None = None) -> set[str]:
         """Replay these episodes up to where they were. Returns the reasons why any had to start afresh instead."""
@@ -79,6 +80,7 @@ class Runner:
             during[row] = [Entry(time - began, change) for time, change in entries if time >= began]
         self._reset(rows)
         reasons = {row: reason for row in rows if (reason := self._replay(row, episodes[row], during[row]))}
+        self._began[:] = [self._clock - episode.length for episode in episodes]
         for row in rows:
             self._repeat(during[row], slice(row, row + 1))
         if reasons:
@@ -100,7 +102,8 @@ class Runner:
             kind = "a vector without state_dict and load_state_dict" if self._vector else "a multi-agent environment"
             return {f"{kind} cannot be replayed"} if any(were_playing) else set()
         self._episodes -= were_playing
-        self._states[:], self._lengths[:] = zip(*((one.state, one.length) for one in episodes), strict=True)
+        self._states[:] = [episode.state for episode in episodes]
+        self._began[:] = [self._clock - episode.length for episode in episodes]
         return set() if self._task.repeats else {INCOMPLETE_STATE}
 
     def _ask_vector(self, method: str, *arguments: Any) -> Any:
@@ -132,7 +135,7 @@ class Runner:
             rollout.rewards[t], rollout.terminated[t] = step.rewards, step.terminated
             rollout.dones[t] = dones = step.terminated | step.truncated
             if len(rows := step.skipped):
-                rollout.is_real[t, rows] = rollout.rewards[t, rows] = self._lengths[rows] = 0
+                rollout.is_real[t, rows], rollout.rewards[t, rows], self._began[rows] = False, 0, self._clock
                 self._states[rows] = task.states.first(step.frames[rows])
             if len(ended := dones.nonzero()[0]):
                 self._end_episodes(ended, step, rollout, t)
@@ -186,7 +189,7 @@ class Runner:
         unrepeatable = "the environment does not repeat from its seed and actions"
         if not self._task.repeats and episode.state is not None:
             return unrepeatable
-        own, layout, score = slice(row, row + 1), self._task.states, 0.0
+        own, layout, score, self._began[row] = slice(row, row + 1), self._task.states, 0.0, self._clock
         for time, sample in enumerate(sample for chunk in episode.actions for sample in chunk):
             while changes and changes[0].time <= time:
                 self._repeat([changes.pop(0)], own)
@@ -206,7 +209,7 @@ class Runner:
     def _reset(self, which: Sequence[int] | Array) -> None:
         rows = np.asarray(which)
         seeds = (derive(self._task.seed, Stream.EPISODES, self._env_ids[row], int(self._episodes[row])) for row in rows)
-        self._lengths[rows] = 0
+        self._began[rows] = self._clock
         try:
             self._task.spaces.check_finite(frames := self._batch.reset(rows, seeds))
         except (ReturnError, RowError) as error:
@@ -214,7 +217,7 @@ class Runner:
         self._states[rows] = self._task.states.first(frames)
 
     def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
-        self._lengths[rows] += 1
+        self._clock += 1
         try:
             step = self._batch.step(self._to_env(samples), rows)
             self._task.spaces.check_finite(step.frames, step.rewards)
@@ -224,7 +227,7 @@ class Runner:
         return step
 
     def _blame(self, row: int, error: Exception) -> NoReturn:
-        source, step = self._task.source, self._lengths[row]
+        source, step = self._task.source, self._clock - self._began[row]
         place = f"at {f'step {step}' if step else 'the reset'} of its episode {self._episodes[row] + 1}"
         cause = error.__cause__ if isinstance(error, RowError) and error.__cause__ else error
         raise blame(f"{source.name} (environment {self._env_ids[row]})", place, cause, source.kwargs) from None

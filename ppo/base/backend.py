@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-__all__ = ["distributions", "keras", "read", "tf"]
+__all__ = ["distributions", "keras", "read", "tf", "write"]
 
 
 def __getattr__(name: str) -> Any:
@@ -55,4 +55,9 @@ def distributions() -> Any:
 
 def read(variable: Any) -> Array:
     """A copy of a Keras or TensorFlow variable's value, at a fraction of the cost of `.numpy()`."""
-    return np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype).numpy())
+    return np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=tf.as_dtype(variable.dtype)).numpy())
+
+
+def write(variable: Any, value: Any) -> None:
+    """Set a float32 variable to a value of its own shape, at a fraction of the cost of `.assign`."""
+    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=tf.constant(np.asarray(value, np.float32)))

@@ -1,6 +1,7 @@
 """Gymnasium's Pendulum and CartPole, many at once. Their own steps are a dozen NumPy calls on single numbers.
 
-The reference supplies the constants, and a test holds each pair to the same results.
+The reference supplies the constants, and a test holds each pair to the same results. Constants are kept as arrays of no
+dimension, which NumPy takes in half the time that it takes a float.
 """
 
 from collections.abc import Iterable
@@ -25,7 +26,7 @@ class _Classic:
     def __init__(self, source: EnvSource, count: int) -> None:
         with source.make() as reference:
             self._task: Any = reference.unwrapped
-            self._time_limit = time_limit_of(reference) or np.inf
+            self._time_limit, self._one = np.array(time_limit_of(reference) or 2**62), np.array(1)
         self._state, self._lengths = np.zeros((len(self.start_range), count)), np.zeros(count, int)
         self._never = np.zeros(count, bool)
 
@@ -38,7 +39,7 @@ class _Classic:
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         state, lengths = self._state[:, rows], self._lengths[rows]  # Views.
         rewards, terminated = self._advance(state, actions)
-        lengths += 1
+        lengths += self._one
         return Step(self._observed(state), rewards, terminated, lengths >= self._time_limit, _NO_INFO)
 
     def close(self) -> None: ...
@@ -53,12 +54,20 @@ class _Classic:
 class BatchedPendulums(_Classic):
     start_range = np.array([np.pi, 1.0])
 
+    def __init__(self, source: EnvSource, count: int) -> None:
+        super().__init__(source, count)
+        task, top = self._task, float(self._task.max_speed)
+        self._constants = list(map(np.array, (np.pi, 2 * np.pi, 0.1, 3 * task.g / (2 * task.l), task.dt, -top, top)))
+        self._for_torques = np.array(0.001, np.float32), np.array(3 / (task.m * task.l**2), np.float32)
+
     def _advance(self, state: Array, actions: Array) -> tuple[Array, Array]:
-        task, torques, angles, speeds = self._task, actions[:, 0], state[0], state[1]
-        costs = ((angles + np.pi) % (2 * np.pi) - np.pi) ** 2 + 0.1 * speeds**2 + 0.001 * torques**2
-        pull = 3 * task.g / (2 * task.l) * np.sin(angles) + 3.0 / (task.m * task.l**2) * torques
-        np.minimum(np.maximum(speeds + pull * task.dt, -task.max_speed), task.max_speed, out=speeds)
-        angles += speeds * task.dt
+        (pi, turn, speed_cost, gravity, dt, least, most), (torque_cost, gain) = self._constants, self._for_torques
+        torques, angles, speeds, square = actions[:, 0], state[0], state[1], np.square
+        costs = square((angles + pi) % turn - pi) + speed_cost * square(speeds)
+        costs += (torque_cost * square(torques)).astype(float)
+        pull = gravity * np.sin(angles) + (gain * torques).astype(float)
+        np.minimum(np.maximum(speeds + pull * dt, least), most, out=speeds)
+        angles += speeds * dt
         return -costs, self._never[: len(costs)]
 
     def _observed(self, state: Array) -> Array:
@@ -72,18 +81,21 @@ class BatchedCartPoles(_Classic):
 
     def __init__(self, source: EnvSource, count: int) -> None:
         super().__init__(source, count)
-        self._forces, self._ones = self._task.force_mag * np.array([-1, 1]), np.ones(count)
-        self._limits = np.array([[self._task.x_threshold], [self._task.theta_threshold_radians]])
+        task = self._task
+        self._forces, self._ones = task.force_mag * np.array([-1, 1]), np.ones(count)
+        self._limits = np.array(task.x_threshold), np.array(task.theta_threshold_radians)
+        constants = task.polemass_length, task.total_mass, task.masspole, task.length, task.gravity, 4 / 3, task.tau
+        self._constants = list(map(np.array, constants))
 
     def _advance(self, state: Array, actions: Array) -> tuple[Array, Array]:
         """The equations of Barto, Sutton and Anderson 1983 without friction, and one step of Euler's method."""
-        task, cos, sin = self._task, np.cos(state[2]), np.sin(state[2])
-        moment, mass = task.polemass_length, task.total_mass
-        push = (self._forces[actions] + moment * state[3] ** 2 * sin) / mass
-        swing = (task.gravity * sin - cos * push) / (task.length * (4 / 3 - task.masspole * cos**2 / mass))
-        state += task.tau * np.array([state[1], push - moment * swing * cos / mass, state[3], swing])
-        is_out = np.abs(state[::2]) > self._limits
-        return self._ones[: len(cos)], is_out[0] | is_out[1]
+        moment, mass, pole_mass, length, gravity, four_thirds, dt = self._constants
+        angles, spins = state[2], state[3]
+        cos, sin = np.cos(angles), np.sin(angles)
+        push = (self._forces[actions] + moment * np.square(spins) * sin) / mass
+        swing = (gravity * sin - cos * push) / (length * (four_thirds - pole_mass * np.square(cos) / mass))
+        state += dt * np.array([state[1], push - moment * swing * cos / mass, spins, swing])
+        return self._ones[: len(cos)], (np.abs(state[0]) > self._limits[0]) | (np.abs(angles) > self._limits[1])
 
 
 CLASSIC: dict[str, type[_Classic]] = {

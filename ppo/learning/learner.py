@@ -10,7 +10,7 @@ import numpy as np
 
 from ppo import losses
 from ppo.base import PIECE_BYTES, Array, RunError, Snapshot, Tensor
-from ppo.base.backend import read, tf
+from ppo.base.backend import read, tf, write
 from ppo.config import Config, Rates, Schedule
 from ppo.learning.adam import Adam
 from ppo.learning.building import network_options
@@ -171,7 +171,7 @@ class Learner:
             rollout.log_probs = policy.log_prob(policy.review(rollout.states), rollout.actions)
         if self.config.scale_rewards:
             self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
-            self.critic.scale.value.assign(self._returns.scale)
+            write(self.critic.scale, self._returns.scale)
         return np.exp(np.minimum(rollout.log_probs - behaviour, 50))
 
     def after_update(self, rollout: Rollout, steps: int) -> None:
@@ -184,7 +184,7 @@ class Learner:
     def follow_log_std(self, steps: int) -> None:
         if isinstance(self.config.log_std, Schedule):
             log_std = self.config.at(self.config.log_std, steps)
-            self.actor.log_std.value.assign(np.full(self.actor.log_std.shape, log_std, np.float32))
+            write(self.actor.log_std, np.full(self.actor.log_std.shape, log_std))
 
     def _observe(self, rollout: Rollout) -> None:
         self._observations.add(rollout.samples(numbers_of(rollout.states)))
@@ -197,8 +197,8 @@ class Learner:
             inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
             for network, columns in ((self.actor, self._states.actor_columns), (self.critic, None)):
                 own = slice(None) if columns is None else columns
-                network.standardise.mean.value.assign(mean[own].astype(np.float32))
-                network.standardise.inverse_std.value.assign(inverse_std[own].astype(np.float32))
+                write(network.standardise.mean, mean[own])
+                write(network.standardise.inverse_std, inverse_std[own])
 
     def _check_finite(self, rollout: Rollout) -> None:
         with np.errstate(all="ignore"):

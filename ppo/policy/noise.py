@@ -1,7 +1,7 @@
 """Gaussian exploration noise that is correlated in time."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -52,6 +52,7 @@ def drifting_noise(
     return noise
 
 
+@lru_cache(4)
 def _power(length: int, beta: float) -> Array:
     power = np.maximum(np.abs(np.fft.fftfreq(length)), 1 / length) ** -beta
     return power / power.mean()
@@ -60,12 +61,13 @@ def _power(length: int, beta: float) -> Array:
 @cache
 def _layer_weights(beta: float) -> Array:
     """Fitted so that the sum's correlation at each lag is that of `coloured_noise`. Their squares add up to 1."""
-    lags = np.unique(np.geomspace(1, SEQUENCE_LENGTH / 4, 30).astype(int))
-    correlations = np.zeros((len(lags), len(SPACINGS) - 1))
-    for layer, spacing in enumerate(SPACINGS[1:]):
+    lags = np.unique(np.geomspace(0.9, SEQUENCE_LENGTH / 4, 30).astype(int))
+    correlations = np.zeros((len(lags), len(SPACINGS)))
+    for layer, spacing in enumerate(SPACINGS):
         reach = np.pad(np.sin(np.pi / 2 * np.arange(2 * spacing) / spacing), (0, lags[-1]))  # Of one knot.
-        correlations[:, layer] = [reach[lag:] @ reach[:-lag] / spacing for lag in lags]
+        correlations[1:, layer] = [reach[lag:] @ reach[:-lag] / spacing for lag in lags[1:]]
     wanted = np.fft.ifft(_power(SEQUENCE_LENGTH, beta)).real[lags]
-    shares = np.linalg.lstsq(correlations, wanted)[0].round(4).clip(0)
-    shares = np.append(max(1 - shares.sum(), 0), shares)
+    correlations[0], wanted[0] = 10, 10  # At lag 0 each layer counts in full, and the sum must be 1.
+    while (shares := np.linalg.lstsq(correlations, wanted)[0].round(4)).min() < 0:
+        correlations[:, shares.argmin()] = 0
     return np.sqrt(shares / shares.sum()).astype(np.float32)

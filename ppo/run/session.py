@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from ppo.acting.collectors import start_collector
 from ppo.acting.ray_workers import check_cluster
 from ppo.base import Interrupts, RunError, resume_command
@@ -93,6 +95,8 @@ class Session:
         for note in run.plan.notes:
             console.warn(note)
         run.follow_curriculum()
+        if run.plan.source.is_vector:  # BLAS's idle threads would spin on the cores that its physics needs.
+            stack.enter_context(threadpool_limits(1, "blas"))
         self._collecting = stack.enter_context(ExitStack())
         self._start_collector()
         self._listeners = [stack.enter_context(closing(make(run, self._home, writer, console))) for make in LISTENERS]

@@ -1,16 +1,19 @@
 """From a policy's samples to the environment's actions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from ppo.base import Array, InputError
+from ppo.base.arrays import tiled
 from ppo.spaces.nesting import Keys, assembled, leaves_of, part_of
 
 # Environments write "no bound" as infinity, or as the largest float.
 _UNBOUNDED = 1e30
+_MINUS_ONE, _ONE = np.array(-1, np.float32), np.array(1, np.float32)
 
 
 class Head(NamedTuple):
@@ -31,6 +34,7 @@ class Part:
     def __init__(self, keys: Keys, space: Any, first_output: int, first_column: int, open_integers: bool) -> None:
         self.keys, self.space = keys, space
         self.is_box = isinstance(space, spaces.Box)
+        self._is_shifted = bool(np.any(getattr(space, "start", 0)))
         self.heads = _heads_of(space)
         size = sum(head.size for head in self.heads)
         self.outputs = slice(first_output, first_output + size)
@@ -44,17 +48,25 @@ class Part:
             is_plain = space.dtype == np.float32 and len(space.shape) == 1
             self._is_unit = is_plain and (self._low == -1).all() and (self._high == 1).all()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_tiled"}
+
+    @cached_property
+    def _tiled(self) -> Callable[[int], Sequence[Array]]:
+        return tiled(self.centre, self.radius, self._low, self._high)
+
     def to_env(self, samples: Array) -> Array:
         """A Box's bounds are at -1 and 1."""
         space = self.space
         if self.is_box:
             if self._is_unit:  # The robots' case, at a third of the cost.
-                return np.minimum(np.maximum(samples, -1), 1).astype(np.float32, copy=False)
-            samples = np.minimum(np.maximum(self.centre + self.radius * samples, self._low), self._high)
+                return np.minimum(np.maximum(samples, _MINUS_ONE), _ONE).astype(np.float32, copy=False)
+            centre, radius, low, high = self._tiled(len(samples))
+            samples = np.minimum(np.maximum(centre + radius * samples.astype(float), low), high)
             if space.dtype.kind != "f":
                 samples = np.rint(samples)
         actions = samples.astype(space.dtype).reshape(len(samples), *space.shape)
-        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        if self._is_shifted:
             actions += space.start
         return actions
 

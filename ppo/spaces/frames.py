@@ -91,7 +91,9 @@ class Spaces:
     def check_finite(self, frames: Array, rewards: Array | None = None) -> None:
         """Raises `ReturnError` for the first number that cannot be learned from."""
         numbers = numbers_of(frames)
-        # Counting is twice as fast as `.all()` on a few numbers.
+        # A sum of squares is the quickest test, and passes nearly always.
+        if float(np.vdot(numbers, numbers)) + (0 if rewards is None else float(np.vdot(rewards, rewards))) < MAX_REWARD:
+            return
         if np.count_nonzero(np.isfinite(numbers)) < numbers.size:
             row, column = np.argwhere(~np.isfinite(numbers))[0].tolist()
             raise unusable(row, self.observations.name_of(column), numbers[row, column])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ppo.base import Array, Snapshot, Tensor, backend
 from ppo.base.activations import ACTIVATIONS
+from ppo.base.arrays import tiled
 from ppo.policy.layers.layer import Context, Function, Initializers, Layer, applied
 
 
@@ -30,8 +31,14 @@ class Standardise(Layer, kinds=["standardise"]):
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        mean, inverse_std, limit = stored["mean"], stored["inverse_std"], stored["limit"]
-        return lambda x, _: np.minimum(np.maximum((x - mean) * inverse_std, -limit), limit)
+        statistics = tiled(stored["mean"], stored["inverse_std"])
+        low, high = np.array(-stored["limit"], np.float32), np.array(stored["limit"], np.float32)
+
+        def standardised(x: Array, _: Context) -> Array:
+            mean, inverse_std = statistics(len(x))
+            return np.minimum(np.maximum((x - mean) * inverse_std, low), high)
+
+        return standardised
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
@@ -60,8 +67,8 @@ class Dense(Layer, kinds=["dense"]):
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        kernel, bias = stored["kernel"], stored["bias"]
-        return lambda x, context: dense(x, kernel, bias, context.together)
+        kernel, bias = stored["kernel"], tiled(stored["bias"])
+        return lambda x, context: dense(x, kernel, bias(len(x))[0], context.together)
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
