@@ -31,7 +31,7 @@ def measure(*command: Any) -> Measured:
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, cwd=ROOT)
         while True:
             with suppress(psutil.TimeoutExpired):
-                status = process.wait(0.5)
+                status = process.wait(0.1)
                 break
             with suppress(psutil.Error):
                 # Sorting out shared pages stalls a process, so it is done only when memory has grown.

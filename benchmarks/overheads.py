@@ -22,6 +22,17 @@ def start_up() -> dict[str, float]:
     return {"evaluate.py --no-render, s": ours, "import tensorflow, s": tensorflow, "their ratio": ours / tensorflow}
 
 
+def one_iteration() -> dict[str, float]:
+    """Medians of five turns each."""
+    with tempfile.TemporaryDirectory() as runs:
+        (params := Path(runs, "params.json")).write_text('{"ENV_ID": "Pendulum-v1", "NUM_ITERATIONS": 1}')
+        commands = ("-m", "ppo", "train", params, "--runs-dir", runs), ("-c", "import tensorflow, keras")
+        turns = [[measure(sys.executable, *command)[:2] for command in commands] for _ in range(5)]
+    ours, imports = np.median(turns, axis=0)
+    rows = {"one iteration": ours, "import tensorflow, keras": imports, "one iteration / import": ours / imports}
+    return {f"{name}, {unit}": row[at] for name, row in rows.items() for at, unit in enumerate(("s", "MB"))}
+
+
 def growth() -> dict[str, float]:
     """CartPole cut at 10 steps, so that the score log grows as fast as any will."""
     figures = {}
@@ -53,6 +64,8 @@ def saving() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    results = {name: round(float(value), 2) for name, value in (start_up() | growth() | saving()).items()}
+    results = {
+        name: round(float(value), 2) for name, value in (start_up() | one_iteration() | growth() | saving()).items()
+    }
     save("overheads", results)
     print(table(["Figure", "Value"], list(results.items())))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from benchmarks.measuring import ROOT, Measured, load, measure, save, settings, table
 from ppo.storage.log_reader import read_log
 
-TASKS = ("CartPole-v1", "Pendulum-v1", "HopperBulletEnv-v0", "AntBulletEnv-v0")
+TASKS = ("CartPole-v1", "Pendulum-v1", "Hopper-v5", "HalfCheetah-v5", "HopperBulletEnv-v0", "AntBulletEnv-v0")
 PEERS = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
 COLUMNS = ("ppo", *PEERS, "ppo --eager")
 RECURRENT = "Pendulum-v1, LSTM"
@@ -107,7 +107,7 @@ def report(results: dict[str, Any]) -> None:
         ]
         print(table([title, *columns, *(f"ppo / {peer}" for peer in PEERS)], rows))
 
-    chart = Figure(figsize=(10, 2.4), dpi=100, layout="constrained")
+    chart = Figure(figsize=(13, 2.4), dpi=100, layout="constrained")
     for panel, task in zip(chart.subplots(1, len(results), sharey=True, squeeze=False)[0], results, strict=True):
         rates = [middle(task, column) for column in COLUMNS]
         panel.bar_label(panel.barh(COLUMNS, rates, color=["C0", "0.6", "0.6", "0.8"]), fmt="{:,.0f}", padding=3)

@@ -41,6 +41,43 @@ class Paid(Opposites):
         return 1.0
 
 
+class Drifters(VectorEnv):
+    """Row i pays i a step, for 3 + i % 4 steps. What it shows wanders with its actions and with its generator."""
+
+    single_observation_space, single_action_space = spaces.Box(-99, 99, (1,)), spaces.Box(-1, 1, (1,))
+
+    def __init__(self, num_envs=8, mode="NextStep", forgets=()):
+        self.num_envs, self.metadata, self.forgets = num_envs, {"autoreset_mode": AutoresetMode(mode)}, forgets
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space, self.rows = batch_space(self.single_action_space, num_envs), np.arange(num_envs)
+        self.x, self.age, self.is_over = np.zeros((num_envs, 1), "f"), np.zeros(num_envs), np.zeros(num_envs, bool)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.restart(options["reset_mask"] if options else self.rows >= 0)
+        return self.x, {}
+
+    def restart(self, rows):
+        self.x[rows], self.age[rows], self.is_over = self.np_random.normal(size=(rows.sum(), 1)), 0, self.rows < 0
+
+    def step(self, actions):
+        self.x += actions + self.np_random.normal(size=self.x.shape).astype("f")
+        self.age += 1
+        self.restart(self.is_over)
+        self.is_over = is_over = self.age == 3 + self.rows % 4
+        info = {"age": self.age.copy(), "is_success": self.rows % 2, "final_obs": self.x.copy()}
+        if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+            self.restart(is_over)
+        return self.x, self.rows * 1.0, self.rows < 0, is_over, info
+
+    def state_dict(self):
+        return {name: getattr(self, name) for name in ("x", "age", "is_over", "np_random") if name not in self.forgets}
+
+    def load_state_dict(self, state):
+        for name, value in state.items():
+            setattr(self, name, value)
+
+
 class Shifts(pettingzoo.ParallelEnv):
     """Agent i works from step `first[i]` to step `last[i]`, and scores 1 a step for naming its own number."""
 

@@ -105,7 +105,7 @@ def _serve(pipe, eager):
 
 
 def _folder(params, runs_dir):
-    return RunFolder(Path(runs_dir) / params["ENV_ID"] / "run")
+    return RunFolder(Path(runs_dir) / params["ENV_ID"].rpartition(":")[2] / "run")
 
 
 def outcome(params, runs_dir):

@@ -89,7 +89,8 @@ class EpisodeTracker:
         self.journal.advance(len(rollout.is_real), min(int(self._lengths.max()), MAX_REPLAY_STEPS + 1))
         steps_by = np.cumsum(rollout.is_real).reshape(rollout.is_real.shape)
         successes = np.where(np.isnan(given := rollout.successes[rollout.dones]), None, given)  # type: ignore[call-overload]
-        episodes = map(Episode, scores[rollout.dones].tolist(), lengths[rollout.dones].tolist(), successes.tolist())
+        fields = zip(scores[rollout.dones].tolist(), lengths[rollout.dones].tolist(), successes.tolist(), strict=True)
+        episodes = map(tuple.__new__, itertools.repeat(Episode), fields)  # `Episode(...)` would run Python for each.
         return list(zip(steps_by[rollout.dones].tolist(), episodes, strict=True))
 
     def _add_share(self, rollout: Rollout, share: slice) -> tuple[Array, Array]:

@@ -125,7 +125,8 @@ def collapse(curves: Curves) -> str | None:
 
 def more_falls(curves: Curves) -> str | None:
     scores, lengths, fall = np.array(curves.course("score")), np.array(curves.course("episode_length")), _fall(curves)
-    if not (fall and fall[2] > 0.25 and len(scores) == len(lengths) and curves.spaces.actions.has_box):
+    is_late = curves.progress >= 0.75  # Earlier, a robot often passes through this on its way to a faster gait.
+    if not (is_late and fall and fall[2] > 0.25 and len(scores) == len(lengths) and curves.spaces.actions.has_box):
         return None
     rates, peak = scores / lengths, int(scores.argmax())
     if lengths[-1] < 0.6 * lengths[peak] and rates[-1] > 1.15 * rates[peak] > 0:

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -88,3 +90,23 @@ def test_environments_get_different_seeds_and_noise():
     rollout = roll_out(2, ENV_ID="Pendulum-v1")
     assert np.all(rollout.states[0, 0] != rollout.states[0, 1])
     assert np.all(rollout.actions[:, 0] != rollout.actions[:, 1])
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 5), st.lists(st.booleans(), min_size=1, max_size=3)), max_size=6), st.randoms()
+)
+def test_the_tracker_agrees_with_counting_step_by_step(rollouts, rng):
+    tracker, numbers, scores, actions = EpisodeTracker(4), [0] * 4, [0] * 4, [[] for _ in range(4)]
+    for steps, workers in rollouts:  # Two workers' shares of two, in any order.
+        rollout, expected = Rollout(steps, 2 * len(workers), np.dtype("f"), 1), {}
+        rollout.env_ids[:] = [2 * worker + row for worker in workers for row in (0, 1)]
+        for b, row in enumerate(rollout.env_ids):
+            rollout.episode_numbers[b] = numbers[row]
+            for t in range(steps):
+                rollout.rewards[t, b] = rollout.actions[t, b] = value = rng.randint(1, 9)
+                scores[row], actions[row] = scores[row] + value, [*actions[row], value]
+                if rng.random() < 0.3:
+                    expected[t * len(rollout.env_ids) + b + 1] = (scores[row], len(actions[row]), None)
+                    rollout.dones[t, b], numbers[row], scores[row], actions[row] = True, numbers[row] + 1, 0, []
+        assert tracker.add(rollout) == sorted(expected.items())
+        assert [[value for chunk in one.actions for value in chunk[:, 0]] for one in tracker.ongoing] == actions

@@ -6,11 +6,12 @@ from numpy.testing import assert_equal
 
 from tests.endings import FAULTS, SIGNALS, Ending, random_ending
 from tests.killing import Trainer, outcome, params_for, tiny_params_for
+from tests.runs import ROOT
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("env_id", "workers"), [("Pendulum-v1", 0), ("CartPole-v1", 2), ("HopperBulletEnv-v0", 2)])
+@pytest.mark.parametrize(("env_id", "workers"), [("CartPole-v1", 0), ("Ant-v5", 2), ("HopperBulletEnv-v0", 2)])
 def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
     rng, inline, params = random.Random(env_id), params_for(env_id, 0, 24), params_for(env_id, workers, 24)
     with closing(Trainer()) as trainer:
@@ -19,6 +20,20 @@ def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
             assert trainer.live(params, tmp_path, random_ending(rng, 180, ["SIGKILL"]))
         assert not trainer.live(params, tmp_path)
     assert_equal(outcome(params, tmp_path), outcome(inline, tmp_path / "unbroken"))
+
+
+@pytest.mark.parametrize(("example", "workers"), [("docking.py:Docking", 2), ("docking_batch.py:Harbour", 0)])
+def test_a_run_killed_in_the_middle_of_a_level_ends_as_the_unbroken_one(example, workers, tmp_path):
+    inline = params_for(f"{ROOT / 'examples' / example}", 0, 24) | {"CRITIC_ONLY": ["truth"], "ISOLATE_ENVS": False}
+    inline |= {"CURRICULUM": {"distance": {"levels": [0.3, 0.4, 0.5, 4], "success": 0.1}}}
+    inline |= {} if workers else {"ENV_KWARGS": {"num_envs": 4}}
+    params = inline | {"NUM_WORKERS": workers}
+    with closing(Trainer()) as trainer:
+        trainer.live(inline, tmp_path / "unbroken")
+        assert trainer.live(params, tmp_path, Ending("SIGKILL", 200))
+        assert not trainer.live(params, tmp_path)
+    assert_equal(result := outcome(params, tmp_path), outcome(inline, tmp_path / "unbroken"))
+    assert len({level for _, level in result["events"]["task/curriculum/distance"]}) > 2
 
 
 def test_each_signal_and_each_fault_of_the_disk_loses_nothing(tmp_path):
