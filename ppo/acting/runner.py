@@ -98,8 +98,9 @@ class Runner:
         is_loaded = saved is not None and self._ask_vector("load", saved)
         self._repeat([entry for entry in entries if entry.time >= now])
         if not is_loaded:
-            self._ask_vector("saved")  # So that a state that cannot be stored is refused before any training.
-            kind = "a vector without state_dict and load_state_dict" if self._vector else "a multi-agent environment"
+            can_save = self._ask_vector("saved")  # A state that cannot be stored is so refused before any training.
+            lack = "that has changed its size" if can_save else "without state_dict and load_state_dict"
+            kind = f"a vector {lack}" if self._vector else "a multi-agent environment"
             return {f"{kind} cannot be replayed"} if any(were_playing) else set()
         self._episodes -= were_playing
         self._states[:] = [episode.state for episode in episodes]

@@ -6,12 +6,16 @@ from typer import Argument, Option
 
 def export(
     run: Annotated[Path, Argument(help="A run's folder, or a policy's .npz file.")],
-    kind: Annotated[str, Option("--format", metavar="keras|savedmodel|tflite|onnx")],
+    kind: Annotated[str, Option("--format", metavar="keras|savedmodel|tflite|onnx|c")],
     out: Annotated[Path, Option(metavar="PATH", help="The model's file or, for savedmodel, its folder.")],
     checkpoint: Annotated[str | None, Option(metavar="NAME", help="A checkpoint's name, or best.")] = None,
 ) -> None:
     """Write one self-contained model: raw observation in, the environment's action out."""
     from ppo.tools.export import export
 
-    difference, kind = export(run, kind, out, checkpoint)
-    print(f"Wrote {out}. On {kind} observations its actions are within {difference:.1g} of the policy's.")
+    difference, observations, files = export(run, kind, out, checkpoint)
+    print(f"Wrote {', '.join(map(str, files))}.", end=" ")
+    if difference is None:
+        print("There is no C compiler here, so it has not been compared with the policy.")
+    else:
+        print(f"On {observations} observations its actions are within {difference:.1g} of the policy's.")

@@ -14,6 +14,7 @@ from ppo.envs.adapter import layers_of
 from ppo.envs.blaming import as_bad_input, blame
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.group import advance, begin, is_team, size_of
+from ppo.envs.hooks import answer_of
 from ppo.envs.isolation import apart, shows_window
 from ppo.envs.source import EnvSource
 from ppo.envs.wrappers import normaliser_in
@@ -31,6 +32,8 @@ class Facts(NamedTuple):
     render_modes: list[str]
     asks_for_window: bool
     uses_mujoco: bool
+    summary: dict[str, str]
+    """What it says of itself, under headings."""
 
     @property
     def is_vector(self) -> bool:
@@ -58,8 +61,9 @@ def _facts(source: EnvSource) -> Facts:
             spaces = _after_trying(source, env, spaces)
         is_sync = size_of(env) > 1 and any(isinstance(layer, SyncVectorEnv) for layer in layers_of(env))
         was_asked = windows.was_asked or any(block.was_asked for block in Windows.active) or shows_window() > had_window
+        summary = answer_of(env, "ppo_summary") or {}
         shown = list(env.metadata.get("render_modes", ())), was_asked, "mujoco" in sys.modules
-        return Facts(spaces, size_of(env), is_team(env), is_sync, normaliser_in(env), *shown)
+        return Facts(spaces, size_of(env), is_team(env), is_sync, normaliser_in(env), *shown, summary)
 
 
 def _after_trying(source: EnvSource, env: Any, spaces: Spaces) -> Spaces:

@@ -21,6 +21,7 @@ from ppo.envs.blaming import as_bad_input
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.env_pool import seedable
 from ppo.envs.group import Group
+from ppo.envs.hooks import hook_of
 from ppo.envs.isolation import isolated
 from ppo.envs.lookup import Maker, creator_of, look_up
 from ppo.envs.team import Team, has_agents
@@ -44,6 +45,8 @@ class EnvSource:
     group_size: int = 0
     """The rows of a `VectorEnv`, or the agents of a PettingZoo environment. `probe` finds out."""
     is_vector: bool = False
+    batches_itself: bool = False
+    """Training steps the vector that the id registers beside its single environment."""
     is_isolated: bool = False
     """Each copy lives in a process of its own."""
     timeout: float | None = None
@@ -69,7 +72,8 @@ class EnvSource:
         if env is None:
             with as_bad_input(env_id):
                 name, maker = look_up(env_id, beside)
-            return cls(name, maker, *settings)
+                complete = hook_of(maker, "ppo_kwargs")
+                return cls(name, maker, complete(kwargs, beside) if complete else kwargs, *settings[1:])
         if isinstance(env, type) or (callable(env) and not hasattr(env, "step")):
             return cls(env_id, env, *settings)
         return cls(env_id, None, *settings, lent=env)

@@ -130,10 +130,10 @@ class Vector(Group):
 
     def load(self, saved: Any) -> bool:
         """Whether it could."""
-        if self._saver is not None:
+        if fits := self._saver is not None and len(saved["resetting"]) == self.group_size:
             self._saver.load_state_dict(rebuilt(saved["state"]))
             self._resetting[:] = saved["resetting"]
-        return self._saver is not None
+        return fits
 
     def reach(self, change: Change) -> list[Any]:
         """Gymnasium's two vectors hold an environment for each row. Any other has its attributes itself."""

@@ -10,11 +10,12 @@ from ppo.acting.exploring import Exploration
 from ppo.acting.runner import Task
 from ppo.base import InputError, Location, check_installed, remedy
 from ppo.base.machine import available_bytes
-from ppo.config import Config, by_field
+from ppo.config import Config, Is, by_field, fields_that
 from ppo.config.defaults import TaskFacts, resolve
 from ppo.config.files import find_params, read_params
-from ppo.envs import EnvSource, probe
+from ppo.envs import EnvSource, as_bad_input, probe
 from ppo.envs.batching import is_light
+from ppo.envs.hooks import can_batch_itself, hook_of
 from ppo.policy import StateLayout
 from ppo.policy.layers import Layer, lay_out, memory_size
 from ppo.run.curriculum import Curriculum
@@ -48,6 +49,8 @@ class Plan:
     given: frozenset[str]
     """The fields that the user set. The others are defaults."""
     facts: TaskFacts
+    summary: dict[str, str]
+    """What the environment says of itself, under headings."""
     repeats: bool = True
     """False if a resume has found that the environment does not repeat from its seed and actions."""
 
@@ -71,8 +74,9 @@ class Plan:
         where = _counted(config.num_workers, kind) if config.num_workers else "this process"
         hidden = f"; only the critic sees {', '.join(config.critic_only)}" if config.critic_only else ""
         start = f", going on from {steps_done:,}" if steps_done else ""
+        summary = "".join(f"{heading:<9} {text}\n" for heading, text in self.summary.items())
         return (
-            f"Task      {config.env_id}, seed {config.seed}\n"
+            f"Task      {config.env_id}, seed {config.seed}\n{summary}"
             f"Spaces    {self.spaces}{', with masks' * self.spaces.has_masks}{hidden}\n"
             f"Weights   {weights}\n"
             f"Steps     {config.planned_steps:,}{start}; {config.iteration_steps:,} an iteration, "
@@ -108,13 +112,16 @@ def make_plan(
 ) -> Plan:
     """Files that the params name are looked for in the working folder, then `beside` the params."""
     config, folder = load_config(params, changes or {})
-    beside, given = folder or beside, frozenset(config.given())
+    beside = folder or beside
     source = EnvSource.find(config.env_id, config.env_kwargs, config.max_episode_steps, env, beside, config.wrappers)
+    config = _with_the_tasks_params(config, source)
+    given = frozenset(config.given())
     for tracker in config.trackers:
         check_installed(tracker, tracker)
     source = replace(source, attributes=Curriculum(config).first_values())  # So that a missing one is refused now.
     source, facts, sharing = examine(source, config, is_thorough, warnings := list[str]())
     source = replace(source, group_size=facts.group_size, is_vector=facts.is_vector, attributes={})
+    source = replace(source, batches_itself=config.batch_envs and can_batch_itself(source))
     spaces = facts.spaces.with_critic_only(config.critic_only)
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
     sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
@@ -126,7 +133,7 @@ def make_plan(
     if resolved.init_from and not is_resumed and spaces.depends_on_scaling:
         donor = donor_spaces(resolved.init_from)
         spaces = spaces.scaled_as(donor) if donor.depends_on_scaling else spaces
-    plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing, given, task)
+    plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing, given, task, facts.summary)
     _check_size(plan)
     _check_evaluation(plan)
     if resolved.pretrain_from and not is_resumed:
@@ -154,6 +161,15 @@ def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Pat
         return Config(**by_field(in_file) | changes), path.resolve().parent
     except InputError as error:
         raise InputError(f"{path}{' with --set' * (len(whole) < len(changes))}: {error}") from None
+
+
+def _with_the_tasks_params(config: Config, source: EnvSource) -> Config:
+    """Under the user's own. Either limit of the run's length replaces both of the task's."""
+    with as_bad_input(source.name):
+        bring = hook_of(source.maker, "ppo_params")
+        brought, own, budget = by_field(bring(source.kwargs) if bring else {}), config.given(), fields_that(Is.BUDGET)
+    brought = {name: value for name, value in brought.items() if not (name in budget and own.keys() & budget)}
+    return Config(**brought | own | ({"env_kwargs": source.kwargs} if source.kwargs != config.env_kwargs else {}))
 
 
 def _counted(count: int, noun: str) -> str:

@@ -95,7 +95,8 @@ class Session:
         for note in run.plan.notes:
             console.warn(note)
         run.follow_curriculum()
-        if run.plan.source.is_vector:  # BLAS's idle threads would spin on the cores that its physics needs.
+        if run.plan.source.is_vector or run.plan.source.batches_itself:
+            # BLAS's idle threads would spin on the cores that its physics needs.
             stack.enter_context(threadpool_limits(1, "blas"))
         self._collecting = stack.enter_context(ExitStack())
         self._start_collector()

@@ -2,23 +2,26 @@
 
 import copy
 import io
+import json
 import tempfile
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from ppo.base import Array, InputError, RunError, check_installed, require, silenced
-from ppo.envs import EnvSource, probe
+from ppo.envs import EnvSource, as_bad_input, probe
+from ppo.envs.hooks import answer_of, hook_of
 from ppo.playing import Player, Turn, play
 from ppo.policy import Policy
 from ppo.spaces import KEY, assembled, leaves_of, part_of
 from ppo.storage import PARTIAL, holds_anything
 from ppo.tools.evaluate import Subject
+from ppo.tools.export_c import c_files, run_compiled
 
 OBSERVATIONS = 300
 ONNX_OPSET = 15
@@ -31,6 +34,7 @@ FORMATS = {
     "savedmodel": ("tf_saved_model", "", ()),
     "tflite": ("litert", ".tflite", ("ai_edge_litert",)),
     "onnx": ("onnx", ".onnx", ("tf2onnx", "onnxruntime")),
+    "c": ("", ".c", ()),
 }
 
 
@@ -38,11 +42,18 @@ Model = Callable[[dict[str, Array]], dict[str, Array]]
 """From named inputs to named outputs."""
 
 
-def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> tuple[float, str]:
-    """Returns the largest difference between the model's actions and the policy's, and on what observations."""
+class Exported(NamedTuple):
+    difference: float | None
+    """The largest between the model's actions and the policy's. None if there was no way to run it."""
+    observations: str
+    """On which: "real" or "random"."""
+    files: list[Path]
+
+
+def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> Exported:
     if (kind := kind.lower()) not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {kind}.")
-    keras_format, suffix, packages = FORMATS[kind]
+    _, suffix, packages = FORMATS[kind]
     if suffix and out.suffix != suffix:
         raise InputError(f"--out {out}: a {kind} model's name ends in {suffix}.")
     if not out.parent.is_dir() or (out.is_dir() if suffix else holds_anything(out)):
@@ -50,12 +61,39 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> tu
     for package in packages:
         check_installed(package, "export")
     subject = Subject.find(run, checkpoint)
-    policy = subject.policy
+    policy, texts = subject.policy, c_files(subject.policy, out) if kind == "c" else {}
     episodes = _real_episodes(policy, subject.source({})) if subject.folder else _random_episodes(policy)
-    seen = [turn for episode in episodes for turn in episode]
+    if controller := _controller(subject):
+        texts[f"{out.stem}.controller.json"] = json.dumps(controller, indent=2) + "\n"
+    if folders := [name for name in texts if (out.parent / name).is_dir()]:
+        raise InputError(f"--out {out}: {folders[0]} goes beside it, and is a folder. Choose another name.")
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent.resolve()) as scratch:
+        for name, text in texts.items():
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        path = Path(scratch, out.name if kind == "c" else f"model{suffix}")
+        actions = run_compiled(policy, path, episodes) if kind == "c" else _through_keras(policy, kind, path, episodes)
+        difference = actions and _compare(policy, [turn for episode in episodes for turn in episode], actions)
+        beside = [Path(scratch, name).replace(out.parent / name) for name in texts if name != out.name]
+        path.replace(out)
+    return Exported(difference, "real" if subject.folder else "random", [out, *beside])  # type: ignore[arg-type]
 
+
+def _controller(subject: Subject) -> Any:
+    """What the task says that a controller needs. The task of a policy alone may not be on this machine."""
+    source = None
+    with suppress(() if subject.folder else InputError):  # type: ignore[arg-type]
+        source = subject.source({})
+    if source and hook_of(source.maker, "ppo_controller"):
+        with as_bad_input(source.name), source.make() as env:
+            return answer_of(env, "ppo_controller")
+    return None
+
+
+def _through_keras(policy: Policy, kind: str, path: Path, episodes: list[list[Turn]]) -> list[Array]:
+    """Write the model, and run what was written. Returns an array for each part of the action space."""
     from ppo.tools.export_model import alone, build_model, input_dtype, memory_size, names_of
 
+    seen, keras_format = [turn for episode in episodes for turn in episode], FORMATS[kind][0]
     inputs = {
         name: np.array([part_of(step.observation, keys) for step in seen], input_dtype(leaf))
         for name, (keys, leaf) in names_of(policy.observation_space, "observation").items()
@@ -64,25 +102,21 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> tu
         inputs[KEY] = np.array([step.flags for step in seen], np.float32)
     if size := memory_size(policy):
         inputs["memory"] = np.zeros((len(seen), size), np.float32)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent.resolve()) as scratch:
-        path = Path(scratch, f"model{suffix}")
-        try:
-            with silenced(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-                model = build_model(policy, as_keras=kind == "keras")
-                model(alone([values[:2] for values in inputs.values()]))  # Export needs a first call.
-                options = _onnx_options() if kind == "onnx" else {}
-                model.save(path) if kind == "keras" else model.export(str(path), format=keras_format, **options)
-                written = open_model(kind, path)
-                outputs = _step_by_step(written, inputs, episodes) if size else written(inputs)
-        except (InputError, OSError):
-            raise
-        except Exception as error:  # Each converter and runtime has errors of its own.
-            cause = " ".join(str(error).split())[:400]
-            raise RunError(f"this policy cannot be written as {kind}: {cause} Try --format savedmodel.") from None
-        names = names_of(policy.action_space, "action") if len(outputs) > 1 else outputs
-        difference = _compare(policy, seen, [outputs[name] for name in names])
-        path.replace(out)
-    return difference, "real" if subject.folder else "random"
+    try:
+        with silenced(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            model = build_model(policy, as_keras=kind == "keras")
+            model(alone([values[:2] for values in inputs.values()]))  # Export needs a first call.
+            options = _onnx_options() if kind == "onnx" else {}
+            model.save(path) if kind == "keras" else model.export(str(path), format=keras_format, **options)
+            written = open_model(kind, path)
+            outputs = _step_by_step(written, inputs, episodes) if size else written(inputs)
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # Each converter and runtime has errors of its own.
+        cause = " ".join(str(error).split())[:400]
+        raise RunError(f"this policy cannot be written as {kind}: {cause} Try --format savedmodel.") from None
+    names = names_of(policy.action_space, "action") if len(outputs) > 1 else outputs
+    return [outputs[name] for name in names]
 
 
 def _onnx_options() -> dict[str, Any]:

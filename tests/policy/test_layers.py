@@ -13,6 +13,6 @@ from ppo.base.activations import ACTIVATIONS
 def test_each_activation_in_numpy_is_kerass_of_that_name(name, values):
     x = np.float32(values)
     with np.errstate(over="raise"):
-        ours = ACTIVATIONS[name](x)
+        ours = ACTIVATIONS[name].in_numpy(x)
     assert ours.dtype == np.float32
     assert_allclose(ours, keras.activations.get(name)(x), rtol=1e-5, atol=1e-6)

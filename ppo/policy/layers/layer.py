@@ -7,6 +7,7 @@
 | Stored  | `settings`, `stored`          | policy.npz: a dict of the layer's `name`, `kind`, settings and weights |
 | NumPy   | `in_numpy`, from the stored   | Acting |
 | Export  | `exported`, from the stored   | `ppo export`, with Keras's own layers and operations only |
+| C       | `in_c`, from the stored       | `ppo export --format c` |
 
 The NumPy forms work row by row unless told otherwise. The last bits of a matrix product depend on how many rows it has,
 and a run must not depend on how its environments are shared among workers.
@@ -16,7 +17,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ppo.base import Array, Snapshot, Tensor, backend
+from ppo.base import Array, InputError, Snapshot, Tensor, backend
+from ppo.policy.layers.c_program import Floats, Program
 
 KINDS: dict[str, type["Layer"]] = {}
 """The class for each stored `kind`."""
@@ -85,6 +87,11 @@ class Layer:
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
         """`x` is None while there are no numbers, as when the observation is an image alone."""
         raise NotImplementedError
+
+    @staticmethod
+    def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
+        """It may write over `x`. A recurrent layer's memory is `memory->cell`."""
+        raise InputError("a policy with images or with ACTOR_BODY cannot be written in C. Try --format tflite.")
 
 
 def applied(layer: Any, x: Tensor, *weights: Array) -> Tensor:

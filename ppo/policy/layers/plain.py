@@ -1,5 +1,6 @@
 """The layers of a plain feed-forward network."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from ppo.base import Array, Snapshot, Tensor, backend
 from ppo.base.activations import ACTIVATIONS
 from ppo.base.arrays import tiled
+from ppo.policy.layers.c_program import Floats, Program, literal
 from ppo.policy.layers.layer import Context, Function, Initializers, Layer, applied
 
 
@@ -47,6 +49,13 @@ class Standardise(Layer, kinds=["standardise"]):
         ops, limit = backend.keras.ops, stored["limit"]
         return ops.clip(ops.multiply(ops.subtract(x, stored["mean"]), stored["inverse_std"]), -limit, limit)
 
+    @staticmethod
+    def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
+        y, limit = program.array(x.size), literal(stored["limit"])
+        mean, inverse_std = program.constant(stored["mean"]), program.constant(stored["inverse_std"])
+        program.each(x.size, f"{y}[i] = clip(({x}[i] - {mean}[i]) * {inverse_std}[i], -{limit}, {limit})")
+        return y
+
 
 MAX_ROW_BY_ROW_WEIGHTS = 2**19
 """A larger kernel does not stay in the cache, and reading it again for each row would be several times slower."""
@@ -73,6 +82,10 @@ class Dense(Layer, kinds=["dense"]):
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
         return exported_dense(x, stored["kernel"], stored["bias"])
+
+    @staticmethod
+    def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
+        return program.dense(x, stored["kernel"], stored["bias"])
 
 
 def dense(x: Array, kernel: Array, bias: Array, together: bool = False) -> Array:
@@ -115,6 +128,13 @@ class LayerNorm(Layer, kinds=["layer_norm"]):
         layer = backend.keras.layers.LayerNormalization(epsilon=stored["epsilon"])
         return applied(layer, x, stored["gamma"], stored["beta"])
 
+    @staticmethod
+    def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
+        gamma, beta = program.constant(stored["gamma"]), program.constant(stored["beta"])
+        program.lines.append(f"normalise({x}, {x.size}, {literal(stored['epsilon'])});")
+        program.each(x.size, f"{x}[i] = {x}[i] * {gamma}[i] + {beta}[i]")
+        return x
+
 
 @dataclass
 class Activation(Layer, kinds=ACTIVATIONS):
@@ -127,9 +147,14 @@ class Activation(Layer, kinds=ACTIVATIONS):
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        function = ACTIVATIONS[stored["kind"]]
+        function = ACTIVATIONS[stored["kind"]].in_numpy
         return lambda x, _: function(x)
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
         return backend.keras.layers.Activation(stored["kind"])(x)
+
+    @staticmethod
+    def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
+        program.each(x.size, f"{x}[i] = " + re.sub(r"\bx\b", f"{x}[i]", ACTIVATIONS[stored["kind"]].in_c))
+        return x

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array, Snapshot, Tensor, backend
+from ppo.policy.layers.c_program import Floats, Program
 from ppo.policy.layers.layer import Context, Function, Initializers, Layer, joined
 from ppo.policy.layers.plain import dense, exported_dense
 
@@ -65,6 +66,24 @@ class Recurrent(Layer, kinds=["gru", "lstm"]):
         ops = backend.keras.ops
         context.memory = _next_memory(stored, x, context.memory, exported_dense, ops.sigmoid, ops.tanh, joined)
         return joined([x, context.memory[:, : len(stored["recurrent_kernel"])]])
+
+    @staticmethod
+    def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
+        units, bias, is_gru = len(stored["recurrent_kernel"]), stored["bias"], stored["kind"] == "gru"
+        memory, y = Floats("memory->cell", units), program.array(x.size + units)
+        new = program.dense(x, stored["kernel"], bias[0] if is_gru else bias)
+        old = program.dense(memory, stored["recurrent_kernel"], bias[1] if is_gru else 0 * bias)
+        first, second, third, fourth = (f"{new}[{at} + i] + {old}[{at} + i]" for at in range(0, 4 * units, units))
+        if is_gru:
+            fresh = f"squash({new}[{2 * units} + i] + gate({second}) * {old}[{2 * units} + i])"
+            program.each(units, f"{memory}[i] = gate({first}) * {memory}[i] + (1.0f - gate({first})) * {fresh}")
+        else:
+            cell = f"{memory}[{units} + i]"
+            program.each(units, f"{cell} = gate({second}) * {cell} + gate({first}) * squash({third})")
+            program.each(units, f"{memory}[i] = gate({fourth}) * squash({cell})")
+        program.each(x.size, f"{y}[i] = {x}[i]")
+        program.each(units, f"{y}[{x.size} + i] = {memory}[i]")
+        return y
 
 
 def memory_size(kind: str, units: int) -> int:

@@ -17,6 +17,7 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
 from ppo.base import InputError, RunError
 from ppo.base.processes import started
+from ppo.envs.hooks import hook_of
 from ppo.envs.isolation import apart
 from ppo.envs.sharing import UncheckedError, find_sharing
 from ppo.policy import Policy, StateLayout
@@ -24,6 +25,7 @@ from ppo.reporting.console import Console
 from ppo.run.plan import Params, Plan, make_plan
 from ppo.spaces import is_under, name_of
 from ppo.tools.check.findings import Finding, findings_of
+from ppo.tools.check.own_check import can_draw, own_check, save_picture
 from ppo.tools.check.survey import Survey, gymnasium_says, survey
 
 TIMING_SECONDS = 1.5
@@ -33,13 +35,14 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
     """Raises `InputError` if training would be wrong."""
     plan = make_plan(params, changes=changes, is_thorough=True)
     _say("Task", plan.config.env_id)
+    own_findings = _own(plan, params)
     _say("Spaces", str(plan.spaces) + ", with masks" * plan.spaces.has_masks, *_layout(plan))
     try:
         seen = _apart(plan, survey, plan.spaces)
     except RunError as error:
         raise InputError(str(error).rstrip()) from None
     _describe(seen)
-    findings = [*findings_of(plan, seen), *_copies(plan)]
+    findings = [*own_findings, *findings_of(plan, seen), *_copies(plan)]
     with suppress(RunError):
         findings += [
             Finding(f"Gymnasium's checker: {text}", "ppo copes with this, but other libraries may not.")
@@ -58,6 +61,19 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
     print(
         f"Ready to train, with {len(findings)} warning{'s' * (len(findings) > 1)}." if findings else "Ready to train."
     )
+
+
+def _own(plan: Plan, params: Params) -> list[Finding]:
+    """Print what the environment says of itself."""
+    try:
+        said = _apart(plan, own_check, can_draw()) if hook_of(plan.source.maker, "ppo_check") else {}
+    except RunError as error:
+        raise InputError(str(error).rstrip()) from None
+    for heading, text in plan.summary.items():
+        _say(heading, text)
+    if "picture" in said:
+        _say("Picture", save_picture(said["picture"], params))
+    return [Finding(*finding) for finding in said.get("findings", ())]
 
 
 def _apart(plan: Plan, work: Callable[..., Any], *arguments: Any) -> Any:

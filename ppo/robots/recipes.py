@@ -1,0 +1,39 @@
+"""The training params that each task brings. The user's own go over them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ppo.robots.reach_terms import TERMS as REACH_TERMS
+from ppo.robots.settings import ReachSettings, Settings, WalkSettings
+from ppo.robots.terms import Term, overlaid
+from ppo.robots.walk_terms import TERMS as WALK_TERMS
+
+
+def walk_params(kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    settings = WalkSettings.read(kwargs)
+    params = _shared(settings, WALK_TERMS) | {"TOTAL_STEPS": 4_000_000, "GAMMA": 0.97, "LOG_STD": [-1.2, -2.3]}
+    if settings.roughness:
+        levels = [round(settings.roughness * share, 6) for share in (0.25, 0.5, 0.75)] + [settings.roughness]
+        params["CURRICULUM"] = {"roughness": {"levels": levels, "success": 0.6}}
+    return params
+
+
+def reach_params(kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    settings = ReachSettings.read(kwargs)
+    return _shared(settings, REACH_TERMS) | {"TOTAL_STEPS": 2_000_000, "GAMMA": 0.95, "LOG_STD": [-0.7, -2.0]}
+
+
+def _shared(settings: Settings, terms: dict[str, dict[str, Term]]) -> dict[str, Any]:
+    has_truth = overlaid(terms["critic_observations"], settings.critic_observations, "critic_observations")
+    return {
+        "CRITIC_ONLY": ["truth"] if has_truth else [],
+        "NUM_ENVS": 256,
+        "NUM_WORKERS": 0,  # The batch has threads of its own.
+        "ISOLATE_ENVS": False,
+        "ACTOR_HU": [128, 128],
+        "CRITIC_HU": [128, 128],
+        "NUM_TRAIN_EPOCHS": 4,
+        "MINIBATCH_SIZE": 512,
+        "ACTOR_LR": [1e-3, 0],
+        "EVAL_EVERY": 200,
+    }

@@ -1,0 +1,184 @@
+"""Each task as an ordinary Gymnasium environment with one robot, and what it tells the trainer about itself."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium
+import mujoco
+import numpy as np
+
+from ppo.base import Array, expanded
+from ppo.robots import describing
+from ppo.robots.reach import Reach
+from ppo.robots.recipes import reach_params, walk_params
+from ppo.robots.task import Task
+from ppo.robots.terms import GROUPS, located
+from ppo.robots.walk import Walk
+
+
+class OneRobot(gymnasium.Env[Any, Any]):
+    kind: ClassVar[Any]
+    task: Any
+    _viewer: Any = None
+
+    def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
+        self.task, self.render_mode = self.kind(1, None, render_mode is not None, **kwargs), render_mode
+        self.observation_space, self.action_space = self.task.single_observation_space, self.task.single_action_space
+        self.dt = self.task.dt
+
+    @property
+    def model(self) -> Any:
+        return self.task.engine.model
+
+    @property
+    def data(self) -> Any:
+        return self.task.engine.data
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        super().reset(seed=seed)
+        self.task.np_random = self.np_random
+        observations, _ = self.task.reset(options=options)
+        return {part: values[0] for part, values in observations.items()}, {}
+
+    def step(self, action: Any) -> Any:
+        self.task.go_on()
+        observations, rewards, terminated, _, infos = self.task.step(np.asarray(action)[None])
+        info = {name: values.item() for name, values in infos.items() if name not in ("reward", "_is_success")}
+        info["reward"] = {name: values.item() for name, values in infos["reward"].items()}
+        if self.render_mode == "human":
+            self.render()
+        return (
+            {part: values[0] for part, values in observations.items()},
+            rewards.item(),
+            terminated.item(),
+            False,
+            info,
+        )
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        picture = self._picture()
+        if self.render_mode == "rgb_array":
+            return picture
+        for step in self._viewer.show(picture):
+            self._steer(step)
+        return None
+
+    def close(self) -> None:
+        viewer, self._viewer = self._viewer, None
+        if viewer:
+            viewer.close()
+        self.task.close()
+
+    @staticmethod
+    def ppo_kwargs(kwargs: Mapping[str, Any], beside: Path | None) -> dict[str, Any]:
+        """With full paths, so that the run can be opened from any folder."""
+        model, whole = expanded(str(kwargs.get("model"))), dict(kwargs)
+        places = [model, *((beside / model, beside / model.name, beside / "source" / model.name) if beside else ())]
+        if found := next(filter(os.path.isfile, places), None):
+            whole["model"] = str(found.resolve())
+        return whole | {
+            group: located(kwargs[group], beside) for group in GROUPS if isinstance(kwargs.get(group), dict)
+        }
+
+    def ppo_summary(self) -> dict[str, str]:
+        with closing(self._at_rest(None)) as still:
+            return describing.summary(self.task) | describing.holding_still(still.task)[0]
+
+    def ppo_check(self) -> dict[str, Any]:
+        with closing(self._at_rest(self.render_mode)) as still:
+            return {"picture": still.render(), "findings": describing.holding_still(still.task)[1]}
+
+    def ppo_controller(self) -> dict[str, Any]:
+        return describing.controller(self.task)
+
+    def _at_rest(self, render_mode: str | None) -> "OneRobot":
+        still = type(self)(render_mode, **dict(self.task.robot.settings) | {"randomise": False})
+        still.reset(seed=0, options={"command": [0, 0, 0]} if isinstance(still.task, Walk) else None)
+        return still
+
+    def _picture(self) -> Array:
+        from ppo.robots.viewer import Viewer  # Imported late, because it loads pygame.
+
+        size, centre, marks, lines = self._scene()
+        self._viewer = self._viewer or Viewer(self.model, size)
+        data = mujoco.MjData(self.model)  # So that drawing changes nothing that a step reads.
+        data.qpos[:] = self.data.qpos
+        mujoco.mj_fwdPosition(self.model, data)
+        return self._viewer.draw(data, centre, marks, lines)
+
+    def _scene(self) -> tuple[float, Array, list[Any], list[str]]:
+        raise NotImplementedError
+
+    def _steer(self, step: Array | None) -> None:
+        raise NotImplementedError
+
+
+def _metadata(task: type[Task]) -> dict[str, Any]:
+    return {"render_modes": ["human", "rgb_array"], "render_fps": round(1 / task.dt)}
+
+
+class OneWalker(OneRobot):
+    kind, metadata, ppo_params = Walk, _metadata(Walk), staticmethod(walk_params)
+    _steered: Array | None = None
+
+    @property
+    def roughness(self) -> float:
+        return self.task.roughness
+
+    @roughness.setter
+    def roughness(self, metres: float) -> None:
+        self.task.roughness = metres
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        return super().reset(seed=seed, options={"command": self._steered} | (options or {}))
+
+    def _scene(self) -> tuple[float, Array, list[Any], list[str]]:
+        from ppo.robots.viewer import KEYS, Mark
+
+        task, base = self.task, self.data.qpos
+        size = 2 * max(task.height, np.ptp(task.robot.data.xpos[1:], axis=0).max() * 0.7)
+        top = np.array([*base[:2], base[2] + task.robot.data.xpos[1:, 2].max() + 0.6 * task.height])
+        mujoco.mju_rotVecQuat(
+            way := np.zeros(3), np.array([*task.command[0, :2], 0]) * size / task.top_speed, base[3:7]
+        )
+        lines = [
+            f"{name} {forwards:+.2f} m/s forwards, {sideways:+.2f} left, {turn:+.2f} rad/s"
+            for name, (forwards, sideways, turn) in (
+                ("Command:", task.command[0]),
+                ("Doing:", (*task.velocity[0, :2], task.spin[0, 2])),
+            )
+        ]
+        centre = np.array([*base[:2], task.roughness / 2 + 0.4 * size])
+        return (
+            size,
+            centre,
+            [Mark(top, top + way * [1, 1, 0], size / 50, (0.1, 0.5, 1, 1))],
+            lines + [KEYS] * (self.render_mode == "human"),
+        )
+
+    def _steer(self, step: Array | None) -> None:
+        """The first key takes over from the random commands, for this episode and the next."""
+        most, before = self.task.commands, np.zeros(3) if self._steered is None else self._steered
+        self._steered = np.zeros(3) if step is None else (before + step * most / 4).clip(-most, most)
+        self.task.command[0], self.task.is_steered[0] = self._steered, True
+
+
+class OneArm(OneRobot):
+    kind, metadata, ppo_params = Reach, _metadata(Reach), staticmethod(reach_params)
+
+    def _scene(self) -> tuple[float, Array, list[Any], list[str]]:
+        from ppo.robots.viewer import Mark
+
+        task, target = self.task, self.task.target[0]
+        lines = [f"{100 * task.distance[0]:.1f} cm from the target"]
+        lines += ["W, S, A, D, Q and E move the target"] * (self.render_mode == "human")
+        centre = task.robot.data.xpos[1] + [0, 0, task.reach / 2]
+        return 1.5 * task.reach, centre, [Mark(target, target, task.tolerance, (1, 0.1, 0.1, 0.7))], lines
+
+    def _steer(self, step: Array | None) -> None:
+        self.task.target[0] += 0 if step is None else step * self.task.reach / 20
