@@ -9,10 +9,10 @@ train: .venv/installed
 	$(BIN)/python train.py configs/pendulum.json
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 quick: lint
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 docs: .venv/installed
 	$(BIN)/python docs/params_tables.py

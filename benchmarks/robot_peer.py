@@ -24,10 +24,14 @@ if __name__ == "__main__":
     given = parser.parse_args()
     torch.set_num_threads(given.threads)
     params = yaml.safe_load(given.params)
-    makers = [partial(gymnasium.make, params["ENV_ID"], disable_env_checker=True, **params["ENV_KWARGS"])] * given.copies
+    makers = [
+        partial(gymnasium.make, params["ENV_ID"], disable_env_checker=True, **params["ENV_KWARGS"])
+    ] * given.copies
     env = VecNormalize(SubprocVecEnv(makers, "fork") if given.subprocesses else DummyVecEnv(makers))
     network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "log_std_init": -1.7}
-    model = PPO("MultiInputPolicy", env, n_steps=STEPS // given.copies, batch_size=512, n_epochs=4, policy_kwargs=network)
+    model = PPO(
+        "MultiInputPolicy", env, n_steps=STEPS // given.copies, batch_size=512, n_epochs=4, policy_kwargs=network
+    )
     began = time.perf_counter()
     model.learn(2 * STEPS)
     print(round(2 * STEPS / (time.perf_counter() - began)))

@@ -23,6 +23,7 @@ def user_files(source: EnvSource) -> dict[str, bytes]:
     makers = [source.maker, *(wrapper.maker for wrapper in source.wrappers), *map(type, layers_of(source.lent))]
     waiting = [place for maker in makers for place in _places_of(maker, source.name)]
     waiting += _models(list(source.kwargs.values()), [Path.cwd()], Path.cwd())
+    waiting += [(path.parent, path) for path in _scripts(source.kwargs)]
     files: dict[str, bytes] = {}
     while waiting and len(files) < MAX_FILES:
         root, path = waiting.pop(0)
@@ -47,6 +48,14 @@ def _places_of(maker: Any, env_id: str) -> Iterator[tuple[Path, Path]]:
         yield path.parents[str(place).count(".") + (path.stem == "__init__")], path
     elif place:
         yield from _modules(place, map(Path, sys.path))
+
+
+def _scripts(value: Any) -> Iterator[Path]:
+    """The files that the arguments name as "file.py:function"."""
+    for part in (*value, *value.values()) if isinstance(value, dict) else ():
+        yield from _scripts(part)
+    if isinstance(value, str) and (file := value.rpartition(":")[0]).lower().endswith(".py"):
+        yield Path(file).resolve()
 
 
 def _modules(name: str, roots: Any) -> Iterator[tuple[Path, Path]]:

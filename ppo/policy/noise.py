@@ -9,7 +9,7 @@ from ppo.base import Array
 
 # Noise is made for at least this many steps and then cut, so a short rollout has the same slow drift as a long one.
 SEQUENCE_LENGTH = 1000
-SPACINGS = (1, 2, 6, 20, 80, 400)
+SPACINGS = (1, 2, 6, 20, 60, 200, 400)
 """Steps between the random knots of each layer of `drifting_noise`."""
 
 

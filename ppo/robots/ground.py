@@ -53,5 +53,6 @@ def add_ground(spec: Any, roughness: float, is_drawn: bool) -> None:
         material = spec.add_material(name="ppo tiles", texuniform=True, texrepeat=(1, 1), reflectance=0)
         material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB], floor.material = "ppo tiles", material.name
         spec.visual.headlight.ambient = 0.35, 0.35, 0.35
-        sun = {"type": mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, "mode": mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM}
-        spec.worldbody.bodies[0].add_light(pos=(0, 0, 3), dir=(0.2, 0.3, -1), diffuse=(0.4, 0.4, 0.4), **sun)
+        spec.stat.extent, spec.visual.map.znear, spec.visual.map.zfar = 1.0, 0.02, 60
+        sun = spec.worldbody.add_light(dir=(0.4, 0.5, -1), diffuse=(0.4, 0.4, 0.4), castshadow=False)
+        sun.type = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL

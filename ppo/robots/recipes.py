@@ -20,7 +20,7 @@ def walk_params(kwargs: Mapping[str, Any]) -> dict[str, Any]:
 
 def reach_params(kwargs: Mapping[str, Any]) -> dict[str, Any]:
     settings = ReachSettings.read(kwargs)
-    return _shared(settings, REACH_TERMS) | {"TOTAL_STEPS": 2_000_000, "GAMMA": 0.95, "LOG_STD": [-0.7, -2.0]}
+    return _shared(settings, REACH_TERMS) | {"TOTAL_STEPS": 1_500_000, "GAMMA": 0.95, "LOG_STD": [-0.7, -2.0]}
 
 
 def _shared(settings: Settings, terms: dict[str, dict[str, Term]]) -> dict[str, Any]:
@@ -34,6 +34,6 @@ def _shared(settings: Settings, terms: dict[str, dict[str, Term]]) -> dict[str, 
         "CRITIC_HU": [128, 128],
         "NUM_TRAIN_EPOCHS": 4,
         "MINIBATCH_SIZE": 512,
-        "ACTOR_LR": [1e-3, 0],
+        "ACTOR_LR": [5e-4, 0],
         "EVAL_EVERY": 200,
     }

@@ -36,7 +36,7 @@ class Settings(BaseModel):
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
         if unknown := [name for name in given if name not in cls.model_fields]:
-            hint = did_you_mean(unknown[0], cls.model_fields) or f" It takes: {', '.join(cls.model_fields)}."
+            hint = did_you_mean(unknown[0], list(cls.model_fields)) or f" It takes: {', '.join(cls.model_fields)}."
             raise InputError(f'ENV_KWARGS: the task has no argument "{unknown[0]}".{hint}')
         if given.get("model") is None:
             raise InputError("ENV_KWARGS needs `model`, the path of the robot's URDF or MJCF file.")

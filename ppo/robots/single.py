@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import gymnasium
-import mujoco
 import numpy as np
 
 from ppo.base import Array, expanded
-from ppo.robots import describing
+from ppo.robots import describing, scenes
 from ppo.robots.reach import Reach
 from ppo.robots.recipes import reach_params, walk_params
 from ppo.robots.task import Task
@@ -21,6 +20,7 @@ from ppo.robots.walk import Walk
 
 class OneRobot(gymnasium.Env[Any, Any]):
     kind: ClassVar[Any]
+    scene_of: ClassVar[Any]
     task: Any
     _viewer: Any = None
 
@@ -104,17 +104,11 @@ class OneRobot(gymnasium.Env[Any, Any]):
     def _picture(self) -> Array:
         from ppo.robots.viewer import Viewer  # Imported late, because it loads pygame.
 
-        size, centre, marks, lines = self._scene()
-        self._viewer = self._viewer or Viewer(self.model, size)
-        data = mujoco.MjData(self.model)  # So that drawing changes nothing that a step reads.
-        data.qpos[:] = self.data.qpos
-        mujoco.mj_fwdPosition(self.model, data)
-        return self._viewer.draw(data, centre, marks, lines)
+        scene = self.scene_of(self.task)
+        self._viewer = self._viewer or Viewer(self.model, scene.size)
+        return self._viewer.draw(self.data.qpos, scene)
 
-    def _scene(self) -> tuple[float, Array, list[Any], list[str]]:
-        raise NotImplementedError
-
-    def _steer(self, step: Array | None) -> None:
+    def _steer(self, step: Array) -> None:
         raise NotImplementedError
 
 
@@ -124,6 +118,7 @@ def _metadata(task: type[Task]) -> dict[str, Any]:
 
 class OneWalker(OneRobot):
     kind, metadata, ppo_params = Walk, _metadata(Walk), staticmethod(walk_params)
+    scene_of = staticmethod(scenes.walking)
     _steered: Array | None = None
 
     @property
@@ -137,48 +132,16 @@ class OneWalker(OneRobot):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         return super().reset(seed=seed, options={"command": self._steered} | (options or {}))
 
-    def _scene(self) -> tuple[float, Array, list[Any], list[str]]:
-        from ppo.robots.viewer import KEYS, Mark
-
-        task, base = self.task, self.data.qpos
-        size = 2 * max(task.height, np.ptp(task.robot.data.xpos[1:], axis=0).max() * 0.7)
-        top = np.array([*base[:2], base[2] + task.robot.data.xpos[1:, 2].max() + 0.6 * task.height])
-        mujoco.mju_rotVecQuat(
-            way := np.zeros(3), np.array([*task.command[0, :2], 0]) * size / task.top_speed, base[3:7]
-        )
-        lines = [
-            f"{name} {forwards:+.2f} m/s forwards, {sideways:+.2f} left, {turn:+.2f} rad/s"
-            for name, (forwards, sideways, turn) in (
-                ("Command:", task.command[0]),
-                ("Doing:", (*task.velocity[0, :2], task.spin[0, 2])),
-            )
-        ]
-        centre = np.array([*base[:2], task.roughness / 2 + 0.4 * size])
-        return (
-            size,
-            centre,
-            [Mark(top, top + way * [1, 1, 0], size / 50, (0.1, 0.5, 1, 1))],
-            lines + [KEYS] * (self.render_mode == "human"),
-        )
-
-    def _steer(self, step: Array | None) -> None:
+    def _steer(self, step: Array) -> None:
         """The first key takes over from the random commands, for this episode and the next."""
         most, before = self.task.commands, np.zeros(3) if self._steered is None else self._steered
-        self._steered = np.zeros(3) if step is None else (before + step * most / 4).clip(-most, most)
+        self._steered = (before + step * most / 4).clip(-most, most) if step.any() else np.zeros(3)
         self.task.command[0], self.task.is_steered[0] = self._steered, True
 
 
 class OneArm(OneRobot):
     kind, metadata, ppo_params = Reach, _metadata(Reach), staticmethod(reach_params)
+    scene_of = staticmethod(scenes.reaching)
 
-    def _scene(self) -> tuple[float, Array, list[Any], list[str]]:
-        from ppo.robots.viewer import Mark
-
-        task, target = self.task, self.task.target[0]
-        lines = [f"{100 * task.distance[0]:.1f} cm from the target"]
-        lines += ["W, S, A, D, Q and E move the target"] * (self.render_mode == "human")
-        centre = task.robot.data.xpos[1] + [0, 0, task.reach / 2]
-        return 1.5 * task.reach, centre, [Mark(target, target, task.tolerance, (1, 0.1, 0.1, 0.7))], lines
-
-    def _steer(self, step: Array | None) -> None:
-        self.task.target[0] += 0 if step is None else step * self.task.reach / 20
+    def _steer(self, step: Array) -> None:
+        self.task.target[0] += step * self.task.reach / 20

@@ -49,7 +49,8 @@ class Task(VectorEnv[Any, Any, Any]):
         self.age, self._wait, self._is_over = np.zeros(num_envs, int), np.zeros(num_envs, int), np.zeros(num_envs, bool)
         self._blow_ups = self._steps = 0
         self.prepare()
-        self.start(None, {})
+        self.start(None, {})  # So that a term which fails does so now.
+        self._restart(np.arange(num_envs), is_varied=False)
         self.layout = {
             part: {name: column(name, term.function(self), num_envs, True).shape[1] for name, term in own.items()}
             for part, own in ((part, self.terms[group]) for part, group in PARTS.items())
@@ -59,6 +60,7 @@ class Task(VectorEnv[Any, Any, Any]):
             part: np.repeat([term.value for term in self.terms[PARTS[part]].values()], list(sizes.values()))
             for part, sizes in self.layout.items()
         }
+        self._judged()
         self.single_action_space = Box(-1, 1, (count,))
         self.single_observation_space = Dict(
             {part: Box(-np.inf, np.inf, one.shape) for part, one in self._noises.items()}
@@ -108,19 +110,14 @@ class Task(VectorEnv[Any, Any, Any]):
             raise InputError(f"an action must be {len(self.joints)} finite numbers, one for each joint.")
         self.last_action, self.action = self.action, np.minimum(np.maximum(actions, -1.0), 1.0, dtype=float)
         self.drive(self.action + self.delay * (self.last_action - self.action))
-        terminated, goes_on = self._stepped(), ~self._is_over
+        is_broken, goes_on = self._stepped(), ~self._is_over
         self.age += 1
         if len(restarted := self._is_over.nonzero()[0]):
             self._restart(restarted)
         self.sense(restarted)
-        rows = self.num_envs
-        parts = {
-            name: weight * column(name, term(self), rows) for name, (term, weight) in self.terms["rewards"].items()
-        }
+        parts, is_ended = self._judged()
         rewards = np.maximum(sum(parts.values()), self.least_reward) * goes_on
-        for name, (term, limit) in self.terms["endings"].items():
-            terminated |= column(name, term(self) if limit is None else term(self, limit), rows) != 0
-        terminated &= goes_on
+        terminated = (is_broken | is_ended) & goes_on
         truncated = (self.age + self._wait >= self._limit) & goes_on
         self._is_over, (numbers, is_success) = terminated | truncated, self.report()
         info = numbers | {"reward": parts, "is_success": is_success & ~terminated, "_is_success": self._is_over.copy()}
@@ -147,6 +144,13 @@ class Task(VectorEnv[Any, Any, Any]):
         if hasattr(self, "engine"):
             self.engine.close()
 
+    def _judged(self) -> tuple[dict[str, Array], Array]:
+        """Each reward term, weighted, and whose episodes have ended."""
+        rows, rewards, is_ended = self.num_envs, self.terms["rewards"], np.zeros(self.num_envs, bool)
+        for name, (term, limit) in self.terms["endings"].items():
+            is_ended |= column(name, term(self) if limit is None else term(self, limit), rows) != 0
+        return {name: weight * column(name, term(self), rows) for name, (term, weight) in rewards.items()}, is_ended
+
     def _stepped(self) -> Array:
         is_broken = self.engine.step()
         self._blow_ups, self._steps = self._blow_ups + int(is_broken.sum()), self._steps + self.num_envs
@@ -154,14 +158,14 @@ class Task(VectorEnv[Any, Any, Any]):
             raise RunError("the simulation keeps blowing up. Lower ENV_KWARGS.stiffness, or raise ENV_KWARGS.armature")
         return is_broken
 
-    def _restart(self, rows: Array) -> None:
+    def _restart(self, rows: Array, is_varied: bool = True) -> None:
         engine, robot = self.engine, self.robot
         engine.clear(rows)
         engine.qpos[rows], engine.ctrl[rows] = robot.data.qpos, robot.angles(robot.powered)
         self.action[rows] = self.last_action[rows] = self.delay[rows] = self.noise[rows] = 0
         self.age[rows] = self._wait[rows] = 0
         self.before_randomising(rows)
-        for term, value in self.terms["randomise"].values():
+        for term, value in self.terms["randomise"].values() if is_varied else ():
             term(self, rows) if value is None else term(self, rows, value)
         engine.refit(rows)
         self.place(rows, self._options)

@@ -27,7 +27,7 @@ def overlaid(own: Mapping[str, Term], given: Mapping[str, Any], group: str) -> d
     for key, entry in given.items():
         name, function, value = _parts(key, entry, place := f"ENV_KWARGS.{group}.{key}")
         if function is None and name not in own:
-            hint = did_you_mean(name, own) or f" It has: {', '.join(own)}."
+            hint = did_you_mean(name, list(own)) or f" It has: {', '.join(own)}."
             raise InputError(f'{place}: the task has no such term.{hint} Yours is written "file.py:function".')
         usual = own[name].value if name in own else {"rewards": 1.0, "endings": None, "randomise": None}.get(group, 0.0)
         if value is None or value is False or (group == "rewards" and value == 0):
@@ -94,5 +94,5 @@ def _loaded(function: Any, place: str) -> Callable[..., Any]:
         raise InputError(f'{place}: write the function as "file.py:{name}".')
     module = InFile(find_file(expanded(home), None, place) if home.lower().endswith(".py") else home, name).module()
     if not callable(found := getattr(module, name, None)):
-        raise InputError(f'{place}: {home} has no function "{name}".{did_you_mean(name, vars(module))}')
+        raise InputError(f'{place}: {home} has no function "{name}".{did_you_mean(name, dir(module))}')
     return found

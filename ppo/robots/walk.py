@@ -133,6 +133,7 @@ def _mark(robot: Robot, feet: list[Any]) -> None:
     for number, foot in enumerate(feet):
         for geom in map(by_id.__getitem__, foot.geoms):
             geom.priority, geom.condim, geom.margin, geom.gap, geom.friction[0] = TOUCHES, 3, 0, 0, 1.0
+            geom.parent.fuse = False  # How soft a contact is depends on its link.
             geom.solref, geom.solimp = (0.02, 1), (0.9, 0.95, 0.001, 0.5, 2)
         link = robot.data.body(foot.link)
         centre = link.xmat.reshape(3, 3).T @ (foot.sole + np.array([0, 0, foot.radius]) - link.xpos)

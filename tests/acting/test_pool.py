@@ -7,7 +7,7 @@ from tests.runs import agent, log, toy, train, weights
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "worker.serve()" in " ".join(child.cmdline())]
+    return [child for child in psutil.Process().children() if "worker.serve(" in " ".join(child.cmdline())]
 
 
 @pytest.fixture(scope="module")

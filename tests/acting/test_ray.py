@@ -134,7 +134,7 @@ def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
         wait_until(lambda: trainer.poll() is not None or (run / "policy.npz").exists())
         assert trainer.poll() is None, trainer.communicate()[1]
         shutil.rmtree(tmp_path / "task")  # A restarted actor has only the code that was sent.
-        actors = [process for process in hosts[2].processes() if "RemoteRunner" in " ".join(process.cmdline())]
+        actors = [process for process in hosts[2].processes() if "RayRunner" in " ".join(process.cmdline())]
         assert actors
         assert not any("tensorflow" in region.path for region in actors[0].memory_maps())
         hosts[2].kill()

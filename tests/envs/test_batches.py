@@ -17,7 +17,7 @@ from ppo.run.plan import make_plan
 from ppo.storage.archive import load_archive, save_archive
 from tests.acting.policies import fixed_policy, roll_out
 from tests.group_toys import Drifters
-from tests.runs import in_file
+from tests.runs import ROOT, in_file
 
 DRIFTERS, MODES = in_file("group", "Drifters"), ["NextStep", "SameStep", "Disabled"]
 
@@ -47,6 +47,11 @@ def test_a_vector_goes_on_from_a_checkpoint_as_if_it_had_never_stopped(mode, is_
 def test_a_state_that_leaves_something_out_is_found(forgets, is_whole):
     with EnvSource.find(DRIFTERS, {"forgets": forgets}, None).make() as vector:
         assert returns_to_its_state(vector) is is_whole
+
+
+def test_the_example_saves_its_whole_state():
+    with EnvSource.find(f"{ROOT}/examples/docking_batch.py:Harbour", {"num_envs": 4}, None).make() as vector:
+        assert returns_to_its_state(vector)
 
 
 def test_a_state_that_cannot_be_stored_is_refused_before_training():

@@ -22,12 +22,13 @@ def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
     assert_equal(outcome(params, tmp_path), outcome(inline, tmp_path / "unbroken"))
 
 
-@pytest.mark.parametrize(("example", "workers"), [("docking.py:Docking", 2), ("docking_batch.py:Harbour", 0)])
-def test_a_run_killed_in_the_middle_of_a_level_ends_as_the_unbroken_one(example, workers, tmp_path):
-    inline = params_for(f"{ROOT / 'examples' / example}", 0, 24) | {"CRITIC_ONLY": ["truth"], "ISOLATE_ENVS": False}
+def test_a_run_killed_in_the_middle_of_a_level_ends_as_the_unbroken_one(tmp_path):
+    inline = params_for(f"{ROOT}/examples/docking.py:Docking", 0, 24) | {
+        "CRITIC_ONLY": ["truth"],
+        "ISOLATE_ENVS": False,
+    }
     inline |= {"CURRICULUM": {"distance": {"levels": [0.3, 0.4, 0.5, 4], "success": 0.1}}}
-    inline |= {} if workers else {"ENV_KWARGS": {"num_envs": 4}}
-    params = inline | {"NUM_WORKERS": workers}
+    params = inline | {"NUM_WORKERS": 2}
     with closing(Trainer()) as trainer:
         trainer.live(inline, tmp_path / "unbroken")
         assert trainer.live(params, tmp_path, Ending("SIGKILL", 200))

@@ -15,11 +15,17 @@ from ppo.storage.archive import save_archive
 from ppo.tools.export import FORMATS, export, open_model
 from tests.runs import ROOT, SHORT, agent, toy
 
+THROUGH_KERAS = ("keras", "savedmodel", "tflite", "onnx")
+
 
 @pytest.mark.parametrize(
     ("kind", "actions", "observations"),
     [
-        *((kind, *spaces) for kind in FORMATS for spaces in (("unbounded", "float64"), ("multi-discrete", "dict"))),
+        *(
+            (kind, *spaces)
+            for kind in THROUGH_KERAS
+            for spaces in (("unbounded", "float64"), ("multi-discrete", "dict"))
+        ),
         ("tflite", "multi-binary", "box"),
         ("onnx", "discrete", "box"),
     ],
@@ -48,7 +54,7 @@ def test_each_format_takes_raw_observations_and_gives_the_environments_actions(k
     assert_allclose(given, [load_policy(tmp_path).act(one) for one in raw], atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", THROUGH_KERAS)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.slow
 def test_each_activation_exports_as_the_keras_actor_computes_it(activation, kind, tmp_path):
@@ -63,7 +69,7 @@ def test_each_activation_exports_as_the_keras_actor_computes_it(activation, kind
     assert_allclose(*open_model(kind, out)({"observation": observations}).values(), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("kind", THROUGH_KERAS)
 @pytest.mark.slow
 def test_a_body_exports_as_numpy_computes_it(kind, tmp_path):
     params = {"ACTOR_BODY": f"{ROOT}/tests/own_networks.py:documented", "ACTOR_HU": [], "NORMALIZE_OBSERVATIONS": False}

@@ -19,6 +19,7 @@ class Engine:
     def __init__(self, model: Any, count: int, substeps: int) -> None:
         self.model, self._substeps, self._fields = copy.copy(model), substeps, dict[str, Array]()
         self._batch: Any = Batch(self.model, count, physics_threads(count)) if count > 1 else None
+        self._nominal = model
         self.data, self._scratch = mujoco.MjData(model), mujoco.MjData(model)
         self.qpos, self.qvel, self.ctrl = map(self.bind, ("qpos", "qvel", "ctrl"))
         self.links, self.sites = self.bind("xpos"), self.bind("site_xpos")
@@ -34,6 +35,9 @@ class Engine:
         return self._fields[name]
 
     def clear(self, rows: Array) -> None:
+        """Their state, and their fields too."""
+        for name, values in self._fields.items():
+            values[rows] = getattr(self._nominal, name)
         if self._batch:
             self._batch.reset(rows, stage=_STAGE.mjSTAGE_NONE)
         else:

@@ -22,7 +22,7 @@ def read_robot(model: str, is_mobile: bool, is_drawn: bool) -> Blueprint:
         if root.tag == "robot":
             blueprint = read_urdf(root, path.parent, is_mobile, is_drawn)
         elif root.tag == "mujoco":
-            blueprint = read_mjcf(path, is_drawn)
+            blueprint = read_mjcf(root, path, is_drawn)
         else:
             raise InputError(f"it begins with <{root.tag}>. Give a URDF, with <robot>, or an MJCF, with <mujoco>.")
         mend_inertias(blueprint)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, tostring
 
 import mujoco
 
@@ -11,9 +12,9 @@ from ppo.robots.files.meshes import mesh_fields
 from ppo.robots.files.places import find_mesh
 
 
-def read_mjcf(path: Path, is_drawn: bool) -> Blueprint:
-    with silenced():
-        spec = mujoco.MjSpec.from_file(str(path))
+def read_mjcf(root: Element, path: Path, is_drawn: bool) -> Blueprint:
+    with silenced():  # MuJoCo reads only UTF-8, and only from a name that ends in .xml.
+        spec = mujoco.MjSpec.from_file(name := f"{path}.xml", include={name: tostring(root, "utf-8")})
     for kind, elements in (("link", spec.bodies), ("joint", spec.joints)):
         for number, element in enumerate(elements):
             element.name = element.name or f"{kind} {number}"

@@ -1,0 +1,56 @@
+"""Small robot files, whose measures can be worked out on paper."""
+
+A1 = {"model": "a1/a1.urdf", "stand": {".*_upper_joint": 0.9, ".*_lower_joint": -1.8}}
+BENT = {"hip.*": 0.6, "knee.*": -1.2}
+"""The dog's legs have two parts of 0.2 m and a foot of radius 0.02, so its hips are 0.4 cos 0.6 + 0.02 = 0.3501 up."""
+
+
+def link(name, mass, shape, z=0.0):
+    moment = mass / (10_000 if "sphere" in shape else 200)
+    inertia = f'<inertia ixx="{moment}" iyy="{moment}" izz="{moment}" ixy="0" ixz="0" iyz="0"/>'
+    origin = f'<origin xyz="0 0 {z}"/>'
+    return (
+        f'<link name="{name}">\n<inertial>{origin}<mass value="{mass}"/>{inertia}</inertial>\n'
+        f"<collision>{origin}<geometry>{shape}</geometry></collision>\n</link>\n"
+    )
+
+
+def joint(name, parent, child, xyz, kind="revolute", limits='lower="-2.5" upper="2.5"'):
+    return (
+        f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>\n'
+        f'<origin xyz="{xyz}"/><axis xyz="0 1 0"/><limit {limits} effort="30" velocity="20"/></joint>\n'
+    )
+
+
+def dog():
+    """Of 10 kg. All its knees come after all its hips in the file."""
+    corners = {"fl": "0.2 0.1 0", "fr": "0.2 -0.1 0", "hl": "-0.2 0.1 0", "hr": "-0.2 -0.1 0"}
+    text, rod = link("trunk", 6, '<box size="0.4 0.2 0.1"/>'), '<cylinder radius="0.01" length="0.2"/>'
+    for leg, place in corners.items():
+        text += link(f"thigh_{leg}", 0.6, rod, -0.1) + joint(f"hip_{leg}", "trunk", f"thigh_{leg}", place)
+    for leg in corners:
+        text += link(f"shin_{leg}", 0.3, rod, -0.1) + link(f"paw_{leg}", 0.1, '<sphere radius="0.02"/>')
+        text += joint(f"knee_{leg}", f"thigh_{leg}", f"shin_{leg}", "0 0 -0.2", limits='lower="-2.5" upper="0"')
+        text += joint(f"ankle_{leg}", f"shin_{leg}", f"paw_{leg}", "0 0 -0.2", "fixed")
+    return f'<?xml version="1.0"?>\n<robot name="dog">\n{text}</robot>\n'
+
+
+def written(folder, text=None, name="dog.urdf"):
+    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else (text or dog()).encode())
+    return str(path)
+
+
+LEG = """<body name="upper_{0}" pos="{1}"><joint name="hip_{0}" axis="0 1 0"/>
+<geom type="capsule" fromto="0 0 0 0 0 -0.2" size="0.01"/>
+<body name="lower_{0}" pos="0 0 -0.2"><joint name="knee_{0}" axis="0 1 0"/>
+<geom size="0.02" pos="0 0 -0.2"/></body></body>"""
+MOTORS = [f'<motor joint="{j}_{x}{y}" gear="4" ctrlrange="-5 5"/>' for j in ("hip", "knee") for x in "+-" for y in "+-"]
+SCENE = f"""<mujoco><asset><mesh name="skin" file="gone.obj"/></asset>
+<worldbody><geom name="floor" type="plane" size="1 1 1"/>
+<body name="ball" pos="1 0 1"><freejoint/><geom size="0.1"/></body>
+<body name="trunk" pos="0 0 1" euler="0 0 180"><freejoint/><inertial mass="5" pos="0 0 0" diaginertia="0.1 0.1 0.1"/>
+<geom type="mesh" mesh="skin" contype="0" conaffinity="0" name="skin"/>
+{"".join(LEG.format(x + y, f"{x}0.2 {y}0.1 0") for x in "+-" for y in "+-")}</body></worldbody>
+<actuator>{"".join(MOTORS)}</actuator>
+<keyframe><key qpos="1 0 1 1 0 0 0  0 0 1 1 0 0 0 {"0.6 -1.2 " * 4}"/></keyframe></mujoco>"""

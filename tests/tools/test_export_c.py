@@ -1,0 +1,111 @@
+"""The C export, built into a program of its own with every warning on."""
+
+import shutil
+import subprocess
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from numpy.testing import assert_allclose
+
+from ppo import InputError, RunError
+from ppo.base.activations import ACTIVATIONS
+from ppo.policy import Policy
+from ppo.policy.layers import c_program
+from ppo.spaces import Spaces, leaves_of, part_of
+from ppo.storage.archive import save_archive
+from ppo.tools.export import export
+from ppo.tools.export_c import c_files
+
+pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+STRICT = "-std=c99 -O2 -Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Wshadow -Werror"
+CORTEX = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
+MAIN = """
+#include <stdio.h>
+#include "a policy.h"
+int main(void) {
+    float given[99], action[POLICY_ACTION_SIZE];
+    %s;
+    for (int step = 0; fread(given, 4, %d, stdin); step++) {
+        if (step %% 40 == 0) { %s; }
+        policy_act(%s);
+        fwrite(action, 4, POLICY_ACTION_SIZE, stdout);
+    }
+    return 0;
+}
+"""
+SEEN = spaces.Dict({"arm */ ??/": spaces.Box(-30, 30, (2, 2)), "gear": spaces.Discrete(3, start=1)})
+MIXED = spaces.Dict(
+    pick=spaces.MultiDiscrete([2, 3], start=[-1, 4]),
+    turns=spaces.Box(-9, 9, (2,), np.int32),
+    valve=spaces.MultiBinary(2),
+    wheel=spaces.Box(np.array([1, -np.inf], "f"), np.array([3, np.inf], "f")),
+)
+
+
+def random_policy(activation, cell, frames, has_masks):
+    rng, both, width = np.random.default_rng(0), Spaces(SEEN, MIXED, has_masks), 7 * frames
+
+    def drawn(*shape):
+        return (rng.normal(size=shape) / np.sqrt(shape[0])).astype("f")
+
+    layers = [
+        {"kind": "standardise", "mean": drawn(width), "inverse_std": drawn(width), "limit": 10.0},
+        {"kind": "dense", "kernel": drawn(width, 9), "bias": drawn(9)},
+        {"kind": "layer_norm", "gamma": 1 + drawn(9), "beta": drawn(9), "epsilon": 1e-5},
+        {"kind": activation},
+    ]
+    if cell:
+        size, bias = (15, drawn(2, 15)) if cell == "gru" else (20, drawn(20))
+        layers.append({"kind": cell, "kernel": drawn(9, size), "recurrent_kernel": drawn(5, size), "bias": bias})
+    layers.append({"kind": "dense", "kernel": drawn(14 if cell else 9, 11), "bias": drawn(11)})
+    return Policy(both, layers, np.zeros(4, "f"), frames)
+
+
+def exported(policy, folder, name="a policy.c"):
+    save_archive(folder / "policy.npz", "policy", policy.snapshot())
+    return export(folder / "policy.npz", "c", folder / name)
+
+
+@pytest.mark.parametrize(
+    ("activation", "cell", "frames", "has_masks"),
+    [*((name, None, 1, False) for name in ACTIVATIONS), ("relu", "gru", 1, True), ("tanh", "lstm", 3, False)],
+)
+def test_it_acts_as_the_numpy_policy_over_whole_episodes(activation, cell, frames, has_masks, tmp_path):
+    policy = random_policy(activation, cell, frames, has_masks)
+    assert exported(policy, tmp_path).difference < 1e-5
+    memory = ("policy_memory memory", "policy_reset(&memory)", ", &memory") if cell else ("", "", "")
+    call = f"given, {'given + 7, ' * has_masks}action{memory[2]}"
+    (tmp_path / "main.c").write_text(MAIN % (memory[0], 7 + 9 * has_masks, memory[1], call))
+    subprocess.run(["gcc", *STRICT.split(), "main.c", "a policy.c"], cwd=tmp_path, check=True)  # With no -lm.
+    if shutil.which("arm-none-eabi-gcc"):
+        subprocess.run([*CORTEX.split(), *STRICT.split(), "-c", "a policy.c"], cwd=tmp_path, check=True)
+    given, expected, masks = [], [], [[1, 1, 0, 1, 1, 1, 0, 1, 1], [0, 1, 1, 0, 0, 1, 1, 0, 1]]
+    SEEN.seed(0)
+    for step in range(120):
+        if step % 40 == 0:
+            policy.reset()
+        observation, mask = SEEN.sample(), masks[step % 2] if has_masks else None
+        action = policy.act(observation, action_mask=mask)
+        given.append([*spaces.flatten(SEEN, observation), *(mask or ())])
+        expected.append(np.concatenate([part_of(action, keys) for keys, _ in leaves_of(MIXED)]))
+    output = subprocess.check_output([tmp_path / "a.out"], input=np.array(given, "f").tobytes())
+    assert_allclose(np.frombuffer(output, "f").reshape(120, -1), expected, atol=1e-5, rtol=0)
+
+
+def test_a_file_that_differs_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setitem(c_program._FUNCTIONS, "squash", "static float squash(float x) { return x; }")
+    with pytest.raises(RunError, match="differs from the policy"):
+        exported(random_policy("tanh", None, 1, False), tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["policy.npz"]
+
+
+def test_images_and_names_that_c_cannot_include_are_refused(tmp_path):
+    with pytest.raises(InputError, match="C must include this name"):
+        exported(random_policy("tanh", None, 1, False), tmp_path, 'a"b.c')
+    seeing = Spaces(gymnasium.spaces.Box(0, 255, (8, 8), np.uint8), spaces.Discrete(2))
+    policy = Policy(seeing, [], np.zeros(0, "f"))
+    policy._actor.layers.append({"kind": "encoder"})
+    with pytest.raises(InputError, match="cannot be written in C"):
+        c_files(policy, tmp_path / "a.c")
