@@ -66,5 +66,6 @@ def noise(robots: Any, rows: Array, factor: float) -> None:
 
 
 def start(robots: Any, rows: Array, radians: float) -> None:
-    angles = robots.pose + robots.np_random.uniform(-radians, radians, (len(rows), len(robots.joints)))
+    spread = radians * robots.radian
+    angles = robots.pose + robots.np_random.uniform(-spread, spread, (len(rows), len(robots.joints)))
     robots.engine.qpos[np.ix_(rows, robots.robot.addresses(robots.joints)[0])] = angles.clip(*robots.limits)

@@ -51,8 +51,8 @@ def holding_still(task: Walk | Reach) -> tuple[dict[str, str], list[tuple[str, s
         if sag.max() < 0.3 and not has_fallen:
             return {"Holds": f"yes; {worst}"}, []
         return {"Holds": f"NO: {worst}. {remedy}"}, [(f"The arm cannot hold its pose: {worst}.", remedy, True)]
-    if not has_fallen:
-        tilt = np.degrees(np.arccos(min(task.up[0, 2], 1)))
+    tilt = np.degrees(np.arccos(min(task.up[0, 2], 1)))
+    if not has_fallen and tilt < 30 and task.contacts.sum() > 1:
         return {"Stands": f"yes, {task.base_height[0]:.3g} m high at the hips, with a tilt of {tilt:.0f} degrees"}, []
     is_biped, fall = len(task.phases) < 3, f"it falls after {seconds:.1f} seconds, and {worst}"
     remedy = "That is usual on two feet: the policy must learn to balance." if is_biped else remedy
@@ -66,7 +66,8 @@ def controller(task: Walk | Reach) -> dict[str, Any]:
         layout.append({"name": name, "start": first, "size": size, "meaning": meaning})
         first += size
     motors = {name: values[:count].tolist() for name, values in robot.motors._asdict().items() if name != "armature"}
-    held = dict(zip(robot.powered[count:], robot.angles(robot.powered[count:]).tolist(), strict=True))
+    columns = {"angle": robot.angles(robot.powered)} | {name: getattr(robot.motors, name) for name in motors}
+    held = {name: {key: one[at] for key, one in columns.items()} for at, name in list(enumerate(robot.powered))[count:]}
     limits = [[None if np.isinf(end) else end for end in ends] for ends in task.limits.T.tolist()]
     if isinstance(task, Walk):
         own = {
@@ -76,7 +77,7 @@ def controller(task: Walk | Reach) -> dict[str, Any]:
         }
     else:
         rule = f"target + dt * action_scale * action, within {LEAD} * action_scale of the angle and within the limits"
-        own = {"target": rule, "hand": task.hand_name, "reach": task.reach}
+        own = {"target": rule, "first target": "the angle", "hand": task.hand_name, "reach": task.reach}
     return {
         "format version": CONTROLLER_VERSION,
         "rate": round(1 / task.dt),

@@ -40,6 +40,8 @@ def add_ground(spec: Any, roughness: float, is_drawn: bool) -> None:
         (0, 0, 0),
         (0.5, 0.5, 0.5, 1),
     )
+    floor.quat, floor.alt.type = (1, 0, 0, 0), mujoco.mjtOrientation.mjORIENTATION_QUAT  # Not the file's defaults.
+    floor.fromto[0] = np.nan
     if roughness:
         size, heights = (HALF_WIDTH, HALF_WIDTH, roughness, 0.5), bumps().ravel()
         spec.add_hfield(name="ground", nrow=CELLS + 1, ncol=CELLS + 1, size=size, userdata=heights)

@@ -39,6 +39,11 @@ def find_feet(robot: Robot, named: list[str] | None) -> list[Foot]:
     if np.ptp(soles) > 0.25 * height:
         link = robot.model.body(feet[soles.argmax()].link).name
         raise InputError(f'in its pose the foot "{link}" is {np.ptp(soles):.2f} m off the ground. {_POSE_IT}')
+    places, centre = np.array([foot.sole for foot in feet]), robot.data.subtree_com[1]
+    beside = np.maximum(places.min(axis=0) - centre, centre - places.max(axis=0))[:2].max()
+    if beside > height / 2 or centre[2] - soles.min() > 1.8 * height:
+        names = ", ".join(f'"{robot.model.body(foot.link).name}"' for foot in feet)
+        raise InputError(f"in its pose the robot's weight is far from the feet {names}. {_POSE_IT}")
     return feet
 
 

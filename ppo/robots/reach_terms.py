@@ -62,7 +62,9 @@ def motion(robots: Any) -> Array:
 
 def underground(robots: Any) -> Array:
     """Nothing collides, so this keeps the arm above the level of its base."""
-    return np.maximum(robots.floor - robots.engine.links[:, 1:, 2].min(axis=1), 0) / robots.reach
+    return (
+        np.maximum(robots.floor - robots.engine.links[:, robots.model.body_weldid > 0, 2].min(axis=1), 0) / robots.reach
+    )
 
 
 TERMS = {
@@ -82,9 +84,9 @@ TERMS = {
     ),
     "endings": {},
     "randomise": terms(
-        (common.masses, (0.85, 1.15)),
-        (common.gains, (0.85, 1.15)),
-        (common.delay, (0.0, 0.03)),
+        (common.masses, (0.85, 1.15), (0.2, 5)),
+        (common.gains, (0.85, 1.15), (0.2, 5)),
+        (common.delay, (0.0, 0.03), (0, 0.04)),
         (common.noise, 1.0),
         (common.start, 0.5),
     ),

@@ -58,6 +58,11 @@ class Robot:
         ids = [self.model.joint(name).id for name in joints]
         return np.where(self.model.jnt_limited[ids], self.model.jnt_range[ids].T, [[-np.inf], [np.inf]])
 
+    def radians(self, joints: list[str]) -> Array:
+        """What stands for one radian: on a joint that slides, a third of its travel, and at most of a metre."""
+        is_slide = [self.model.joint(name).type[0] == mujoco.mjtJoint.mjJNT_SLIDE for name in joints]
+        return np.where(is_slide, np.minimum(np.ptp(self.limits(joints), axis=0), 1) / 3, 1)
+
     def chain(self, body: int) -> list[int]:
         """The bodies from the base to this one."""
         bodies = [body]
@@ -99,6 +104,12 @@ class Robot:
             motor.gear[0], motor.ctrllimited, motor.forcelimited = 1, False, True
             motor.forcerange = -max(torque, 1e-9), max(torque, 1e-9)
             self.spec.joint(name).armature, self.spec.joint(name).actfrclimited = armature, False
+
+    def action_scale(self, usual: Any) -> Array:
+        scales = by_joint(self.settings.action_scale, usual, self.acted, "action_scale")
+        if not scales.any():
+            raise InputError("ENV_KWARGS.action_scale is 0 for every joint, so actions would do nothing. Raise it.")
+        return scales
 
     def _given_pose(self, stand: dict[str, float] | list[float]) -> Array:
         joints = self.joints

@@ -10,17 +10,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ppo.base import Array, InputError, did_you_mean
 
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
+Number = Annotated[float, BeforeValidator(lambda one: str(one) if isinstance(one, bool) else one)]
+Positive = Annotated[Number, Field(gt=0)]
+NotNegative = Annotated[Number, Field(ge=0)]
 ByJoint = NotNegative | dict[str, NotNegative] | None
-Terms = dict[str, Any]
+Terms = bool | dict[str, Any]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
     model: Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
-    stand: dict[str, float] | list[float] | None = None
+    stand: dict[str, Number] | list[Number] | None = None
     engine: Annotated[Literal["mujoco", "pybullet"], BeforeValidator(lambda name: str(name).lower())] = "mujoco"
     stiffness: ByJoint = None
     damping: ByJoint = None
@@ -31,7 +32,7 @@ class Settings(BaseModel):
     observations: Terms = {}
     critic_observations: Terms = {}
     endings: Terms = {}
-    randomise: bool | Terms = {}
+    randomise: Terms = {}
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
@@ -44,14 +45,19 @@ class Settings(BaseModel):
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             fault = max(error.errors(), key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
-            wanted = fault["msg"].removeprefix("Input ").lower()
+            alike = [
+                one["msg"]
+                for one in error.errors()
+                if (one["loc"][0], one["input"]) == (fault["loc"][0], fault["input"])
+            ]
+            wanted = ", or ".join(text.removeprefix("Input ").lower() for text in alike)
             raise InputError(f"ENV_KWARGS.{fault['loc'][0]}: {str(fault['input'])[:80]} {wanted}.") from None
 
 
 class WalkSettings(Settings):
     feet: Annotated[list[str] | None, BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = None
     height: Positive | None = None
-    frequency: Positive | None = None
+    frequency: Annotated[Positive, Field(le=10)] | None = None
     lift: Positive | None = None
     commands: Annotated[list[NotNegative], Field(min_length=3, max_length=3)] | None = None
     roughness: NotNegative = 0.0

@@ -43,6 +43,7 @@ class Task(VectorEnv[Any, Any, Any]):
         """Before any randomisation."""
         self.engine = make_engine(robot.settings.engine, self.model, num_envs, self.substeps)
         self.joints, self.pose, self.limits = robot.acted, robot.angles(robot.acted), robot.limits(robot.acted)
+        self.radian = robot.radians(robot.acted)
         self._in_qpos, self._in_qvel = map(_as_slice, robot.addresses(robot.acted))
         self.action, self.last_action = np.zeros((2, num_envs, count))
         self.delay, self.noise = np.zeros((2, num_envs, 1))
@@ -50,7 +51,7 @@ class Task(VectorEnv[Any, Any, Any]):
         self._blow_ups = self._steps = 0
         self.prepare()
         self.start(None, {})  # So that a term which fails does so now.
-        self._restart(np.arange(num_envs), is_varied=False)
+        self._restart(np.arange(num_envs), {}, is_varied=False)
         self.layout = {
             part: {name: column(name, term.function(self), num_envs, True).shape[1] for name, term in own.items()}
             for part, own in ((part, self.terms[group]) for part, group in PARTS.items())
@@ -101,8 +102,8 @@ class Task(VectorEnv[Any, Any, Any]):
 
     def start(self, seed: int | None, options: Mapping[str, Any]) -> None:
         super().reset(seed=seed)
-        self._options, self._is_over[:] = options, False
-        self._restart(rows := np.arange(self.num_envs))
+        self._is_over[:] = False
+        self._restart(rows := np.arange(self.num_envs), options)
         self.sense(rows)
 
     def step(self, actions: Any) -> Any:
@@ -113,7 +114,7 @@ class Task(VectorEnv[Any, Any, Any]):
         is_broken, goes_on = self._stepped(), ~self._is_over
         self.age += 1
         if len(restarted := self._is_over.nonzero()[0]):
-            self._restart(restarted)
+            self._restart(restarted, {})
         self.sense(restarted)
         parts, is_ended = self._judged()
         rewards = np.maximum(sum(parts.values()), self.least_reward) * goes_on
@@ -147,9 +148,9 @@ class Task(VectorEnv[Any, Any, Any]):
     def _judged(self) -> tuple[dict[str, Array], Array]:
         """Each reward term, weighted, and whose episodes have ended."""
         rows, rewards, is_ended = self.num_envs, self.terms["rewards"], np.zeros(self.num_envs, bool)
-        for name, (term, limit) in self.terms["endings"].items():
+        for name, (term, limit, _) in self.terms["endings"].items():
             is_ended |= column(name, term(self) if limit is None else term(self, limit), rows) != 0
-        return {name: weight * column(name, term(self), rows) for name, (term, weight) in rewards.items()}, is_ended
+        return {name: weight * column(name, term(self), rows) for name, (term, weight, _) in rewards.items()}, is_ended
 
     def _stepped(self) -> Array:
         is_broken = self.engine.step()
@@ -158,17 +159,17 @@ class Task(VectorEnv[Any, Any, Any]):
             raise RunError("the simulation keeps blowing up. Lower ENV_KWARGS.stiffness, or raise ENV_KWARGS.armature")
         return is_broken
 
-    def _restart(self, rows: Array, is_varied: bool = True) -> None:
+    def _restart(self, rows: Array, options: Mapping[str, Any], is_varied: bool = True) -> None:
         engine, robot = self.engine, self.robot
         engine.clear(rows)
         engine.qpos[rows], engine.ctrl[rows] = robot.data.qpos, robot.angles(robot.powered)
         self.action[rows] = self.last_action[rows] = self.delay[rows] = self.noise[rows] = 0
         self.age[rows] = self._wait[rows] = 0
         self.before_randomising(rows)
-        for term, value in self.terms["randomise"].values() if is_varied else ():
+        for term, value, _ in self.terms["randomise"].values() if is_varied else ():
             term(self, rows) if value is None else term(self, rows, value)
         engine.refit(rows)
-        self.place(rows, self._options)
+        self.place(rows, options)
         engine.locate(rows)
 
     def before_randomising(self, rows: Array) -> None:
@@ -178,7 +179,7 @@ class Task(VectorEnv[Any, Any, Any]):
         observations, rows = {}, self.num_envs
         for part, noises in self._noises.items():
             values = np.concatenate(
-                [np.reshape(term(self), (rows, -1)) for term, _ in self.terms[PARTS[part]].values()], 1, dtype="f"
+                [np.reshape(term(self), (rows, -1)) for term, *_ in self.terms[PARTS[part]].values()], 1, dtype="f"
             )
             if noises.any():
                 values += (self.np_random.random(values.shape, np.float32) - 0.5) * (2 * noises * self.noise)
@@ -186,13 +187,11 @@ class Task(VectorEnv[Any, Any, Any]):
         return observations
 
     def _terms(self, settings: Settings) -> dict[str, dict[str, Term]]:
-        given = {group: getattr(settings, group) for group in GROUPS}
-        chosen = {
-            group: {} if own is False else overlaid(self.usual_terms[group], {} if own is True else own, group)
-            for group, own in given.items()
-        }
+        chosen = {group: overlaid(self.usual_terms[group], getattr(settings, group), group) for group in GROUPS}
         if empty := [group for group in ("rewards", "observations") if not chosen[group]]:
             raise InputError(f"ENV_KWARGS.{empty[0]} drops every term. Keep one.")
+        if self.least_reward == 0 and max(term.value for term in chosen["rewards"].values()) < 0:
+            raise InputError("ENV_KWARGS.rewards leaves no positive weight, and the sum is never below 0. Give one.")
         return chosen
 
     def _compiled(self, is_drawn: bool) -> Any:

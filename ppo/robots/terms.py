@@ -1,5 +1,6 @@
 """A task's named terms: its own, with the user's laid over them."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,27 +17,32 @@ class Term(NamedTuple):
     function: Callable[..., Any]
     value: Any
     """A reward's weight, an observation's noise, an ending's limit, or how much a randomisation varies."""
+    bounds: tuple[float, float] = (0, math.inf)
+    """Of the values that make sense. A reward's may be any."""
 
 
-def terms(*pairs: tuple[Callable[..., Any], Any]) -> dict[str, Term]:
-    return {function.__name__: Term(function, value) for function, value in pairs}
+def terms(*rows: tuple[Any, ...]) -> dict[str, Term]:
+    return {row[0].__name__: Term(*row) for row in rows}
 
 
-def overlaid(own: Mapping[str, Term], given: Mapping[str, Any], group: str) -> dict[str, Term]:
-    result = dict(own)
-    for key, entry in given.items():
+def overlaid(own: Mapping[str, Term], given: Mapping[str, Any] | bool, group: str) -> dict[str, Term]:
+    result = {} if given is False else dict(own)
+    for key, entry in {} if isinstance(given, bool) else given.items():
         name, function, value = _parts(key, entry, place := f"ENV_KWARGS.{group}.{key}")
         if function is None and name not in own:
             hint = did_you_mean(name, list(own)) or f" It has: {', '.join(own)}."
             raise InputError(f'{place}: the task has no such term.{hint} Yours is written "file.py:function".')
-        usual = own[name].value if name in own else {"rewards": 1.0, "endings": None, "randomise": None}.get(group, 0.0)
-        if value is None or value is False or (group == "rewards" and value == 0):
+        if name != key and name in result:
+            raise InputError(f'{place}: there is a term "{name}" already. Write NAME: {{function: {key}}} to name it.')
+        is_off = value == 0 and (group == "rewards" or (group == "randomise" and function is None))
+        if value is None or value is False or is_off:
             result.pop(name, None)
             continue
-        value = usual if value is True else value
-        if function is None or group not in ("endings", "randomise"):
-            value = _like(usual, value, place, is_signed=group == "rewards")
-        result[name] = Term(own[name].function if function is None else _loaded(function, place), value)
+        term = own.get(name) or Term(function, {"rewards": 1.0, "endings": None, "randomise": None}.get(group, 0.0))
+        if value is not True and (function is None or group not in ("endings", "randomise")):
+            value = _like(term, value, place, (-math.inf, math.inf) if group == "rewards" else term.bounds)
+        result[name] = Term(_loaded(function or term.function, place), term.value if value is True else value)
+        _check_arguments(result[name], group, place)
     return result
 
 
@@ -70,20 +76,31 @@ def _parts(key: str, entry: Any, place: str) -> tuple[str, Any, Any]:
     else:
         is_function = callable(entry) or (isinstance(entry, str) and ":" in entry)
         function, value = (entry, True) if is_function else (None, entry)
-    return (key.rpartition(":")[2], key, value) if ":" in key else (key, function, value)
+    return (key.rpartition(":")[2], key, True if value is None else value) if ":" in key else (key, function, value)
 
 
-def _like(usual: Any, value: Any, place: str, is_signed: bool) -> Any:
-    is_range = isinstance(usual, tuple)
+def _like(term: Term, value: Any, place: str, bounds: tuple[float, float]) -> Any:
+    if term.value is None:
+        raise InputError(f"{place} takes no value. Give true, or false to drop the term.")
+    is_range, (least, most) = isinstance(term.value, tuple), bounds
     try:
-        numbers = tuple(map(float, value if is_range and isinstance(value, list | tuple) else [value] * (1 + is_range)))
+        numbers = tuple(map(float, value if is_range and isinstance(value, list | tuple) else [value]))
     except (TypeError, ValueError):
-        numbers = (math.nan,)
-    is_allowed = is_signed or min(numbers, default=0) >= 0 or (is_range and usual[0] < 0)
-    if len(numbers) != 1 + is_range or not (np.isfinite(numbers).all() and is_allowed and numbers[0] <= numbers[-1]):
-        wanted = f"a range such as {list(usual)}" if is_range else "a number" if is_signed else "a number from 0 up"
-        raise InputError(f"{place} is {str(value)[:60]}. Give {wanted}, or false to drop the term.")
+        numbers = ()
+    if len(numbers) != 1 + is_range or not (np.isfinite(numbers).all() and least <= numbers[0] <= numbers[-1] <= most):
+        wanted = f"a range such as {list(term.value)}" if is_range else f"a number such as {term.value:g}"
+        within = f", from {least:g} {f'to {most:g}' if most < math.inf else 'up'}" * (least > -math.inf)
+        raise InputError(f"{place} is {str(value)[:60]}. Give {wanted}{within}, or false to drop the term.")
     return numbers if is_range else numbers[0]
+
+
+def _check_arguments(term: Term, group: str, place: str) -> None:
+    takes_value = group in ("endings", "randomise") and term.value is not None
+    names = ["robots", *["rows"] * (group == "randomise"), *["value"] * takes_value]
+    try:
+        inspect.signature(term.function).bind(*names)
+    except TypeError:
+        raise InputError(f"{place}: its function must take ({', '.join(names)}).") from None
 
 
 def _loaded(function: Any, place: str) -> Callable[..., Any]:

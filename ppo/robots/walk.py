@@ -12,7 +12,7 @@ from ppo.robots.common_terms import squares
 from ppo.robots.engines import make_engine
 from ppo.robots.legs import find_feet, hip_height, phases_of
 from ppo.robots.robot import Motors, Robot
-from ppo.robots.settings import WalkSettings, by_joint, three_numbers
+from ppo.robots.settings import WalkSettings, three_numbers
 from ppo.robots.task import TOUCHES, Task
 from ppo.robots.walk_terms import TERMS
 
@@ -36,6 +36,12 @@ class Walk(Task):
         self.foot_names, self.phases = [robot.model.body(foot.link).name for foot in feet], phases_of(feet)
         # All else follows from the robot's weight and from the time that its leg would take to swing.
         size = hip_height(robot, feet)
+        for name, least, most in (("height", 0.5, 1.5), ("lift", 0.01, 0.7), ("roughness", 0, 1)):
+            if (metres := getattr(given, name)) and not least * size <= metres <= most * size:
+                raise InputError(
+                    f"ENV_KWARGS.{name} is {metres:g}, and the hips are {size:.2g} m up in the pose. "
+                    f"Give {least * size:.2g} to {most * size:.2g}, in metres."
+                )
         swing_time, self.height = np.sqrt(size / GRAVITY), given.height or 0.95 * size
         self.frequency, self.lift = given.frequency or round(0.36 / swing_time, 2), given.lift or 0.22 * size
         self.commands = np.array(given.commands or np.array([1, 0.5, 1]) * min(1, np.sqrt(size / 0.2)))
@@ -44,7 +50,7 @@ class Walk(Task):
         robot.choose_motors([*legs, *(body for foot in feet for body in robot.chain(foot.link))])
         stiffness = np.full(len(robot.powered), robot.mass * GRAVITY * size)
         robot.add_motors(Motors(stiffness, 0.12 * swing_time * stiffness, stiffness, 0.006 * swing_time**2 * stiffness))
-        self.action_scale = by_joint(given.action_scale, 0.6, robot.acted, "action_scale")
+        self.action_scale = robot.action_scale(0.6 * robot.radians(robot.acted))
         self._radii, self._rest = np.array([foot.radius for foot in feet]), -min(foot.sole[2] for foot in feet)
         self._hips = size - self._rest
         _mark(robot, feet)

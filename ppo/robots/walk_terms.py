@@ -112,7 +112,7 @@ def sunk(robots: Any, share: float) -> Array:
 
 def knelt(robots: Any) -> Array:
     """Only the feet collide, so a joint that is under the ground stands for a knee or a body that hit it."""
-    return robots.joint_heights.min(axis=1) < 0
+    return (robots.joint_heights < 0).any(axis=1)
 
 
 # Randomisation
@@ -140,7 +140,7 @@ TERMS = {
     "critic_observations": terms((velocity, 0.0), (base_height, 0.0), (foot_heights, 0.0)),
     "rewards": terms(
         (speed, 2.0),
-        (turn, 1.0),
+        (turn, 1.5),
         (gait, 1.0),
         (tilt, -5.0),
         (height, -3.0),
@@ -152,12 +152,12 @@ TERMS = {
         (common.action_rate, -0.5),
         (fidget, -0.1),
     ),
-    "endings": terms((tipped, 1.0), (sunk, 0.5), (knelt, None)),
+    "endings": terms((tipped, 1.0, (0.05, 3.15)), (sunk, 0.5, (0, 0.95)), (knelt, None)),
     "randomise": terms(
-        (friction, (0.5, 1.25)),
-        (common.masses, (0.85, 1.15)),
-        (common.gains, (0.85, 1.15)),
-        (common.delay, (0.0, 0.015)),
+        (friction, (0.5, 1.25), (0.01, 10)),
+        (common.masses, (0.85, 1.15), (0.2, 5)),
+        (common.gains, (0.85, 1.15), (0.2, 5)),
+        (common.delay, (0.0, 0.015), (0, 0.02)),
         (pushes, 0.4),
         (common.noise, 1.0),
         (common.start, 0.1),

@@ -158,6 +158,37 @@ def test_any_value_in_a_file_is_used_or_refused(tmp_path_factory, span, data):
         assert "\n" not in str(error)
 
 
+def test_a_footprint_is_not_the_base_and_a_test_stand_is_taken_away(tmp_path):
+    footprint = re.sub("<collision>.*", "", link("print", 0.001, PAW)) + joint("up", "print", "trunk", "0 0 1", "fixed")
+    assert Walk(model=written(tmp_path, dog().replace("</robot>", f"{footprint}</robot>"))).robot.links[0] == "trunk"
+    stand = SCENE.replace("<keyframe>", '<equality><weld body1="trunk"/></equality><keyframe>')
+    assert Walk(model=written(tmp_path, stand)).model.neq == 0
+
+
+def test_a_dae_is_read_in_its_own_unit(tmp_path):
+    text = trimesh.creation.box([40, 40, 60]).export(file_type="dae").decode()
+    written(tmp_path, text.replace("<up_axis>", '<unit name="mm" meter="0.001"/><up_axis>'), "paw.dae")
+    walk = Walk(model=written(tmp_path, dog().replace(PAW, '<mesh filename="paw.dae"/>')), stand=[0] * 8)
+    assert walk.height == pytest.approx(0.95 * 0.43)
+
+
+def arm():
+    """Mounted 0.8 m up, with two parts of 0.3 m and a jaw. Its joints are listed from the tip."""
+    links = "".join(link(name, 1, '<sphere radius="0.1"/>') for name in ("base", "upper", "fore", "tip", "pincer"))
+    joints = joint("jaw", "tip", "pincer", "0.05 0 0") + joint("flange", "fore", "tip", "0.3 0 0", "fixed")
+    joints += joint("elbow", "upper", "fore", "0.3 0 0") + joint("shoulder", "base", "upper", "0 0 0")
+    return f'<robot><link name="world"/>{links}{joints}{joint("mount", "world", "base", "0 0 0.8", "fixed")}</robot>'
+
+
+def test_an_arms_reach_and_targets_are_measured_from_its_shoulder(tmp_path):
+    reach = Reach(200, model=written(tmp_path, arm()))
+    assert (reach.hand_name, reach.joints, reach.reach) == ("tip", ["elbow", "shoulder"], pytest.approx(0.6, abs=1e-3))
+    assert 0.8 <= reach.target[:, 2].min() < 0.85
+    tied = arm().replace('<child link="fore"/>', '<child link="fore"/><mimic joint="shoulder"/>')
+    with pytest.raises(InputError, match='"elbow" has no motor of its own'):
+        Reach(model=written(tmp_path, tied))
+
+
 def test_the_hand_is_where_the_arm_ends_or_forks():
     hands = [Reach(model=model).hand_name for model in ("kuka_iiwa/model.urdf", "franka_panda/panda.urdf")]
     assert hands == ["lbr_iiwa_link_7", "panda_grasptarget"]

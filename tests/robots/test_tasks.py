@@ -82,7 +82,7 @@ def test_terms_are_changed_dropped_and_added(tmp_path):
     terms = {
         "rewards": dict.fromkeys(Walk.usual_terms["rewards"], 0) | {"turn": 5, f"{own}:lean": -0.5},
         "observations": {"clock": False, "mine": f"{own}:two"},
-        "endings": {"late": {"function": f"{own}:late"}},
+        "endings": {f"{own}:late": None, "knelt": True},
         "randomise": {"noise": 0, "start": 0, "icy": {"function": f"{own}:icy", "value": 0.01}},
     }
     env = OneWalker(**A1, **terms)
@@ -127,6 +127,18 @@ def test_each_randomisation_stays_in_its_range_and_false_turns_it_off():
         ({"rewards": {"gone.py:f": 1}}, "no file gone.py"),
         ({"rewards": {"mine": lambda robots: robots.up}}, r'term "mine" returned an array of shape \(1, 3\)'),
         ({"randomise": {"friction": [1, 0.5]}}, "Give a range"),
+        ({"randomise": {"masses": 0.15}}, "Give a range"),
+        ({"randomise": {"delay": [0, 0.06]}}, "from 0 to 0.02"),
+        ({"endings": {"tipped": 60}}, "to 3.15"),
+        ({"endings": {"knelt": 1}}, "takes no value"),
+        ({"endings": {"mine": lambda robots, limit: 0}}, r"must take \(robots\)"),
+        ({"rewards": {"math:height": 1}}, 'a term "height" already'),
+        ({"rewards": {"speed": 0, "turn": 0, "gait": 0}}, "no positive weight"),
+        ({"height": 35}, "height is 35, and the hips are 0.27 m up"),
+        ({"stiffness": True}, "stiffness: True should be a valid number"),
+        ({"stand": 0.5}, "dictionary, or should be a valid list"),
+        ({"action_scale": 0}, "actions would do nothing"),
+        ({"model": "laikago/laikago_toes.urdf", "stand": None}, "z is up"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(kwargs, words):

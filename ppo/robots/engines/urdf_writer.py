@@ -16,9 +16,9 @@ _JOINT, _GEOM = mujoco.mjtJoint, mujoco.mjtGeom
 def write_urdf(model: Any, folder: Path) -> Path:
     """Links and joints are named by their numbers in the `model`."""
     unfit = [model.joint(at).name for at in range(model.njnt) if model.jnt_type[at] == _JOINT.mjJNT_BALL]
-    if unfit or model.neq or model.jnt_stiffness.any():
+    if unfit or model.neq or model.jnt_stiffness.any() or model.tendon_stiffness.any() or model.body_gravcomp.any():
         example = f', such as "{unfit[0]}"' if unfit else ""
-        raise InputError(f"engine: pybullet takes no loops, tied joints, springs or ball joints{example}. Use mujoco.")
+        raise InputError(f"engine: pybullet takes no loops, ties, springs, gravcomp or ball joints{example}.")
     robot = Element("robot", name="robot")
     for body in range(1, model.nbody):
         link, shift = SubElement(robot, "link", name=f"body{body}"), _joints(robot, model, body)

@@ -43,6 +43,12 @@ class Blueprint:
         base = max(spec.worldbody.bodies, key=lambda body: len(body.find_all("joint")))
         for element in [*spec.worldbody.geoms, *(body for body in spec.worldbody.bodies if body.name != base.name)]:
             spec.delete(element)
+        for tie in list(spec.equalities) if is_mobile else ():  # As of a test stand.
+            if tie.type in (mujoco.mjtEq.mjEQ_WELD, mujoco.mjtEq.mjEQ_CONNECT) and {tie.name1, tie.name2} & {
+                "",
+                "world",
+            }:
+                spec.delete(tie)
         for joint in list(base.joints):
             if joint.type == FREE:
                 spec.delete(joint)
@@ -64,7 +70,7 @@ class Blueprint:
                     limits.append(np.abs(motor.ctrlrange).max() * abs(motor.gainprm[0]))
                 if limits:
                     self.torques[name] = min(float(min(limits) * abs(motor.gear[0])), self.torques.get(name, np.inf))
-        if model.nkey:
+        if model.nkey and (model.key(0).name or (model.key_qpos[0] != model.qpos0).any()):
             joints = [joint for joint in map(model.joint, range(model.njnt)) if joint.type[0] != FREE]
             self.keyframe = {one.name: model.key_qpos[0, one.qposadr[0] :][: len(one.qpos0)].copy() for one in joints}
 

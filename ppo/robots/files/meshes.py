@@ -26,7 +26,8 @@ def _fields(path: Path, _: int) -> dict[str, Any] | None:
 
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:
-        mesh: Any = trimesh.load_mesh(path, skip_materials=True)
+        scene: Any = trimesh.load_scene(path, skip_materials=True)
+        mesh = scene.to_mesh().apply_scale(trimesh.units.unit_conversion(scene.units or "meters", "meters"))
         arrays = {"uservert": np.ravel(mesh.vertices), "userface": np.ravel(mesh.faces)}
     except Exception:  # Each format's reader has errors of its own.
         return None

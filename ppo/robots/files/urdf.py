@@ -12,7 +12,7 @@ from ppo.robots.files.blueprint import COLLISION_GROUP, VISUAL_GROUP, Blueprint
 from ppo.robots.files.meshes import mesh_fields
 from ppo.robots.files.places import find_mesh
 
-MAX_LINKS = 500
+MAX_LINKS, MAX_RADIANS = 500, 20
 _HINGE, _GEOM = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtGeom
 _KINDS = {"revolute": _HINGE, "continuous": _HINGE, "prismatic": mujoco.mjtJoint.mjJNT_SLIDE}
 _RIGID = ("fixed", "floating")
@@ -70,8 +70,12 @@ class _Reader:
         return roots[0]
 
     def _is_anchor(self, name: str) -> bool:
-        """An empty link, such as `world`, from which the true base hangs unturned."""
-        if len(self._children[name]) != 1 or self._links[name].find("inertial") is not None:
+        """A link of next to nothing, such as `world` or a footprint, from which the true base hangs unturned."""
+        masses = {
+            key: _numbers(link.find("inertial"), "mass", "value", f'the link "{key}"', [0])[0]
+            for key, link in self._links.items()
+        }
+        if len(self._children[name]) != 1 or masses[name] > sum(masses.values()) / 200:
             return False
         joint, link = self._children[name][0][0], self._links[name]
         is_unturned = _origin(joint, f'the joint "{joint.get("name")}"')["quat"][0] == 1
@@ -88,10 +92,10 @@ class _Reader:
         if not axis.any():
             raise InputError(f"{place} has an axis of zeros. Give it a direction, or make it fixed.")
         added = body.add_joint(name=name, type=_KINDS[kind], axis=axis)
-        if kind in ("revolute", "prismatic") and low < high:
+        if kind in ("revolute", "prismatic") and low < high and (kind == "prismatic" or high - low < MAX_RADIANS):
             added.range = low, high
         elif kind in ("revolute", "prismatic"):
-            self._blueprint.note("a joint has no range, and moves freely", name)
+            self._blueprint.note("a joint has no range in radians, and moves freely", name)
         added.damping[0], added.frictionloss = (
             _numbers(joint, "dynamics", key, place, [0])[0] for key in ("damping", "friction")
         )
