@@ -11,7 +11,7 @@ from ppo.robots.walk_terms import TERMS as WALK_TERMS
 
 def walk_params(kwargs: Mapping[str, Any]) -> dict[str, Any]:
     settings = WalkSettings.read(kwargs)
-    params = _shared(settings, WALK_TERMS) | {"TOTAL_STEPS": 3_000_000, "GAMMA": 0.97, "LOG_STD": [-1.2, -2.3]}
+    params = _shared(settings, WALK_TERMS) | {"TOTAL_STEPS": 4_000_000, "GAMMA": 0.97, "LOG_STD": [-1.2, -2.3]}
     if settings.roughness:
         levels = [round(settings.roughness * share, 6) for share in (0.25, 0.5, 0.75)] + [settings.roughness]
         params["CURRICULUM"] = {"roughness": {"levels": levels, "success": 0.6}}

@@ -51,6 +51,9 @@ class Viewer:
         """Returns a step for each key that has been pressed since. That of the space bar is all zeros."""
         if self._window is None:
             pygame.display.init()
+            if pygame.display.get_driver() == "x11":
+                # Else SDL draws with OpenGL, loses its context to MuJoCo's, and the window stays on its first frame.
+                os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"
             self._window = pygame.display.set_mode((2 * WIDTH, 2 * HEIGHT))
             pygame.display.set_caption("ppo")
         surface = pygame.surfarray.make_surface(picture.swapaxes(0, 1))
