@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install --quiet
 PEERS := .venv-peers/bin
+# A conda environment may have a PyBullet that pip could only compile. Then .venv uses that one.
+CONDA_BULLET := $(wildcard $(shell $(PYTHON) -c "import sys; print(sys.base_prefix)")/conda-meta/pybullet-[0-9]*)
 
 .PHONY: train test quick lint docs benchmark
 
@@ -27,8 +29,8 @@ benchmark: .venv/installed-for-tests .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/python
 
 .venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(INSTALL) -r requirements.txt -e .
+	$(PYTHON) -m venv $(if $(CONDA_BULLET),--system-site-packages) .venv
+	$(INSTALL) -r requirements.txt -e ".$(if $(CONDA_BULLET),[bullet])"
 	touch $@
 
 .venv/installed-for-tests: .venv/installed

@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from ppo.base import InputError, RunError
     from ppo.config import Config
     from ppo.storage import load_policy
+    from ppo.tools.switching.models import from_sb3
     from ppo.trajectories.shards import load_trajectories
 
-__all__ = ["Agent", "Config", "InputError", "RunError", "load_policy", "load_trajectories"]
+__all__ = ["Agent", "Config", "InputError", "RunError", "from_sb3", "load_policy", "load_trajectories"]
 __version__ = "0.1.0"
 
 # Names load on first use, so that `import ppo` costs a worker or a script nothing.
@@ -19,6 +20,7 @@ _HOMES = {
     "Config": "ppo.config",
     "InputError": "ppo.base",
     "RunError": "ppo.base",
+    "from_sb3": "ppo.tools.switching.models",
     "load_policy": "ppo.storage.run_folder",
     "load_trajectories": "ppo.trajectories.shards",
 }

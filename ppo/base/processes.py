@@ -97,7 +97,8 @@ class Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if label else subprocess.DEVNULL if label is None else None,
             env=os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C reaches the parent alone.
+            start_new_session=True,  # Ctrl-C reaches the parent alone. The next line does that on Windows.
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         threading.Thread(target=self._listen, args=(deliver or self._answers.put,), daemon=True).start()
         self._echo = threading.Thread(target=_echo, args=(self._process.stderr or (), label), daemon=True)

@@ -8,7 +8,7 @@ import typer
 from ppo.base import InputError, RunError, commands
 from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import is_bad_path
-from ppo.cli import check, collect, compare, evaluate, export, plot, runs, search, train
+from ppo.cli import check, collect, compare, convert, evaluate, export, params, plot, runs, search, train
 
 _COMMANDS = (
     check.check,
@@ -20,6 +20,8 @@ _COMMANDS = (
     search.search,
     collect.collect,
     export.export,
+    params.params,
+    convert.convert,
 )
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 

@@ -24,6 +24,7 @@ class Levels:
 Course = float | Schedule | Levels
 
 
+@values.fitting(type=["object", "null"], additionalProperties={"type": ["number", "array", "object"]})
 def courses(value: Any) -> dict[str, Course]:
     """attributes, each with a schedule or levels"""
     if value is not None and not (isinstance(value, Mapping) and len(value) <= MAX_ATTRIBUTES):

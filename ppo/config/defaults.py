@@ -10,6 +10,7 @@ from pydantic import ConfigDict
 
 from ppo.base import InputError, expanded, find_file
 from ppo.base.machine import available_cores
+from ppo.config.foreign import refuse_if_sb3
 from ppo.config.key import If, Is
 from ppo.config.keys import FROM_PYTHON, KEYS, Config, fields_that, key_of
 from ppo.config.schedule import Schedule
@@ -102,7 +103,7 @@ def _origins(draft: _Draft, beside: Path | None) -> None:
         raise InputError("INIT_FROM and PRETRAIN_FROM both give the first weights. Keep one.")
     for field in fields_that(Is.PATH):
         if name := getattr(draft, field):
-            path = expanded(name)
+            refuse_if_sb3(path := expanded(name), key_of(field))
             if not (found := next(filter(Path.exists, (path, (beside or Path()) / path)), None)):
                 raise InputError(f"{key_of(field)}: {path} does not exist. Correct the path.")
             setattr(draft, field, str(found.resolve()))

@@ -3,10 +3,12 @@
 import json
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ppo.base import InputError, did_you_mean, expanded, remedy
+from ppo.base import InputError, command, did_you_mean, expanded, remedy
+from ppo.config.foreign import is_zoo_entry, is_zoo_file
 from ppo.config.values import Typed
 
 MAX_BYTES = 256 * 1024
@@ -34,8 +36,10 @@ def find_params(name: str | Path) -> Path:
     raise InputError(f"{name}: no such file.{near} Tuned params by name: {', '.join(sorted(tuned))}.")
 
 
-def read_params(path: Path) -> dict[str, Any]:
+def read_params(path: Path, is_pyyaml: bool = False) -> dict[str, Any]:
+    """A file that `is_pyyaml` may have that library's tags for Python objects. Nothing is built or imported."""
     parse = _PARSERS.get(path.suffix.lower())
+    parse = partial(_yaml, is_pyyaml=is_pyyaml) if parse is _yaml else parse
     if parse is None:
         raise InputError(f"{path}: a params file's name ends in .json, .yaml, .yml or .toml. Rename it.")
     text = ""
@@ -59,6 +63,17 @@ def read_params(path: Path) -> dict[str, Any]:
     if not isinstance(params, dict):
         raise InputError(f'{path}: must hold keys and values, such as {{"ENV_ID": "Pendulum-v1"}}.')
     return params
+
+
+def refuse_if_zoo(path: Path) -> None:
+    try:
+        tree = read_params(path, is_pyyaml=True)
+    except InputError:
+        return
+    if is_zoo_file(tree):
+        task = [] if is_zoo_entry(tree) or len(tree) == 1 else ["--env", "ID"]
+        way = command("convert", path, *task, "--out", "params.json")
+        raise InputError(f"{path} holds Stable-Baselines3's params. Convert it first: {way}") from None
 
 
 def parse_assignments(assignments: Iterable[str], flag: str = "--set") -> dict[str, Any]:
@@ -118,7 +133,15 @@ def _toml(text: str) -> Any:
     return tomllib.loads(text, parse_float=Typed.decimal)
 
 
-def _yaml(text: str) -> Any:
+def _merged(sources: list[Any]) -> dict[str, Any]:
+    """What YAML's `<<` brings in. Of several mappings, the first wins."""
+    parts = [part for source in sources for part in (source if isinstance(source, list) else [source])]
+    if not all(isinstance(part, dict) for part in parts):
+        raise ValueError("has a << that names no mapping. Point it at one, as in <<: *defaults")
+    return {key: value for part in reversed(parts) for key, value in part.items()}
+
+
+def _yaml(text: str, is_pyyaml: bool = False) -> Any:
     from ruamel.yaml import YAML, MappingNode, SequenceNode
     from ruamel.yaml.error import YAMLError
 
@@ -130,7 +153,15 @@ def _yaml(text: str) -> Any:
         if next(budget, None) is None:
             raise ValueError(f"holds more than {MAX_VALUES:,} values")
         if isinstance(node, MappingNode):
-            return _unique((str(build(key, budget)), build(item, budget)) for key, item in node.value)
+            pairs = [(key, build(item, budget)) for key, item in node.value]
+            own = _unique((str(build(key, budget)), item) for key, item in pairs if not key.tag.endswith(":merge"))
+            return _merged([item for key, item in pairs if key.tag.endswith(":merge")]) | own
+        if is_pyyaml and ":python/name:" in node.tag:
+            return node.tag.rpartition(":")[2]
+        if is_pyyaml and node.tag.endswith(":collections.OrderedDict"):
+            match [build(item, budget) for item in node.value]:
+                case [list(pairs)] if all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+                    return _unique((str(key), item) for key, item in pairs)
         if isinstance(node, SequenceNode):
             return [build(item, budget) for item in node.value]
         if node.tag.endswith(":timestamp"):

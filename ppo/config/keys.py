@@ -7,13 +7,14 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ppo.base import InputError, did_you_mean
+from ppo.base import InputError, command
 from ppo.base.activations import ACTIVATIONS
-from ppo.config import values
+from ppo.config import foreign, values
 from ppo.config.curriculum import Course, Levels, courses, last_value
 from ppo.config.entries import overlaid, with_entry
 from ppo.config.key import If, Is, Key, key
@@ -25,8 +26,8 @@ MAX_ITERATION_STEPS = 10_000_000
 FROM_PYTHON = "(from Python)"
 """What a run records as `ACTOR_BODY` or `CRITIC_BODY` for a network that was passed to `Agent`."""
 
-# What run_config.json holds beside the params.
-_NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "given_params", "changes")
+# What run_config.json holds beside the params, and what tells an editor where the schema is.
+_NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "given_params", "changes", "$schema")
 
 _NAMES_RUN = Is.FIXED | Is.INCIDENTAL | Is.SAME_IN_SEARCH
 _BUDGET = Is.BUDGET | Is.SAME_IN_SEARCH
@@ -134,8 +135,8 @@ class Config(BaseModel):
     num_envs: int = key(16, whole(1, 65_536), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS")
     """Copies of the environment, over all workers. With PettingZoo, it counts the agents of all copies."""
     num_workers: int = key(0, whole(0, 4096), Is.INCIDENTAL, rule="one a core, with two copies or more each")
-    """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, with the
-    exceptions under "What changes the result", nothing else."""
+    """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, for most
+    runs, nothing else."""
     worker_timeout: float | None = key(600.0, _POSITIVE, Is.INCIDENTAL)
     """Seconds without a step before a worker, or a copy in a process of its own, counts as hung. `null` waits
     for ever."""
@@ -233,7 +234,7 @@ class Config(BaseModel):
         fields = by_field(params)
         for dotted in [name for name in fields if "." in name]:
             field, *path = dotted.split(".")
-            fields[field] = with_entry(_plain(fields.get(field)), path, fields.pop(dotted), key_of(field))
+            fields[field] = with_entry(plain(fields.get(field)), path, fields.pop(dotted), key_of(field))
         try:
             super().__init__(**fields)
         except ValidationError as error:
@@ -254,14 +255,14 @@ class Config(BaseModel):
 
     def as_params(self) -> dict[str, Any]:
         """Every value as JSON can hold it, under its key."""
-        return {key_of(field): _plain(value) for field, value in self}
+        return {key_of(field): plain(value) for field, value in self}
 
     def as_recorded(self) -> dict[str, Any]:
         """The same under the names of run_config.json."""
-        return {_recorded_name(field): _plain(value) for field, value in self}
+        return {_recorded_name(field): plain(value) for field, value in self}
 
     def task_params(self) -> dict[str, Any]:
-        return {key_of(field): _plain(getattr(self, field)) for field in fields_that(Is.TASK)}
+        return {key_of(field): plain(getattr(self, field)) for field in fields_that(Is.TASK)}
 
     @property
     def task_name(self) -> str:
@@ -339,14 +340,31 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
         if name == "search":
             raise InputError("SEARCH holds ranges for `ppo search`. Train on the best.json that it writes.")
         if name not in _FIELDS:
-            near = did_you_mean(name, {spelling: key_of(field) for spelling, field in _FIELDS.items()})
-            raise InputError(f"unknown key {shown(spelt)}.{near or ' docs/params.md lists the keys.'}")
+            raise InputError(f"unknown key {shown(spelt)}.{_hint(name)}")
         if dot and Config.model_fields[_FIELDS[name]].default != {}:
             raise InputError(f"{key_of(_FIELDS[name])} has no entries, so {shown(spelt)} names nothing. Set it whole.")
         if (field := _FIELDS[name] + dot + entry) in fields:
             raise InputError(f"{key_of(field)} is given twice, once as {shown(spelt)}. Keep one.")
         fields[field] = value
     return fields
+
+
+def _hint(name: str) -> str:
+    """Only for another trainer's name, or a slip in one of ours: a key that merely looks alike means something else."""
+    ours = {spelling: f" Did you mean {key_of(field)}?" for spelling, field in _FIELDS.items()}
+    slips = {spelling: _slips(name[:100], spelling) for spelling in ours | foreign.HINTS}
+    nearest = min(slips, key=slips.__getitem__)
+    if slips[nearest] <= min(len(nearest) // 2, 2):
+        return (ours | foreign.HINTS)[nearest]
+    return f" `{command('params')}` lists the keys."
+
+
+def _slips(typed: str, known: str) -> int:
+    """The letters that only one of them has. The same words in another order, or cut short, count as two."""
+    words, own = sorted(typed.split("_")), sorted(known.split("_"))
+    is_cut = len(words) == len(own) > 1 and all(len(a) > 2 and b.startswith(a) for a, b in zip(words, own, strict=True))
+    common = sum(block.size for block in SequenceMatcher(None, typed, known).get_matching_blocks())
+    return min(len(typed) + len(known) - 2 * common, 2 if is_cut or words == own else 99)
 
 
 def _folded(name: str) -> str:
@@ -357,14 +375,15 @@ def _recorded_name(field: str) -> str:
     return KEYS[field].recorded or field.replace("_", " ")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any, is_brief: bool = False) -> Any:
+    """As JSON can hold it. Where it `is_brief`, a schedule over the whole run is `[start, end]`."""
     if isinstance(value, Schedule):
-        return asdict(value)
+        return [value.start, value.end] if is_brief and value == Schedule(value.start, value.end) else asdict(value)
     if isinstance(value, Levels):
         return {name: part for name, part in asdict(value).items() if part is not None}
     if isinstance(value, dict):
-        return {name: _plain(part) for name, part in value.items()}
-    return list(map(_plain, value)) if isinstance(value, tuple) else value
+        return {name: plain(part) for name, part in value.items()}
+    return list(map(plain, value)) if isinstance(value, tuple) else value
 
 
 KEYS: dict[str, Key] = {field: info.metadata[0] for field, info in Config.model_fields.items()}

@@ -28,7 +28,12 @@ class Schedule:
 def scheduled(number: Reader[float]) -> Reader[float | Schedule]:
     """A number, `[start, end]`, `[start, end, start_step, end_step]`, or those by name."""
     names = [field.name for field in fields(Schedule)]
+    one, step = values.schema_of(number), {"type": ["integer", "null"], "minimum": 0}
+    parts = [one, one, step, step]
+    listed = [{"type": "array", "items": parts[:count], "minItems": count, "maxItems": count} for count in (2, 4)]
+    named = {"type": "object", "properties": dict(zip(names, parts, strict=True)), "required": names[:2]}
 
+    @values.fitting(anyOf=[one, *listed, named | {"additionalProperties": False}])
     def read(value: Any) -> float | Schedule:
         if isinstance(value, Schedule):
             return value

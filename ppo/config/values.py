@@ -15,6 +15,28 @@ T = TypeVar("T")
 Reader = Callable[[Any], T]
 
 
+def fitting(**schema: Any) -> Callable[[Reader[T]], Reader[T]]:
+    """Give a reader the JSON Schema of its values, as they are usually written."""
+
+    def marked(reader: Reader[T]) -> Reader[T]:
+        vars(reader)["schema"] = schema
+        return reader
+
+    return marked
+
+
+def schema_of(reader: Reader[Any]) -> dict[str, Any]:
+    return vars(reader)["schema"]
+
+
+def _alone_or_listed(item: dict[str, Any], **limits: int) -> list[dict[str, Any]]:
+    return [{"type": "array", "items": item, **limits}, item, {"type": "null"}]
+
+
+_TEXT = {"type": ["string", "number"]}
+_SIZE = {"type": "integer", "minimum": 1, "maximum": 8192}
+
+
 class Typed:
     """A number that remembers its spelling: `100.000` may not be 100, and a run named `007` is not 7."""
 
@@ -76,10 +98,12 @@ def number(low: float = -math.inf, high: float = math.inf, *, above: bool = Fals
 
     bound = f"above {low:,}" if above else f"{low:,} or more" if low > -math.inf else "a number"
     read.__doc__ = f"{low:,} to {high:,}" if high < math.inf else bound
-    return read
+    limits = {"exclusiveMinimum" if above else "minimum": low, "maximum": high}
+    return fitting(type="number", **{name: limit for name, limit in limits.items() if math.isfinite(limit)})(read)
 
 
 def whole(low: int, high: int = 10**15) -> Reader[int]:
+    @fitting(type="integer", minimum=low, maximum=high)
     def read(value: Any) -> int:
         if isinstance(value, str | Typed) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", spelling(value).strip()):
             raise ValueError(f"is {shown(value)}, which is ambiguous. Write it with no separator")
@@ -94,6 +118,7 @@ def whole(low: int, high: int = 10**15) -> Reader[int]:
 
 
 def optional(reader: Reader[T]) -> Reader[T | None]:
+    @fitting(anyOf=[schema_of(reader), {"type": "null"}])
     def read(value: Any) -> T | None:
         if value is None or (isinstance(value, str) and value.strip().lower() in ("none", "null")):
             return None
@@ -103,6 +128,7 @@ def optional(reader: Reader[T]) -> Reader[T | None]:
     return read
 
 
+@fitting(type="boolean")
 def flag(value: Any) -> bool:
     """true or false"""
     word = str(value).strip().lower()
@@ -112,6 +138,7 @@ def flag(value: Any) -> bool:
 
 
 def choice(*choices: str) -> Reader[str]:
+    @fitting(enum=list(choices))
     def read(value: Any) -> str:
         if (word := str(value).strip().lower()) not in choices:
             raise ValueError(f"must be one of {', '.join(choices)}, not {shown(value)}")
@@ -121,6 +148,7 @@ def choice(*choices: str) -> Reader[str]:
     return read
 
 
+@fitting(type="string")
 def text(value: Any) -> str:
     """text"""
     if value is None or isinstance(value, bool | dict | list | tuple) or not spelling(value).strip():
@@ -128,6 +156,7 @@ def text(value: Any) -> str:
     return spelling(value).strip()
 
 
+@fitting(**_TEXT)
 def folder_name(value: Any) -> str:
     """a folder's name"""
     name = text(value)
@@ -139,6 +168,7 @@ def folder_name(value: Any) -> str:
     return name
 
 
+@fitting(anyOf=[{"type": "array", "items": _SIZE, "maxItems": 32}, _SIZE])
 def layer_sizes(value: Any) -> tuple[int, ...]:
     """up to 32 sizes, each up to 8,192"""
     sizes = [value] if isinstance(value, numbers.Real) else value
@@ -151,6 +181,7 @@ def _one_or_many(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else () if value is None else [value]
 
 
+@fitting(anyOf=_alone_or_listed(_TEXT))
 def patterns(value: Any) -> tuple[str, ...]:
     """regular expressions"""
     texts = tuple(map(text, _one_or_many(value)))
@@ -162,11 +193,13 @@ def patterns(value: Any) -> tuple[str, ...]:
     return texts
 
 
+@fitting(anyOf=_alone_or_listed(_TEXT))
 def names(value: Any) -> tuple[str, ...]:
     """a list of names"""
     return tuple(dict.fromkeys(map(text, _one_or_many(value))))
 
 
+@fitting(type=["boolean", "array"], items=_TEXT)
 def flag_or_names(value: Any) -> bool | tuple[str, ...]:
     """true, false or a list of names"""
     if isinstance(value, list | tuple):
@@ -178,6 +211,7 @@ def flag_or_names(value: Any) -> bool | tuple[str, ...]:
 
 
 def some_of(*choices: str) -> Reader[tuple[str, ...]]:
+    @fitting(anyOf=_alone_or_listed({"enum": list(choices)}))
     def read(value: Any) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(choice(*choices), _one_or_many(value))))
 
@@ -185,6 +219,7 @@ def some_of(*choices: str) -> Reader[tuple[str, ...]]:
     return read
 
 
+@fitting(type=["object", "null"])
 def arguments(value: Any) -> dict[str, Any]:
     """names with values that JSON can hold"""
     if value is not None and not isinstance(value, Mapping):
@@ -196,6 +231,7 @@ def arguments(value: Any) -> dict[str, Any]:
     return plain
 
 
+@fitting(anyOf=_alone_or_listed({"type": ["string", "object"], "minProperties": 1, "maxProperties": 1}, maxItems=32))
 def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
     """up to 32 names, each alone or with its arguments"""
     entries = _one_or_many(value)
@@ -206,6 +242,7 @@ def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
     return tuple({text(name): arguments(given)} for entry in named for name, given in entry.items())
 
 
+@fitting(type="array", minItems=1, maxItems=32, items={"type": "array", "items": _SIZE, "minItems": 3, "maxItems": 3})
 def convolutions(value: Any) -> tuple[tuple[int, ...], ...]:
     """up to 32 of [filters, size, stride]"""
     is_list = isinstance(value, list | tuple) and 0 < len(value) <= 32
@@ -216,6 +253,7 @@ def convolutions(value: Any) -> tuple[tuple[int, ...], ...]:
     return tuple((whole(1, 1024)(filters), whole(1, 32)(size), whole(1, 32)(stride)) for filters, size, stride in value)
 
 
+@fitting(type="string", pattern=r"^(auto|[cg]pu(:\d{1,3})?)$")
 def device_name(value: Any) -> str:
     """auto, cpu, gpu, gpu:1, ..."""
     if not re.fullmatch(r"auto|[cg]pu(:\d{1,3})?", word := str(value).strip().lower()):

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 
 from ppo.base import InputError, ReturnError, RunError
+from ppo.base.extras import how_to_install
 from ppo.base.processes import CrashError, HangError
 
 _OURS = ("<frozen", str(Path(__file__).parents[1]), str(Path(re.__file__).parents[1] / "importlib"))
@@ -88,8 +89,10 @@ def _remedy(error: BaseException | None) -> str:
     """For a missing package. Gymnasium hides that behind an error of its own."""
     while error and not isinstance(error, ModuleNotFoundError):
         error = error.__cause__
-    package = _PACKAGES.get(str(getattr(error, "name", "")).partition(".")[0]) if error else None
-    return f". Run: pip install {package}" if package else ""
+    module = str(getattr(error, "name", "")).partition(".")[0]
+    if module in ("pybullet", "pybullet_data", "pybullet_utils"):
+        return f". {how_to_install('bullet', 'pybullet').rstrip('.')}"
+    return f". Run: pip install {_PACKAGES[module]}" if module in _PACKAGES else ""
 
 
 def _numbers_as_text(kwargs: Mapping[str, Any]) -> str:

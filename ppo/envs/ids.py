@@ -38,9 +38,12 @@ def versions(name: str) -> list[EnvSpec]:
 
 def find_id(name: str, folders: list[Path]) -> tuple[str, EnvSpec]:
     """The module that had to be imported for it, if any, and its spec. `folders` may hold the user's files."""
-    if "bullet" in name.lower() or not versions(name):
+    is_bullets = "bullet" in name.lower()
+    if (is_bullets or not versions(name)) and bullet.is_installed():
         bullet.register()
     module = "" if versions(name) else next((one for one in _candidates(name) if _registers(one, name)), "")
+    if is_bullets and not versions(name):
+        bullet.register()  # If PyBullet is missing, this says how to install it.
     if not (known := versions(name)):
         raise InputError(f'ENV_ID "{name}" is not a known environment.{_remedy(name, folders)}')
     matches = [spec for spec in known if name.lower() in (spec.id.lower(), spec.id.lower().rsplit("-v", 1)[0])]
@@ -83,7 +86,7 @@ def _candidates(name: str) -> Iterator[str]:
         needs = (need for owner in owners for need in metadata.requires(owner) or () if "extra" not in need)
         if (
             module.isidentifier()
-            and module != "ppo"
+            and module not in ("ppo", "pybullet_envs_gymnasium")
             and any(re.match(r"gym(nasium)?\b(?![-_])", need) for need in needs)
         ):
             spec = importlib.util.find_spec(module)

@@ -170,7 +170,11 @@ class Learner:
             policy = self.policy()
             rollout.log_probs = policy.log_prob(policy.review(rollout.states), rollout.actions)
         if self.config.scale_rewards:
+            is_unscaled = self._returns.is_empty and self.config.init_from
             self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
+            if is_unscaled:  # A critic that was trained without SCALE_REWARDS keeps its values.
+                for variable in (self.variables["critic/output/kernel"], self.variables["critic/output/bias"]):
+                    write(variable, read(variable) * (self.scale / self._returns.scale))
             write(self.critic.scale, self._returns.scale)
         return np.exp(np.minimum(rollout.log_probs - behaviour, 50))
 

@@ -59,6 +59,10 @@ class ReturnScale:
         self._moments.add(sums[is_real])
 
     @property
+    def is_empty(self) -> bool:
+        return not self._moments.count
+
+    @property
     def scale(self) -> float:
         # If the rewards hardly vary, their spread is near 0 and the targets would be huge. So use a tenth of the mean.
         return float(max(np.sqrt(self._moments.variance), 0.1 * abs(self._moments.mean))) or 1.0

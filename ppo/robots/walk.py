@@ -43,14 +43,16 @@ class Walk(Task):
                     f"Give {least * size:.2g} to {most * size:.2g}, in metres."
                 )
         swing_time, self.height = np.sqrt(size / GRAVITY), given.height or 0.95 * size
-        self.frequency, self.lift = given.frequency or round(0.36 / swing_time, 2), given.lift or 0.22 * size
+        self.is_biped = len(feet) == 2
+        lift, reach = (0.14, 0.45) if self.is_biped else (0.22, 0.6)
+        self.frequency, self.lift = given.frequency or round(0.36 / swing_time, 2), given.lift or lift * size
         self.commands = np.array(given.commands or np.array([1, 0.5, 1]) * min(1, np.sqrt(size / 0.2)))
         self.top_speed, self._ground = max(self.commands[:2].max(), 0.1), given.roughness
         legs = [body for body in range(1, robot.model.nbody) if any(foot.leg[0] in robot.chain(body) for foot in feet)]
         robot.choose_motors([*legs, *(body for foot in feet for body in robot.chain(foot.link))])
         stiffness = np.full(len(robot.powered), robot.mass * GRAVITY * size)
         robot.add_motors(Motors(stiffness, 0.12 * swing_time * stiffness, stiffness, 0.006 * swing_time**2 * stiffness))
-        self.action_scale = robot.action_scale(0.6 * robot.radians(robot.acted))
+        self.action_scale = robot.action_scale(reach * robot.radians(robot.acted))
         self._radii, self._rest = np.array([foot.radius for foot in feet]), -min(foot.sole[2] for foot in feet)
         self._hips = size - self._rest
         _mark(robot, feet)

@@ -65,6 +65,14 @@ def gait(robots: Any) -> Array:
     return np.exp(-squares(robots.foot_heights / robots.lift - wanted) / (0.2 * len(robots.phases)))
 
 
+def stride(robots: Any) -> Array:
+    """Each of a biped's feet is up in its half of the cycle and down in the other. Without this, bipeds shuffle."""
+    if not robots.is_biped:
+        return np.zeros(robots.num_envs)
+    turns = np.sin(2 * np.pi * (robots.cycle[:, None] + robots.phases)) * robots.is_moving[:, None]
+    return np.pi * (turns * np.clip(robots.foot_heights / (0.5 * robots.lift), 0, 1)).mean(axis=1)
+
+
 def tilt(robots: Any) -> Array:
     return squares(robots.up[:, :2])
 
@@ -142,6 +150,7 @@ TERMS = {
         (speed, 2.0),
         (turn, 1.5),
         (gait, 1.0),
+        (stride, 1.5),
         (tilt, -5.0),
         (height, -3.0),
         (bounce, -0.5),

@@ -12,7 +12,7 @@ from ppo.base import InputError, Location, check_installed, remedy
 from ppo.base.machine import available_bytes
 from ppo.config import Config, Is, by_field, fields_that
 from ppo.config.defaults import TaskFacts, resolve
-from ppo.config.files import find_params, read_params
+from ppo.config.files import find_params, read_params, refuse_if_zoo
 from ppo.envs import EnvSource, as_bad_input, probe
 from ppo.envs.batching import is_light
 from ppo.envs.hooks import can_batch_itself, hook_of
@@ -150,6 +150,14 @@ def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Pat
     if not isinstance(params, str | os.PathLike):
         raise InputError(f"params must be a dict, a path or a Config, not a {type(params).__name__}.")
     path = find_params(Path(params))
+    try:
+        return _of_file(path, changes), path.resolve().parent
+    except InputError:
+        refuse_if_zoo(path)
+        raise
+
+
+def _of_file(path: Path, changes: Mapping[str, Any]) -> Config:
     in_file = read_params(path)
     try:
         changes = by_field(changes)
@@ -158,7 +166,7 @@ def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Pat
     except InputError as error:
         raise InputError(f"{remedy('--set: ', '')}{error}") from None
     try:
-        return Config(**by_field(in_file) | changes), path.resolve().parent
+        return Config(**by_field(in_file) | changes)
     except InputError as error:
         raise InputError(f"{path}{' with --set' * (len(whole) < len(changes))}: {error}") from None
 

@@ -1,6 +1,6 @@
 """Observations, actions and action masks: between Gymnasium's spaces and the networks' flat arrays."""
 
-from ppo.spaces.actions import Head, Part
+from ppo.spaces.actions import ActionLayout, Head, Part
 from ppo.spaces.frames import Spaces, numbers_of
 from ppo.spaces.masks import CERTAINTY, KEY, MaskLayout, masked
 from ppo.spaces.nesting import Keys, assembled, is_under, leaves_of, name_of, part_of

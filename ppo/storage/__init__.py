@@ -1,7 +1,7 @@
 """What a run keeps on disk. `docs/run-folder.md` gives the formats."""
 
 from ppo.storage.archive import DamagedError, load_archive
-from ppo.storage.atomic import PARTIAL, holds_anything, replacing, sync, write_whole
+from ppo.storage.atomic import PARTIAL, holds_anything, move, replacing, sync, write_whole
 from ppo.storage.history import RECENT_EPISODES, History, Series, Table
 from ppo.storage.locking import claim, is_locked, lock, refuse_if_taken
 from ppo.storage.log_reader import read_log, read_whole_log

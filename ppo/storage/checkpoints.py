@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
 from ppo.base import InputError, Snapshot
@@ -26,7 +27,8 @@ class Checkpoints:
     def prune(self, keep_last: int, keep_too: Collection[int]) -> None:
         for iteration in self.iterations()[:-keep_last]:
             if iteration not in keep_too:
-                self.path(iteration).unlink()
+                with suppress(PermissionError):  # On Windows, while it is being read. The next save tries again.
+                    self.path(iteration).unlink()
 
     def load(self, name: str, warn: Callable[[str], None]) -> Snapshot:
         """By file name, by iteration, `best`, or `latest`, which passes over damaged ones."""

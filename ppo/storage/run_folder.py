@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ppo import __version__
 from ppo.base import InputError, Location, Snapshot, expanded, remedy
 from ppo.config import FORMAT_VERSION, Config
 from ppo.config.files import read_params
+from ppo.config.foreign import refuse_if_sb3
 from ppo.policy import Policy
 from ppo.storage.archive import DamagedError, load_archive
 from ppo.storage.atomic import write_whole
@@ -35,7 +37,7 @@ class RunFolder:
     @classmethod
     def find(cls, run: Location, mark: str = "run_config.json") -> "RunFolder":
         """The run at this path, or that holds this file. A run is a folder with the file `mark`."""
-        path = expanded(run)
+        refuse_if_sb3(path := expanded(run))
         folder = path.parent if path.is_file() else path
         if (folder / mark).is_file():
             return cls(folder)
@@ -74,9 +76,11 @@ class RunFolder:
 
 
 def library_versions() -> dict[str, str]:
-    return {"ppo": __version__, "python": sys.version.split()[0]} | {
-        name: metadata.version(name) for name in _LIBRARIES
-    }
+    versions = {"ppo": __version__, "python": sys.version.split()[0]}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):  # PyBullet is not installed everywhere.
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def load_policy(run: Location, checkpoint: str | None = None) -> Policy:

@@ -2,15 +2,17 @@
 
 import json
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from ppo.base import Snapshot
 from ppo.config import Config
 from ppo.storage.archive import save_archive
-from ppo.storage.atomic import PARTIAL, write_whole
+from ppo.storage.atomic import PARTIAL, InUseError, move, write_whole
 from ppo.storage.log_reader import parse_log
 from ppo.storage.logs import Log, as_table
 from ppo.storage.run_folder import RunFolder
@@ -23,6 +25,7 @@ class RunWriter:
         self.folder, self._config, self._notify = folder, config, notify
         self.logs = {name: Log(folder.path, f"{name}_logs.csv", names, notify) for name, names in columns.items()}
         self._milestones: list[Snapshot] = []
+        self._stale: set[Path] = set()
         self.has_set_aside = False
         self.events: Any = None
         """TensorBoard's `Events`, once the folder is open."""
@@ -42,7 +45,7 @@ class RunWriter:
                 with suppress(FileNotFoundError):
                     shutil.copy(path, aside / path.relative_to(self.folder.path))
             for iteration in reversed(later):
-                checkpoints.path(iteration).rename(aside / "checkpoints" / checkpoints.path(iteration).name)
+                move(checkpoints.path(iteration), aside / "checkpoints" / checkpoints.path(iteration).name)
             self.has_set_aside = True
             self._notify(f"What came after iteration {iterations} is kept as a run of its own, in {aside}.")
         self.restore(snapshot)
@@ -85,14 +88,36 @@ class RunWriter:
 
     def save_policies(self, policy: Snapshot, best: Snapshot | None) -> None:
         task = {"task": json.dumps(self._config.task_params())}  # So that the file can be evaluated on its own.
-        save_archive(self.folder.policy_path, "policy", policy | task)
+        with self._unless_in_use(path := self.folder.policy_path, "latest"):
+            save_archive(path, "policy", policy | task)
         if best:
-            save_archive(self.folder.best_policy_path, "policy", best["policy"] | task)
+            with self._unless_in_use(path := self.folder.best_policy_path, str(best["iteration"])):
+                save_archive(path, "policy", best["policy"] | task)
         else:
             self.folder.best_policy_path.unlink(missing_ok=True)
 
+    def save_weights(self, networks: Mapping[str, Any]) -> None:
+        for name, network in networks.items():
+            with tempfile.TemporaryDirectory() as scratch:  # HDF5 does not fail cleanly on a full disk.
+                network.save_weights(path := Path(scratch) / f"{name}.weights.h5")
+                self.save_file(path.name, path.read_bytes())
+
     def save_file(self, name: str, content: bytes) -> None:
-        write_whole(self.folder.path / name, content)
+        with self._unless_in_use(path := self.folder.path / name):
+            write_whole(path, content)
+
+    @contextmanager
+    def _unless_in_use(self, path: Path, checkpoint: str = "") -> Iterator[None]:
+        """The checkpoint holds all that these files do, so a viewer that has one open does not end the run."""
+        try:
+            yield
+        except InUseError:
+            if path not in self._stale:
+                instead = f' Until then, play the checkpoint "{checkpoint}".' * bool(checkpoint)
+                self._notify(f"{path} is open in another program, and is out of date until a later save.{instead}")
+            self._stale.add(path)
+        else:
+            self._stale.discard(path)
 
     def snapshot(self) -> Snapshot:
         logs = {name: log.snapshot() for name, log in self.logs.items()}

@@ -11,7 +11,7 @@ from ppo.base import InputError, Interrupts, Snapshot
 from ppo.playing import has_display
 from ppo.reporting.console import Status, open_console
 from ppo.reporting.pace import Pace
-from ppo.storage import PARTIAL, holds_anything, lock
+from ppo.storage import PARTIAL, holds_anything, lock, move
 from ppo.tools.collect_options import Options, resolve
 from ppo.tools.recording import Job, episodes_from
 from ppo.trajectories.catalogue import NAME, Catalogue
@@ -87,7 +87,7 @@ def _open(out: Path, job: Job) -> Catalogue:
         )
     last = len(catalogue.shards) - 1
     if catalogue.partial_path(last).exists():  # Killed between listing a shard and putting it in place.
-        catalogue.partial_path(last).rename(catalogue.path(last))
+        move(catalogue.partial_path(last), catalogue.path(last))
     if catalogue.path(last + 1).exists():
         raise InputError(f"{catalogue.path(last + 1)} is not listed in {NAME}. Move it away, or choose another --out.")
     for leftover in out.glob(f"{PARTIAL}*"):

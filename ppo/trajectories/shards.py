@@ -8,7 +8,7 @@ import numpy as np
 
 from ppo.base import Array, Location, RunError, Snapshot, expanded
 from ppo.base.backend import tf
-from ppo.storage import sync
+from ppo.storage import move, sync
 from ppo.trajectories.catalogue import Catalogue, checksum
 from ppo.trajectories.schema import Field, fields_of, nested
 
@@ -54,7 +54,7 @@ class ShardWriter:
             | {"policy": self._behaviour}
         )
         catalogue.write()
-        partial.rename(path)
+        move(partial, path)
         catalogue.write_for_tfds()
 
     @property

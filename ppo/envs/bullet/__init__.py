@@ -1,12 +1,13 @@
 """PyBullet's tasks. Importing this package does not load PyBullet."""
 
-import importlib
+import importlib.util
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from ppo.base import silenced
+from ppo.base import check_installed, silenced
 
+_PACKAGES = ("pybullet", "pybullet_envs_gymnasium")
 # Ids, with their task in `legacy` and the time limit that the pybullet wheel gives them.
 _LEGACY = {
     "CartPoleBulletEnv-v1": ("cartpole", 200),
@@ -17,8 +18,14 @@ _LEGACY = {
 }
 
 
+def is_installed() -> bool:
+    return all(map(importlib.util.find_spec, _PACKAGES))
+
+
 def register() -> None:
     """Add PyBullet's ids to Gymnasium's registry."""
+    for package in _PACKAGES:
+        check_installed(package, "bullet")
     with silenced():
         importlib.import_module("pybullet")  # It prints its build time.
     importlib.import_module("pybullet_envs_gymnasium")

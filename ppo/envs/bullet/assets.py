@@ -1,6 +1,7 @@
 """More folders in which PyBullet finds models."""
 
 import functools
+import shutil
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -25,9 +26,16 @@ def add_search_folders(folders: tuple[Path, ...]) -> None:
             merged[sources] = Path(tempfile.mkdtemp(dir=scratch.name)) if len(sources) > 1 else sources[0]
             entries = {entry.name: entry for source in reversed(sources) for entry in source.glob("*")}
             for name, entry in entries.items() if len(sources) > 1 else ():
-                (merged[sources] / name).symlink_to(entry)
+                _link(entry, merged[sources] / name)
         with closing(Client()) as client:
             set_path(str(merged[sources]), physicsClientId=client._client)
 
     pybullet.setAdditionalSearchPath = set_merged
     set_merged()
+
+
+def _link(entry: Path, link: Path) -> None:
+    try:
+        link.symlink_to(entry, entry.is_dir())
+    except OSError:  # Windows gives few users the privilege.
+        (shutil.copytree if entry.is_dir() else shutil.copyfile)(entry, link)

@@ -4,8 +4,9 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from ppo.base import silenced
+from ppo.base import check_bullet, silenced
 
+check_bullet()
 with silenced():  # It prints its build time.
     import pybullet
     from pybullet_utils import bullet_client

@@ -11,11 +11,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ppo.base import Array, InputError, silenced
+from ppo.base import Array, InputError, check_bullet, silenced
 from ppo.robots import ground
 from ppo.robots.engines.on_mujoco import Engine
 from ppo.robots.engines.urdf_writer import principal_axes, write_urdf
 
+check_bullet()
 with silenced():
     import pybullet as p
 

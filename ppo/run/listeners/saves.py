@@ -1,10 +1,8 @@
 """Save checkpoints, policies and weights. After a failure, go back to the last whole iteration and save that."""
 
 import math
-import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from ppo.base import Snapshot
 from ppo.run.listeners.listener import Listener, Record
@@ -76,8 +74,5 @@ class Saves(Listener):
             return
         began, run = time.monotonic(), self.run
         self.writer.save_policies(self._save_checkpoint(), run.best)
-        for name, network in run.learner.networks.items():
-            with tempfile.TemporaryDirectory() as scratch:  # HDF5 does not fail cleanly on a full disk.
-                network.save_weights(path := Path(scratch) / f"{name}.weights.h5")
-                self.writer.save_file(path.name, path.read_bytes())
+        self.writer.save_weights(run.learner.networks)
         self._due = began + max(SAVE_SECONDS, (time.monotonic() - began) / MAX_SAVING_SHARE)

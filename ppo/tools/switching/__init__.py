@@ -1,0 +1,1 @@
+"""Bringing params and trained models over from Stable-Baselines3."""
