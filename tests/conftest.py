@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,18 @@ os.environ.pop("DISPLAY", None)
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1")
 
 ROOT = Path(__file__).parent.parent
+NO_BULLET = r"^E .*(conda-forge pybullet|No module named 'pybullet)"
+# These import it.
+collect_ignore = [] if find_spec("pybullet") else ["envs/test_bullet.py", "envs/test_sharing.py"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where PyBullet is not installed, a test that is told to install it is skipped."""
+    report = yield
+    if report.failed and not find_spec("pybullet") and re.search(NO_BULLET, report.longreprtext, re.MULTILINE):
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], "needs PyBullet")
+    return report
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
+import itertools
 import json
 import os
+import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 from importlib import metadata
 
@@ -51,10 +54,38 @@ def test_nothing_but_the_update_and_the_exports_imports_tensorflow():
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT) == "set()\n"
 
 
-def test_a_wheel_carries_the_tuned_params(tmp_path):
+WITHOUT_BULLET = """
+import sys
+sys.modules.update(dict.fromkeys(["pybullet", "pybullet_data", "pybullet_utils", "pybullet_envs_gymnasium"]))
+from ppo import InputError
+from ppo.run.plan import make_plan
+walk = {"ENV_ID": "ppo.robots:Walk-v0", "ENV_KWARGS": {"model": "a1/a1.urdf"}}
+for params in (walk, {"ENV_ID": "CartPol-v1"}, "hopper", walk | {"ENV_KWARGS.engine": "pybullet"}):
+    try:
+        print(make_plan(params).summary["Feet"])
+    except InputError as error:
+        print(error)
+"""
+
+
+def test_pybullet_is_a_plain_dependency_only_where_it_has_a_wheel():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    pins = [line.partition(" #")[0] for line in (ROOT / "requirements.txt").read_text().splitlines()]
+    markers = [Requirement(line).marker for line in (*project["dependencies"], *pins) if line.startswith("pybullet")]
+    systems = [("linux", "x86_64"), ("linux", "aarch64"), ("darwin", "arm64"), ("win32", "AMD64")]
+    for python, (system, machine) in itertools.product(("3.11", "3.12", "3.13"), systems):
+        place = {"python_version": python, "sys_platform": system, "platform_machine": machine}
+        assert [marker.evaluate(place) for marker in markers] == [(python, machine) == ("3.11", "x86_64")] * 4
+
+
+def test_a_wheel_stands_alone(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     (tmp_path / "site" / "ppo" / "tuned" / "pendulum.json").rename(tmp_path / "site" / "ppo" / "tuned" / "shipped.json")
     command = [sys.executable, "-m", "ppo", "train", "shipped", "--dry-run"]
-    output = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
-    assert json.loads(output)["ENV_ID"] == "Pendulum-v1"
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}, "text": True}
+    assert json.loads(subprocess.check_output(command, **outside))["ENV_ID"] == "Pendulum-v1"
+    feet, typo, *needs = subprocess.check_output([sys.executable, "-c", WITHOUT_BULLET], **outside).splitlines()
+    assert (feet, len(needs)) == ("FR_toe, FL_toe, RR_toe, RL_toe", 2)
+    assert "Did you mean CartPole-v1" in typo
+    assert all(re.search(r'conda-forge pybullet.*pip install .*"pybullet[<>]', need) for need in needs)

@@ -11,7 +11,7 @@ from ppo.base import InputError
 
 _SAME = {
     "ENV_ID": "env env_name gym_id task",
-    "EXP_NAME": "experiment_name run_name tb_log_name",
+    "EXP_NAME": "run_name tb_log_name",
     "WRAPPERS": "env_wrapper",
     "TOTAL_STEPS": "n_timesteps total_timesteps timesteps num_timesteps",
     "NUM_ITERATIONS": "max_iterations num_updates iterations",

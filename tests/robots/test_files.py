@@ -4,13 +4,11 @@ import re
 
 import mujoco
 import numpy as np
-import pybullet
 import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from pybullet_utils.bullet_client import BulletClient
 
 from ppo import InputError
 from ppo.robots import OneWalker, Reach, Walk
@@ -59,6 +57,9 @@ def test_an_mjcf_gives_its_keyframe_and_torques_and_loses_its_scene(name, tmp_pa
 
 @pytest.mark.parametrize("model", ["a1/a1.urdf", "kuka_iiwa/model.urdf", "franka_panda/panda.urdf"])
 def test_a_urdf_is_read_as_pybullet_reads_it(model):
+    import pybullet
+    from pybullet_utils.bullet_client import BulletClient
+
     ours, client = read_robot(model, is_mobile=False, is_drawn=False).spec.compile(), BulletClient(pybullet.DIRECT)
     data, rng, robot = mujoco.MjData(ours), np.random.default_rng(0), client.loadURDF(str(find_model(model)))
     infos = [client.getJointInfo(robot, at) for at in range(client.getNumJoints(robot))]
