@@ -225,3 +225,18 @@ class Oracle:
 
     def act(self, observation):
         return self.answers[observation["cue"] if isinstance(observation, dict) else int(observation.flat[0]) % 2]
+
+
+class CashOut(Constant):
+    """Action 0 pays `wage` and goes on, and action 1 pays `prize` and ends. Its observation tells nothing."""
+
+    def __init__(self, wage=1.0, prize=10.0, flicker=0.0):
+        super().__init__()
+        self.action_space, self.wage, self.prize, self.flicker = spaces.Discrete(2), wage, prize, flicker
+
+    def observe(self):
+        return np.float32([3 + (self.np_random.random() < self.flicker)])
+
+    def step(self, action):
+        self.t += 1
+        return self.observe(), self.prize if action else self.wage, bool(action), self.t == 200, {}

@@ -12,6 +12,7 @@ from ppo import losses
 from ppo.base import PIECE_BYTES, Array, RunError, Snapshot, Tensor
 from ppo.base.backend import read, tf, write
 from ppo.config import Config, Rates, Schedule
+from ppo.learning import value_units
 from ppo.learning.adam import Adam
 from ppo.learning.building import network_options
 from ppo.learning.devices import choose_device
@@ -24,6 +25,9 @@ from ppo.spaces import Spaces, numbers_of
 
 Surrogate = Callable[..., Tensor]
 """`losses.clipped_surrogate` or `losses.policy_gradient`."""
+REVISION = 2
+"""Of the way of learning. A resumed run keeps its own. Under 1, values move with the reward scale, and the padding of
+stacked frames counts in the statistics."""
 
 
 class Losses(NamedTuple):
@@ -58,7 +62,7 @@ class Learner:
             for path, variable in network.named_variables().items()
         }
         self._observations = Moments((self._states.size,))
-        self._has_observed = False
+        self._has_observed, self._revision = False, REVISION
         self._returns = ReturnScale(config.num_envs)
         self._parts: dict[str, Any] = {"actor_adam": self._actor_adam, "critic_adam": self._critic_adam}
         self._parts |= {"observations": self._observations, "returns": self._returns}
@@ -170,13 +174,19 @@ class Learner:
             policy = self.policy()
             rollout.log_probs = policy.log_prob(policy.review(rollout.states), rollout.actions)
         if self.config.scale_rewards:
-            is_unscaled = self._returns.is_empty and self.config.init_from
-            self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
-            if is_unscaled:  # A critic that was trained without SCALE_REWARDS keeps its values.
-                for variable in (self.variables["critic/output/kernel"], self.variables["critic/output/bias"]):
-                    write(variable, read(variable) * (self.scale / self._returns.scale))
-            write(self.critic.scale, self._returns.scale)
+            self._follow_returns(rollout, gamma)
         return np.exp(np.minimum(rollout.log_probs - behaviour, 50))
+
+    def _follow_returns(self, rollout: Rollout, gamma: float) -> None:
+        self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
+        if self._revision == 1:
+            write(self.critic.scale, self._returns.scale)
+        elif value_units.is_untrained(self.critic):
+            write(self.critic.scale, self._returns.scale)
+            rollout.estimate_values(self.values)
+            value_units.centre(self.critic, rollout, gamma)
+        else:
+            value_units.rescale(self.critic, self._returns.scale)
 
     def after_update(self, rollout: Rollout, steps: int) -> None:
         """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
@@ -191,7 +201,11 @@ class Learner:
             write(self.actor.log_std, np.full(self.actor.log_std.shape, log_std))
 
     def _observe(self, rollout: Rollout) -> None:
-        self._observations.add(rollout.samples(numbers_of(rollout.states)))
+        rows = rollout.samples(numbers_of(rollout.states))
+        if self._revision == 1:
+            self._observations.add(rows)
+        else:
+            self._observations.add(self._states.newest(rows), repeats=self._states.frames)
         self.apply_statistics()
 
     def apply_statistics(self) -> None:
@@ -217,11 +231,14 @@ class Learner:
 
     def snapshot(self) -> Snapshot:
         variables = {name: read(variable) for name, variable in self.variables.items()}
-        return {"variables": variables} | {name: part.snapshot() for name, part in self._parts.items()}
+        parts = {name: part.snapshot() for name, part in self._parts.items()}
+        return {"variables": variables, "revision": self._revision} | parts
 
     def restore(self, snapshot: Snapshot) -> None:
         """What the snapshot leaves out stays as it is."""
         self._second_thread.submit(lambda: None).result()  # An interrupted epoch may still be running.
+        if "actor_adam" in snapshot:  # It is a whole learner's, and not just weights to start from.
+            self._revision = snapshot.get("revision", 1)
         for name, value in snapshot["variables"].items():
             self.variables[name].assign(value)
         for name, part in self._parts.items():

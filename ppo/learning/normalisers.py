@@ -16,8 +16,9 @@ class Moments:
         self.mean: Array = np.zeros(shape)
         self.variance: Array = np.ones(shape)
 
-    def add(self, rows: Array) -> None:
-        mean, variance = _moments_of(rows)
+    def add(self, rows: Array, repeats: int = 1) -> None:
+        """Each row stands for `repeats` of itself, side by side."""
+        mean, variance = (np.tile(moment, repeats).reshape(np.shape(self.mean)) for moment in _moments_of(rows))
         share = len(rows) / (self.count + len(rows))
         shift = mean - self.mean
         within = (1 - share) * self.variance + share * variance
@@ -57,10 +58,6 @@ class ReturnScale:
             sums[t] += carry[t - 1] * sums[t - 1]
         self._sums[env_ids] = carry[-1] * sums[-1]
         self._moments.add(sums[is_real])
-
-    @property
-    def is_empty(self) -> bool:
-        return not self._moments.count
 
     @property
     def scale(self) -> float:

@@ -54,6 +54,10 @@ class StateLayout:
             states[name] = memory
         return states
 
+    def newest(self, numbers: Array) -> Array:
+        """Of [N, size] stacked numbers, those of the last frame: the only one that is never padding."""
+        return numbers[:, self.size - self.size // self.frames :]
+
     def look_alike(self, one: Array, other: Array) -> bool:
         """Whether two states are the same but for their memories, which depend on weights that have since changed."""
         if not self.memories or one.dtype != other.dtype:

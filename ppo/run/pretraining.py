@@ -36,9 +36,9 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
 
     # A huge count freezes the statistics. Otherwise the first noisy rollouts would shift the fitted networks' inputs.
     # A feature that the recordings never vary keeps its own scale, since exploring may vary it.
-    states = rollout.samples(numbers_of(rollout.states)).astype(float)
-    variance = np.where(states.var(axis=0) > 1e-8, states.var(axis=0), 1.0)
-    moments = {"count": 10**9, "mean": states.mean(axis=0), "variance": variance}
+    frames = layout.newest(rollout.samples(numbers_of(rollout.states))).astype(float)
+    mean, variance = np.tile(frames.mean(axis=0), layout.frames), np.tile(frames.var(axis=0), layout.frames)
+    moments = {"count": 10**9, "mean": mean, "variance": np.where(variance > 1e-8, variance, 1.0)}
     learner.restore({"variables": {}, "observations": moments})
     learner.apply_statistics()
     learner.before_update(rollout, gamma := config.at(config.gamma, 0))

@@ -14,6 +14,8 @@ from ppo.policy.layers.recurrent import Recurrent, memory_size
 
 OBSERVATION_LIMIT = 10.0
 """Normalised observations are clipped at this many standard deviations."""
+CRITIC_BIAS_SPREAD = 0.25
+"""A constant observation is normalised to 0. With biases of 0 too, no ReLU unit would ever get a gradient."""
 
 
 def lay_out(
@@ -43,7 +45,7 @@ def lay_out(
         add(Encoder, name, shape, conv_layers)
     for index, units in enumerate(hidden_units or [0]):
         if units:
-            add(Dense, f"hidden_{index}", units, math.sqrt(2))
+            add(Dense, f"hidden_{index}", units, math.sqrt(2), CRITIC_BIAS_SPREAD if role == "critic" else 0.0)
             if layer_norm:
                 add(LayerNorm, f"norm_{index}")
             add(Activation, f"activation_{index}", activation)

@@ -67,12 +67,17 @@ class Dense(Layer, kinds=["dense"]):
 
     units: int
     gain: float
+    bias_spread: float = 0.0
+    """The first biases are evenly spaced, from this to its negative."""
 
     def sizes(self) -> tuple[int, int]:
         return self.units, (self.inputs + 1) * self.units
 
     def in_keras(self, initializers: Initializers) -> Any:
-        return backend.keras.layers.Dense(self.units, kernel_initializer=initializers(self.gain), name=self.name)
+        layer = backend.keras.layers.Dense(self.units, kernel_initializer=initializers(self.gain), name=self.name)
+        layer.build((None, self.inputs))
+        backend.write(layer.bias, np.linspace(self.bias_spread, 0.0 - self.bias_spread, self.units))
+        return layer
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
