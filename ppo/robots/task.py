@@ -28,10 +28,10 @@ class Task(VectorEnv[Any, Any, Any]):
     dt: float
     substeps: int
     episode_steps: ClassVar[int]
-    usual_terms: ClassVar[dict[str, dict[str, Term]]]
+    usual_terms: dict[str, dict[str, Term]]
     least_reward: ClassVar[float] = -np.inf
     remembered: ClassVar[tuple[str, ...]] = ("action", "last_action", "age", "delay", "noise", "_wait", "_is_over")
-    """The arrays that one step hands to the next."""
+    """The arrays that one step hands to the next. Keep them in C order: sums round otherwise once they are loaded."""
     action_scale: Array
     _ground: float = 0.0
     """How rough it is."""
@@ -109,7 +109,7 @@ class Task(VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> Any:
         if np.shape(actions) != self.action.shape or not np.isfinite(actions).all():
             raise InputError(f"an action must be {len(self.joints)} finite numbers, one for each joint.")
-        self.last_action, self.action = self.action, np.minimum(np.maximum(actions, -1.0), 1.0, dtype=float)
+        self.last_action, self.action = self.action, np.minimum(np.maximum(actions, -1.0), 1.0, dtype=float, order="C")
         self.drive(self.action + self.delay * (self.last_action - self.action))
         is_broken, goes_on = self._stepped(), ~self._is_over
         self.age += 1
@@ -188,6 +188,7 @@ class Task(VectorEnv[Any, Any, Any]):
 
     def _terms(self, settings: Settings) -> dict[str, dict[str, Term]]:
         chosen = {group: overlaid(self.usual_terms[group], getattr(settings, group), group) for group in GROUPS}
+        chosen["rewards"] = {name: term for name, term in chosen["rewards"].items() if term.value}
         if empty := [group for group in ("rewards", "observations") if not chosen[group]]:
             raise InputError(f"ENV_KWARGS.{empty[0]} drops every term. Keep one.")
         if self.least_reward == 0 and max(term.value for term in chosen["rewards"].values()) < 0:

@@ -44,6 +44,10 @@ class Walk(Task):
                 )
         swing_time, self.height = np.sqrt(size / GRAVITY), given.height or 0.95 * size
         self.is_biped = len(feet) == 2
+        if not self.is_biped:
+            self.usual_terms = TERMS | {
+                "rewards": TERMS["rewards"] | {"stride": TERMS["rewards"]["stride"]._replace(value=0.0)}
+            }
         lift, reach = (0.14, 0.45) if self.is_biped else (0.22, 0.6)
         self.frequency, self.lift = given.frequency or round(0.36 / swing_time, 2), given.lift or lift * size
         self.commands = np.array(given.commands or np.array([1, 0.5, 1]) * min(1, np.sqrt(size / 0.2)))
@@ -109,7 +113,7 @@ class Walk(Task):
         turn = _rotations(engine.qpos[:, 3:7])
         self.up, self.velocity, self.spin = turn[:, 2], np.vecmat(engine.qvel[:, :3], turn), engine.qvel[:, 3:6]
         self.base_height = engine.qpos[:, 2] + self._hips - ground.level_under(engine.qpos, roughness)
-        feet, links = engine.sites[:, self._soles], engine.links[:, self._joint_links]
+        feet, links = engine.sites.take(self._soles, axis=1), engine.links[:, self._joint_links]
         self.foot_velocities, self.feet = (feet - self.feet) / self.dt, feet
         self.foot_velocities[restarted] = 0
         self.foot_heights = feet[..., 2] - self._radii - ground.level_under(feet, roughness)

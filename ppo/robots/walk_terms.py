@@ -66,9 +66,7 @@ def gait(robots: Any) -> Array:
 
 
 def stride(robots: Any) -> Array:
-    """Each of a biped's feet is up in its half of the cycle and down in the other. Without this, bipeds shuffle."""
-    if not robots.is_biped:
-        return np.zeros(robots.num_envs)
+    """Each foot is up in its half of the cycle and down in the other. On only for bipeds, which else shuffle."""
     turns = np.sin(2 * np.pi * (robots.cycle[:, None] + robots.phases)) * robots.is_moving[:, None]
     return np.pi * (turns * np.clip(robots.foot_heights / (0.5 * robots.lift), 0, 1)).mean(axis=1)
 

@@ -74,7 +74,7 @@ def test_a_folder_that_is_moved_or_removed_gets_the_work(place, tmp_path, capsys
         if statistics["iterations"] == 2:
             made.run_dir.rename(run) if place else shutil.rmtree(run)
 
-    with pytest.raises(RunError, match=f"moved or removed. Iteration 2 is saved.*{run} --resume"):
+    with pytest.raises(RunError, match=f"moved or removed. Iteration 2 is saved.*{run}'"):
         made.train(meddle)
     (resumed := Agent.resume(run, eager=True, quiet=True)).train()
     unbroken = train(eager=True, **TINY)
