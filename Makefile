@@ -5,16 +5,19 @@ PEERS := .venv-peers/bin
 # A conda environment may have a PyBullet that pip could only compile. Then .venv uses that one.
 CONDA_BULLET := $(wildcard $(shell $(PYTHON) -c "import sys; print(sys.base_prefix)")/conda-meta/pybullet-[0-9]*)
 
-.PHONY: train test quick lint docs benchmark
+.PHONY: train test test-all quick lint docs benchmark
 
 train: .venv/installed
 	$(BIN)/python train.py configs/pendulum.json
 
 test: lint
+	$(BIN)/pytest -n 2 --dist worksteal -m "not long"
+
+test-all: lint
 	$(BIN)/pytest -n 2 --dist worksteal
 
 quick: lint
-	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and not long"
 
 docs: .venv/installed
 	$(BIN)/python docs/params_tables.py

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -27,6 +28,13 @@ def pytest_runtest_makereport(item):
     if report.failed and not find_spec("pybullet") and re.search(NO_BULLET, report.longreprtext, re.MULTILINE):
         report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], "needs PyBullet")
     return report
+
+
+@pytest.fixture(autouse=True)
+def blank_progress_plot(request, monkeypatch):
+    """Drawing is half of a short run's time. Shared runs, whole programs and tests marked `draws` still draw."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr("ppo.run.listeners.plots.draw", lambda *_: Figure(figsize=(0.1, 0.1)))
 
 
 @pytest.fixture

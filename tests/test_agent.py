@@ -115,7 +115,7 @@ def test_the_saved_weights_and_policy_act_alike_on_raw_observations(trained):
 def test_run_config_repeats_the_run_and_never_overwrites_it(trained, tmp_path):
     recorded = trained.run_dir / "run_config.json"
     assert json.loads(recorded.read_text())["duration of an episode"] == 256
-    with pytest.raises(InputError, match=r"already holds a run.*--resume"):
+    with pytest.raises(InputError, match=r"already holds a run.*Agent.resume"):
         Agent(recorded, train_history_path=trained.run_dir.parent.parent).train()
     again = Agent(recorded, train_history_path=tmp_path, quiet=True)
     again.train()
@@ -196,6 +196,7 @@ print(len(agent.score_history))
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_notebook_redraws_one_plot_in_place(tmp_path):
     source = f"""
 import gymnasium

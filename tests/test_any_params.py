@@ -76,6 +76,7 @@ def test_every_key_is_drawn_or_left_out_on_purpose():
 @pytest.mark.slow
 @settings(max_examples=int(os.environ.get("PARAMS_DRAWS", "8")))
 @given(one_of(TASKS), st.fixed_dictionaries(ALWAYS, optional=SOMETIMES))
+@pytest.mark.long
 def test_any_params_train_resume_and_evaluate_or_are_refused(task, params):
     params = task | params | {"NUM_ITERATIONS": 3}
     with tempfile.TemporaryDirectory() as runs:

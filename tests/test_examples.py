@@ -13,6 +13,7 @@ EXAMPLES = ROOT / "examples"
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
     made = Agent(make_plan(EXAMPLES / "rover.yaml", changes={"SEED": 1}), train_history_path=tmp_path, quiet=True)
     made.train()

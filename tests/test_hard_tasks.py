@@ -41,6 +41,7 @@ def test_stacked_frames_recall_a_cue_too():
     assert score(train(ENV_ID=hard_toy("Recall"), FRAME_STACK=11, NUM_ITERATIONS=20, **QUICK)) == 1
 
 
+@pytest.mark.long
 def test_a_task_seen_only_through_pixels_is_solved_and_a_collection_of_it_teaches_another_run(tmp_path):
     params = {"ENV_ID": hard_toy("Spot"), "ENV_KWARGS": {"channels_first": True}} | QUICK | {"ACTOR_LR": [2e-3, 0]}
     made = train(tmp_path, NUM_ITERATIONS=12, **params)
@@ -49,6 +50,7 @@ def test_a_task_seen_only_through_pixels_is_solved_and_a_collection_of_it_teache
     assert score(agent(PRETRAIN_FROM=str(tmp_path / "spots"), **params)) > 0.9
 
 
+@pytest.mark.long
 def test_a_task_that_needs_memory_masks_and_mixed_actions_is_solved(tmp_path):
     params = {"RECURRENT": "lstm", "RECURRENT_UNITS": 16, "SEQUENCE_LENGTH": 8, "NUM_ITERATIONS": 40}
     policy, env = load_policy(train(tmp_path, ENV_ID=hard_toy("Errand"), **QUICK | params).run_dir), Errand()
@@ -120,8 +122,8 @@ def test_a_collection_holds_mixed_actions_and_their_masks(combined, tmp_path):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_each_format_exports_it(combined, kind, tmp_path):
     out = tmp_path / f"model{FORMATS[kind][1]}"
-    if kind == "keras" and combined.config.actor_body:
-        with pytest.raises(InputError, match="not Keras's own"):
+    if kind == "c" or (kind == "keras" and combined.config.actor_body):
+        with pytest.raises(InputError, match="images" if kind == "c" else "not Keras's own"):
             export(combined.run_dir, kind, out)
     else:
         export(combined.run_dir, kind, out)
@@ -139,6 +141,7 @@ def test_each_format_exports_it(combined, kind, tmp_path):
             observation = env.step(action)[0]
 
 
+@pytest.mark.long
 def test_a_network_passed_from_python_learns_and_is_kept_whole(tmp_path):
     params = {"ENV_ID": toy("Cue"), "EXP_NAME": "own", "SEED": 1, "TOTAL_STEPS": 6000, "EPISODE_STEPS": 256}
     params |= {"ACTOR_LR": [0.01, 0], "NUM_WORKERS": 0}

@@ -119,7 +119,7 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
             If.IMPALA: draft.loss == "impala",
             If.CLIPPED: draft.loss == "clipped",
             If.BOX: task.has_box,
-            If.LEARNED_NOISE: task.has_box and draft.entropy_loss_coef,
+            If.LEARNED_NOISE: task.has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
             If.RECURRENT: draft.recurrent,
             If.HIDDEN: draft.actor_hu or draft.critic_hu,
             If.LAGGING: draft.max_policy_lag,
@@ -133,8 +133,8 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
                     setattr(draft, field, None)
     if isinstance(draft.log_std, Schedule) and draft.entropy_loss_coef:
         notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
-    elif task.has_box and draft.entropy_loss_coef and given.get("log_std") is None:
-        notes.append(f"LOG_STD is learned, from {draft.log_std:g}, so that ENTROPY_LOSS_COEF can act on it.")
+    elif task.has_box and draft.score_threshold is not None and given.get("log_std") is None:
+        notes.append("With a SCORE_THRESHOLD, LOG_STD is learned: the run may end before a schedule would.")
 
 
 def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:

@@ -147,12 +147,12 @@ class Config(BaseModel):
     isolate_envs: bool | None = key(None, optional(flag), rule="if a check finds that they need it")
     """Give each copy of the environment a process of its own, so that copies cannot disturb each other. `true` or
     `false` skips the check."""
-    # The noise is learned where a bonus must act on it. It tends to shrink then, so it starts wider.
+    # The noise is learned where a bonus must act on it, or where the run is meant to end before a schedule would.
     log_std: Scheduled | None = key(
         None,
         optional(scheduled(number(-10, 3))),
         Is.LEARNED_OR_SCHEDULED,
-        defaults={If.BOX: Schedule(-0.7, -1.6), If.LEARNED_NOISE: 0.0},
+        defaults={If.BOX: Schedule(-0.7, -1.6), If.LEARNED_NOISE: -0.7},
         only=If.BOX,
     )
     """The log of the exploration noise's standard deviation, where the action's bounds are at ±1. A number is a

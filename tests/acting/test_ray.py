@@ -114,6 +114,7 @@ def test_no_cluster_at_the_address_is_bad_input(hosts, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
     # Given this file, the head does not ask the clouds' metadata addresses where it runs.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
@@ -146,6 +147,7 @@ def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_restarts_on_ray_are_counted_and_the_users_modules_are_found(hosts, tmp_path):
     (tmp_path / "task").mkdir()
     shutil.copy(ROOT / "tests" / "toys.py", tmp_path / "task" / "beside.py")

@@ -58,7 +58,14 @@ def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
     assert 5 * len(ended) + sum(episode.length for episode in tracker.ongoing) == 6 * version + 9
 
 
-@pytest.mark.parametrize(("loss", "actions"), [("clipped", "box"), ("impala", "box"), ("impala", "multi-discrete")])
+@pytest.mark.parametrize(
+    ("loss", "actions"),
+    [
+        pytest.param("clipped", "box", marks=pytest.mark.long),
+        ("impala", "box"),
+        pytest.param("impala", "multi-discrete", marks=pytest.mark.long),
+    ],
+)
 @pytest.mark.slow
 def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
     params = {

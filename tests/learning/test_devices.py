@@ -18,5 +18,6 @@ print(*{variable.value.device[-5:] for variable in learner.variables.values()}, 
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_learner_trains_on_the_device_that_it_is_given():
     assert subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=ROOT, text=True).split() == ["CPU:1", "CPU:1"]

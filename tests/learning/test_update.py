@@ -8,11 +8,11 @@ from ppo.losses import clipped_surrogate
 from tests.acting.policies import collected
 from tests.runs import agent, hard_toy, log, toy, train
 
-# One step, a reward of 1, and an observation of 0. So the critic starts at 0 and every advantage at 1.
+# One step, a reward of 1, and an observation of 0. So a linear critic starts at 0 and every advantage at 1.
 # An epoch is one Adam step, which moves each weight that has a gradient by the learning rate.
 ONE_STEP = {"ENV_ID": toy("Constant"), "ENV_KWARGS": {"ends_at": 1}, "NUM_ITERATIONS": 1}
 ONE_STEP |= {"MINIBATCH_SIZE": 256, "NUM_TRAIN_EPOCHS": 5, "ACTOR_LR": 0, "CRITIC_LR": 0}
-ONE_STEP |= {"NORMALIZE_ADVANTAGES": False, "SCALE_REWARDS": False}
+ONE_STEP |= {"NORMALIZE_ADVANTAGES": False, "SCALE_REWARDS": False, "CRITIC_HU": []}
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,8 @@ ONE_STEP |= {"NORMALIZE_ADVANTAGES": False, "SCALE_REWARDS": False}
     [
         ({}, -1, 0.5),
         ({"NORMALIZE_ADVANTAGES": True}, 0, 0.5),
-        # Returns that never vary are measured in tenths of their mean.
-        ({"SCALE_REWARDS": True}, -10, 50),
+        # The critic is centred on the first rollout, whose returns are all the same.
+        ({"SCALE_REWARDS": True}, 0, 0),
         # The critic says 0, 0.01, ... 0.04 in the five epochs. Only recomputed advantages fall with that.
         ({"CRITIC_LR": 0.01}, -1, 0.4803),
         ({"CRITIC_LR": 0.01, "RECOMPUTE_ADVANTAGES": True}, -0.98, 0.4803),
@@ -30,6 +30,8 @@ ONE_STEP |= {"NORMALIZE_ADVANTAGES": False, "SCALE_REWARDS": False}
 def test_each_switch_changes_the_losses_as_it_should(params, actor_loss, critic_loss):
     made = train(eager=True, **ONE_STEP | params)
     assert_allclose([*made.actor_loss_history, *made.critic_loss_history], [actor_loss, critic_loss], atol=1e-3)
+    # Returns that never vary are measured in tenths of their mean.
+    assert made.critic.scale.numpy() == pytest.approx(0.1 if params.get("SCALE_REWARDS") else 1)
 
 
 @pytest.mark.parametrize(("is_on", "seen"), [(True, [-1.3416, 1.3416, 10]), (False, [0, 3, 500])])

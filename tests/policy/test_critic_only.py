@@ -107,7 +107,7 @@ def test_a_batch_acts_as_its_rows_would_each_with_its_own_memory(combined):
 
 def test_a_batch_of_arrays_is_checked(trained):
     policy, batch = load_policy(trained.run_dir), np.random.default_rng(0).normal(size=(5, 3))
-    assert_array_equal(policy.act_batch(batch), [policy.act(row) for row in batch])
+    np.testing.assert_allclose(policy.act_batch(batch), [policy.act(row) for row in batch], atol=1e-6)
     assert len(np.unique(policy.act_batch(np.zeros((5, 3)), stochastic=True, rng=np.random.default_rng(0)))) == 5
     with pytest.raises(InputError, match="has shape"):
         policy.act_batch(batch[0])

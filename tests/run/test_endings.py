@@ -40,6 +40,7 @@ def saved(run):
     return RunFolder(run).checkpoints.iterations()[-1]
 
 
+@pytest.mark.long
 def test_with_its_output_closed_and_under_nohup_a_run_goes_on_and_ctrl_c_saves(tmp_path):
     trainer, run = start(tmp_path, "nohup", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     trainer.stdout.close()
@@ -54,6 +55,7 @@ def test_with_its_output_closed_and_under_nohup_a_run_goes_on_and_ctrl_c_saves(t
     assert "Pendulum-v1" in (run / "train.log").read_text().partition("Interrupted")[0]
 
 
+@pytest.mark.long
 def test_closing_the_terminal_saves(tmp_path):
     window, terminal = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)

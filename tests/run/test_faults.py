@@ -50,6 +50,7 @@ def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, tmp_path
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_workers_end_with_a_killed_trainer_even_when_hung(tmp_path):
     ledger = tmp_path / "ledger"
     kwargs = {"fault": "hang", "at": 2, "ledger": str(ledger), "marker": str(tmp_path / "once")}
@@ -114,6 +115,7 @@ def test_a_diverging_update_is_neither_applied_nor_saved(key, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_full_disk_is_named_and_the_run_goes_on_elsewhere(trained, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

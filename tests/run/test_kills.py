@@ -11,7 +11,14 @@ from tests.runs import ROOT
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("env_id", "workers"), [("CartPole-v1", 0), ("Ant-v5", 2), ("HopperBulletEnv-v0", 2)])
+@pytest.mark.parametrize(
+    ("env_id", "workers"),
+    [
+        ("CartPole-v1", 0),
+        pytest.param("Ant-v5", 2, marks=pytest.mark.long),
+        pytest.param("HopperBulletEnv-v0", 2, marks=pytest.mark.long),
+    ],
+)
 def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
     rng, inline, params = random.Random(env_id), params_for(env_id, 0, 24), params_for(env_id, workers, 24)
     with closing(Trainer()) as trainer:

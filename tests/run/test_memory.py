@@ -18,6 +18,7 @@ for size in (4, 10_000):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak is counted in other units")
+@pytest.mark.long
 def test_a_rollout_takes_under_three_times_its_size():
     narrow, wide = map(int, subprocess.check_output([sys.executable, "-c", PEAKS], cwd=ROOT).split())
     assert 1 < (wide - narrow) * 1024 / (8192 * 10_000 * 4) < 3

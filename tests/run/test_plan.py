@@ -66,7 +66,7 @@ def test_an_enormous_network_is_refused_before_it_is_built():
 
 
 @pytest.mark.parametrize(
-    ("params", "is_scheduled"), [({}, True), ({"ENTROPY_LOSS_COEF": 0.01}, False), ({"SCORE_THRESHOLD": 0}, True)]
+    ("params", "is_scheduled"), [({}, True), ({"ENTROPY_LOSS_COEF": 0.01}, False), ({"SCORE_THRESHOLD": 0}, False)]
 )
 def test_the_noise_follows_a_schedule_unless_another_key_needs_it_learned(params, is_scheduled):
     log_std = make_plan({"ENV_ID": "Pendulum-v1"} | params).config.as_params()["LOG_STD"]

@@ -47,6 +47,7 @@ def telling(names):
     return Telling
 
 
+@pytest.mark.draws
 def test_odd_and_late_names_stay_text_and_keep_their_columns_over_a_resume(tmp_path):
     odd = ["=1+1", " @a", "'", 'a,"b"', "a;=1", "two\nlines", "steps", "Steps", "A_b", "a b", "é$x^", "$array"]
     env = telling(lambda level: {name: at for at, name in enumerate(odd)} if level else {"early": 1})

@@ -41,6 +41,7 @@ def wandb_records(path):
             piece = b""
 
 
+@pytest.mark.long
 def test_both_get_params_numbers_and_the_video_and_a_resume_goes_on_in_the_same_run(offline, tmp_path, capsys):
     (made := agent(tmp_path, **DIAL | {"TRACKERS": ["wandb", "MLflow"]})).train(lambda now: now["iterations"] == 2)
     Agent.resume(made.run_dir, changes={"GAMMA": 0.5}, eager=True, quiet=True).train()

@@ -38,6 +38,7 @@ def test_the_files_are_the_module_what_it_imports_and_the_models_that_it_names(t
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_change_is_named_on_evaluating_and_resuming_and_the_run_can_do_without_the_originals(task, script, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(SHORT | {"ENV_ID": "work/task.py:make", "NUM_ITERATIONS": 1}))
     script("train.py", "a.json", "--eager")

@@ -89,9 +89,9 @@ def test_a_killed_collection_goes_on_and_workers_change_nothing(tmp_path):
 
 
 def test_a_kill_between_listing_a_shard_and_placing_it_loses_nothing(tmp_path, monkeypatch):
-    options = Options("random", env="CartPole-v1")
+    options, replace = Options("random", env="CartPole-v1"), Path.replace
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Path, "rename", lambda *_: sys.exit())
+        patch.setattr(Path, "replace", lambda old, new: sys.exit() if ".tfrecord" in str(new) else replace(old, new))
         collect(options, tmp_path, episodes=2)
     assert as_lists(load_trajectories(tmp_path)) == []
     collect(options, tmp_path, episodes=1)

@@ -95,6 +95,7 @@ def test_a_body_exports_as_numpy_computes_it(kind, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_keras_model_loads_without_ppo(run, tmp_path):
     export(run, "keras", tmp_path / "model.keras")
     code = (

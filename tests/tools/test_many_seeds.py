@@ -11,6 +11,7 @@ from tests.runs import SHORT, log
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="one core is chosen with taskset")
+@pytest.mark.long
 def test_after_an_interrupt_the_same_command_finishes_every_seed(script, tmp_path):
     params = {key: SHORT[key] for key in SHORT if key not in ("SEED", "EXP_NAME")}
     (tmp_path / "a.json").write_text(json.dumps(params | {"EPISODE_STEPS": 16, "NUM_ITERATIONS": 30}))

@@ -46,6 +46,7 @@ def test_a_bad_range_is_named(ranges, message):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_killed_search_goes_on_and_finds_the_rate_that_learns(script, tmp_path):
     params = SHORT | {"ENV_ID": toy("Cue"), "NUM_ITERATIONS": 8, "SEARCH": {"ACTOR_LR": {"low": 1e-9, "high": 1e-6}}}
     (tmp_path / "a.json").write_text(json.dumps(params))
