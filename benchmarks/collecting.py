@@ -1,5 +1,6 @@
-"""How near collection on the batched robots comes to bare physics, and what a second worker adds."""
+"""How near collection on the batched robots comes to bare physics, and what a second worker adds. Arguments name robots."""
 
+import sys
 import time
 from contextlib import ExitStack, closing
 from statistics import median
@@ -7,7 +8,7 @@ from statistics import median
 import psutil
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measuring import save, table
+from benchmarks.measuring import load, save, table
 from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
 from ppo.envs.bullet import batched
@@ -61,6 +62,7 @@ def measure_robot(env_id: str) -> dict[str, float]:
 if __name__ == "__main__":
     threadpool_limits(1)
     physics = batched.pybullet = TimedPhysics()
-    results = {name.removesuffix("BulletEnv"): measure_robot(f"{name}-v0") for name in ROBOTS}
-    save("collecting", results)
+    results = load("collecting")
+    for robot in sys.argv[1:] or [name.removesuffix("BulletEnv") for name in ROBOTS]:
+        save("collecting", results := results | {robot: measure_robot(f"{robot}BulletEnv-v0")})
     print(table(["Robot", *results["Hopper"]], [[name, *row.values()] for name, row in results.items()]))

@@ -1,4 +1,4 @@
-"""Start-up, saving, and whether a run grows dearer as it grows longer."""
+"""Start-up, saving, and whether a run grows dearer as it grows longer. Arguments name the parts to repeat."""
 
 import sys
 import tempfile
@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks.measuring import measure, save, settings, table
+from benchmarks.measuring import load, measure, save, settings, table
 from ppo import Agent
 from ppo.run.listeners.saves import Saves
 from ppo.storage.log_reader import read_log
@@ -64,8 +64,7 @@ def saving() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    results = {
-        name: round(float(value), 2) for name, value in (start_up() | one_iteration() | growth() | saving()).items()
-    }
-    save("overheads", results)
+    results, parts = load("overheads"), {part.__name__: part for part in (start_up, one_iteration, growth, saving)}
+    for part in sys.argv[1:] or parts:
+        save("overheads", results := results | {name: round(float(value), 2) for name, value in parts[part]().items()})
     print(table(["Figure", "Value"], list(results.items())))

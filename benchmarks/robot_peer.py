@@ -28,7 +28,7 @@ if __name__ == "__main__":
         partial(gymnasium.make, params["ENV_ID"], disable_env_checker=True, **params["ENV_KWARGS"])
     ] * given.copies
     env = VecNormalize(SubprocVecEnv(makers, "fork") if given.subprocesses else DummyVecEnv(makers))
-    network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "log_std_init": -1.7}
+    network = {"net_arch": [128, 128], "activation_fn": torch.nn.ELU, "log_std_init": -1.7}
     model = PPO(
         "MultiInputPolicy", env, n_steps=STEPS // given.copies, batch_size=512, n_epochs=4, policy_kwargs=network
     )
