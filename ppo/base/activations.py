@@ -14,8 +14,11 @@ class Forms(NamedTuple):
     """Of `x`. It may call the functions of `ppo.policy.layers.c_program`."""
 
 
+ZERO, INFINITY = np.array(0, np.float32), np.array(np.inf, np.float32)
+"""On many rows, `clip` takes half the time of `maximum` against one number."""
+
 ACTIVATIONS = {
-    "relu": Forms(lambda x: np.maximum(x, 0), "x > 0.0f ? x : 0.0f"),
+    "relu": Forms(lambda x: x.clip(ZERO, INFINITY), "x > 0.0f ? x : 0.0f"),
     "tanh": Forms(np.tanh, "squash(x)"),
-    "elu": Forms(lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)), "x > 0.0f ? x : decay(x) - 1.0f"),
+    "elu": Forms(lambda x: (kept := x.clip(ZERO, INFINITY)) + np.expm1(x - kept), "x > 0.0f ? x : decay(x) - 1.0f"),
 }

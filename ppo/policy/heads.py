@@ -24,7 +24,7 @@ class Gaussian:
 
     def log_prob(self, means: Array, samples: Array) -> Array:
         z = (samples - means) / np.exp(self.log_std)
-        return np.sum(-0.5 * z**2 - self.log_std - 0.5 * np.log(2 * np.pi), axis=-1)
+        return -0.5 * np.vecdot(z, z) - float(np.sum(self.log_std + 0.5 * np.log(2 * np.pi)))
 
 
 class Categorical:

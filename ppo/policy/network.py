@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ppo.base import Array, Snapshot
 from ppo.policy.layers import (
     KINDS,
@@ -11,6 +13,9 @@ from ppo.policy.layers import (
     memory_size,
 )
 from ppo.spaces import numbers_of
+
+ROWS_AT_ONCE = 1024
+"""What passes between the layers for more rows would not stay in the cache."""
 
 
 class Network:
@@ -25,6 +30,9 @@ class Network:
 
     def __call__(self, states: Array, kept: dict[str, Array], together: bool = False) -> Array:
         """The outputs for [B] states. The recurrent layer's next memory goes into `kept`."""
+        if len(states) > ROWS_AT_ONCE and not self.memories:
+            starts = range(0, len(states), ROWS_AT_ONCE)
+            return np.concatenate([self(states[at : at + ROWS_AT_ONCE], kept, together) for at in starts])
         x, context = numbers_of(states), Context(states, states[self._field] if self.memories else None, together)
         if self._columns is not None and x.shape[-1] > len(self._columns):
             x = x.take(self._columns, axis=-1)

@@ -93,13 +93,16 @@ def lost_exploration(curves: Curves) -> str | None:
 
 
 def growing_critic_loss(curves: Curves) -> str | None:
-    """In units of the returns' spread, predicting their mean alone would give a loss of about 1."""
+    """In units of the returns' spread, predicting their mean alone would give a loss of about 1.
+
+    Without SCALE_REWARDS it has no such unit, and grows as a rising score does.
+    """
     losses, config = curves.last("critic_loss", 5), curves.config
     if not (losses and config.value_loss_coef and curves.iterations >= WINDOW):
         return None
     fit, is_large = curves.last("explained_variance", 5), median(losses) / config.value_loss_coef > 20
     has_grown = median(losses) > 20 * min(curves.course("critic_loss"))
-    if is_large and (has_grown or config.scale_rewards) and median(fit or [0]) < 0.5:
+    if is_large and (config.scale_rewards or (has_grown and curves.has_stalled)) and median(fit or [0]) < 0.5:
         return f"critic_loss has grown to {median(losses):.3g}, so the critic is not settling. Lower CRITIC_LR."
     return None
 

@@ -32,8 +32,8 @@ TROUBLES = {
 }
 
 
-def warnings_on(**curves):
-    plan, table, found = make_plan({"ENV_ID": "Hopper-v5", "TOTAL_STEPS": 60 * 2048}), Table(), {}
+def warnings_on(params=None, **curves):
+    plan, table, found = make_plan({"ENV_ID": "Hopper-v5", "TOTAL_STEPS": 60 * 2048} | (params or {})), Table(), {}
     for index in range(60):
         table.add(2048 * (index + 1), {key: np.broadcast_to(one, 60)[index] for key, one in (HEALTHY | curves).items()})
         found |= signs_in(table, plan.config, plan.spaces, found)
@@ -50,6 +50,12 @@ def test_each_sign_fires_alone_and_names_a_key(sign):
     found = warnings_on(**curves)
     assert list(found) == [sign]
     assert key in found[sign]
+
+
+def test_an_unscaled_critic_loss_may_grow_with_the_score():
+    curves, _ = TROUBLES["growing_critic_loss"]
+    assert warnings_on({"SCALE_REWARDS": False}, **curves) == {}
+    assert "growing_critic_loss" in warnings_on({"SCALE_REWARDS": False}, **curves, score=100)
 
 
 def test_updates_that_the_clip_holds_back_are_blamed_on_it():

@@ -38,7 +38,7 @@ class Standardise(Layer, kinds=["standardise"]):
 
         def standardised(x: Array, _: Context) -> Array:
             mean, inverse_std = statistics(len(x))
-            return np.minimum(np.maximum((x - mean) * inverse_std, low), high)
+            return ((x - mean) * inverse_std).clip(low, high)
 
         return standardised
 
