@@ -66,7 +66,7 @@ def logging(out):
             }
             for collector in collectors.values():
                 stack.callback(collector.close)
-            for turn in range(40):
+            for turn in range(200):
                 for on in (True, False)[:: 1 if turn % 2 else -1]:
                     began = time.perf_counter()
                     collectors[on].collect(policy, 64, turn)
