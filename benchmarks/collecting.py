@@ -1,4 +1,4 @@
-"""How near collection on the batched robots comes to bare physics, and what a second worker adds. Arguments name robots."""
+"""How near collection on PyBullet's robots comes to bare physics, and what a second worker adds. Arguments name them."""
 
 import sys
 import time
