@@ -1,4 +1,4 @@
-"""How near collection on PyBullet's robots comes to bare physics, and what a second worker adds. Arguments name them."""
+"""How near collecting on PyBullet's robots comes to bare physics, and what a second worker adds. Arguments: robots."""
 
 import sys
 import time
