@@ -78,6 +78,27 @@ class Drifters(VectorEnv):
             setattr(self, name, value)
 
 
+class Sprinters(VectorEnv):
+    """Of 400 rows, the first `quick` win their first `wins` episodes in 2 steps each. All other episodes lose in 10."""
+
+    single_observation_space, single_action_space = spaces.Box(0, 10, (1,)), spaces.Discrete(2)
+    num_envs, metadata = 400, {"autoreset_mode": AutoresetMode.SAME_STEP}
+
+    def __init__(self, quick, wins):
+        self.wins = wins * (np.arange(400) < quick)
+
+    def reset(self, *, seed=None, options=None):
+        self.age, self.wins_left = np.zeros(400, "f"), self.wins.copy()
+        return self.age[:, None].copy(), {}
+
+    def step(self, actions):
+        self.age += 1
+        has_won, has_lost = (self.age == 2) & (self.wins_left > 0), self.age == 10
+        info = {"is_success": has_won, "final_obs": self.age[:, None].copy()}
+        self.wins_left, self.age[has_won | has_lost] = self.wins_left - has_won, 0
+        return self.age[:, None].copy(), has_won * 1.0, has_won | has_lost, np.zeros(400, bool), info
+
+
 class Shifts(pettingzoo.ParallelEnv):
     """Agent i works from step `first[i]` to step `last[i]`, and scores 1 a step for naming its own number."""
 

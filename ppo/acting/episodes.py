@@ -74,6 +74,11 @@ class EpisodeTracker:
                     needed -= len(actions)
         return episodes
 
+    @property
+    def longest(self) -> int:
+        """The steps so far of the oldest episode in progress."""
+        return int(self._lengths.max())
+
     def add(self, rollout: Rollout) -> list[tuple[int, Episode]]:
         """The episodes that ended, in order, each with the rollout's steps up to its end."""
         if self._states is None or self._states.dtype != rollout.last_states.dtype:
@@ -86,7 +91,7 @@ class EpisodeTracker:
             scores[:, share].T[is_end], lengths[:, share].T[is_end] = self._add_share(rollout, share)
         self._saved = self._saved | rollout.saved
         self._forget_old_actions()
-        self.journal.advance(len(rollout.is_real), min(int(self._lengths.max()), MAX_REPLAY_STEPS + 1))
+        self.journal.advance(len(rollout.is_real), min(self.longest, MAX_REPLAY_STEPS + 1))
         steps_by = np.cumsum(rollout.is_real).reshape(rollout.is_real.shape)
         successes = np.where(np.isnan(given := rollout.successes[rollout.dones]), None, given)  # type: ignore[call-overload]
         fields = zip(scores[rollout.dones].tolist(), lengths[rollout.dones].tolist(), successes.tolist(), strict=True)

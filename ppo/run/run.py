@@ -47,7 +47,7 @@ class Run:
         self.plan, self._eager, self._bodies = plan, eager, bodies
         self.counters = Counters()
         self.tracker = EpisodeTracker(plan.config.num_envs)
-        self.history = History()
+        self.history = History(plan.config.num_envs)
         self.curriculum = Curriculum(plan.config)
         self.warned: list[str] = []
         """The topics of the warnings that are given once in a run."""
@@ -113,7 +113,12 @@ class Run:
             return False
         if not self.curriculum.has_been_final_since(scores.steps[-config.plot_interval]):  # Those scores came easier.
             return False
-        return (scores.recent(config.plot_interval) or 0.0) > config.score_threshold
+        counts = [config.plot_interval]
+        if self.history.is_wide:  # Short episodes end first, so wait for the longest, and then judge a round of all.
+            if self.tracker.longest * config.num_envs >= self.counters.steps:
+                return False
+            counts.append(self.history.window)
+        return all((scores.recent(count) or 0.0) > config.score_threshold for count in counts)
 
     @property
     def is_finished(self) -> bool:

@@ -4,12 +4,19 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from ppo.base import Array, Snapshot, success_rate
 
 RECENT_EPISODES = 100
+
+
+class Recent(NamedTuple):
+    score: float | None
+    success_rate: float | None
+    episode_length: float | None
 
 
 class Series:
@@ -80,7 +87,10 @@ class Table:
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, num_envs: int) -> None:
+        self.is_wide = num_envs > RECENT_EPISODES
+        """Then the last 100 episodes may all have ended in one step, or be only the shortest of those that began."""
+        self.window = max(RECENT_EPISODES, num_envs)
         self.scores = Series()
         self.successes = array("d")
         """Beside each score: from 0 to 1, or NaN where the episode did not say."""
@@ -88,9 +98,13 @@ class History:
         self.tables = {"loss": Table(), "task": Table(), "eval": Table()}
         self.actor_losses, self.critic_losses = (self.tables["loss"].columns[name] for name in _LOSSES)
 
-    def success_rate(self) -> float | None:
-        recent = self.successes[-RECENT_EPISODES:]
-        return success_rate([None if math.isnan(success) else success for success in recent])
+    def recent(self) -> Recent:
+        """Over the last `window` episodes. A wide run has no figures until that many have ended."""
+        if len(self.successes) < (self.window if self.is_wide else 1):
+            return Recent(None, None, None)
+        successes = np.array(self.successes[-self.window :])
+        rate = success_rate(np.where(np.isnan(successes), None, successes).tolist())  # type: ignore[call-overload]
+        return Recent(self.scores.recent(self.window), rate, float(np.mean(self.episode_lengths[-self.window :])))
 
     def latest_rows(self) -> dict[str, float | None]:
         """Under the names that the callback gets."""

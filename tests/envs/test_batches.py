@@ -17,7 +17,7 @@ from ppo.run.plan import make_plan
 from ppo.storage.archive import load_archive, save_archive
 from tests.acting.policies import fixed_policy, roll_out
 from tests.group_toys import Drifters
-from tests.runs import ROOT, in_file
+from tests.runs import ROOT, in_file, log, train
 
 DRIFTERS, MODES = in_file("group", "Drifters"), ["NextStep", "SameStep", "Disabled"]
 
@@ -105,3 +105,21 @@ def test_envpool_takes_the_runs_seed():
     ended = [episode for _, episode in EpisodeTracker(16).add(one)]
     assert ended
     assert all(episode.score == episode.length for episode in ended)
+
+
+def sprint(runs_dir, quick, wins, **params):
+    params |= {"ENV_ID": in_file("group", "Sprinters"), "ENV_KWARGS": {"quick": quick, "wins": wins}, "NUM_ENVS": 400}
+    return train(runs_dir, eager=True, EPISODE_STEPS=2000, MINIBATCH_SIZE=2000, NUM_TRAIN_EPOCHS=1, **params)
+
+
+def test_the_score_of_many_rows_is_not_that_of_the_first_to_end(tmp_path):
+    sprint(tmp_path, quick=120, wins=1, NUM_ITERATIONS=2, EXP_NAME="run")
+    figures = log(tmp_path / "Sprinters" / "run", "loss")[["score", "success_rate", "episode_length"]]
+    # After 5 steps only the 120 wins have ended, and after 10 the 280 losses too.
+    np.testing.assert_allclose(figures, [[np.nan] * 3, [0.3, 0.3, 0.3 * 2 + 0.7 * 10]])
+
+
+@pytest.mark.parametrize(("quick", "wins", "iterations"), [(120, 1, 3), (300, 2, 3), (400, 2, 1)])
+def test_the_first_rows_to_end_do_not_meet_the_threshold_alone(quick, wins, iterations, tmp_path):
+    sprint(tmp_path, quick, wins, NUM_ITERATIONS=3, SCORE_THRESHOLD=0.9, EXP_NAME="run")
+    assert len(log(tmp_path / "Sprinters" / "run", "loss")) == iterations

@@ -4,11 +4,8 @@ To add a column, add an entry to the dict `row` in `Logs.on_iteration`, or to wh
 need not change: the log gains the column at its end, also in a run that was started without it.
 """
 
-import numpy as np
-
 from ppo.run.listeners.listener import Listener, Record
 from ppo.run.run import Run
-from ppo.storage import RECENT_EPISODES
 from ppo.storage.logs import Cell
 from ppo.storage.writer import RunWriter
 
@@ -35,9 +32,7 @@ class Logs(Listener):
                 for steps, (score, length, success) in record.ended
             ]
             self.writer.logs["score"].append(counters.episodes - len(episodes), episodes)
-        lengths = history.episode_lengths[-RECENT_EPISODES:]
-        row = record.figures | {"score": history.scores.recent(RECENT_EPISODES), "success_rate": history.success_rate()}
-        row |= {"episode_length": float(np.mean(lengths)) if lengths else None}
+        row = record.figures | history.recent()._asdict()
         row |= {"policy_lag": float(rollout.lags[~rollout.is_dropped].mean())}
         row |= {"queue_depth": rollout.queue_depth, "dropped": rollout.dropped, "seconds": round(counters.seconds, 3)}
         add_row(self.run, self.writer, "loss", counters.iterations - 1, row)

@@ -3,7 +3,6 @@
 from ppo.base import command, remedy
 from ppo.reporting.console import Status
 from ppo.run.listeners.listener import Listener, Record
-from ppo.storage import RECENT_EPISODES
 
 
 class Progress(Listener):
@@ -14,11 +13,12 @@ class Progress(Listener):
         self.run.pace.add(len(record.rollout))
 
     def after_iteration(self) -> None:
-        run, history = self.run, self.run.history
+        run = self.run
         if not run.pace.rate:  # A resume has caught up with an evaluation, and has yet to collect.
             return
-        scores = history.scores.recent(RECENT_EPISODES), history.success_rate()
-        self.console.show_status(Status(run.counters.steps, self.config.planned_steps, *scores, run.pace.rate))
+        score, success_rate, _ = run.history.recent()
+        status = Status(run.counters.steps, self.config.planned_steps, score, success_rate, run.pace.rate)
+        self.console.show_status(status)
 
     def on_finish(self) -> None:
         run, console = self.run, self.console
