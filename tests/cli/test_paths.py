@@ -52,9 +52,10 @@ def test_a_bad_path_is_status_two(arguments, path, run, tmp_path, monkeypatch, c
     monkeypatch.chdir(tmp_path)
     key, equals, suffix = arguments[-1].rpartition("=")
     monkeypatch.setattr(sys, "argv", ["ppo", *arguments[:-1], key + equals + path.format(suffix)])
-    with monkeypatch.context() as streams, pytest.raises(SystemExit) as ending:
-        streams.setattr(sys, "stdout", sys.stdout)  # `main` wraps them for good.
-        streams.setattr(sys, "stderr", sys.stderr)
+    with monkeypatch.context() as kept, pytest.raises(SystemExit) as ending:
+        kept.setattr(sys, "stdout", sys.stdout)  # `main` changes these for good.
+        kept.setattr(sys, "stderr", sys.stderr)
+        kept.setattr("ppo.base.commands.is_command", False)
         main()
     assert ending.value.code == 2
     assert "error" in capsys.readouterr().err.lower()
