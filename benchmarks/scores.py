@@ -58,12 +58,28 @@ TABLES = {
         "pendulum-defaults": Row({"ENV_ID": "Pendulum-v1", "TOTAL_STEPS": 200_000}),
         "hopper-defaults": Row({"ENV_ID": "HopperBulletEnv-v0", "TOTAL_STEPS": 1_000_000}, episodes=20),
     },
+    "mujoco": {
+        f"{body}-mujoco": Row(f"configs/{body}-mujoco.json", zoo, 20)
+        for body, zoo in {
+            "hopper": 2410,
+            "walker2d": 3479,
+            "halfcheetah": 5819,
+            "ant": 1327,
+            "swimmer": 282,
+            "humanoid": None,
+        }.items()
+    },
+    "mujoco-defaults": {
+        f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": steps}, episodes=20)
+        for body, steps in (
+            dict.fromkeys(("Hopper", "Walker2d", "HalfCheetah", "Ant"), 10**6) | {"Humanoid": 2 * 10**6}
+        ).items()
+    },
     "more": {
         "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=10),
         "invertedpendulumswingup": Row("configs/invertedpendulumswingup.json", episodes=10),
         "lunarlander": Row("configs/lunarlander.json", 242, 20),
         "bipedalwalker": Row("configs/bipedalwalker.json", 288, 20),
-        "hopper-mujoco": Row("configs/hopper-mujoco.json", episodes=20),
         "humanoid": Row("configs/humanoid.json", episodes=20),
     },
     "harder": {

@@ -17,6 +17,7 @@ from ppo.config.schedule import Schedule
 
 DEFAULT_TOTAL_STEPS = 1_000_000
 EVALUATIONS_PER_RUN = 10
+MANY_ACTIONS = 8
 SHORTEST_ROLLOUT, MINIBATCHES = 24, 32
 """With many environments: the steps that each takes in an iteration, and how many minibatches those make."""
 STEPS_BETWEEN_EVALUATIONS = 1000
@@ -32,7 +33,7 @@ class TaskFacts(NamedTuple):
     env_id: str
     wrappers: list[dict[str, Any]]
     """These two as the run records them, with full paths."""
-    has_box: bool
+    box_actions: int
     image_sides: list[int]
     vector_size: int
     agents: int
@@ -111,15 +112,17 @@ def _origins(draft: _Draft, beside: Path | None) -> None:
 
 def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> None:
     """Apply each key's own `defaults` and `only`."""
-    given = config.given()
+    given = config.given() | {f"{role}_hu": () for role in ("actor", "critic") if getattr(config, f"{role}_body")}
+    has_box = task.box_actions > 0
     for case in If:
         holds = {  # Worked out for each case, since an earlier one may have set the entropy bonus.
-            If.NO_BOX: not task.has_box,
-            If.LAGGING_NO_BOX: not task.has_box and draft.max_policy_lag and draft.loss == "clipped",
+            If.NO_BOX: not has_box,
+            If.LAGGING_NO_BOX: not has_box and draft.max_policy_lag and draft.loss == "clipped",
             If.IMPALA: draft.loss == "impala",
             If.CLIPPED: draft.loss == "clipped",
-            If.BOX: task.has_box,
-            If.LEARNED_NOISE: task.has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
+            If.BOX: has_box,
+            If.LARGE: task.box_actions >= MANY_ACTIONS,
+            If.LEARNED_NOISE: has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
             If.RECURRENT: draft.recurrent,
             If.HIDDEN: draft.actor_hu or draft.critic_hu,
             If.LAGGING: draft.max_policy_lag,
@@ -133,7 +136,7 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
                     setattr(draft, field, None)
     if isinstance(draft.log_std, Schedule) and draft.entropy_loss_coef:
         notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
-    elif task.has_box and draft.score_threshold is not None and given.get("log_std") is None:
+    elif has_box and draft.score_threshold is not None and given.get("log_std") is None:
         notes.append("With a SCORE_THRESHOLD, LOG_STD is learned: the run may end before a schedule would.")
 
 
@@ -195,7 +198,7 @@ def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, not
     """Epochs, evaluations, and the sizes that follow the number of environments or had to be rounded."""
     if is_wide := draft.num_envs * SHORTEST_ROLLOUT > Config.model_fields["episode_steps"].default:
         steps = draft.num_envs * max(SHORTEST_ROLLOUT, draft.sequence_length if draft.recurrent else 0)
-        draft.episode_steps = given.get("episode_steps", steps)
+        draft.episode_steps = given.get("episode_steps", max(steps, draft.episode_steps))
         size = max(draft.minibatch_size, min(steps, draft.iteration_steps) // MINIBATCHES)
         draft.minibatch_size = given.get("minibatch_size", size + -size % draft.steps_in_a_row)
     if draft.loss == "impala":

@@ -90,11 +90,11 @@ class Config(BaseModel):
     """Stop once the mean of the last `PLOT_INTERVAL` scores is above this."""
 
     # The networks
-    actor_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "actor_hidden_layers")
+    actor_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "actor_hidden_layers", {If.LARGE: (256, 128)})
     """The sizes of the actor's hidden layers. With `ACTOR_BODY` there are none by default."""
-    critic_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "critic hidden layers")
+    critic_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "critic hidden layers", {If.LARGE: (256, 128)})
     """The same for the critic."""
-    activation: str = key("relu", choice(*ACTIVATIONS), Is.FIXED, only=If.HIDDEN)
+    activation: str = key("relu", choice(*ACTIVATIONS), Is.FIXED, defaults={If.LARGE: "elu"}, only=If.HIDDEN)
     """The hidden layers' activation function."""
     layer_norm: bool = key(False, flag, Is.FIXED, only=If.HIDDEN)
     """Put layer normalisation before each activation."""
@@ -128,6 +128,7 @@ class Config(BaseModel):
         2048,
         whole(1, MAX_ITERATION_STEPS),
         recorded="duration of an episode",
+        defaults={If.LARGE: 4096},
         rule="2048, or 24 a copy if more",
     )
     """Steps in an iteration's rollout, over all environments, rounded up to a multiple of `NUM_ENVS`. Despite its
@@ -152,21 +153,26 @@ class Config(BaseModel):
         None,
         optional(scheduled(number(-10, 3))),
         Is.LEARNED_OR_SCHEDULED,
-        defaults={If.BOX: Schedule(-0.7, -1.6), If.LEARNED_NOISE: -0.7},
+        defaults={If.BOX: Schedule(-0.7, -1.6), If.LARGE: Schedule(-1.2, -2.3), If.LEARNED_NOISE: -0.7},
         only=If.BOX,
     )
     """The log of the exploration noise's standard deviation, where the action's bounds are at ±1. A number is a
     starting value, which is then learned. A schedule is followed, and not learned."""
-    noise_beta: float | None = key(None, optional(number(0, 2)), defaults={If.BOX: 0.5}, only=If.BOX)
+    noise_beta: float | None = key(None, optional(number(0, 2)), defaults={If.BOX: 0.5, If.LARGE: 0.0}, only=If.BOX)
     """How slowly the noise changes from step to step: its power falls as 1/f^β. 0 is white noise, and 1 is pink."""
 
     # Updating
-    num_train_epochs: int = key(10, whole(1, 10_000))
+    num_train_epochs: int = key(10, whole(1, 10_000), defaults={If.LARGE: 5})
     """Passes over each rollout. The impala `LOSS` always takes one."""
-    minibatch_size: int = key(128, whole(1, MAX_ITERATION_STEPS), rule="128, or 3/4 of NUM_ENVS if more")
+    minibatch_size: int = key(
+        128, whole(1, MAX_ITERATION_STEPS), defaults={If.LARGE: 512}, rule="128, or 3/4 of NUM_ENVS if more"
+    )
     """Samples in each gradient step. It need not divide `EPISODE_STEPS`."""
     actor_lr: Scheduled = key(
-        Schedule(5e-4, 0.0), _RATE, recorded="actor learning rate", defaults={If.NO_BOX: Schedule(1e-3, 0.0)}
+        Schedule(5e-4, 0.0),
+        _RATE,
+        recorded="actor learning rate",
+        defaults={If.NO_BOX: Schedule(1e-3, 0.0), If.LARGE: Schedule(3e-4, 0.0)},
     )
     """The learning rate of the actor's Adam."""
     critic_lr: Scheduled = key(Schedule(1e-3, 0.0), _RATE, recorded="critic learning rate")

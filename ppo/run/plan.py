@@ -20,7 +20,7 @@ from ppo.policy import StateLayout
 from ppo.policy.layers import Layer, lay_out, memory_size
 from ppo.run.curriculum import Curriculum
 from ppo.run.examining import environment_notes, examine
-from ppo.run.warm_start import donor_spaces
+from ppo.run.warm_start import donor_spaces, with_networks_to_fit
 from ppo.spaces import Spaces
 from ppo.trajectories.catalogue import Catalogue
 
@@ -126,13 +126,14 @@ def make_plan(
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
     sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
     makers = (source.lent is not None, callable(source.maker), config.batch_envs and is_light(source))
-    task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, *sizes, *makers)
+    task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.box_size, sides, *sizes, *makers)
     config, is_named = (config.changed({"isolate_envs": True}) if sharing else config), config.exp_name is not None
     resolved, notes = resolve(config, task, beside, is_resumed)
     notes += warnings + environment_notes(source, facts, sharing, resolved, is_resumed)
-    if resolved.init_from and not is_resumed and spaces.depends_on_scaling:
-        donor = donor_spaces(resolved.init_from)
-        spaces = spaces.scaled_as(donor) if donor.depends_on_scaling else spaces
+    if (origin := resolved.init_from) and not is_resumed:
+        resolved = with_networks_to_fit(resolved, given)
+        if spaces.depends_on_scaling and (donor := donor_spaces(origin)).depends_on_scaling:
+            spaces = spaces.scaled_as(donor)
     plan = Plan(resolved, source, spaces, tuple(notes), is_named, env is not None, sharing, given, task, facts.summary)
     _check_size(plan)
     _check_evaluation(plan)

@@ -9,6 +9,7 @@ from typing import Any
 from ppo.base import InputError, Location, Snapshot, remedy
 from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
 from ppo.config.defaults import resolve
+from ppo.config.key import If
 from ppo.envs import user_files
 from ppo.envs.tracing import repeats, returns_to_its_state
 from ppo.policy import Policy
@@ -19,8 +20,8 @@ from ppo.storage.run_folder import library_versions
 from ppo.storage.source_copies import changes_since
 
 _BUDGET = fields_that(Is.BUDGET)
-# LOG_STD has such a default too, but a run cannot switch between learning it and scheduling it.
-_FOLLOWING = [name for name, key in KEYS.items() if key.defaults and Is.LEARNED_OR_SCHEDULED not in key.traits]
+# Keys whose default follows another key. So does LOG_STD's, but a run cannot switch between learning and scheduling it.
+_FOLLOWING = [name for name, key in KEYS.items() if key.defaults.keys() - {If.LARGE} and name != "log_std"]
 _FOLLOWING += ["num_train_epochs", "queue_size", "eval_every"]
 
 

@@ -1,7 +1,7 @@
 """Start a new run from another's weights and statistics: `INIT_FROM` and `INIT_EXCLUDE`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,7 @@ from ppo.storage import RunFolder, load_archive, load_policy
 
 def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[int, ...]]) -> Snapshot:
     """The part of a learner's snapshot that the new run takes over, checked against the new networks' shapes."""
-    assert config.init_from
-    try:
-        variables, learner, policy = _read(Path(config.init_from))
-    except InputError as error:
-        raise InputError(f"INIT_FROM: {error}") from None
+    variables, learner, policy = _donor(config)
     for pattern in config.init_exclude:
         if not any(re.search(pattern, name) for name in (*variables, *shapes)):
             raise InputError(f'INIT_EXCLUDE: "{pattern}" matches no variable. They are: {", ".join(variables)}.')
@@ -60,9 +56,7 @@ def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[i
 
 def misfit_of(policy: Snapshot, config: Config, has_layers: bool = True, has_statistics: bool = True) -> str | None:
     """Why weights of the right shapes would still compute something else under these params, if they would."""
-    kinds = [layer["kind"] for layer in policy["layers"]]
-    activation = policy["config"]["ACTIVATION"] if "config" in policy else next(filter(ACTIVATIONS.get, kinds), None)
-    if has_layers and activation not in (None, config.activation):
+    if has_layers and (activation := _activation_of(policy)) not in (None, config.activation):
         return f"that run's ACTIVATION is {activation}, not {config.activation}. Set it to {activation}."
     hidden, space = policy["spaces"].get("critic_only", []), policy["spaces"]["observation"]
     seen_there = {str(key) for key, _ in space["items"]} - set(hidden) if space["kind"] == "Dict" else set()
@@ -72,6 +66,33 @@ def misfit_of(policy: Snapshot, config: Config, has_layers: bool = True, has_sta
     if has_statistics and was_on != config.normalize_observations:
         return f"that run had NORMALIZE_OBSERVATIONS {'on' if was_on else 'off'}. Set it to {str(was_on).lower()}."
     return None
+
+
+def _activation_of(policy: Snapshot) -> str | None:
+    kinds = [layer["kind"] for layer in policy["layers"]]
+    return policy["config"]["ACTIVATION"] if "config" in policy else next(filter(ACTIVATIONS.get, kinds), None)
+
+
+def with_networks_to_fit(config: Config, given: Collection[str]) -> Config:
+    """Where the task's size chose a default that the other run did not have, the ordinary default stands."""
+    fields = ("activation", "actor_hu", "critic_hu")
+    if not (chosen := [name for name in fields if name not in given and not config.is_default(name)]):
+        return config
+    variables, _, policy = _donor(config)
+    theirs: dict[str, object] = {"activation": _activation_of(policy)}
+    for role in ("actor", "critic"):
+        biases = (variables.get(f"{role}/hidden_{index}/bias") for index in range(len(variables)))
+        theirs[f"{role}_hu"] = tuple(len(bias) for bias in biases if bias is not None)
+    unfit = [name for name in chosen if (ours := getattr(config, name)) and theirs[name] and theirs[name] != ours]
+    return config.changed({name: Config.model_fields[name].default for name in unfit})
+
+
+def _donor(config: Config) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:
+    assert config.init_from
+    try:
+        return _read(Path(config.init_from))
+    except InputError as error:
+        raise InputError(f"INIT_FROM: {error}") from None
 
 
 def _read(path: Path) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:

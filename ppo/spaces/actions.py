@@ -92,6 +92,7 @@ class ActionLayout:
         self.bounded = np.concatenate([part.bounded for part in self.parts])
         """Which outputs are means with a bound on both sides."""
         self.has_box = any(part.is_box for part in self.parts)
+        self.box_size = sum(len(part.bounded) for part in self.parts if part.is_box)
         self.has_choices = not all(part.is_box for part in self.parts)
 
     def to_env(self, samples: Array) -> Sequence[Any] | Array:

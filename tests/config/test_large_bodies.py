@@ -1,0 +1,84 @@
+"""A task with many continuous actions has defaults of its own."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from ppo import Agent
+from ppo.run.plan import make_plan
+from tests.toys import Constant, box
+
+FIELDS = ("actor_hu", "critic_hu", "activation", "noise_beta", "num_train_epochs", "episode_steps", "minibatch_size")
+SMALL = dict(zip(FIELDS, [(64, 64), (64, 64), "relu", 0.5, 10, 2048, 128], strict=True))
+LARGE = dict(zip(FIELDS, [(256, 128), (256, 128), "elu", 0, 5, 4096, 512], strict=True))
+BRIEF = {
+    "ENV_ID": "body",
+    "NUM_ITERATIONS": 1,
+    "EPISODE_STEPS": 8,
+    "NUM_ENVS": 1,
+    "EVAL_EVERY": 0,
+    "ISOLATE_ENVS": False,
+}
+
+
+def body(actions):
+    def make():
+        env = Constant()
+        env.action_space = actions
+        return gymnasium.wrappers.TimeLimit(env, 5)
+
+    return make
+
+
+def chosen(config):
+    return {name: getattr(config, name) for name in FIELDS}
+
+
+def planned(actions, **params):
+    return chosen(make_plan({"ENV_ID": "body", "ISOLATE_ENVS": False} | params, body(actions)).config)
+
+
+def agent(runs_dir, **params):
+    return Agent(BRIEF | params, body(box(-1, 1, (8,))), train_history_path=runs_dir, eager=True, quiet=True)
+
+
+@pytest.mark.parametrize(
+    ("actions", "expected"),
+    [
+        (box(-1, 1, (7,)), SMALL),
+        (box(-1, 1, (8,)), LARGE),
+        (spaces.Tuple([box(-1, 1, (2, 2)), box(0, 1, (4,))]), LARGE),
+        (spaces.Tuple([box(-1, 1, (2,)), spaces.Discrete(20)]), SMALL),
+    ],
+)
+def test_only_continuous_actions_count(actions, expected):
+    assert planned(actions) == expected
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_a_given_key_changes_no_other(name):
+    assert planned(box(-1, 1, (8,)), **{name: SMALL[name]}) == LARGE | {name: SMALL[name]}
+
+
+def test_a_network_of_the_users_own_gets_no_hidden_layers():
+    assert planned(box(-1, 1, (8,)), ACTOR_BODY="nets:make") == LARGE | {"actor_hu": ()}
+
+
+@pytest.mark.parametrize("origin", ["", "policy.npz"])
+@pytest.mark.parametrize("theirs", [{}, {name: SMALL[name] for name in FIELDS[:3]}], ids=["large", "small"])
+def test_a_run_starts_from_one_with_either_default(theirs, origin, tmp_path):
+    (donor := agent(tmp_path, **theirs)).train()
+    heir = agent(False, INIT_FROM=str(donor.run_dir / origin))
+    (_, ours), (_, donors) = (one.actor(np.ones((1, 1), "f")) for one in (heir, donor))
+    np.testing.assert_array_equal(ours.mean(), donors.mean())
+
+
+def test_a_run_that_was_stored_with_the_small_defaults_resumes_with_them(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("ppo.config.defaults.MANY_ACTIONS", 9)
+        (stored := agent(tmp_path)).train()
+    env, changes = body(box(-1, 1, (8,))), {"NUM_ITERATIONS": 2}
+    config = Agent.resume(stored.run_dir, env, changes=changes, eager=True, quiet=True).config
+    assert chosen(config) == SMALL | {"episode_steps": 8}
+    assert (config.actor_lr.start, config.log_std.end) == (5e-4, -1.6)
