@@ -17,7 +17,8 @@ from ppo.config.schedule import Schedule
 
 DEFAULT_TOTAL_STEPS = 1_000_000
 EVALUATIONS_PER_RUN = 10
-MANY_ACTIONS = 8
+MANY_ACTIONS, MANY_OBSERVATIONS = 8, 64
+"""A large body has at least that many continuous actions, and that many numbers in an observation."""
 SHORTEST_ROLLOUT, MINIBATCHES = 24, 32
 """With many environments: the steps that each takes in an iteration, and how many minibatches those make."""
 STEPS_BETWEEN_EVALUATIONS = 1000
@@ -33,7 +34,7 @@ class TaskFacts(NamedTuple):
     env_id: str
     wrappers: list[dict[str, Any]]
     """These two as the run records them, with full paths."""
-    box_actions: int
+    has_box: bool
     image_sides: list[int]
     vector_size: int
     agents: int
@@ -44,6 +45,9 @@ class TaskFacts(NamedTuple):
     """The caller passed a class or function that makes it."""
     is_light: bool = False
     """A batch of copies steps as fast as one does, so workers would add nothing."""
+    box_actions: int = 0
+    observations: int = 0
+    """How many numbers each has, leaving out images."""
 
 
 class _Draft(Config):
@@ -113,16 +117,15 @@ def _origins(draft: _Draft, beside: Path | None) -> None:
 def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> None:
     """Apply each key's own `defaults` and `only`."""
     given = config.given() | {f"{role}_hu": () for role in ("actor", "critic") if getattr(config, f"{role}_body")}
-    has_box = task.box_actions > 0
     for case in If:
         holds = {  # Worked out for each case, since an earlier one may have set the entropy bonus.
-            If.NO_BOX: not has_box,
-            If.LAGGING_NO_BOX: not has_box and draft.max_policy_lag and draft.loss == "clipped",
+            If.NO_BOX: not task.has_box,
+            If.LAGGING_NO_BOX: not task.has_box and draft.max_policy_lag and draft.loss == "clipped",
             If.IMPALA: draft.loss == "impala",
             If.CLIPPED: draft.loss == "clipped",
-            If.BOX: has_box,
-            If.LARGE: task.box_actions >= MANY_ACTIONS,
-            If.LEARNED_NOISE: has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
+            If.BOX: task.has_box,
+            If.LARGE: task.box_actions >= MANY_ACTIONS and task.observations >= MANY_OBSERVATIONS,
+            If.LEARNED_NOISE: task.has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
             If.RECURRENT: draft.recurrent,
             If.HIDDEN: draft.actor_hu or draft.critic_hu,
             If.LAGGING: draft.max_policy_lag,
@@ -136,7 +139,7 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
                     setattr(draft, field, None)
     if isinstance(draft.log_std, Schedule) and draft.entropy_loss_coef:
         notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
-    elif has_box and draft.score_threshold is not None and given.get("log_std") is None:
+    elif task.has_box and draft.score_threshold is not None and given.get("log_std") is None:
         notes.append("With a SCORE_THRESHOLD, LOG_STD is learned: the run may end before a schedule would.")
 
 

@@ -39,7 +39,7 @@ class If(StrEnum):
     IMPALA = "LOSS is impala"
     CLIPPED = "LOSS is clipped"
     BOX = "some action is a Box"
-    LARGE = "8 or more actions are continuous"
+    LARGE = "there are 8+ continuous actions and 64+ observations"
     LEARNED_NOISE = "there is also an entropy bonus or a SCORE_THRESHOLD"
     RECURRENT = "RECURRENT is set"
     HIDDEN = "ACTOR_HU or CRITIC_HU has a layer"

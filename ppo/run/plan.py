@@ -126,7 +126,8 @@ def make_plan(
     sides = [min(image.shape[:2]) for image in spaces.observations.images.values()]
     sizes = (0, facts.group_size) if facts.is_team else (facts.group_size, 0)
     makers = (source.lent is not None, callable(source.maker), config.batch_envs and is_light(source))
-    task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.box_size, sides, *sizes, *makers)
+    body = spaces.actions.box_size, spaces.observations.size
+    task = TaskFacts(source.name, source.recorded_wrappers, spaces.actions.has_box, sides, *sizes, *makers, *body)
     config, is_named = (config.changed({"isolate_envs": True}) if sharing else config), config.exp_name is not None
     resolved, notes = resolve(config, task, beside, is_resumed)
     notes += warnings + environment_notes(source, facts, sharing, resolved, is_resumed)

@@ -1,4 +1,4 @@
-"""A task with many continuous actions has defaults of its own."""
+"""A task with many continuous actions and many observations has defaults of its own."""
 
 import gymnasium
 import numpy as np
@@ -22,10 +22,11 @@ BRIEF = {
 }
 
 
-def body(actions):
+def body(actions, observations=64):
     def make():
         env = Constant()
-        env.action_space = actions
+        env.action_space, env.observation_space = actions, box(0, 9, (observations,))
+        env.observe = lambda: np.full(observations, env.t, "f")
         return gymnasium.wrappers.TimeLimit(env, 5)
 
     return make
@@ -56,6 +57,10 @@ def test_only_continuous_actions_count(actions, expected):
     assert planned(actions) == expected
 
 
+def test_a_body_with_few_observations_is_not_large():
+    assert chosen(make_plan({"ENV_ID": "body", "ISOLATE_ENVS": False}, body(box(-1, 1, (20,)), 63)).config) == SMALL
+
+
 @pytest.mark.parametrize("name", FIELDS)
 def test_a_given_key_changes_no_other(name):
     assert planned(box(-1, 1, (8,)), **{name: SMALL[name]}) == LARGE | {name: SMALL[name]}
@@ -70,7 +75,7 @@ def test_a_network_of_the_users_own_gets_no_hidden_layers():
 def test_a_run_starts_from_one_with_either_default(theirs, origin, tmp_path):
     (donor := agent(tmp_path, **theirs)).train()
     heir = agent(False, INIT_FROM=str(donor.run_dir / origin))
-    (_, ours), (_, donors) = (one.actor(np.ones((1, 1), "f")) for one in (heir, donor))
+    (_, ours), (_, donors) = (one.actor(np.ones((1, 64), "f")) for one in (heir, donor))
     np.testing.assert_array_equal(ours.mean(), donors.mean())
 
 

@@ -106,7 +106,7 @@ def _task(vectors: list[Any], given: Mapping[str, Any] | None, path: Path, space
 def _write(scratch: Path, path: Path, config: Config, described: Snapshot, learner: Snapshot, doubt: str) -> None:
     """A run at iteration 0. Its environment is never made."""
     spaces = Spaces.from_snapshot(described)
-    facts = TaskFacts(config.env_id, list(config.wrappers), spaces.actions.box_size, [], 0, 0, False, False)
+    facts = TaskFacts(config.env_id, list(config.wrappers), spaces.actions.has_box, [], 0, 0, False, False)
     resolved, _ = resolve(config, facts, None, is_resumed=False)
     try:
         resolved = resolved.changed({"exp_name": path.absolute().name})
