@@ -70,10 +70,9 @@ TABLES = {
         }.items()
     },
     "mujoco-defaults": {
-        f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": steps}, episodes=20)
-        for body, steps in (
-            dict.fromkeys(("Hopper", "Walker2d", "HalfCheetah", "Ant"), 10**6) | {"Humanoid": 2 * 10**6}
-        ).items()
+        # The files of Ant and Humanoid hold nothing but the defaults.
+        f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": 1_000_000}, episodes=20)
+        for body in ("Hopper", "Walker2d", "HalfCheetah")
     },
     "more": {
         "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=10),
