@@ -75,8 +75,8 @@ TABLES = {
         for body in ("Walker2d", "HalfCheetah")
     },
     "more": {
-        "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=10),
-        "invertedpendulumswingup": Row("configs/invertedpendulumswingup.json", episodes=10),
+        "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=20),
+        "invertedpendulumswingup": Row("configs/invertedpendulumswingup.json", episodes=20),
         "lunarlander": Row("configs/lunarlander.json", 242, 20),
         "bipedalwalker": Row("configs/bipedalwalker.json", 288, 20),
         "humanoid": Row("configs/humanoid.json", episodes=20),
