@@ -79,7 +79,7 @@ TABLES = {
         "invertedpendulumswingup": Row("configs/invertedpendulumswingup.json", episodes=20),
         "lunarlander": Row("configs/lunarlander.json", 242, 20),
         "bipedalwalker": Row("configs/bipedalwalker.json", 288, 20),
-        "humanoid": Row("configs/humanoid.json", episodes=20),
+        "humanoid": Row("configs/humanoid.json", 1286, 20),
     },
     "harder": {
         "taxi": Row("configs/taxi.json"),
