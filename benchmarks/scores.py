@@ -70,9 +70,9 @@ TABLES = {
         }.items()
     },
     "mujoco-defaults": {
-        # The files of Hopper, Ant and Humanoid hold nothing but the defaults.
+        # The files of Hopper and Humanoid hold nothing but the defaults.
         f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": 1_000_000}, episodes=20)
-        for body in ("Walker2d", "HalfCheetah")
+        for body in ("Walker2d", "HalfCheetah", "Ant")
     },
     "more": {
         "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=20),

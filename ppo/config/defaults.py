@@ -128,6 +128,7 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
             If.LEARNED_NOISE: task.has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
             If.RECURRENT: draft.recurrent,
             If.HIDDEN: draft.actor_hu or draft.critic_hu,
+            If.NORMALISED: draft.normalize_observations,
             If.LAGGING: draft.max_policy_lag,
         }[case]
         for field, key in KEYS.items():
@@ -208,6 +209,8 @@ def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, not
         draft.num_train_epochs = 1
         if given.get("num_train_epochs", 1) != 1:
             notes.append("NUM_TRAIN_EPOCHS has no effect: the impala LOSS takes one pass.")
+    if task.vector_size and draft.train_time_limit:
+        raise InputError("TRAIN_TIME_LIMIT cannot cut a VectorEnv's episodes. Give it a limit of its own.")
     if task.is_object and draft.eval_every:
         notes.append("EVAL_EVERY has no effect on an environment object. Pass a function that makes one.")
     iterations = math.ceil(draft.planned_steps / draft.iteration_steps)

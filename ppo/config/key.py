@@ -43,6 +43,7 @@ class If(StrEnum):
     LEARNED_NOISE = "there is also an entropy bonus or a SCORE_THRESHOLD"
     RECURRENT = "RECURRENT is set"
     HIDDEN = "ACTOR_HU or CRITIC_HU has a layer"
+    NORMALISED = "NORMALIZE_OBSERVATIONS is on"
     LAGGING = "MAX_POLICY_LAG is above 0"
 
 

@@ -80,6 +80,9 @@ class Config(BaseModel):
     """Keys of a `Dict` observation that the actor never sees."""
     eval_env_kwargs: dict[str, Any] = key({}, values.arguments, Is.TASK | Is.SAME_IN_SEARCH)
     """Laid over `ENV_KWARGS` for every evaluation."""
+    train_time_limit: int | None = key(None, optional(whole(1)))
+    """A time limit for training's episodes alone, in place of the task's. Short episodes give more practice at their
+    start. Evaluations keep the task's limit."""
 
     # How long
     num_iterations: int | None = key(None, optional(whole(1)), _BUDGET)
@@ -164,6 +167,9 @@ class Config(BaseModel):
     # Updating
     num_train_epochs: int = key(10, whole(1, 10_000), defaults={If.LARGE: 5})
     """Passes over each rollout. The impala `LOSS` always takes one."""
+    reuse_rollouts: int = key(0, whole(0, 100))
+    """How many earlier rollouts an update learns from, beside the newest. It takes no more gradient steps for that:
+    each epoch draws one rollout's worth of samples from them all."""
     minibatch_size: int = key(
         128, whole(1, MAX_ITERATION_STEPS), defaults={If.LARGE: 512}, rule="128, or 3/4 of NUM_ENVS if more"
     )
@@ -201,6 +207,9 @@ class Config(BaseModel):
     """Estimate the advantages again before each epoch, with the critic as it is by then."""
     normalize_observations: bool = key(True, flag, Is.FIXED)
     """Shift and scale observations by their running mean and standard deviation."""
+    damp_sparse_observations: bool = key(False, flag, Is.FIXED, only=If.NORMALISED)
+    """Also scale each observation by the share of steps in which it is not 0. Otherwise one that is nearly always 0,
+    such as a contact force, reaches the networks as huge spikes."""
     normalize_advantages: bool = key(True, flag, defaults={If.IMPALA: False})
     """Shift and scale each rollout's advantages to mean 0 and standard deviation 1."""
     scale_rewards: bool = key(True, flag, Is.FIXED)

@@ -126,8 +126,7 @@ class EnvSource:
         spec = self.maker if isinstance(self.maker, EnvSpec) else None
         if spec and str(spec.entry_point).startswith(_STOCK):
             kwargs = self._arguments(creator_of(spec), render_mode, windows)
-            limit = kwargs.pop("max_episode_steps", self.max_episode_steps)  # So EVAL_ENV_KWARGS can have its own.
-            env = gymnasium.make(spec, max_episode_steps=limit, disable_env_checker=True, **kwargs)
+            env = gymnasium.make(spec, max_episode_steps=self.max_episode_steps, disable_env_checker=True, **kwargs)
             if bullet.is_reference(spec):
                 from ppo.envs.bullet.reference import Reference
 

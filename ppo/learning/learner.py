@@ -18,6 +18,7 @@ from ppo.learning.building import network_options
 from ppo.learning.devices import choose_device
 from ppo.learning.minibatches import Samples, on_minibatch, over_minibatches, padded
 from ppo.learning.normalisers import Moments, ReturnScale
+from ppo.learning.reuse import EarlierRollouts
 from ppo.memory import Rollout
 from ppo.networks import Actor, Critic
 from ppo.policy import Policy, StateLayout
@@ -28,6 +29,8 @@ Surrogate = Callable[..., Tensor]
 REVISION = 2
 """Of the way of learning. A resumed run keeps its own. Under 1, values move with the reward scale, and the padding of
 stacked frames counts in the statistics."""
+LEAST_ACTIVITY = 1e-4
+"""Above 0, so that the statistics can be worked out again from a stored policy."""
 
 
 class Losses(NamedTuple):
@@ -62,19 +65,24 @@ class Learner:
             for path, variable in network.named_variables().items()
         }
         self._observations = Moments((self._states.size,))
+        self._activity = Moments((self._states.size,))
+        """Its mean is the share of steps in which each observation is not 0."""
         self._has_observed, self._revision = False, REVISION
         self._returns = ReturnScale(config.num_envs)
         self._parts: dict[str, Any] = {"actor_adam": self._actor_adam, "critic_adam": self._critic_adam}
-        self._parts |= {"observations": self._observations, "returns": self._returns}
+        self._parts |= {"observations": self._observations, "activity": self._activity, "returns": self._returns}
+        self._earlier = self._parts["earlier"] = EarlierRollouts(config.reuse_rollouts)
 
         # Arrays are padded to these sizes, so that nothing is compiled a second time.
-        self._capacity, self._length = config.iteration_steps, config.steps_in_a_row
+        pooled = 1 + config.reuse_rollouts
+        self._capacity, self._length = pooled * config.iteration_steps, config.steps_in_a_row
         rows = math.ceil(config.rollout_length / self._length) * self._length * config.num_envs
         self._minibatch_size = min(math.ceil(config.minibatch_size / self._length) * self._length, rows)
-        self.epochs_at_once = config.num_train_epochs if config.num_train_epochs * self._capacity <= 1_000_000 else 1
+        is_small = config.num_train_epochs * config.iteration_steps <= 1_000_000
+        self.epochs_at_once = config.num_train_epochs if is_small else 1
         """How many epochs' minibatches one call of `steps` can take."""
         self._minibatch_count = self.epochs_at_once * math.ceil(rows / self._minibatch_size)
-        parts = math.ceil((rows := self._capacity + 4 * config.num_envs) / _rows_at_once(self._states))
+        parts = math.ceil((rows := self._capacity + 4 * pooled * config.num_envs) / _rows_at_once(self._states))
         self._value_rows = math.ceil(rows / parts)
 
         def compiled(function: Callable[..., Any]) -> Any:
@@ -159,23 +167,26 @@ class Learner:
         actor, critic = self.actor.stored_layers(), self.critic.stored_layers(up_to_memory=True)
         return Policy(self._spaces, actor, read(self.actor.log_std), self._states.frames, critic)
 
-    def before_update(self, rollout: Rollout, gamma: float) -> Array:
-        """Bring the reward scale up to date, and make `rollout.log_probs` those of the present policy.
+    def before_update(self, rollout: Rollout, gamma: float) -> tuple[Rollout, Array]:
+        """Bring the reward scale up to date. Returns the steps to learn from, and V-trace's ratios for them.
 
-        The clipped loss then starts from a ratio of 1. Returns V-trace's ratios, the present policy's
-        over the one that acted, which differ from 1 only for workers that lag and in the first
-        rollout, played before there were observation statistics.
+        Their `log_probs` are the present policy's, so the clipped loss starts from a ratio of 1. V-trace's ratios are
+        of that policy over the one that acted. They differ from 1 only for reused rollouts, for workers that lag, and
+        in the first rollout, played before there were observation statistics.
         """
-        behaviour = rollout.log_probs
         is_first = self._has_observed = not np.all(self._observations.count)
         if is_first:
             self._observe(rollout)
-        if is_first or rollout.lags.any():
+        steps = self._earlier.beside(rollout)
+        if not is_first:  # The statistics have just turned the policy that played it into quite another.
+            self._earlier.add(rollout)
+        behaviour = steps.log_probs
+        if is_first or steps.lags.any():
             policy = self.policy()
-            rollout.log_probs = policy.log_prob(policy.review(rollout.states), rollout.actions)
+            steps.log_probs = policy.log_prob(policy.review(steps.states), steps.actions)
         if self.config.scale_rewards:
             self._follow_returns(rollout, gamma)
-        return np.exp(np.minimum(rollout.log_probs - behaviour, 50))
+        return steps, np.exp(np.minimum(steps.log_probs - behaviour, 50))
 
     def _follow_returns(self, rollout: Rollout, gamma: float) -> None:
         self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
@@ -206,13 +217,16 @@ class Learner:
             self._observations.add(rows)
         else:
             self._observations.add(self._states.newest(rows), repeats=self._states.frames)
+        if self.config.damp_sparse_observations:
+            self._activity.add(self._states.newest(rows) != 0, repeats=self._states.frames)
         self.apply_statistics()
 
     def apply_statistics(self) -> None:
         if self.config.normalize_observations:
             continuous = np.tile(self._spaces.observations.continuous, self._states.frames)
             mean = np.where(continuous, self._observations.mean, 0)
-            inverse_std = np.where(continuous, 1 / np.sqrt(self._observations.variance + 1e-8), 1)
+            damping = self._activity.mean.clip(LEAST_ACTIVITY) if self.config.damp_sparse_observations else 1
+            inverse_std = np.where(continuous, damping / np.sqrt(self._observations.variance + 1e-8), 1)
             for network, columns in ((self.actor, self._states.actor_columns), (self.critic, None)):
                 own = slice(None) if columns is None else columns
                 write(network.standardise.mean, mean[own])

@@ -20,11 +20,14 @@ if TYPE_CHECKING:
 class Update:
     def __init__(self, learner: "Learner", rollout: Rollout, steps: int, shuffler: np.random.Generator) -> None:
         """`steps` are those of the run before this rollout. They fix the schedules' values."""
-        self._learner, self._rollout, self._steps, self._shuffler = learner, rollout, steps, shuffler
+        self._learner, self._newest, self._steps, self._shuffler = learner, rollout, steps, shuffler
         config = self._config = learner.config
         self._rates, self._gamma = config.rates_at(steps), config.at(config.gamma, steps)
-        self._ratios = learner.before_update(rollout, self._gamma)
-        self._sequences = rollout.sequences(config.steps_in_a_row)
+        self._rollout, self._ratios = learner.before_update(rollout, self._gamma)
+        self._sequences = self._rollout.sequences(length := config.steps_in_a_row)
+        self._epoch_size = len(self._sequences if self._rollout is rollout else rollout.sequences(length))
+        self._waiting = np.zeros(0, int)
+        """The sequences that have yet to be taken, before any is taken again."""
         self._queue: list[Array] = []
         self._losses: list[Losses] = []
         self._figures: dict[str, float] = {"epochs": 0}
@@ -48,8 +51,11 @@ class Update:
         self._figures.setdefault("explained_variance", explained_variance(values, returns))
 
     def shuffled_minibatches(self) -> Iterator[Array]:
-        """One epoch: every sample once. A recurrent network's sequences stay whole."""
-        yield from self._learner.minibatches(self._sequences[self._shuffler.permutation(len(self._sequences))].ravel())
+        """One epoch: as many samples as the newest rollout has. A recurrent network's sequences stay whole."""
+        if len(self._waiting) < self._epoch_size:
+            self._waiting = np.concatenate([self._waiting, self._shuffler.permutation(len(self._sequences))])
+        taken, self._waiting = np.split(self._waiting, [self._epoch_size])
+        yield from self._learner.minibatches(self._sequences[taken].ravel())
         self._figures["epochs"] += 1
         if self._figures["epochs"] % self._learner.epochs_at_once == 0:
             self._run_queue()
@@ -68,7 +74,7 @@ class Update:
         """Get the learner ready for the next rollout. Every figure returned becomes a column of the loss log."""
         self._run_queue()
         self._samples = None
-        self._learner.after_update(self._rollout, self._steps + len(self._rollout))
+        self._learner.after_update(self._newest, self._steps + len(self._newest))
         names = ("actor loss", *self._losses[0]._fields[1:])
         means = dict(zip(names, np.mean(self._losses, axis=0).tolist(), strict=True))
         return means | self._rates._asdict() | self._figures

@@ -93,6 +93,7 @@ class Plan:
         # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
         source = replace(self.source, is_isolated=self.source.is_isolated and bool(config.isolate_envs))
         source = replace(source, timeout=None) if config.num_workers else source  # The trainer times whole workers.
+        source = replace(source, max_episode_steps=config.train_time_limit or source.max_episode_steps)
         exploration = Exploration.suited_to(config.noise_beta or 0.0, config.num_envs, config.rollout_length)
         settings = config.batch_envs and not config.curriculum, self.repeats, config.log_info, config.num_workers
         return Task(source, self.spaces, states, config.seed, exploration, *settings)
@@ -187,14 +188,16 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _check_size(plan: Plan) -> None:
-    size = plan.config.iteration_steps * (plan.task.states.dtype.itemsize + 4 * plan.spaces.actions.outputs)
+    steps = plan.config.iteration_steps * (1 + plan.config.reuse_rollouts)
+    size = steps * (plan.task.states.dtype.itemsize + 4 * plan.spaces.actions.outputs)
+    way = "Lower EPISODE_STEPS" + " or REUSE_ROLLOUTS" * bool(plan.config.reuse_rollouts)
     if size > MAX_ROLLOUT_BYTES:
         limit = MAX_ROLLOUT_BYTES // 2**30
-        raise InputError(f"a rollout would take {size / 2**30:,.1f} GiB; the limit is {limit}. Lower EPISODE_STEPS.")
+        raise InputError(f"a rollout would take {size / 2**30:,.1f} GiB; the limit is {limit}. {way}.")
     if (need := ROLLOUT_COPIES * size + BASE_BYTES) > (room := available_bytes()) > BASE_BYTES:
         raise InputError(
             f"training on rollouts of {size / 2**30:,.1f} GiB needs about {need / 2**30:,.1f} GiB of memory, "
-            f"and there is room for {room / 2**30:,.1f}. Lower EPISODE_STEPS."
+            f"and there is room for {room / 2**30:,.1f}. {way}."
         )
     for key, count in zip(("ACTOR_HU", "CRITIC_HU"), plan.weight_counts, strict=True):
         if count > MAX_WEIGHTS:

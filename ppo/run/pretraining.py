@@ -30,7 +30,7 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
     config, spaces, layout = plan.config, plan.spaces, plan.task.states
     assert config.pretrain_from and config.seed is not None
     rollout = _read(Catalogue.read(Path(config.pretrain_from)), spaces, layout)
-    fitting: dict[str, Any] = {"num_train_epochs": 1, "minibatch_size": MINIBATCH_SIZE}
+    fitting: dict[str, Any] = {"num_train_epochs": 1, "minibatch_size": MINIBATCH_SIZE, "reuse_rollouts": 0}
     fitting |= {"log_std": None if config.log_std is None else [0, 0], "episode_steps": len(rollout), "num_envs": 1}
     learner = Learner(config.changed(fitting), spaces, layout, eager, bodies)
 
@@ -39,7 +39,8 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
     frames = layout.newest(rollout.samples(numbers_of(rollout.states))).astype(float)
     mean, variance = np.tile(frames.mean(axis=0), layout.frames), np.tile(frames.var(axis=0), layout.frames)
     moments = {"count": 10**9, "mean": mean, "variance": np.where(variance > 1e-8, variance, 1.0)}
-    learner.restore({"variables": {}, "observations": moments})
+    shares = np.where(variance > 1e-8, np.tile((frames != 0).mean(axis=0), layout.frames), 1.0)
+    learner.restore({"variables": {}, "observations": moments, "activity": moments | {"mean": shares}})
     learner.apply_statistics()
     learner.before_update(rollout, gamma := config.at(config.gamma, 0))
 
@@ -58,7 +59,7 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
     snapshot = learner.snapshot()
     del snapshot["variables"]["actor/log_std"]
     del snapshot["returns"]["sums"]
-    return {name: snapshot[name] for name in ("variables", "observations", "returns")}
+    return {name: snapshot[name] for name in ("variables", "observations", "activity", "returns")}
 
 
 def _read(catalogue: Catalogue, spaces: Spaces, layout: StateLayout) -> Rollout:

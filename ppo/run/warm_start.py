@@ -47,8 +47,14 @@ def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[i
                 guess[name] = np.zeros(states.size)
                 guess[name][states.actor_columns] = known
         is_alike = set(policy["spaces"].get("critic_only", ())) == set(config.critic_only)
-        fits = learner and is_alike and len(learner["observations"]["mean"]) == states.size
-        donor["observations"] = learner["observations"] if learner and fits else guess
+        is_damped = policy.get("config", {}).get("DAMP_SPARSE_OBSERVATIONS", False)
+        is_alike &= config.damp_sparse_observations or not is_damped
+        if learner and is_alike and len(learner["observations"]["mean"]) == states.size:
+            donor["observations"] = learner["observations"]
+            donor |= {"activity": learner["activity"]} if is_damped else {}
+        # Any damping is in the guess already. So what the networks are given changes only as fast as statistics do.
+        count = donor.setdefault("observations", guess)["count"]
+        donor.setdefault("activity", {"count": count, "mean": np.ones(states.size), "variance": np.zeros(states.size)})
     if learner and "critic/scale" in kept and config.scale_rewards:
         donor["returns"] = {"moments": learner["returns"]["moments"]}
     return donor
