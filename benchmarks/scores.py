@@ -74,9 +74,19 @@ TABLES = {
         f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": 1_000_000}, episodes=20)
         for body in ("Walker2d", "HalfCheetah", "Ant")
     },
-    "more": {
+    "clock": {
+        # More steps, to pass SAC's score within 15 minutes. Humanoid's own file does that already.
+        "hopper-clock": Row(
+            "configs/hopper-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000, "LOG_STD": [-0.7, -2.3]}
+        ),
+        "walker2d-clock": Row("configs/walker2d-mujoco.json", None, 20, {"TOTAL_STEPS": 2_200_000}),
+        "ant-clock": Row("configs/ant-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000}),
+    },
+    "pendulums": {
         "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=20),
         "invertedpendulumswingup": Row("configs/invertedpendulumswingup.json", episodes=20),
+    },
+    "more": {
         "lunarlander": Row("configs/lunarlander.json", 242, 20),
         "bipedalwalker": Row("configs/bipedalwalker.json", 288, 20),
         "humanoid": Row("configs/humanoid.json", 1286, 20),

@@ -46,6 +46,17 @@ class Constant(gymnasium.Env):
         return np.full((31, 45, 3), 10 * self.t, np.uint8)
 
 
+class Tapping(Constant):
+    """Episodes of four steps. It shows a force of 8 at the last, and a height of 1 and 3 by turns."""
+
+    def __init__(self):
+        super().__init__(ends_at=4)
+        self.observation_space = box(0, 8, (2,))
+
+    def observe(self):
+        return np.array([8 * (self.t == 3), 1 + 2 * (self.t % 2)], np.float32)
+
+
 # For each kind of action: its space, and the right action for each of two cues.
 ANSWERS = {
     "box": (box(-2, 2, (2,)), [[1.0, -1.0], [-0.5, 0.5]]),

@@ -12,17 +12,25 @@ from ppo.base import InputError, expanded, find_file
 from ppo.base.machine import available_cores
 from ppo.config.foreign import refuse_if_sb3
 from ppo.config.key import If, Is
-from ppo.config.keys import FROM_PYTHON, KEYS, Config, fields_that, key_of
+from ppo.config.keys import FROM_PYTHON, KEYS, Config, fields_that, key_of, plain
 from ppo.config.schedule import Schedule
+from ppo.config.values import shown
 
 DEFAULT_TOTAL_STEPS = 1_000_000
 EVALUATIONS_PER_RUN = 10
-MANY_ACTIONS, MANY_OBSERVATIONS = 8, 64
-"""A large body has at least that many continuous actions, and that many numbers in an observation."""
+BODIES = {If.LARGE: (8, 64), If.MEDIUM: (6, 16)}
+"""The fewest continuous actions, and numbers in an observation, of each size of body. The first that fits counts."""
 SHORTEST_ROLLOUT, MINIBATCHES = 24, 32
 """With many environments: the steps that each takes in an iteration, and how many minibatches those make."""
 STEPS_BETWEEN_EVALUATIONS = 1000
 """Of each row of a large vector. An evaluation plays an episode on them all."""
+
+_CAUSES = {
+    If.LAGGING_NO_BOX: "MAX_POLICY_LAG is above 0",
+    If.IMPALA: "LOSS is impala",
+    If.LEARNED_NOISE: "ENTROPY_LOSS_COEF needs noise that is learned",
+}
+"""The cases in which one key changes another's default. The run says so when it starts."""
 
 # By the shorter side of the largest image. The first are those of Mnih et al. 2013, arXiv 1312.5602.
 _CONV_LAYERS = {48: ((16, 8, 4), (32, 4, 2)), 16: ((16, 4, 2), (32, 4, 2)), 0: ((16, 3, 1),)}
@@ -48,6 +56,14 @@ class TaskFacts(NamedTuple):
     box_actions: int = 0
     observations: int = 0
     """How many numbers each has, leaving out images."""
+
+    @property
+    def body(self) -> If | None:
+        """Reusing rollouts of images would take too much memory, so a task with those is never medium."""
+        fitting = (
+            size for size, least in BODIES.items() if self.box_actions >= least[0] and self.observations >= least[1]
+        )
+        return next((size for size in fitting if size is If.LARGE or not self.image_sides), None)
 
 
 class _Draft(Config):
@@ -124,24 +140,28 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
             If.IMPALA: draft.loss == "impala",
             If.CLIPPED: draft.loss == "clipped",
             If.BOX: task.has_box,
-            If.LARGE: task.box_actions >= MANY_ACTIONS and task.observations >= MANY_OBSERVATIONS,
-            If.LEARNED_NOISE: task.has_box and (draft.entropy_loss_coef or draft.score_threshold is not None),
+            If.MEDIUM: task.body is If.MEDIUM,
+            If.LARGE: task.body is If.LARGE,
+            If.LEARNED_NOISE: task.has_box and draft.entropy_loss_coef,
             If.RECURRENT: draft.recurrent,
             If.HIDDEN: draft.actor_hu or draft.critic_hu,
             If.NORMALISED: draft.normalize_observations,
             If.LAGGING: draft.max_policy_lag,
         }[case]
+        followed = []
         for field, key in KEYS.items():
             if holds and case in key.defaults and given.get(field) is None:
+                if case in _CAUSES and getattr(draft, field) != key.defaults[case]:
+                    followed.append(f"{key_of(field)} is {shown(plain(key.defaults[case], is_brief=True))}")
                 setattr(draft, field, key.defaults[case])
             elif not holds and key.only is case and not config.is_default(field):
                 notes.append(f"{key_of(field)} has no effect unless {case}.")
                 if case in key.defaults:
                     setattr(draft, field, None)
+        if followed:
+            notes.append(f"{_CAUSES[case]}, so by default {', '.join(followed)}.")
     if isinstance(draft.log_std, Schedule) and draft.entropy_loss_coef:
         notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
-    elif task.has_box and draft.score_threshold is not None and given.get("log_std") is None:
-        notes.append("With a SCORE_THRESHOLD, LOG_STD is learned: the run may end before a schedule would.")
 
 
 def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:

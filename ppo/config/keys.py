@@ -28,6 +28,8 @@ FROM_PYTHON = "(from Python)"
 
 # What run_config.json holds beside the params, and what tells an editor where the schema is.
 _NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "given_params", "changes", "$schema")
+_BEFORE_THE_KEY = {"reuse_rollouts": 0}
+"""What a run did whose run_config.json lacks the key, where today's default may differ."""
 
 _NAMES_RUN = Is.FIXED | Is.INCIDENTAL | Is.SAME_IN_SEARCH
 _BUDGET = Is.BUDGET | Is.SAME_IN_SEARCH
@@ -36,6 +38,7 @@ _ORIGIN = Is.FIXED | Is.PATH | Is.CHECKED_BY_LEARNER
 _POSITIVE = optional(number(0, above=True))
 _RATE = scheduled(number(0))
 _SHARE = scheduled(number(0, 1))
+_WIDER = {If.MEDIUM: (128, 128), If.LARGE: (256, 128)}
 Scheduled = float | Schedule
 Sizes = tuple[int, ...]
 
@@ -93,13 +96,15 @@ class Config(BaseModel):
     """Stop once the mean of the last `PLOT_INTERVAL` scores is above this."""
 
     # The networks
-    actor_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "actor_hidden_layers", {If.LARGE: (256, 128)})
+    actor_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "actor_hidden_layers", _WIDER)
     """The sizes of the actor's hidden layers. With `ACTOR_BODY` there are none by default."""
-    critic_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "critic hidden layers", {If.LARGE: (256, 128)})
+    critic_hu: Sizes = key((64, 64), values.layer_sizes, Is.FIXED, "critic hidden layers", _WIDER)
     """The same for the critic."""
-    activation: str = key("relu", choice(*ACTIVATIONS), Is.FIXED, defaults={If.LARGE: "elu"}, only=If.HIDDEN)
+    activation: str = key(
+        "relu", choice(*ACTIVATIONS), Is.FIXED, defaults={If.MEDIUM: "elu", If.LARGE: "elu"}, only=If.HIDDEN
+    )
     """The hidden layers' activation function."""
-    layer_norm: bool = key(False, flag, Is.FIXED, only=If.HIDDEN)
+    layer_norm: bool = key(False, flag, Is.FIXED, defaults={If.MEDIUM: True}, only=If.HIDDEN)
     """Put layer normalisation before each activation."""
     frame_stack: int = key(1, whole(1, 256), Is.FIXED)
     """How many of the latest observations the networks see."""
@@ -151,34 +156,44 @@ class Config(BaseModel):
     isolate_envs: bool | None = key(None, optional(flag), rule="if a check finds that they need it")
     """Give each copy of the environment a process of its own, so that copies cannot disturb each other. `true` or
     `false` skips the check."""
-    # The noise is learned where a bonus must act on it, or where the run is meant to end before a schedule would.
+    # The noise is learned where a bonus must act on it.
     log_std: Scheduled | None = key(
         None,
         optional(scheduled(number(-10, 3))),
         Is.LEARNED_OR_SCHEDULED,
-        defaults={If.BOX: Schedule(-0.7, -1.6), If.LARGE: Schedule(-1.2, -2.3), If.LEARNED_NOISE: -0.7},
+        defaults={
+            If.BOX: Schedule(-0.7, -1.6),
+            If.MEDIUM: Schedule(-1.1, -2.1),
+            If.LARGE: Schedule(-1.2, -2.3),
+            If.LEARNED_NOISE: -0.7,
+        },
         only=If.BOX,
     )
     """The log of the exploration noise's standard deviation, where the action's bounds are at ±1. A number is a
     starting value, which is then learned. A schedule is followed, and not learned."""
-    noise_beta: float | None = key(None, optional(number(0, 2)), defaults={If.BOX: 0.5, If.LARGE: 0.0}, only=If.BOX)
+    noise_beta: float | None = key(
+        None, optional(number(0, 2)), defaults={If.BOX: 0.5, If.MEDIUM: 0.25, If.LARGE: 0.0}, only=If.BOX
+    )
     """How slowly the noise changes from step to step: its power falls as 1/f^β. 0 is white noise, and 1 is pink."""
 
     # Updating
-    num_train_epochs: int = key(10, whole(1, 10_000), defaults={If.LARGE: 5})
+    num_train_epochs: int = key(10, whole(1, 10_000), defaults={If.MEDIUM: 8, If.LARGE: 5})
     """Passes over each rollout. The impala `LOSS` always takes one."""
-    reuse_rollouts: int = key(0, whole(0, 100))
+    reuse_rollouts: int = key(0, whole(0, 100), defaults={If.MEDIUM: 3})
     """How many earlier rollouts an update learns from, beside the newest. It takes no more gradient steps for that:
     each epoch draws one rollout's worth of samples from them all."""
     minibatch_size: int = key(
-        128, whole(1, MAX_ITERATION_STEPS), defaults={If.LARGE: 512}, rule="128, or 3/4 of NUM_ENVS if more"
+        128,
+        whole(1, MAX_ITERATION_STEPS),
+        defaults={If.MEDIUM: 256, If.LARGE: 512},
+        rule="128, or 3/4 of NUM_ENVS if more",
     )
     """Samples in each gradient step. It need not divide `EPISODE_STEPS`."""
     actor_lr: Scheduled = key(
         Schedule(5e-4, 0.0),
         _RATE,
         recorded="actor learning rate",
-        defaults={If.NO_BOX: Schedule(1e-3, 0.0), If.LARGE: Schedule(3e-4, 0.0)},
+        defaults={If.NO_BOX: Schedule(1e-3, 0.0), If.MEDIUM: Schedule(3e-4, 0.0), If.LARGE: Schedule(3e-4, 0.0)},
     )
     """The learning rate of the actor's Adam."""
     critic_lr: Scheduled = key(Schedule(1e-3, 0.0), _RATE, recorded="critic learning rate")
@@ -361,7 +376,8 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
         if (field := _FIELDS[name] + dot + entry) in fields:
             raise InputError(f"{key_of(field)} is given twice, once as {shown(spelt)}. Keep one.")
         fields[field] = value
-    return fields
+    is_record = any(_folded(str(spelt)) == "library_versions" for spelt in params)
+    return _BEFORE_THE_KEY | fields if is_record else fields
 
 
 def _hint(name: str) -> str:

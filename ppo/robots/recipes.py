@@ -32,6 +32,8 @@ def _shared(settings: Settings, terms: dict[str, dict[str, Term]]) -> dict[str, 
         "NUM_WORKERS": 0,  # The batch has threads of its own.
         "ISOLATE_ENVS": False,
         "ACTIVATION": "elu",
+        "LAYER_NORM": False,
+        "REUSE_ROLLOUTS": 0,  # Fresh steps are cheap here.
         "NOISE_BETA": 0,
         "ACTOR_HU": [128, 128],
         "CRITIC_HU": [128, 128],

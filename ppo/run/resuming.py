@@ -8,8 +8,7 @@ from typing import Any
 
 from ppo.base import InputError, Location, Snapshot, remedy
 from ppo.config import KEYS, Config, Is, Schedule, by_field, fields_that, key_of
-from ppo.config.defaults import resolve
-from ppo.config.key import If
+from ppo.config.defaults import BODIES, resolve
 from ppo.envs import user_files
 from ppo.envs.tracing import repeats, returns_to_its_state
 from ppo.policy import Policy
@@ -21,7 +20,7 @@ from ppo.storage.source_copies import changes_since
 
 _BUDGET = fields_that(Is.BUDGET)
 # Keys whose default follows another key. So does LOG_STD's, but a run cannot switch between learning and scheduling it.
-_FOLLOWING = [name for name, key in KEYS.items() if key.defaults.keys() - {If.LARGE} and name != "log_std"]
+_FOLLOWING = [name for name, key in KEYS.items() if key.defaults.keys() - BODIES.keys() and name != "log_std"]
 _FOLLOWING += ["num_train_epochs", "queue_size", "eval_every"]
 
 

@@ -15,7 +15,7 @@ from ppo.memory import Rollout
 from ppo.reporting.pace import Pace
 from ppo.run.curriculum import Curriculum
 from ppo.run.plan import Plan
-from ppo.run.warm_start import misfit_of, read_donor
+from ppo.run.warm_start import SHAPE_BY_BODY, misfit_of, read_donor
 from ppo.storage import History, RunFolder, load_policy
 
 if TYPE_CHECKING:
@@ -152,6 +152,10 @@ class Run:
 
     def load_weights(self, folder: RunFolder) -> None:
         self.is_pretraining_due = False
+        if self.plan.facts.body:  # It may have been trained before such a body had defaults of its own.
+            stored = folder.read_config().given()
+            own = {name: stored[name] for name in SHAPE_BY_BODY if name in stored and name not in self.plan.given}
+            self.plan = replace(self.plan, config=self.plan.config.changed(own))
         if self.plan.spaces.depends_on_scaling:
             self.plan = replace(self.plan, spaces=self.plan.spaces.scaled_as(load_policy(folder.path).spaces))
         if folder.policy_path.exists() and (misfit := misfit_of(load_policy(folder.path).snapshot(), self.plan.config)):

@@ -14,6 +14,9 @@ from ppo.policy.layers import OBSERVATION_LIMIT
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, load_archive, load_policy
 
+SHAPE_BY_BODY = ("activation", "layer_norm", "actor_hu", "critic_hu")
+"""The keys that shape the networks, and whose defaults follow the size of the body."""
+
 
 def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[int, ...]]) -> Snapshot:
     """The part of a learner's snapshot that the new run takes over, checked against the new networks' shapes."""
@@ -80,17 +83,16 @@ def _activation_of(policy: Snapshot) -> str | None:
 
 
 def with_networks_to_fit(config: Config, given: Collection[str]) -> Config:
-    """Where the task's size chose a default that the other run did not have, the ordinary default stands."""
-    fields = ("activation", "actor_hu", "critic_hu")
-    if not (chosen := [name for name in fields if name not in given and not config.is_default(name)]):
+    """Where the task's size chose a default that the other run did not have, that run's value stands."""
+    if not (chosen := [name for name in SHAPE_BY_BODY if name not in given and not config.is_default(name)]):
         return config
     variables, _, policy = _donor(config)
     theirs: dict[str, object] = {"activation": _activation_of(policy)}
+    theirs["layer_norm"] = any("/norm_0/" in name for name in variables)
     for role in ("actor", "critic"):
         biases = (variables.get(f"{role}/hidden_{index}/bias") for index in range(len(variables)))
-        theirs[f"{role}_hu"] = tuple(len(bias) for bias in biases if bias is not None)
-    unfit = [name for name in chosen if (ours := getattr(config, name)) and theirs[name] and theirs[name] != ours]
-    return config.changed({name: Config.model_fields[name].default for name in unfit})
+        theirs[f"{role}_hu"] = tuple(len(bias) for bias in biases if bias is not None) or None
+    return config.changed({name: theirs[name] for name in chosen if getattr(config, name) and theirs[name] is not None})
 
 
 def _donor(config: Config) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:

@@ -4,7 +4,8 @@ import pytest
 
 from ppo import InputError
 from ppo.run.plan import load_config, make_plan
-from tests.runs import ROOT, agent
+from ppo.tools.evaluate import Subject
+from tests.runs import ROOT, TINY, agent, in_file, log, toy, train
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
@@ -66,8 +67,38 @@ def test_an_enormous_network_is_refused_before_it_is_built():
 
 
 @pytest.mark.parametrize(
-    ("params", "is_scheduled"), [({}, True), ({"ENTROPY_LOSS_COEF": 0.01}, False), ({"SCORE_THRESHOLD": 0}, False)]
+    ("params", "is_scheduled"), [({}, True), ({"ENTROPY_LOSS_COEF": 0.01}, False), ({"SCORE_THRESHOLD": 0}, True)]
 )
 def test_the_noise_follows_a_schedule_unless_another_key_needs_it_learned(params, is_scheduled):
     log_std = make_plan({"ENV_ID": "Pendulum-v1"} | params).config.as_params()["LOG_STD"]
     assert isinstance(log_std, dict) == is_scheduled
+
+
+@pytest.mark.parametrize(
+    ("params", "notes"),
+    [
+        ({"SCORE_THRESHOLD": 0}, []),
+        (
+            {"ENTROPY_LOSS_COEF": 0.01},
+            ["ENTROPY_LOSS_COEF needs noise that is learned, so by default LOG_STD is -0.7."],
+        ),
+        ({"ENTROPY_LOSS_COEF": 0.01, "LOG_STD": 0}, []),
+        ({"ENV_ID": "CartPole-v1", "MAX_POLICY_LAG": 1}, ["MAX_POLICY_LAG is above 0, so by default CLIP is 0.1."]),
+    ],
+)
+def test_a_key_that_changes_the_default_of_another_says_so(params, notes):
+    assert list(make_plan({"ENV_ID": "Pendulum-v1"} | params).notes) == notes
+
+
+@pytest.mark.parametrize("env_id", ["Pendulum-v1", toy("Constant")], ids=["twin", "own"])
+def test_a_time_limit_for_training_leaves_evaluations_alone(env_id, tmp_path):
+    params = {"MAX_EPISODE_STEPS": 7, "TRAIN_TIME_LIMIT": 3, "NUM_ITERATIONS": 1, "EVAL_EVERY": 1}
+    made = train(tmp_path, ENV_ID=env_id, **TINY | params)
+    assert (made.statistics["episodes"], *log(made.run_dir, "loss").episode_length) == (8, 3)
+    assert made.test(1, render=False)["lengths"] == [7]
+    assert Subject.find(made.run_dir, None).source({}).max_episode_steps == 7
+
+
+def test_a_time_limit_for_training_is_refused_for_a_vector():
+    with pytest.raises(InputError, match="TRAIN_TIME_LIMIT cannot cut a VectorEnv"):
+        make_plan({"ENV_ID": in_file("group", "Opposites"), "TRAIN_TIME_LIMIT": 3, "ISOLATE_ENVS": False})

@@ -82,6 +82,7 @@ def translate(entry: Mapping[str, Any], actions: ActionLayout | None) -> Transla
     result.params["MINIBATCH_SIZE"] = min(result.params["MINIBATCH_SIZE"], result.params["EPISODE_STEPS"])
     if result.params.get("TARGET_KL"):  # Stable-Baselines3 stops at one and a half times its target.
         result.params["TARGET_KL"] = round(1.5 * result.params["TARGET_KL"], 12)
+    result.params["REUSE_ROLLOUTS"] = 0
     _normalisation(entry.get("normalize"), result)
     options = _mapping("policy_kwargs", entry.get("policy_kwargs"))
     _networks(entry.get("policy", "MlpPolicy"), options, result)
@@ -156,7 +157,7 @@ def _networks(policy: Any, options: dict[str, Any], result: Translation) -> None
     if (activation := name.lower()) not in ACTIVATIONS:
         activation = _NEAREST_ACTIVATIONS.get(activation, "elu")
         result.unequal.append(f"activation_fn {name}: {activation} is the nearest.")
-    result.params["ACTIVATION"] = activation
+    result.params |= {"ACTIVATION": activation, "LAYER_NORM": False}
     if not _read("ortho_init", values.flag, options.pop("ortho_init", True)):
         result.unequal.append("ortho_init=False: first weights are always orthogonal.")
     if "cnn" in kind:
