@@ -57,6 +57,8 @@ TABLES = {
         "acrobot-defaults": Row({"ENV_ID": "Acrobot-v1", "TOTAL_STEPS": 200_000}),
         "pendulum-defaults": Row({"ENV_ID": "Pendulum-v1", "TOTAL_STEPS": 200_000}),
         "hopper-defaults": Row({"ENV_ID": "HopperBulletEnv-v0", "TOTAL_STEPS": 1_000_000}, episodes=20),
+        # The files of MuJoCo's other walkers hold nothing but the defaults.
+        "ant-mujoco-defaults": Row({"ENV_ID": "Ant-v5", "TOTAL_STEPS": 1_000_000}, episodes=20),
     },
     "mujoco": {
         f"{body}-mujoco": Row(f"configs/{body}-mujoco.json", zoo, 20)
@@ -69,17 +71,11 @@ TABLES = {
             "humanoid": None,
         }.items()
     },
-    "mujoco-defaults": {
-        # The files of Hopper and Humanoid hold nothing but the defaults.
-        f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": 1_000_000}, episodes=20)
-        for body in ("Walker2d", "HalfCheetah", "Ant")
-    },
     "clock": {
-        # More steps, to pass SAC's score within 15 minutes. Humanoid's own file does that already.
+        # More steps, to pass SAC's score within 15 minutes. The files of Walker2d and Humanoid do that as they are.
         "hopper-clock": Row(
             "configs/hopper-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000, "LOG_STD": [-0.7, -2.3]}
         ),
-        "walker2d-clock": Row("configs/walker2d-mujoco.json", None, 20, {"TOTAL_STEPS": 2_200_000}),
         "ant-clock": Row("configs/ant-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000}),
     },
     "pendulums": {
