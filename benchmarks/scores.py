@@ -76,7 +76,12 @@ TABLES = {
         "hopper-clock": Row(
             "configs/hopper-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000, "LOG_STD": [-0.7, -2.3]}
         ),
-        "ant-clock": Row("configs/ant-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000}),
+        "ant-clock": Row(
+            "configs/ant-mujoco.json",
+            episodes=20,
+            changes={"TOTAL_STEPS": 3_300_000, "EPISODE_STEPS": 4096, "MINIBATCH_SIZE": 512, "GAMMA": [0.985, 0.995]}
+            | {"ACTOR_HU": [128, 128], "CRITIC_HU": [128, 128], "LOG_STD": [-1.3, -2.5]},
+        ),
     },
     "pendulums": {
         "inverteddoublependulum": Row("configs/inverteddoublependulum.json", episodes=20),
