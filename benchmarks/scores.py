@@ -74,7 +74,10 @@ TABLES = {
     "clock": {
         # More steps, to pass SAC's score within 15 minutes. The files of Walker2d and Humanoid do that as they are.
         "hopper-clock": Row(
-            "configs/hopper-mujoco.json", None, 20, {"TOTAL_STEPS": 3_000_000, "LOG_STD": [-0.7, -2.3]}
+            "configs/hopper-mujoco.json",
+            episodes=20,
+            changes={"TOTAL_STEPS": 2_000_000, "REUSE_ROLLOUTS": 3, "MINIBATCH_SIZE": 256, "NUM_TRAIN_EPOCHS": 8}
+            | {"ACTOR_HU": [128, 128], "CRITIC_HU": [128, 128], "ACTIVATION": "elu", "LOG_STD": [-0.7, -2]},
         ),
         "ant-clock": Row(
             "configs/ant-mujoco.json",
