@@ -77,7 +77,8 @@ TABLES = {
             "configs/hopper-mujoco.json",
             episodes=20,
             changes={"TOTAL_STEPS": 2_000_000, "REUSE_ROLLOUTS": 3, "MINIBATCH_SIZE": 256, "NUM_TRAIN_EPOCHS": 8}
-            | {"ACTOR_HU": [128, 128], "CRITIC_HU": [128, 128], "ACTIVATION": "elu", "LOG_STD": [-0.7, -2]},
+            | {"ACTOR_HU": [128, 128], "CRITIC_HU": [128, 128], "ACTIVATION": "elu", "LAYER_NORM": True}
+            | {"LOG_STD": [-1.1, -2.3], "NOISE_BETA": 0.25, "ACTOR_LR": [3e-4, 0]},
         ),
         "ant-clock": Row(
             "configs/ant-mujoco.json",
