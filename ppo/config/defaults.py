@@ -154,7 +154,7 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
                 if case in _CAUSES and getattr(draft, field) != key.defaults[case]:
                     followed.append(f"{key_of(field)} is {shown(plain(key.defaults[case], is_brief=True))}")
                 setattr(draft, field, key.defaults[case])
-            elif not holds and key.only is case and not config.is_default(field):
+            elif not holds and key.only is case and not _is_usual(config, field, task):
                 notes.append(f"{key_of(field)} has no effect unless {case}.")
                 if case in key.defaults:
                     setattr(draft, field, None)
@@ -162,6 +162,12 @@ def _cases(draft: _Draft, config: Config, task: TaskFacts, notes: list[str]) -> 
             notes.append(f"{_CAUSES[case]}, so by default {', '.join(followed)}.")
     if isinstance(draft.log_std, Schedule) and draft.entropy_loss_coef:
         notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+
+
+def _is_usual(config: Config, field: str, task: TaskFacts) -> bool:
+    """Whether it has the value that this task gets anyway, which a run's record holds as if it were given."""
+    defaults = KEYS[field].defaults
+    return config.is_default(field) or (task.body in defaults and getattr(config, field) == defaults[task.body])
 
 
 def _parallelism(draft: _Draft, given: dict[str, Any], task: TaskFacts, notes: list[str]) -> None:
@@ -222,9 +228,13 @@ def _schedule_of_work(draft: _Draft, given: dict[str, Any], task: TaskFacts, not
     """Epochs, evaluations, and the sizes that follow the number of environments or had to be rounded."""
     if is_wide := draft.num_envs * SHORTEST_ROLLOUT > Config.model_fields["episode_steps"].default:
         steps = draft.num_envs * max(SHORTEST_ROLLOUT, draft.sequence_length if draft.recurrent else 0)
+        before = {field: getattr(draft, field) for field in ("episode_steps", "minibatch_size")}
         draft.episode_steps = given.get("episode_steps", max(steps, draft.episode_steps))
         size = max(draft.minibatch_size, min(steps, draft.iteration_steps) // MINIBATCHES)
         draft.minibatch_size = given.get("minibatch_size", size + -size % draft.steps_in_a_row)
+        grown = [f"{key_of(name)} is {new:,}" for name, old in before.items() if (new := getattr(draft, name)) != old]
+        if grown and "num_envs" in given:
+            notes.append(f"NUM_ENVS is {draft.num_envs:,}, so by default {', '.join(grown)}.")
     if draft.loss == "impala":
         draft.num_train_epochs = 1
         if given.get("num_train_epochs", 1) != 1:

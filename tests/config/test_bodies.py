@@ -83,6 +83,15 @@ def test_a_network_of_the_users_own_gets_no_hidden_layers():
     assert planned(box(-1, 1, (8,)), ACTOR_BODY="nets:make") == LARGE | {"actor_hu": ()}
 
 
+@pytest.mark.parametrize("actions", [5, 6, 8])
+def test_only_a_value_that_was_chosen_is_said_to_have_no_effect(actions):
+    env, own = body(box(-1, 1, (actions,))), {"ACTOR_BODY": "nets:make", "CRITIC_BODY": "nets:make"}
+    recorded = make_plan(BRIEF | own, env).config.as_params()
+    assert make_plan(recorded, env).notes == ()
+    (note,) = make_plan(recorded | {"ACTIVATION": "tanh"}, env).notes
+    assert note.startswith("ACTIVATION has no effect")
+
+
 @pytest.mark.parametrize("actions", [6, 8])
 @pytest.mark.parametrize("origin", ["", "policy.npz"])
 @pytest.mark.parametrize("theirs", [{}, {name: SMALL[name] for name in FIELDS[:4]}], ids=["own", "small"])

@@ -84,6 +84,11 @@ def test_the_noise_follows_a_schedule_unless_another_key_needs_it_learned(params
         ),
         ({"ENTROPY_LOSS_COEF": 0.01, "LOG_STD": 0}, []),
         ({"ENV_ID": "CartPole-v1", "MAX_POLICY_LAG": 1}, ["MAX_POLICY_LAG is above 0, so by default CLIP is 0.1."]),
+        ({"NUM_ENVS": 64}, []),
+        # 24 steps of each copy, in 32 minibatches.
+        ({"NUM_ENVS": 128}, ["NUM_ENVS is 128, so by default EPISODE_STEPS is 3,072."]),
+        ({"NUM_ENVS": 256}, ["NUM_ENVS is 256, so by default EPISODE_STEPS is 6,144, MINIBATCH_SIZE is 192."]),
+        ({"NUM_ENVS": 256, "EPISODE_STEPS": 256}, []),
     ],
 )
 def test_a_key_that_changes_the_default_of_another_says_so(params, notes):
