@@ -323,6 +323,11 @@ class Config(BaseModel):
         return self.rollout_length * self.num_envs
 
     @property
+    def pooled_steps(self) -> int:
+        """The steps that an update draws from: the newest rollout's, and those of the reused ones."""
+        return self.iteration_steps * (1 + self.reuse_rollouts)
+
+    @property
     def steps_in_a_row(self) -> int:
         """How many successive steps of an environment stay together when minibatches are shuffled."""
         return min(self.sequence_length, self.rollout_length) if self.recurrent else 1

@@ -17,7 +17,7 @@ from ppo.learning.adam import Adam
 from ppo.learning.building import network_options
 from ppo.learning.devices import choose_device
 from ppo.learning.minibatches import Samples, on_minibatch, over_minibatches, padded
-from ppo.learning.normalisers import Moments, ReturnScale
+from ppo.learning.normalisers import ObservationScale, ReturnScale
 from ppo.learning.reuse import EarlierRollouts
 from ppo.memory import Rollout
 from ppo.networks import Actor, Critic
@@ -29,8 +29,6 @@ Surrogate = Callable[..., Tensor]
 REVISION = 2
 """Of the way of learning. A resumed run keeps its own. Under 1, values move with the reward scale, and the padding of
 stacked frames counts in the statistics."""
-LEAST_ACTIVITY = 1e-4
-"""Above 0, so that the statistics can be worked out again from a stored policy."""
 
 
 class Losses(NamedTuple):
@@ -64,25 +62,23 @@ class Learner:
             for name, network in self.networks.items()
             for path, variable in network.named_variables().items()
         }
-        self._observations = Moments((self._states.size,))
-        self._activity = Moments((self._states.size,))
-        """Its mean is the share of steps in which each observation is not 0."""
+        self._observations = ObservationScale(states.size, config.damp_sparse_observations)
         self._has_observed, self._revision = False, REVISION
         self._returns = ReturnScale(config.num_envs)
         self._parts: dict[str, Any] = {"actor_adam": self._actor_adam, "critic_adam": self._critic_adam}
-        self._parts |= {"observations": self._observations, "activity": self._activity, "returns": self._returns}
+        self._parts |= self._observations.parts | {"returns": self._returns}
         self._earlier = self._parts["earlier"] = EarlierRollouts(config.reuse_rollouts)
 
         # Arrays are padded to these sizes, so that nothing is compiled a second time.
-        pooled = 1 + config.reuse_rollouts
-        self._capacity, self._length = pooled * config.iteration_steps, config.steps_in_a_row
+        self._capacity, self._length = config.pooled_steps, config.steps_in_a_row
         rows = math.ceil(config.rollout_length / self._length) * self._length * config.num_envs
         self._minibatch_size = min(math.ceil(config.minibatch_size / self._length) * self._length, rows)
         is_small = config.num_train_epochs * config.iteration_steps <= 1_000_000
         self.epochs_at_once = config.num_train_epochs if is_small else 1
         """How many epochs' minibatches one call of `steps` can take."""
         self._minibatch_count = self.epochs_at_once * math.ceil(rows / self._minibatch_size)
-        parts = math.ceil((rows := self._capacity + 4 * pooled * config.num_envs) / _rows_at_once(self._states))
+        rows = self._capacity + 4 * self._capacity // config.rollout_length
+        parts = math.ceil(rows / _rows_at_once(self._states))
         self._value_rows = math.ceil(rows / parts)
 
         def compiled(function: Callable[..., Any]) -> Any:
@@ -174,7 +170,7 @@ class Learner:
         of that policy over the one that acted. They differ from 1 only for reused rollouts, for workers that lag, and
         in the first rollout, played before there were observation statistics.
         """
-        is_first = self._has_observed = not np.all(self._observations.count)
+        is_first = self._has_observed = not np.all(self._observations.moments.count)
         if is_first:
             self._observe(rollout)
         steps = self._earlier.beside(rollout)
@@ -217,16 +213,13 @@ class Learner:
             self._observations.add(rows)
         else:
             self._observations.add(self._states.newest(rows), repeats=self._states.frames)
-        if self.config.damp_sparse_observations:
-            self._activity.add(self._states.newest(rows) != 0, repeats=self._states.frames)
         self.apply_statistics()
 
     def apply_statistics(self) -> None:
         if self.config.normalize_observations:
             continuous = np.tile(self._spaces.observations.continuous, self._states.frames)
-            mean = np.where(continuous, self._observations.mean, 0)
-            damping = self._activity.mean.clip(LEAST_ACTIVITY) if self.config.damp_sparse_observations else 1
-            inverse_std = np.where(continuous, damping / np.sqrt(self._observations.variance + 1e-8), 1)
+            mean = np.where(continuous, self._observations.moments.mean, 0)
+            inverse_std = np.where(continuous, self._observations.factors, 1)
             for network, columns in ((self.actor, self._states.actor_columns), (self.critic, None)):
                 own = slice(None) if columns is None else columns
                 write(network.standardise.mean, mean[own])

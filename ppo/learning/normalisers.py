@@ -6,6 +6,9 @@ import numpy as np
 
 from ppo.base import PIECE_BYTES, Array, Snapshot
 
+LEAST_ACTIVITY = 1e-4
+"""Above 0, so that the statistics can be worked out again from a stored policy."""
+
 
 class Moments:
     """Mean and variance of all the rows seen so far, merged a batch at a time."""
@@ -41,6 +44,33 @@ def _moments_of(rows: Array) -> tuple[Array, Array]:
         return mean, variance
     rows = rows.astype(np.float64)
     return rows.mean(axis=0), rows.var(axis=0)
+
+
+class ObservationScale:
+    """What is taken from each observation, and what it is then multiplied by."""
+
+    def __init__(self, size: int, is_damped: bool) -> None:
+        self.moments, self._is_damped = Moments((size,)), is_damped
+        self._activity = Moments((size,))
+        """Its mean is the share of steps in which each observation is not 0."""
+        self.parts = {"observations": self.moments, "activity": self._activity}
+        """Under their names in a learner's snapshot."""
+
+    @staticmethod
+    def known(count: Any, mean: Array, variance: Array, activity: Array | float = 1.0) -> Snapshot:
+        """The snapshot of `parts` after `count` steps with these statistics."""
+        shares = {"count": count, "mean": np.ones_like(mean) * activity, "variance": np.zeros_like(mean)}
+        return {"observations": {"count": count, "mean": mean, "variance": variance}, "activity": shares}
+
+    def add(self, rows: Array, repeats: int = 1) -> None:
+        self.moments.add(rows, repeats)
+        if self._is_damped:
+            self._activity.add(rows != 0, repeats)
+
+    @property
+    def factors(self) -> Array:
+        damping = self._activity.mean.clip(LEAST_ACTIVITY) if self._is_damped else 1
+        return damping / np.sqrt(self.moments.variance + 1e-8)
 
 
 class ReturnScale:

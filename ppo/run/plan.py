@@ -188,8 +188,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _check_size(plan: Plan) -> None:
-    steps = plan.config.iteration_steps * (1 + plan.config.reuse_rollouts)
-    size = steps * (plan.task.states.dtype.itemsize + 4 * plan.spaces.actions.outputs)
+    size = plan.config.pooled_steps * (plan.task.states.dtype.itemsize + 4 * plan.spaces.actions.outputs)
     way = "Lower EPISODE_STEPS" + " or REUSE_ROLLOUTS" * bool(plan.config.reuse_rollouts)
     if size > MAX_ROLLOUT_BYTES:
         limit = MAX_ROLLOUT_BYTES // 2**30

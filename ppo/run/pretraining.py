@@ -10,6 +10,7 @@ from ppo.advantages import vtrace
 from ppo.base import Snapshot, Stream, generator
 from ppo.config import Rates
 from ppo.learning.learner import Learner
+from ppo.learning.normalisers import ObservationScale
 from ppo.losses import policy_gradient
 from ppo.memory import Rollout
 from ppo.policy import StateLayout
@@ -38,9 +39,9 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
     # A feature that the recordings never vary keeps its own scale, since exploring may vary it.
     frames = layout.newest(rollout.samples(numbers_of(rollout.states))).astype(float)
     mean, variance = np.tile(frames.mean(axis=0), layout.frames), np.tile(frames.var(axis=0), layout.frames)
-    moments = {"count": 10**9, "mean": mean, "variance": np.where(variance > 1e-8, variance, 1.0)}
-    shares = np.where(variance > 1e-8, np.tile((frames != 0).mean(axis=0), layout.frames), 1.0)
-    learner.restore({"variables": {}, "observations": moments, "activity": moments | {"mean": shares}})
+    varies, activity = variance > 1e-8, np.tile((frames != 0).mean(axis=0), layout.frames)
+    statistics = ObservationScale.known(10**9, mean, np.where(varies, variance, 1.0), np.where(varies, activity, 1.0))
+    learner.restore({"variables": {}} | statistics)
     learner.apply_statistics()
     learner.before_update(rollout, gamma := config.at(config.gamma, 0))
 
@@ -59,7 +60,7 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
     snapshot = learner.snapshot()
     del snapshot["variables"]["actor/log_std"]
     del snapshot["returns"]["sums"]
-    return {name: snapshot[name] for name in ("variables", "observations", "activity", "returns")}
+    return {name: snapshot[name] for name in ("variables", *statistics, "returns")}
 
 
 def _read(catalogue: Catalogue, spaces: Spaces, layout: StateLayout) -> Rollout:

@@ -9,6 +9,7 @@ import numpy as np
 from ppo.base import Array, InputError, Snapshot
 from ppo.base.activations import ACTIVATIONS
 from ppo.config import Config
+from ppo.learning.normalisers import ObservationScale
 from ppo.policy import StateLayout
 from ppo.policy.layers import OBSERVATION_LIMIT
 from ppo.spaces import Spaces
@@ -42,25 +43,30 @@ def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[i
         raise InputError(f"INIT_FROM: {'; '.join(faults)}. Match the networks, or leave those out with INIT_EXCLUDE.")
     donor: Snapshot = {"variables": kept}
     if "actor/standardise/mean" in kept:
-        mean, inverse_std = kept["actor/standardise/mean"], kept["actor/standardise/inverse_std"]
-        # A bare policy does not say how many steps its statistics stand for.
-        guess: Snapshot = {"count": 1_000_000, "mean": mean.astype(float), "variance": inverse_std.astype(float) ** -2}
-        if states.actor_columns is not None:  # The critic's own columns start from nothing.
-            for name, known in guess.items():
-                guess[name] = np.zeros(states.size)
-                guess[name][states.actor_columns] = known
-        is_alike = set(policy["spaces"].get("critic_only", ())) == set(config.critic_only)
-        is_damped = policy.get("config", {}).get("DAMP_SPARSE_OBSERVATIONS", False)
-        is_alike &= config.damp_sparse_observations or not is_damped
-        if learner and is_alike and len(learner["observations"]["mean"]) == states.size:
-            donor["observations"] = learner["observations"]
-            donor |= {"activity": learner["activity"]} if is_damped else {}
-        # Any damping is in the guess already. So what the networks are given changes only as fast as statistics do.
-        count = donor.setdefault("observations", guess)["count"]
-        donor.setdefault("activity", {"count": count, "mean": np.ones(states.size), "variance": np.zeros(states.size)})
+        donor |= _statistics(config, states, kept, learner, policy)
     if learner and "critic/scale" in kept and config.scale_rewards:
         donor["returns"] = {"moments": learner["returns"]["moments"]}
     return donor
+
+
+def _statistics(
+    config: Config, states: StateLayout, kept: Mapping[str, Array], learner: Snapshot | None, policy: Snapshot
+) -> Snapshot:
+    """Under which the networks' inputs start as the donor's were, and change only as fast as statistics do."""
+    is_alike = set(policy["spaces"].get("critic_only", ())) == set(config.critic_only)
+    if learner and is_alike and len(learner["observations"]["mean"]) == states.size:
+        if not policy["config"].get("DAMP_SPARSE_OBSERVATIONS"):
+            return ObservationScale.known(**learner["observations"])
+        if config.damp_sparse_observations:
+            return {name: learner[name] for name in ("observations", "activity")}
+    # Otherwise they are worked out from the actor, with any damping in the variance. It does not keep their count.
+    mean, inverse_std = (kept[f"actor/standardise/{name}"].astype(float) for name in ("mean", "inverse_std"))
+    guess: Snapshot = {"count": 1_000_000, "mean": mean, "variance": inverse_std**-2}
+    if states.actor_columns is not None:  # The critic's own columns start from nothing.
+        for name, known in guess.items():
+            guess[name] = np.zeros(states.size)
+            guess[name][states.actor_columns] = known
+    return ObservationScale.known(**guess)
 
 
 def misfit_of(policy: Snapshot, config: Config, has_layers: bool = True, has_statistics: bool = True) -> str | None:

@@ -28,12 +28,8 @@ def test_an_observation_is_scaled_by_the_share_of_steps_that_show_it(is_on, fram
     ("origin", "was_on", "is_on", "factor"),
     [
         ("", True, True, FACTORS[True][0]),
-        (
-            "",
-            False,
-            True,
-            0.625 * 12**-0.5,
-        ),  # Half of the steps so far count as showing the force, and half as they are.
+        # Half of the steps so far count as showing the force, and half as they are.
+        ("", False, True, 0.625 * 12**-0.5),
         ("policy.npz", True, True, FACTORS[True][0]),
         ("policy.npz", False, True, FACTORS[False][0]),
         ("", True, False, FACTORS[True][0]),
