@@ -55,7 +55,9 @@ def signs_in(table: Table, config: Config, spaces: Spaces, known: Collection[str
 def large_updates(curves: Curves) -> str | None:
     latest, usual = curves.last("approx_kl", 1), curves.last("approx_kl", 5)
     size = max(curves.spaces.actions.width / 6, 1)  # The KL is a sum over an action's parts.
-    kl = latest[0] if latest and latest[0] > 3 * size else median(usual or [0])
+    # One rare sample can make the mean huge. So, once under way, a single update counts only if it moved most samples.
+    counts = curves.iterations <= WINDOW or max(curves.last("clip_fraction", 1), default=1) > 0.5
+    kl = latest[0] if counts and latest and latest[0] > 3 * size else median(usual or [0])
     if kl > 0.3 * size:
         return f"approx_kl is {kl:.3g}, so each update throws the policy far off. Lower ACTOR_LR, or set TARGET_KL."
     return None

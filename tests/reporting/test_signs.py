@@ -52,6 +52,13 @@ def test_each_sign_fires_alone_and_names_a_key(sign):
     assert key in found[sign]
 
 
+@pytest.mark.parametrize(("at", "clipped", "is_warned"), [(30, 0.28, False), (30, 0.9, True), (0, 0.32, True)])
+def test_one_huge_kl_counts_at_the_start_or_if_most_samples_moved(at, clipped, is_warned):
+    is_spike = np.arange(60) == at
+    found = warnings_on(approx_kl=np.where(is_spike, 3e5, 0.02), clip_fraction=np.where(is_spike, clipped, 0.2))
+    assert list(found) == ["large_updates"] * is_warned
+
+
 def test_an_unscaled_critic_loss_may_grow_with_the_score():
     curves, _ = TROUBLES["growing_critic_loss"]
     assert warnings_on({"SCALE_REWARDS": False}, **curves) == {}
