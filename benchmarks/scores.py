@@ -76,9 +76,15 @@ TABLES = {
         "hopper-clock": Row(
             "configs/hopper-mujoco.json",
             episodes=20,
-            changes={"TOTAL_STEPS": 2_000_000, "REUSE_ROLLOUTS": 3, "MINIBATCH_SIZE": 256, "NUM_TRAIN_EPOCHS": 8}
-            | {"ACTOR_HU": [128, 128], "CRITIC_HU": [128, 128], "ACTIVATION": "elu", "LAYER_NORM": True}
-            | {"LOG_STD": [-1.1, -2.3], "NOISE_BETA": 0.25, "ACTOR_LR": [3e-4, 0]},
+            changes={"TOTAL_STEPS": 7_000_000, "NUM_ENVS": 64, "EPISODE_STEPS": 8192, "MINIBATCH_SIZE": 512}
+            | {"ACTIVATION": "elu", "LAYER_NORM": True, "LOG_STD": [0, -2], "NOISE_BETA": 0, "ACTOR_LR": [1e-3, 0]}
+            | {"GAMMA": 0.995, "LAMBDA": 0.95, "RECOMPUTE_ADVANTAGES": True, "TRAIN_TIME_LIMIT": 400},
+        ),
+        "halfcheetah-clock": Row(
+            "configs/halfcheetah-mujoco.json",
+            episodes=20,
+            changes={"TOTAL_STEPS": 6_500_000, "LOG_STD": [-0.9, -1.9], "NOISE_BETA": 0}
+            | {"ACTOR_LR": [5e-4, 0], "LAMBDA": 0.85},
         ),
         "ant-clock": Row(
             "configs/ant-mujoco.json",
