@@ -17,7 +17,7 @@ DESERVING = {
     "much_clipping": {"ENV_ID": "HalfCheetah-v5", "TOTAL_STEPS": 30_000, "CLIP": 0.02, "ACTOR_LR": 3e-3},
     "small_updates": CARTPOLE | {"ACTOR_LR": 1e-7},
     "lost_exploration": PENDULUM | {"LOG_STD": [-5, -5], "ACTOR_LR": 1e-6},
-    "growing_critic_loss": PENDULUM | {"CRITIC_LR": 30},
+    "growing_critic_loss": PENDULUM | {"CRITIC_LR": 300},
     "blind_critic": {"ENV_ID": f"{TOYS}:Lottery", "TOTAL_STEPS": 60_000},
     "collapse": CARTPOLE | {"TOTAL_STEPS": 120_000, "ACTOR_LR": {"start": 1e-3, "end": 1, "start_step": 60_000}},
     "more_falls": {"ENV_ID": f"{TOYS}:Sprinter", "TOTAL_STEPS": 120_000, "ACTOR_LR": 1e-3, "LOG_STD": [-1, -1]}

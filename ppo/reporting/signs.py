@@ -112,9 +112,14 @@ def growing_critic_loss(curves: Curves) -> str | None:
 def blind_critic(curves: Curves) -> str | None:
     fits = curves.last("explained_variance", 2 * WINDOW)
     if fits and curves.progress >= 0.3 and max(fits) < 0.05 and curves.has_stalled:
+        remedy = "Lower GAMMA, raise CRITIC_LR, or add what the observation lacks (see FRAME_STACK, CRITIC_ONLY)"
+        # Huge steps kill its units. It then predicts a constant, so its loss looks healthy again.
+        worst = max(curves.last("critic_loss", curves.iterations), default=0)
+        if curves.config.scale_rewards and worst > 1000 * curves.config.value_loss_coef:
+            remedy = f"Its loss was once {worst:.3g}. Lower CRITIC_LR"
         return (
             f"explained_variance stays at {median(fits):.2f} and the score has not risen, so the critic predicts "
-            "nothing. Lower GAMMA, raise CRITIC_LR, or add what the observation lacks (see FRAME_STACK, CRITIC_ONLY)."
+            f"nothing. {remedy}."
         )
     return None
 

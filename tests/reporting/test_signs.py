@@ -59,6 +59,12 @@ def test_one_huge_kl_counts_at_the_start_or_if_most_samples_moved(at, clipped, i
     assert list(found) == ["large_updates"] * is_warned
 
 
+@pytest.mark.parametrize(("first_loss", "remedy"), [(1e7, "Lower CRITIC_LR"), (2, "raise CRITIC_LR")])
+def test_a_critic_that_huge_steps_killed_is_not_told_to_take_larger_ones(first_loss, remedy):
+    curves, _ = TROUBLES["blind_critic"]
+    assert remedy in warnings_on(**curves, critic_loss=[first_loss] + [0.5] * 59)["blind_critic"]
+
+
 def test_an_unscaled_critic_loss_may_grow_with_the_score():
     curves, _ = TROUBLES["growing_critic_loss"]
     assert warnings_on({"SCALE_REWARDS": False}, **curves) == {}
