@@ -131,6 +131,7 @@ def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
         file = shutil.copy(toy("").removesuffix(":"), tmp_path / "task")
         params = {"ENV_ID": f"{file}:Cue", "RAY_ADDRESS": "10.99.0.1:6379", "MAX_POLICY_LAG": 1, "NUM_WORKERS": 4}
         params |= {"NUM_ITERATIONS": 10**6, "ACTOR_LR": [0, 0.01, 256 * 120, 256 * 120 + 1], "SCORE_THRESHOLD": -0.1}
+        params |= {"LOG_STD": -0.7}  # Learned. On a schedule this long, the noise would keep the score too low.
         trainer, run = start_training(hosts[0], tmp_path, params, env=environment), tmp_path / "runs" / "Cue" / "test"
         wait_until(lambda: trainer.poll() is not None or (run / "policy.npz").exists())
         assert trainer.poll() is None, trainer.communicate()[1]
