@@ -16,7 +16,7 @@ def make(task_id: str, num_envs: int = 16, **settings: Any) -> Any:
     return envpool.make_gymnasium(task_id, num_envs=num_envs, **settings)
 
 
-def seedable(vector: Any, is_owned: bool) -> Any:
+def seedable(vector: Any, is_owned: bool, is_for_evaluation: bool) -> Any:
     return _Pool(vector, is_owned) if any(kind.__name__ == "EnvPoolMixin" for kind in type(vector).__mro__) else vector
 
 

@@ -55,6 +55,8 @@ class EnvSource:
     """More folders in which PyBullet finds models."""
     attributes: dict[str, Any] = field(default_factory=dict)
     """Set on each copy once it is made."""
+    is_for_evaluation: bool = False
+    """Its episodes are to be scored, so they must be whole and pay the task's own rewards."""
 
     @classmethod
     def find(
@@ -141,7 +143,9 @@ class EnvSource:
                 raise InputError(f"WRAPPERS cannot go around {kind}. Wrap it where you make it.")
             if is_vector and limit:
                 raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
-            return Vector(seedable(own, is_owned), is_owned) if is_vector else Team(own, limit, is_owned)
+            if not is_vector:
+                return Team(own, limit, is_owned)
+            return Vector(seedable(own, is_owned, self.is_for_evaluation), is_owned)
         inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=spec.kwargs | self.kwargs)
         if inner_spec and isinstance(own, gymnasium.Env):
             own.unwrapped.spec = inner_spec

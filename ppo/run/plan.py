@@ -100,7 +100,12 @@ class Plan:
 
     @property
     def evaluation_source(self) -> EnvSource:
-        return replace(self.source, kwargs=self.config.evaluation_kwargs, attributes=self.config.evaluation_attributes)
+        return replace(
+            self.source,
+            kwargs=self.config.evaluation_kwargs,
+            attributes=self.config.evaluation_attributes,
+            is_for_evaluation=True,
+        )
 
 
 def make_plan(

@@ -60,7 +60,7 @@ class Subject:
         beside = self.folder.path if self.folder else self.path.parent
         limit, wrappers = config.max_episode_steps, config.wrappers
         source = EnvSource.find(config.env_id, config.evaluation_kwargs, limit, beside=beside, wrappers=wrappers)
-        return replace(source, is_isolated=bool(config.isolate_envs), attributes=attributes)
+        return replace(source, is_isolated=bool(config.isolate_envs), attributes=attributes, is_for_evaluation=True)
 
 
 def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, changes: Mapping[str, Any]) -> Results:
