@@ -17,7 +17,7 @@ from mujoco.batch import Batch
 from benchmarks.measuring import ROOT, measure, save, table
 from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.runner import Runner
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.runs import trained_policy
 
 WALKERS = ("Hopper", "Walker2d", "HalfCheetah", "Ant", "Humanoid", "Swimmer")

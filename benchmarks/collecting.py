@@ -13,7 +13,7 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
 from ppo.envs.bullet import batched
 from ppo.envs.bullet.robots import ROBOTS
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.runs import trained_policy
 
 STEPS, ROUNDS = 96, 5

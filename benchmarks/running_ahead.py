@@ -12,7 +12,7 @@ from benchmarks.measuring import load, save
 from benchmarks.scores import SEEDS, final_score
 from ppo import Agent
 from ppo.memory import Rollout
-from ppo.run.plan import load_config
+from ppo.run.planning import load_config
 from ppo.storage.log_reader import read_log
 from tests.runs import toy
 

@@ -24,7 +24,7 @@ VARIANTS = {"both": {}, "no privileged critic": BLIND, "no curriculum": {"CURRIC
 
 def dock(job):
     from ppo import Agent
-    from ppo.run.plan import make_plan
+    from ppo.run.planning import make_plan
 
     variant, seed = job
     changes = VARIANTS[variant] | {"SEED": seed, "NUM_WORKERS": 0, "EVAL_EVERY": 0, "ISOLATE_ENVS": False}

@@ -29,7 +29,7 @@ SHIPPED = {path.stem: path for path in sorted((ROOT / "configs").glob("*.json"))
 
 def warnings_of(name):
     from ppo import Agent
-    from ppo.run.plan import make_plan
+    from ppo.run.planning import make_plan
 
     changes = {"SEED": 101, "NUM_WORKERS": 0, "EVAL_EVERY": 0} if name != "cartpole-impala" else {"SEED": 101}
     agent = Agent(make_plan((DESERVING | SHIPPED)[name], changes=changes), train_history_path=False, quiet=True)

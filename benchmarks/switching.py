@@ -16,7 +16,7 @@ from gymnasium import spaces
 import ppo
 from benchmarks.measuring import load, save
 from ppo.config.files import read_params
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.storage.archive import save_archive
 from ppo.tools.switching.zoo import convert
 from tests.sb3_models import RECORDS, recorded

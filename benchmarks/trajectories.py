@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.measuring import load, measure, save
 from ppo import Agent
-from ppo.run.plan import load_config
+from ppo.run.planning import load_config
 from ppo.storage.log_reader import read_log
 
 RUN = "runs/HopperBulletEnv-v0/pretrained"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ppo.trajectories.shards import load_trajectories
 
 __all__ = ["Agent", "Config", "InputError", "RunError", "from_sb3", "load_policy", "load_trajectories"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `import ppo` costs a worker or a script nothing.
 _HOMES = {

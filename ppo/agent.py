@@ -1,18 +1,21 @@
 """Proximal policy optimisation (Schulman et al. 2017, arXiv 1707.06347)."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ppo.base import InputError, Location, Snapshot
 from ppo.config import FROM_PYTHON, Config
+from ppo.config.given import Params
 from ppo.memory import Rollout
 from ppo.playing import Results, Viewing, watch
 from ppo.policy import Policy
 from ppo.reporting.console import Console, in_notebook, open_console
 from ppo.run.envs import Envs
 from ppo.run.home import Home
-from ppo.run.plan import Params, Plan, make_plan
+from ppo.run.plan import Plan
+from ppo.run.planning import make_plan
 from ppo.run.resuming import prepare_resume
 from ppo.run.run import Run
 from ppo.run.session import Session
@@ -123,9 +126,11 @@ class Agent:
             policy = load_policy(folder)
         else:
             self._run.prepare()
-            folder, policy = None, self._run.learner.policy()
+            folder, policy = None, self._run.policy()
         viewing = Viewing(episodes, render=render, on_video=open_console(False).show_video if in_notebook() else None)
-        return watch(policy, self._run.plan.evaluation_source, viewing, folder, open_console(self._quiet).say)
+        plan = self._run.plan
+        source = replace(plan, task_contract=policy.contract or plan.task_contract).evaluation_source
+        return watch(policy, source, viewing, folder, open_console(self._quiet).say)
 
     def get_state(self) -> Snapshot:
         """The whole agent, as nested dicts and lists of arrays and numbers."""

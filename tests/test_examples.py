@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ppo import Agent
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import roll_out
 from tests.runs import ROOT
 

@@ -12,7 +12,7 @@ import cloudpickle
 from packaging.requirements import Requirement
 
 from ppo.acting.episodes import Ongoing
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import fixed_policy
 from tests.runs import ROOT
 
@@ -58,7 +58,7 @@ WITHOUT_BULLET = """
 import sys
 sys.modules.update(dict.fromkeys(["pybullet", "pybullet_data", "pybullet_utils", "pybullet_envs_gymnasium"]))
 from ppo import InputError
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 walk = {"ENV_ID": "ppo.robots:Walk-v0", "ENV_KWARGS": {"model": "a1/a1.urdf"}}
 for params in (walk, {"ENV_ID": "CartPol-v1"}, "hopper", walk | {"ENV_KWARGS.engine": "pybullet"}):
     try:

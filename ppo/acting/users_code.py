@@ -9,13 +9,17 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.base import InFile
+from ppo.base.task_files import TaskFiles
 from ppo.base.user_code import is_users
-from ppo.envs import EnvSource, user_files
+from ppo.envs import EnvSource, task_files
+
+MAX_BYTES = 2**20
+"""A larger file is not sent."""
 
 
 class UsersCode:
     def __init__(self, source: EnvSource) -> None:
-        self._files = user_files(source)
+        self._files = _by_import_path(task_files(source))
         folders = (Path(folder).resolve() for folder in sys.path)
         self._folders = [str(folder) for folder in folders if is_users(f"{folder}/")]
 
@@ -43,3 +47,13 @@ class UsersCode:
     def _is_current(self, folder: str) -> bool:
         paths = {Path(folder, name): content for name, content in self._files.items()}
         return all(path.read_bytes() == content for path, content in paths.items() if path.is_file())
+
+
+def _by_import_path(files: TaskFiles) -> dict[str, bytes]:
+    """The contents of each file, under its path from the folder that it would be imported from."""
+    contents: dict[str, bytes] = {}
+    for path in files.paths:
+        root = next(filter(path.is_relative_to, [*files.import_folders, Path.cwd()]), path.parent)
+        if path.stat().st_size <= MAX_BYTES:
+            contents.setdefault(path.relative_to(root).as_posix(), path.read_bytes())
+    return contents

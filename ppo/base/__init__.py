@@ -8,4 +8,4 @@ from ppo.base.extras import check_bullet, check_installed, require
 from ppo.base.interrupts import Interrupts
 from ppo.base.native_output import STDERR, STDOUT, redirected, silenced
 from ppo.base.seeds import Stream, derive, generator
-from ppo.base.user_code import InFile, Location, accepts, expanded, find_file, import_file, loaded
+from ppo.base.user_code import InFile, Location, accepts, existing, expanded, find_file, import_file, loaded

@@ -14,11 +14,14 @@ from types import ModuleType
 from typing import Any
 
 from ppo.base.errors import InputError
+from ppo.base.files_read import watching_files
 
 Location = str | os.PathLike[str]
 
 FILE_MODULE = "_ppo_env_"
 """How the name of a module that was imported from a file's path starts."""
+READ_AT_IMPORT: dict[Path, set[str]] = {}
+"""For each module that params have named, the files that importing it read."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class InFile:
     name: str
 
     def module(self) -> ModuleType:
-        return import_file(self.place) if isinstance(self.place, Path) else importlib.import_module(self.place)
+        with watching_files() as opened:
+            module = import_file(self.place) if isinstance(self.place, Path) else importlib.import_module(self.place)
+        file = getattr(module, "__file__", None)
+        if file and opened.read:
+            READ_AT_IMPORT.setdefault(Path(file).resolve(), opened.read - opened.written)
+        return module
 
     def load(self) -> Any:
         return functools.reduce(getattr, self.name.split("."), self.module())
@@ -46,12 +54,35 @@ def expanded(path: Location) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def existing(path: Path, beside: Path | None) -> Path | None:
+    """The full path of a file or folder that params name. It is `beside` their file, or else in the working folder."""
+    candidates = [beside / path, path] if beside else [path]
+    return next((candidate.resolve() for candidate in candidates if os.path.exists(candidate)), None)
+
+
 def find_file(path: Path, beside: Path | None, what: str) -> Path:
-    # The last two places serve a run folder that came from another machine.
-    for candidate in (path, beside / path, beside / path.name, beside / "source" / path.name) if beside else (path,):
-        if candidate.is_file():
-            return candidate.resolve()
-    raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
+    found = existing(path, beside)
+    if found is None or not found.is_file():
+        raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
+    return found
+
+
+def import_from(folder: Path) -> None:
+    """Let modules be imported from this folder, and not from another of the user's that has ones of the same names."""
+    own_names = _module_names(folder)
+    for index, entry in enumerate(sys.path):
+        other = Path(entry).resolve()
+        if other == folder:
+            return
+        if is_users(f"{other}{os.sep}") and own_names & _module_names(other):
+            sys.path.insert(index, str(folder))
+            return
+    sys.path.append(str(folder))
+
+
+def _module_names(folder: Path) -> set[str]:
+    packages = {path.parent.name for path in folder.glob("*/__init__.py")}
+    return (packages | {path.stem for path in folder.glob("*.py")}) - {"ppo"}
 
 
 @functools.cache
@@ -59,8 +90,7 @@ def import_file(path: Path) -> ModuleType:
     name = f"{FILE_MODULE}{zlib.crc32(bytes(path)):08x}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # For the file's own imports.
+    import_from(path.parent)  # For the file's own imports.
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     # A worker cannot import it by this name, so its classes must travel whole, not by reference.

@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from ppo import __version__
 from ppo.base import InputError, RunError, commands
 from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import is_bad_path
@@ -40,6 +42,8 @@ def main(only: str | None = None) -> None:
         rich_markup_mode=None,
         context_settings=_SETTINGS,
     )
+    if only is None:
+        app.callback()(_options)
     for command in _COMMANDS:
         if only in (None, command.__name__):
             app.command(context_settings=_SETTINGS)(command)
@@ -55,6 +59,20 @@ def main(only: str | None = None) -> None:
         sys.exit(2 if is_bad_path(error) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"ppo {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that go before a command."""
 
 
 def _spread_seeds(arguments: list[str]) -> list[str]:

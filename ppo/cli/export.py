@@ -9,13 +9,18 @@ def export(
     kind: Annotated[str, Option("--format", metavar="keras|savedmodel|tflite|onnx|c")],
     out: Annotated[Path, Option(metavar="PATH", help="The model's file or, for savedmodel, its folder.")],
     checkpoint: Annotated[str | None, Option(metavar="NAME", help="A checkpoint's name, or best.")] = None,
+    without_wrappers: Annotated[
+        bool, Option("--without-wrappers", help="Give the actions as they went into the run's wrappers.")
+    ] = False,
 ) -> None:
     """Write one self-contained model: raw observation in, the environment's action out."""
     from ppo.tools.export import export
 
-    difference, observations, files = export(run, kind, out, checkpoint)
+    difference, observations, files, notes = export(run, kind, out, checkpoint, without_wrappers)
     print(f"Wrote {', '.join(map(str, files))}.", end=" ")
     if difference is None:
         print("There is no C compiler here, so it has not been compared with the policy.")
     else:
         print(f"On {observations} observations its actions are within {difference:.1g} of the policy's.")
+    for note in notes:
+        print(note)

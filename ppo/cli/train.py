@@ -17,12 +17,14 @@ def train(
     runs_dir: Annotated[Path | None, Option(metavar="DIR", help="Where runs go.  [default: runs]")] = None,
     eager: Annotated[bool, Option("--eager", help="Run the update line by line, for a debugger.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the resolved params as JSON, and stop.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Print where each param came from, and stop.")] = False,
     quiet: Annotated[bool, Option("--quiet", help="Print only warnings and errors.")] = False,
 ) -> None:
     """Train a policy."""
     from ppo.base import STDERR, STDOUT, redirected
     from ppo.config.files import parse_assignments
-    from ppo.run.plan import make_plan
+    from ppo.reporting.explanation import explanation
+    from ppo.run.planning import make_plan
     from ppo.run.resuming import prepare_resume
 
     if checkpoint and not resume:
@@ -32,13 +34,13 @@ def train(
     if runs_dir and resume and not Path(params).exists():
         params = str(runs_dir / params)
     changes = parse_assignments(assignments or ())
-    if dry_run:
+    if dry_run or explain:
         with redirected(STDOUT, STDERR):  # Keep what an environment prints out of the JSON.
             resumed = prepare_resume(params, None, checkpoint, changes, print)[0] if resume else None
             plan = resumed or make_plan(params, changes=changes)
-        for note in plan.notes:
+        for note in (*plan.remarks, *plan.notes):
             print(note, file=sys.stderr)
-        print(json.dumps(plan.config.as_params(), indent=2))
+        print(explanation(plan.config, plan.layers) if explain else json.dumps(plan.config.as_params(), indent=2))
         return
 
     if seeds:

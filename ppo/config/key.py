@@ -46,6 +46,7 @@ class If(StrEnum):
     HIDDEN = "ACTOR_HU or CRITIC_HU has a layer"
     NORMALISED = "NORMALIZE_OBSERVATIONS is on"
     LAGGING = "MAX_POLICY_LAG is above 0"
+    OFF_POLICY = "MAX_POLICY_LAG or REUSE_ROLLOUTS is above 0"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Key:
     """Its name in run_config.json, where that is not its own name in lower case, with spaces."""
     defaults: dict[If, Any] = field(default_factory=dict)
     rule: str = ""
-    """In words, a default that `ppo.config.defaults` works out."""
+    """In words, a default that `ppo.config.arithmetic` works out."""
     only: If | None = None
     """The case in which it has an effect. In others, a value that was given gets a warning."""
 

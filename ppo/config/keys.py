@@ -21,13 +21,23 @@ from ppo.config.key import If, Is, Key, key
 from ppo.config.schedule import Schedule, scheduled
 from ppo.config.values import choice, flag, number, optional, shown, text, whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The version of run_config.json. Version 1 has no layers."""
 MAX_ITERATION_STEPS = 10_000_000
 FROM_PYTHON = "(from Python)"
 """What a run records as `ACTOR_BODY` or `CRITIC_BODY` for a network that was passed to `Agent`."""
 
 # What run_config.json holds beside the params, and what tells an editor where the schema is.
-_NOT_PARAMS = ("format_version", "library_versions", "environment_from_python", "given_params", "changes", "$schema")
+_NOT_PARAMS = (
+    "format_version",
+    "library_versions",
+    "environment_from_python",
+    "given_params",
+    "changes",
+    "params_layers",
+    "source_files",
+    "$schema",
+)
 _BEFORE_THE_KEY = {"reuse_rollouts": 0}
 """What a run did whose run_config.json lacks the key, where today's default may differ."""
 
@@ -55,7 +65,7 @@ class Rates(NamedTuple):
 class Config(BaseModel):
     """Validated params. A field is its key in lower case; `LAMBDA` is `lambda_`.
 
-    `ppo.config.defaults` fills in the defaults that depend on the task and the machine.
+    `ppo.config.resolving` fills in the defaults that depend on the task and the machine.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -141,11 +151,13 @@ class Config(BaseModel):
     )
     """Steps in an iteration's rollout, over all environments, rounded up to a multiple of `NUM_ENVS`. Despite its
     name, it is not a time limit."""
-    num_envs: int = key(16, whole(1, 65_536), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS")
+    num_envs: int = key(
+        16, whole(1, 65_536), Is.FIXED, rule="the most, up to 16, that divide EPISODE_STEPS, or NUM_WORKERS if more"
+    )
     """Copies of the environment, over all workers. With PettingZoo, it counts the agents of all copies."""
     num_workers: int = key(0, whole(0, 4096), Is.INCIDENTAL, rule="one a core, with two copies or more each")
-    """Processes that step the environments. With 0 the trainer steps them itself. It changes the speed and, for most
-    runs, nothing else."""
+    """Processes that step the environments. With 0 the trainer steps them itself. With `NUM_ENVS` set, it changes the
+    speed and, for most runs, nothing else."""
     worker_timeout: float | None = key(600.0, _POSITIVE, Is.INCIDENTAL)
     """Seconds without a step before a worker, or a copy in a process of its own, counts as hung. `null` waits
     for ever."""
@@ -235,13 +247,13 @@ class Config(BaseModel):
     """How many updates behind the learner a worker's policy may be. With 0, collecting and updating take turns."""
     queue_size: int | None = key(None, optional(whole(1)), rule="MAX_POLICY_LAG * NUM_WORKERS", only=If.LAGGING)
     """How many workers' shares of a rollout may wait for the learner."""
-    rho_bar: float = key(1.0, number(1), only=If.LAGGING)
+    rho_bar: float = key(1.0, number(1), only=If.OFF_POLICY)
     """The cap on V-trace's importance weight rho."""
-    c_bar: float = key(1.0, number(0), only=If.LAGGING)
+    c_bar: float = key(1.0, number(0), only=If.OFF_POLICY)
     """The cap on V-trace's trace coefficient c. It may not be above `RHO_BAR`."""
     loss: str = key("clipped", choice("clipped", "impala"))
     """PPO's clipped loss, or IMPALA's one-pass policy gradient."""
-    ray_address: str | None = key(None, optional(text))
+    ray_address: str | None = key(None, optional(values.ray_address))
     """Run the workers on Ray: `local`, or a cluster's `HOST:PORT`."""
 
     # Recording
@@ -253,8 +265,11 @@ class Config(BaseModel):
     """How many of the latest checkpoints are kept."""
     keep_every_hours: float | None = key(5.0, _POSITIVE, Is.INCIDENTAL)
     """Also keep one checkpoint for each such stretch of training. `null` keeps none."""
-    eval_every: int = key(0, whole(0), Is.INCIDENTAL, rule="a tenth of the run, and at least 10")
-    """Iterations between evaluations. There is one at the end too. 0 turns them all off."""
+    eval_every: int = key(
+        0, whole(0), Is.INCIDENTAL, rule="a tenth of the run or 200,000 steps, whichever is less, and at least 10"
+    )
+    """Iterations between evaluations. There is one at the end too. 0 turns them all off. By default, a run that has a
+    `SCORE_THRESHOLD` or over 2,000,000 steps is also evaluated after 10, 20, 40 iterations and so on."""
     eval_episodes: int = key(5, whole(1, 100_000), Is.INCIDENTAL)
     """Episodes in each evaluation. For a `VectorEnv`, rounded up to fill all its rows."""
     trackers: tuple[str, ...] = key((), values.some_of("wandb", "mlflow"), Is.INCIDENTAL)
@@ -343,11 +358,31 @@ class Config(BaseModel):
         by_iterations = self.num_iterations and self.num_iterations * self.iteration_steps
         return min(limit for limit in (self.total_steps, by_iterations) if limit)
 
-    def at(self, value: float | Schedule, step: int) -> float:
-        return value.at(step, self.planned_steps) if isinstance(value, Schedule) else value
+    def expected_steps(self, steps: int, iterations: int) -> int:
+        """The run's total, if the iterations after these take their planned steps."""
+        if not self.num_iterations:
+            return self.planned_steps
+        by_iterations = steps + max(self.num_iterations - iterations, 0) * self.iteration_steps
+        return min(by_iterations, self.total_steps or by_iterations)
 
-    def rates_at(self, step: int) -> Rates:
-        return Rates(*(self.at(getattr(self, field), step) for field in Rates._fields))
+    def last_step(self, steps: int, iterations: int) -> float:
+        """The step at which the run will end, judged by the `steps` that its first `iterations` took.
+
+        An iteration counts fewer steps than planned where agents leave early, or a vector spends steps on resets.
+        """
+        if not (self.num_iterations and iterations):
+            return self.planned_steps
+        by_iterations = steps * self.num_iterations / iterations
+        return min(by_iterations, self.total_steps or math.inf)
+
+    def at(self, value: float | Schedule, steps: int, iterations: int = 0) -> float:
+        """A constant, or a schedule's value once the run has done that many steps and iterations."""
+        if isinstance(value, Schedule):
+            return value.at(steps, self.last_step(steps, iterations))
+        return value
+
+    def rates_at(self, steps: int, iterations: int = 0) -> Rates:
+        return Rates(*(self.at(getattr(self, field), steps, iterations) for field in Rates._fields))
 
 
 def fields_that(traits: Is) -> list[str]:
@@ -366,9 +401,9 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
     for spelt, value in params.items():
         head, dot, entry = str(spelt).partition(".")
         name = _folded(head)
-        if name == "format_version" and value != FORMAT_VERSION:
+        if name == "format_version" and value not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"has format version {shown(value)}; this ppo reads version {FORMAT_VERSION}. Upgrade ppo."
+                f"has format version {shown(value)}; this ppo reads up to version {FORMAT_VERSION}. Upgrade ppo."
             )
         if name in _NOT_PARAMS:
             continue

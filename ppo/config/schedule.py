@@ -16,7 +16,7 @@ class Schedule:
     end_step: int | None = None
     """By default, the run's last step."""
 
-    def at(self, step: int, total_steps: int) -> float:
+    def at(self, step: int, total_steps: float) -> float:
         end_step = total_steps if self.end_step is None else self.end_step
         if step <= self.start_step:
             return self.start

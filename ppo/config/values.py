@@ -259,3 +259,10 @@ def device_name(value: Any) -> str:
     if not re.fullmatch(r"auto|[cg]pu(:\d{1,3})?", word := str(value).strip().lower()):
         raise ValueError(f"must be auto, cpu, gpu or a numbered one such as gpu:1, not {shown(value)}")
     return word
+
+
+@fitting(type="string")
+def ray_address(value: Any) -> str:
+    """text"""
+    address = text(value)
+    return "local" if address.lower() == "local" else address

@@ -161,7 +161,12 @@ def holder_of(env: Any, name: str) -> Any:
 
 
 def time_limit_of(env: Any) -> int | None:
-    """The limit of the outermost `TimeLimit` around an environment, be it Gymnasium's, the old Gym's or ours."""
-    names = ("TimeLimit", "Team", "Isolated")
-    limits = (layer for layer in layers_of(env) if any(cls.__name__ in names for cls in type(layer).__mro__))
-    return next((layer._max_episode_steps for layer in limits), None)
+    """The step at which its episodes are cut: by the outermost `TimeLimit`, Gymnasium's or the old Gym's, or by ppo."""
+    for layer in layers_of(env):
+        names = {kind.__name__ for kind in type(layer).__mro__}
+        is_ours = type(layer).__module__.startswith("ppo.envs.")
+        if is_ours and "Cut" in names:
+            return layer.cut_at
+        if "TimeLimit" in names or (is_ours and names & {"Team", "Vector", "Isolated"}):
+            return layer._max_episode_steps
+    return None

@@ -13,7 +13,6 @@ from ppo.envs import bullet
 from ppo.envs.batch import Batch, Singles, Teams
 from ppo.envs.bullet.robots import ROBOTS
 from ppo.envs.classic import CLASSIC
-from ppo.envs.hooks import as_vector
 from ppo.envs.mujoco_twins.walkers import Walker, walker_for
 from ppo.envs.source import EnvSource
 from ppo.envs.vector_rows import VectorRows
@@ -24,7 +23,7 @@ def make_batch(source: EnvSource, count: int, spaces: Spaces, batch_envs: bool) 
     if source.group_size:
         return VectorRows(source, spaces) if source.is_vector else Teams(source, count, spaces)
     if source.batches_itself:
-        return VectorRows(as_vector(source, count), spaces)
+        return VectorRows(source.as_vector(count), spaces)
     twin = twin_of(source) if batch_envs else None
     return twin(source, count) if twin else Singles(source, count, spaces)
 

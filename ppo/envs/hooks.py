@@ -1,45 +1,62 @@
-"""What an environment's class may offer the trainer. `docs/environments.md` describes each of these methods."""
+"""What a task may offer the trainer, read in this one place. `docs/environments.md` describes each method."""
 
-import sys
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from ppo.base import InFile, loaded
-from ppo.envs.adapter import holder_of
+from ppo.base import loaded
+from ppo.envs.bullet.connecting import Windows
 from ppo.envs.lookup import Maker, creator_of
 
-if TYPE_CHECKING:
-    from ppo.envs.source import EnvSource
+
+@dataclass(frozen=True)
+class Hooks:
+    """Each is the method `ppo_` + its name, or None. Those of a class, and not of an object, can only be tested for."""
+
+    params: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None
+    kwargs: Callable[[dict[str, Any], Path | None], dict[str, Any]] | None = None
+    summary: Callable[[], dict[str, str]] | None = None
+    check: Callable[[], dict[str, Any]] | None = None
+    controller: Callable[[], dict[str, Any]] | None = None
+
+    @classmethod
+    def of(cls, holders: Sequence[Any]) -> "Hooks":
+        """From an environment's layers, outermost first. Each hook is that of the first layer that has one."""
+        found = {}
+        for name in cls.__dataclass_fields__:
+            holder = holder_with(f"ppo_{name}", holders)
+            if holder is not None:
+                found[name] = getattr(holder, f"ppo_{name}")
+        return cls(**found)
+
+    @classmethod
+    def of_maker(cls, maker: Maker | None) -> "Hooks":
+        """Before any environment is made. A function shows none: those of what it makes are found by probing."""
+        return cls.of([] if maker is None else [class_or_function(maker)])
 
 
-def hook_of(maker: Maker | None, name: str) -> Any:
-    """Of the class, or None. No module is imported for it, since that may connect to a simulator."""
+def class_or_function(maker: Maker) -> Any:
+    """What is called to make the environment. This imports its module, with no window opening."""
     if not isinstance(maker, EnvSpec):
-        return getattr(loaded(maker), name, None)
-    entry = maker.entry_point
-    is_loaded = isinstance(entry, InFile) or callable(entry) or str(entry).partition(":")[0] in sys.modules
-    return getattr(creator_of(maker), name, None) if is_loaded else None
+        return loaded(maker)
+    if str(maker.entry_point).startswith(STOCK_MODULES):  # They have no hooks, and some take seconds to import.
+        return None
+    with Windows(is_allowed=False):
+        return creator_of(maker)
 
 
-def answer_of(env: Any, name: str) -> Any:
-    """Of an environment or of one that it wraps, or None."""
-    holder = holder_of(env, name)
-    return None if holder is None else getattr(holder, name)()
+def holder_with(name: str, layers: Sequence[Any]) -> Any:
+    """The first layer with this member of its own. The old Gym's wrappers would pass on those of inner layers."""
+    for layer in layers:
+        if hasattr(type(layer), name) or name in getattr(layer, "__dict__", ()):
+            return layer
+        if isinstance(layer, type) and hasattr(layer, name):
+            return layer
+    return None
 
 
-def can_batch_itself(source: "EnvSource") -> bool:
-    """An id that brings params has been made for ppo, so its vector is taken to be the same task."""
-    spec = source.maker
-    is_plain = isinstance(spec, EnvSpec) and not (source.wrappers or source.is_isolated or spec.additional_wrappers)
-    return bool(is_plain and getattr(spec, "vector_entry_point", None) and hook_of(spec, "ppo_params"))
-
-
-def as_vector(source: "EnvSource", count: int) -> "EnvSource":
-    """With the arguments that `gymnasium.make_vec` gives."""
-    spec: Any = source.maker
-    limit = source.max_episode_steps or spec.max_episode_steps
-    kwargs = source.kwargs | {"num_envs": count} | ({"max_episode_steps": limit} if limit else {})
-    vector = replace(spec, entry_point=spec.vector_entry_point, max_episode_steps=None)
-    return replace(source, maker=vector, kwargs=kwargs, max_episode_steps=None, group_size=count, is_vector=True)
+STOCK_MODULES = ("gymnasium.envs.", "pybullet_envs_gymnasium.", "ppo.envs.bullet.")
+"""The homes of Gymnasium's and PyBullet's own tasks."""

@@ -8,7 +8,7 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ppo.base import InFile, InputError, check_installed, did_you_mean, expanded, find_file
-from ppo.base.user_code import FILE_MODULE
+from ppo.base.user_code import FILE_MODULE, import_from
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.ids import find_id, versions
 
@@ -18,7 +18,7 @@ Maker = EnvSpec | InFile | Callable[..., Any]
 def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tuple[str, Maker]:
     """The id as a run records it, and what makes the environment.
 
-    A relative file is looked for in the working folder, then `beside` the params file.
+    A relative file is looked for `beside` the params file, then in the working folder.
     """
     place, _, name = env_id.rpartition(":")
     folders = [Path.cwd(), *([beside] if beside else ())]
@@ -35,7 +35,9 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tu
         maker = InFile(find_file(expanded(place), beside, what), name)
     else:
         maker = InFile(place, name)
-        sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
+        for folder in folders:
+            if _holds_module(folder, place):
+                import_from(folder)
     with Windows(is_allowed=False):
         found = vars(maker.module()) | {name: getattr(maker.module(), name, None)}
     if callable(found[name]):
@@ -58,6 +60,11 @@ def look_up_callable(name: str, beside: Path | None, what: str) -> tuple[str, Ma
 def creator_of(spec: EnvSpec) -> Any:
     entry: Any = spec.entry_point
     return entry.load() if isinstance(entry, InFile) else entry if callable(entry) else load_env_creator(entry)
+
+
+def _holds_module(folder: Path, name: str) -> bool:
+    top = name.partition(".")[0]
+    return top != "ppo" and ((folder / top).is_dir() or (folder / f"{top}.py").is_file())
 
 
 def _portable(spec: Any) -> EnvSpec:

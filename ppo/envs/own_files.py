@@ -1,65 +1,81 @@
-"""The user's own files that an environment is made of: its modules, what they import, and the models that they name."""
+"""The user's own modules that an environment is made of, and all that they import, found without running them."""
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.base import InFile
+from ppo.base.model_files import MODEL_SUFFIXES
 from ppo.base.user_code import is_users
 from ppo.envs.adapter import layers_of
 from ppo.envs.source import EnvSource
 
-MAX_FILES, MAX_BYTES = 500, 2**20
-_MODELS = (".urdf", ".sdf", ".xml", ".mjcf")
+MAX_MODULES = 2000
+MAX_NAME_LENGTH = 250
+
+Place = tuple[Path, Path]
+"""The folder that a module is imported from, and its file."""
 
 
-def user_files(source: EnvSource) -> dict[str, bytes]:
-    """Their contents, each under its path from the folder that it is imported from. Larger files are left out."""
+@dataclass(frozen=True)
+class Module:
+    root: Path
+    """The folder that it is imported from."""
+    path: Path
+    texts: list[str]
+    """The texts in it that may be files' names."""
+
+
+def code_files(source: EnvSource, texts: Sequence[str]) -> list[Module]:
+    """`texts` may name more code, as `file.py:function` or `module:function`."""
     makers = [source.maker, *(wrapper.maker for wrapper in source.wrappers), *map(type, layers_of(source.lent))]
+    for text in texts:
+        home, colon, name = text.rpartition(":")
+        if home.lower().endswith(".py"):
+            makers.append(InFile(Path(home).resolve(), name))
+        elif colon and all(part.isidentifier() for part in (*home.split("."), name)):
+            makers.append(InFile(home, name))
     waiting = [place for maker in makers for place in _places_of(maker, source.name)]
-    waiting += _models(list(source.kwargs.values()), [Path.cwd()], Path.cwd())
-    waiting += [(path.parent, path) for path in _scripts(source.kwargs)]
-    files: dict[str, bytes] = {}
-    while waiting and len(files) < MAX_FILES:
+    modules: dict[Path, Module] = {}
+    while waiting and len(modules) < MAX_MODULES:
         root, path = waiting.pop(0)
-        name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+        if path in modules or not is_users(str(path)):
+            continue
         with suppress(OSError, SyntaxError, ValueError):
-            if name not in files and is_users(str(path)) and path.stat().st_size <= MAX_BYTES:
-                files[name] = path.read_bytes()
-                waiting += _named_in(ast.parse(files[name]), root, path) if path.suffix == ".py" else ()
-    return files
+            tree = ast.parse(path.read_bytes())
+            modules[path] = Module(root, path, list(_file_names_in(tree, path)))
+            waiting += _imported_by(tree, root, path)
+    return list(modules.values())
 
 
-def _places_of(maker: Any, env_id: str) -> Iterator[tuple[Path, Path]]:
+def _places_of(maker: Any, env_id: str) -> Iterator[Place]:
     if isinstance(maker, EnvSpec):  # The module that registers an id may give it its arguments and time limit.
-        home, entry = env_id.rpartition(":")[0], maker.entry_point
+        home = env_id.rpartition(":")[0]
         yield from _places_of(InFile(Path(home) if home.lower().endswith(".py") else home, ""), "")
+        entry = maker.entry_point
         maker = InFile(*entry.split(":")) if isinstance(entry, str) else entry
     place = maker.place if isinstance(maker, InFile) else getattr(getattr(maker, "func", maker), "__module__", None)
     if isinstance(place, Path):
         yield place.parent, place
-    elif file := getattr(sys.modules.get(place or ""), "__file__", None):
+        return
+    file = getattr(sys.modules.get(place or ""), "__file__", None)
+    if file:
         path = Path(file).resolve()
-        yield path.parents[str(place).count(".") + (path.stem == "__init__")], path
+        depth = str(place).count(".") + (path.stem == "__init__")
+        yield from _modules(str(place), [path.parents[depth]])  # With the packages that it is in.
+        yield path.parents[depth], path
     elif place:
         yield from _modules(place, map(Path, sys.path))
 
 
-def _scripts(value: Any) -> Iterator[Path]:
-    """The files that the arguments name as "file.py:function"."""
-    for part in (*value, *value.values()) if isinstance(value, dict) else ():
-        yield from _scripts(part)
-    if isinstance(value, str) and (file := value.rpartition(":")[0]).lower().endswith(".py"):
-        yield Path(file).resolve()
-
-
-def _modules(name: str, roots: Any) -> Iterator[tuple[Path, Path]]:
-    """The files that importing this name runs, found without running them."""
+def _modules(name: str, roots: Iterable[Path]) -> Iterator[Place]:
+    """The files that importing this name runs."""
     parts = name.split(".")
     for root in roots:
         stems = [root.resolve().joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
@@ -69,24 +85,37 @@ def _modules(name: str, roots: Any) -> Iterator[tuple[Path, Path]]:
             return
 
 
-def _named_in(tree: ast.AST, root: Path, path: Path) -> Iterator[tuple[Path, Path]]:
+def _imported_by(tree: ast.AST, root: Path, path: Path) -> Iterator[Place]:
     roots = [root, *(Path(folder) for folder in sys.path if is_users(f"{Path(folder).resolve()}/"))]
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-            if level := getattr(node, "level", 0):
-                prefix = [*path.relative_to(root).parts[:-level], *prefix]
-            for alias in node.names:
-                yield from _modules(".".join([*prefix, alias.name]), roots)
-        elif isinstance(node, ast.Constant):  # A suffix alone, as in `Path(__file__).with_suffix(".urdf")`.
-            yield from _models(
-                [path.stem + str(node.value) if node.value in _MODELS else node.value], [path.parent, Path.cwd()], root
-            )
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        prefix = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+        if isinstance(node, ast.ImportFrom) and node.level:
+            prefix = [*path.relative_to(root).parts[: -node.level], *prefix]
+        for alias in node.names:
+            yield from _modules(".".join([*prefix, alias.name]), roots)
 
 
-def _models(values: list[Any], folders: list[Path], root: Path) -> list[tuple[Path, Path]]:
-    names = [
-        value for value in values if isinstance(value, str) and value.lower().endswith(_MODELS) and len(value) < 250
-    ]
-    paths = [folder / form for name in names for form in (name, name.lstrip("/")) for folder in folders]
-    return [(root, path.resolve()) for path in paths if path.is_file()]
+def _file_names_in(tree: ast.AST, path: Path) -> Iterator[str]:
+    """The names of models, which a simulator opens in native code, unseen. Some are built from several texts."""
+    for node in ast.walk(tree):
+        parts = _joined_texts(node)
+        name = "/".join(parts)
+        if name in MODEL_SUFFIXES:  # A suffix alone, as in `Path(__file__).with_suffix(".urdf")`.
+            yield path.stem + name
+        elif name.lower().endswith((*MODEL_SUFFIXES, ".obj", ".stl")) and len(name) < MAX_NAME_LENGTH:
+            yield name
+
+
+def _joined_texts(node: ast.AST) -> list[str]:
+    """The texts of `"a"`, of `folder / "a" / "b"` or of `os.path.join(folder, "a", "b")`."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return [node.value]
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        return _joined_texts(node.left) + _joined_texts(node.right)
+    if isinstance(node, ast.Call):
+        return [
+            text for argument in node.args if isinstance(argument, ast.Constant) for text in _joined_texts(argument)
+        ]
+    return []

@@ -1,24 +1,45 @@
 """Make one copy of an environment, to learn what it is and to find bad input before anything is written."""
 
+import json
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import SyncVectorEnv
 
 from ppo.base import InputError
+from ppo.base.files_read import Opened, watching_files
 from ppo.base.processes import CrashError, started
 from ppo.envs.adapter import layers_of
 from ppo.envs.blaming import as_bad_input, blame
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.group import advance, begin, is_team, size_of
-from ppo.envs.hooks import answer_of
+from ppo.envs.hooks import Hooks
 from ppo.envs.isolation import apart, shows_window
+from ppo.envs.own_params import can_stand_in, params_of, registered_vector
 from ppo.envs.source import EnvSource
 from ppo.envs.wrappers import normaliser_in
+from ppo.envs.wrapping import makings_of, opened_up, wrapping_of
+from ppo.policy.contract import Contract
 from ppo.spaces import KEY, Spaces
+
+
+class Offers(NamedTuple):
+    """What a task's hooks say."""
+
+    params: dict[str, Any]
+    kwargs: dict[str, Any]
+    """The source's `ENV_KWARGS`, as the run should record them."""
+    summary: dict[str, str]
+    """What it says of itself, under headings."""
+    has_check: bool
+    has_vector: bool
+    """Whether its params are meant for a vector that its id registers."""
+    vector: EnvSpec | None
+    """That id's spec, if its vector is the same task as the source's environment."""
 
 
 class Facts(NamedTuple):
@@ -32,8 +53,10 @@ class Facts(NamedTuple):
     render_modes: list[str]
     asks_for_window: bool
     uses_mujoco: bool
-    summary: dict[str, str]
-    """What it says of itself, under headings."""
+    offers: Offers
+    contract: Contract
+    """That of a policy which trained on it now."""
+    files_read: list[str]
 
     @property
     def is_vector(self) -> bool:
@@ -43,27 +66,84 @@ class Facts(NamedTuple):
 def probe(source: EnvSource, is_apart: bool = False) -> Facts:
     """With `is_apart`, in a child process, so that the copy leaves nothing behind in this one."""
     if not (is_apart or source.is_isolated):
-        return _facts(source)
-    with started(apart(_facts, replace(source, is_isolated=False))) as child:
+        return _facts(source, may_batch=True)
+    return _in_child(_facts, source, False)
+
+
+def contract_of(source: EnvSource) -> Contract:
+    """The same as `probe` finds. No environment is reset or stepped for it."""
+    return _in_child(_contract_alone, source) if source.is_isolated else _contract_alone(source)
+
+
+def _in_child(work: Any, source: EnvSource, *arguments: Any) -> Any:
+    with started(apart(work, replace(source, is_isolated=False), *arguments)) as child:
         try:
             return child.answer()
         except CrashError as error:
             raise InputError(f'could not make "{source.name}": {error}') from None
 
 
-def _facts(source: EnvSource) -> Facts:
+def _facts(source: EnvSource, may_batch: bool) -> Facts:
     keys = "ENV_ID, ENV_KWARGS and WRAPPERS" if source.wrappers else "ENV_ID and ENV_KWARGS"
-    windows, had_window = Windows(is_allowed=False), shows_window()
-    with as_bad_input(source.name, keys, source.kwargs), closing(source.make(None, windows)) as env:
+    windows = Windows(is_allowed=False)
+    had_window = shows_window()
+    with as_bad_input(source.name, keys, source.kwargs), ExitStack() as stack:
+        opened = Opened() if source.is_stock else stack.enter_context(watching_files())
+        env = stack.enter_context(closing(source.make(None, windows)))
+        layers = stack.enter_context(opened_up(env))
+        contract = _contract(layers)
         spaces = Spaces.from_snapshot(Spaces(env.observation_space, env.action_space).snapshot())
         # An object that the caller lent may be real hardware, so it moves only if masks must be looked for.
         if spaces.actions.has_choices or not (source.is_stock or source.lent is not None):
             spaces = _after_trying(source, env, spaces)
-        is_sync = size_of(env) > 1 and any(isinstance(layer, SyncVectorEnv) for layer in layers_of(env))
-        was_asked = windows.was_asked or any(block.was_asked for block in Windows.active) or shows_window() > had_window
-        summary = answer_of(env, "ppo_summary") or {}
-        shown = list(env.metadata.get("render_modes", ())), was_asked, "mujoco" in sys.modules
-        return Facts(spaces, size_of(env), is_team(env), is_sync, normaliser_in(env), *shown, summary)
+        was_asked = windows.was_asked or any(block.was_asked for block in Windows.active)
+        files_read = sorted(opened.read - opened.written)
+        return Facts(
+            spaces=spaces,
+            group_size=size_of(env),
+            is_team=is_team(env),
+            is_sync_vector=size_of(env) > 1 and any(isinstance(layer, SyncVectorEnv) for layer in layers_of(env)),
+            normaliser=normaliser_in(env),
+            render_modes=list(env.metadata.get("render_modes", ())),
+            asks_for_window=was_asked or shows_window() > had_window,
+            uses_mujoco="mujoco" in sys.modules,
+            offers=_offers(source, layers, may_batch and not size_of(env)),
+            contract=contract,
+            files_read=files_read,
+        )
+
+
+def _offers(source: EnvSource, layers: list[Any], may_batch: bool) -> Offers:
+    hooks = Hooks.of(layers)
+    completed = hooks.kwargs(dict(source.kwargs), source.folder) if hooks.kwargs and source.kwargs else {}
+    vector = registered_vector(source, layers)
+    return Offers(
+        params=params_of(source, layers),
+        kwargs={name: completed.get(name, value) for name, value in source.kwargs.items()},
+        summary=hooks.summary() if hooks.summary else {},
+        has_check=hooks.check is not None,
+        has_vector=vector is not None and not size_of(layers[0]),
+        vector=vector if vector and may_batch and can_stand_in(vector, source, layers) else None,
+    )
+
+
+def _contract_alone(source: EnvSource) -> Contract:
+    with as_bad_input(source.name, kwargs=source.kwargs), closing(source.make()) as env, opened_up(env) as layers:
+        return _contract(layers)
+
+
+def _contract(layers: list[Any]) -> Contract:
+    describe = Hooks.of(layers).controller
+    controller = _as_json(describe()) if describe else None
+    arguments = controller.pop("arguments", {}) if controller else {}
+    return Contract(wrapping_of(layers), controller, arguments, makings_of(layers))
+
+
+def _as_json(controller: Any) -> dict[str, Any]:
+    try:
+        return json.loads(json.dumps(dict(controller), default=lambda array: array.tolist()))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"ppo_controller() must return a dict that JSON can hold: {error}.") from None
 
 
 def _after_trying(source: EnvSource, env: Any, spaces: Spaces) -> Spaces:

@@ -19,16 +19,16 @@ from ppo.envs.adapter import Adapter, Env, layers_of, metadata_of
 from ppo.envs.attributes import set_all
 from ppo.envs.blaming import as_bad_input
 from ppo.envs.bullet.connecting import Windows
+from ppo.envs.cutting import Cut
 from ppo.envs.env_pool import seedable
 from ppo.envs.group import Group
-from ppo.envs.hooks import hook_of
+from ppo.envs.hooks import STOCK_MODULES, Hooks
 from ppo.envs.isolation import isolated
 from ppo.envs.lookup import Maker, creator_of, look_up
 from ppo.envs.team import Team, has_agents
 from ppo.envs.vector import Vector
+from ppo.envs.working_folder import keep_working_in, working_in
 from ppo.envs.wrappers import MaskFromMethod, Wrapper
-
-_STOCK = ("gymnasium.envs.", "pybullet_envs_gymnasium.", "ppo.envs.bullet.")
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class EnvSource:
     group_size: int = 0
     """The rows of a `VectorEnv`, or the agents of a PettingZoo environment. `probe` finds out."""
     is_vector: bool = False
-    batches_itself: bool = False
-    """Training steps the vector that the id registers beside its single environment."""
+    vector: EnvSpec | None = None
+    """The id whose registered vector training steps, in place of single environments."""
     is_isolated: bool = False
     """Each copy lives in a process of its own."""
     timeout: float | None = None
@@ -57,6 +57,14 @@ class EnvSource:
     """Set on each copy once it is made."""
     is_for_evaluation: bool = False
     """Its episodes are to be scored, so they must be whole and pay the task's own rewards."""
+    cut_at: int | None = None
+    """Episodes end at this step, in place of the task's limit. What the task shows stays as it is."""
+    fixed_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments from a policy's contract. They go over the `kwargs`."""
+    folder: Path | None = None
+    """That of the params file."""
+    working_folder: Path | None = None
+    """Where the environment's code runs, if the relative paths that it opens do not lead from the working folder."""
 
     @classmethod
     def find(
@@ -67,23 +75,54 @@ class EnvSource:
         env: Any = None,
         beside: Path | None = None,
         wrappers: Sequence[Mapping[str, dict[str, Any]]] = (),
+        working_folder: Path | None = None,
     ) -> "EnvSource":
         """The source that `env_id` names, unless the caller gives an `env` or a function that makes one."""
-        with as_bad_input(env_id, "WRAPPERS"):
-            settings = (kwargs, max_episode_steps, tuple(Wrapper.find(entry, beside) for entry in wrappers))
-        if env is None:
-            with as_bad_input(env_id):
-                name, maker = look_up(env_id, beside)
-                complete = hook_of(maker, "ppo_kwargs")
-                return cls(name, maker, complete(kwargs, beside) if complete else kwargs, *settings[1:])
-        if isinstance(env, type) or (callable(env) and not hasattr(env, "step")):
-            return cls(env_id, env, *settings)
-        return cls(env_id, None, *settings, lent=env)
+        with as_bad_input(env_id, "WRAPPERS"), working_in(working_folder):
+            found_wrappers = tuple(Wrapper.find(entry, beside) for entry in wrappers)
+        source = cls(
+            env_id, None, kwargs, max_episode_steps, found_wrappers, folder=beside, working_folder=working_folder
+        )
+        is_maker = isinstance(env, type) or (callable(env) and not hasattr(env, "step"))
+        if env is not None and not is_maker:
+            return replace(source, lent=env)
+        with as_bad_input(env_id), working_in(working_folder):
+            name, maker = (env_id, env) if is_maker else look_up(env_id, beside)
+            complete = Hooks.of_maker(maker).kwargs
+            return replace(source, name=name, maker=maker, kwargs=complete(kwargs, beside) if complete else kwargs)
+
+    def with_fixed_kwargs(self, arguments: dict[str, Any]) -> "EnvSource":
+        """They are arguments of the task's class. A function need not take them, and gets none."""
+        return replace(self, fixed_kwargs=arguments if self.hooks.controller else {})
+
+    @property
+    def hooks(self) -> Hooks:
+        """Those that are known before an environment is made."""
+        return Hooks.of_maker(self.maker)
+
+    @property
+    def all_kwargs(self) -> dict[str, Any]:
+        """With those that its id registers."""
+        registered = self.maker.kwargs if isinstance(self.maker, EnvSpec) else {}
+        return registered | self.kwargs | self.fixed_kwargs
+
+    @property
+    def batches_itself(self) -> bool:
+        return self.vector is not None
+
+    def as_vector(self, count: int) -> "EnvSource":
+        """Its registered vector, with the arguments that `gymnasium.make_vec` gives."""
+        assert self.vector is not None
+        limit = self.cut_at or self.vector.max_episode_steps
+        kwargs = {"num_envs": count} | ({"max_episode_steps": limit} if limit else {})
+        maker = replace(self.vector, entry_point=self.vector.vector_entry_point, max_episode_steps=None)
+        without_limits = replace(self, max_episode_steps=None, cut_at=None)
+        return replace(without_limits, maker=maker, kwargs=kwargs, group_size=count, is_vector=True)
 
     @property
     def is_stock(self) -> bool:
         """Made of Gymnasium's, PyBullet's and our own code alone, which is known to behave."""
-        is_stock_id = isinstance(self.maker, EnvSpec) and str(self.maker.entry_point).startswith(_STOCK)
+        is_stock_id = isinstance(self.maker, EnvSpec) and str(self.maker.entry_point).startswith(STOCK_MODULES)
         return is_stock_id and all(wrapper.is_stock for wrapper in self.wrappers)
 
     @property
@@ -107,13 +146,17 @@ class EnvSource:
             if self.is_isolated:
                 (env,) = self.make_many(1, on_failure, render_mode)
             else:
-                env = on_failure.enter_context(self._unwrapped(render_mode, windows))
-                env = env if isinstance(env, Group) else self._wrapped(env, windows)
+                with working_in(self.working_folder):
+                    env = on_failure.enter_context(self._unwrapped(render_mode, windows))
+                    env = env if isinstance(env, Group) else self._wrapped(env, windows)
+                keep_working_in(self.working_folder, env)
                 set_all(env, self.attributes)
             on_failure.pop_all()
         return env
 
     def _wrapped(self, env: Env, windows: Windows) -> Env:
+        if self.cut_at:
+            env = Cut(env, self.cut_at)
         for wrapper in self.wrappers:
             env = wrapper.around(env) if wrapper.is_stock else Adapter(wrapper.around(env), windows)
         methods = (getattr(layer, "action_masks", None) for layer in layers_of(env))
@@ -126,7 +169,7 @@ class EnvSource:
 
             add_search_folders(self.assets)
         spec = self.maker if isinstance(self.maker, EnvSpec) else None
-        if spec and str(spec.entry_point).startswith(_STOCK):
+        if spec and str(spec.entry_point).startswith(STOCK_MODULES):
             kwargs = self._arguments(creator_of(spec), render_mode, windows)
             env = gymnasium.make(spec, max_episode_steps=self.max_episode_steps, disable_env_checker=True, **kwargs)
             if bullet.is_reference(spec):
@@ -144,9 +187,9 @@ class EnvSource:
             if is_vector and limit:
                 raise InputError("MAX_EPISODE_STEPS cannot cut a VectorEnv's episodes. Give it a limit of its own.")
             if not is_vector:
-                return Team(own, limit, is_owned)
+                return Team(own, self.cut_at or limit, is_owned)
             return Vector(seedable(own, is_owned, self.is_for_evaluation), is_owned)
-        inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=spec.kwargs | self.kwargs)
+        inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=self.all_kwargs)
         if inner_spec and isinstance(own, gymnasium.Env):
             own.unwrapped.spec = inner_spec
         env = Adapter(own, windows, inner_spec, owned=is_owned)
@@ -170,7 +213,7 @@ class EnvSource:
 
     def _arguments(self, create: Any, render_mode: str | None, windows: Windows) -> dict[str, Any]:
         """Each copy gets its own, so that one cannot change another's."""
-        kwargs = copy.deepcopy((self.maker.kwargs if isinstance(self.maker, EnvSpec) else {}) | self.kwargs)
+        kwargs = copy.deepcopy(self.all_kwargs)
         if not accepts(create, "render_mode"):
             return kwargs
         is_named = accepts(create, "render_mode", by_name=True)

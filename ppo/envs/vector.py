@@ -5,6 +5,7 @@
 """
 
 import copy
+import numbers
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -16,7 +17,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 
 from ppo.base import Array, InputError, ReturnError
 from ppo.base.storable import rebuilt, storable
-from ppo.envs.adapter import layers_of, metadata_of
+from ppo.envs.adapter import layers_of, metadata_of, time_limit_of
 from ppo.envs.attributes import Change
 from ppo.envs.columns import Columns, column_of, copied, masks_in, row_of, rows_of, with_rows
 from ppo.envs.group import Advance, Group, Starts
@@ -87,6 +88,7 @@ class Vector(Group):
         self._saver: Any = next(savers, None)
         self._spare = copy.deepcopy(self.action_space).sample()
         self._at_reset: dict[str, Any] = {}
+        self._max_episode_steps = _stated_limit(vector)
 
     def start(self, seed: int | None) -> tuple[Shown, Array]:
         """Reset every row. Also returns which of them will spend their first step on a reset all the same."""
@@ -207,6 +209,21 @@ class Vector(Group):
     def _shown(self, observations: Any, infos: Any) -> Shown:
         masks = masks_in({KEY: self._ask_for_masks()} if self._ask_for_masks else infos, self.group_size)
         return Shown(copied(self.observation_space, observations, self.group_size), masks)
+
+
+def _stated_limit(vector: Any) -> int | None:
+    """The longest that an episode of any row may be, if the vector or its rows say so."""
+    core = vector.unwrapped
+    limits: list[Any]
+    if isinstance(core, SyncVectorEnv):
+        limits = [time_limit_of(env) for env in core.envs]
+    elif isinstance(core, AsyncVectorEnv):
+        has_limits = all(core.call("has_wrapper_attr", "_max_episode_steps"))
+        limits = list(core.call("_max_episode_steps")) if has_limits else [None]
+    else:
+        stated = (getattr(holder, "max_episode_steps", None) for holder in (core, core.spec))
+        limits = [next(filter(None, stated), None)]
+    return int(max(limits)) if all(isinstance(limit, numbers.Integral) for limit in limits) else None
 
 
 def _start(shown: Shown, row: int) -> tuple[Any, Any]:

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from ppo.base import Episode, ReturnError, success_rate
-from ppo.envs import Env, EnvSource, blame, time_limit_of
+from ppo.envs import Env, EnvSource, blame
 from ppo.envs.group import advance, begin, is_team
 from ppo.envs.returns import checked_reward, success_of
 from ppo.playing.crowd import Crowd
+from ppo.playing.limits import step_limit
 from ppo.playing.player import Player
-
-FALLBACK_TIME_LIMIT = 10_000
-"""Where an environment states no time limit, so that a good policy does not play for ever."""
 
 Hook = Callable[[Any], object]
 
@@ -43,7 +41,7 @@ def play(
     Every row acts for itself. For the first, `on_turn` gets each `Turn`, and `on_step` then what the step returned.
     `on_frame` is called before every step, whoever is playing.
     """
-    limit, is_all_scored, steps = time_limit_of(env) or FALLBACK_TIME_LIMIT, is_team(env), 0
+    limit, is_all_scored, steps = step_limit(source, env, player.policy), is_team(env), 0
     crowd, ended, tallies = Crowd(player, seed), list[tuple[int, Episode]](), dict[int, tuple[float, int]]()
     with Blamed(source, seed, steps):
         shown = starts = begin(env, seed)

@@ -10,7 +10,8 @@ from ppo.base import Array, Episode, ReturnError
 from ppo.envs import EnvSource
 from ppo.envs.columns import successes_in
 from ppo.envs.group import is_team, size_of
-from ppo.playing.episodes import FALLBACK_TIME_LIMIT, Blamed, play
+from ppo.playing.episodes import Blamed, play
+from ppo.playing.limits import step_limit
 from ppo.playing.player import Player
 from ppo.policy import Policy
 from ppo.spaces import Spaces, masked, numbers_of
@@ -36,7 +37,7 @@ def play_round(
     is_playing, is_start = np.arange(size) < rows, np.ones(size, bool)
     with Blamed(source, seed, 0):
         spaces.check_finite(frames := env.start(seed)[0].frames(size, spaces))
-    for step in range(1, FALLBACK_TIME_LIMIT + 1):
+    for step in range(1, step_limit(source, env, policy) + 1):
         outputs = policy.see_batch(frames if own.frame.names else numbers_of(frames), is_start)
         verdicts = frames["mask"] if spaces.has_masks else np.zeros_like(outputs)
         outputs = masked(outputs, verdicts) + (policy.noise(rng, size, 0) if player.stochastic else 0)

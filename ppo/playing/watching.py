@@ -11,16 +11,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ppo.base import Episode, InputError, remedy
-from ppo.envs import Env, EnvSource, Facts, as_bad_input, blame, probe, time_limit_of, user_files
+from ppo.base import Episode, InputError, commands
+from ppo.envs import Env, EnvSource, Facts, as_bad_input, blame, probe
 from ppo.playing import mujoco_graphics
-from ppo.playing.episodes import FALLBACK_TIME_LIMIT, Results, describe, summarise
+from ppo.playing.episodes import Results, describe, summarise
+from ppo.playing.limits import cut_short_note
 from ppo.playing.player import Player
 from ppo.playing.rounds import play_round
 from ppo.playing.video import check_video_path, filming
 from ppo.playing.window import has_display, pacer, step_rate_of
 from ppo.policy import Policy
-from ppo.storage.source_copies import changes_since
 
 USUAL_EPISODES, MAX_LISTED = 5, 16
 
@@ -42,18 +42,36 @@ class Viewing:
         return f"{self.episodes} episodes from seed {self.seed}, stochastic {self.stochastic}, epsilon {self.epsilon:g}"
 
 
-def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None, say: Callable[[str], None]) -> Results:
-    """Play and report the episodes. The `run` folder gets a dated log, and the video if there is no display."""
+def check_fit(policy: Policy, facts: Facts, name: str) -> None:
+    """Refuse a task whose spaces, joints or observations are not those that the policy learned."""
+    policy.spaces.check_fits(facts.spaces, name)
+    if policy.contract:
+        policy.contract.seen_by(policy.task_spaces).check_names(facts.contract.seen_by(policy.task_spaces), name)
+
+
+def watch(
+    policy: Policy,
+    source: EnvSource,
+    viewing: Viewing,
+    run: Path | None,
+    say: Callable[[str], None],
+    news: str | None = None,
+) -> Results:
+    """Play and report the episodes. The `run` folder gets a dated log, and the video if there is no display.
+
+    `news` is a line about the task's files, for that log.
+    """
     if viewing.video:
         check_video_path(viewing.video)
     # Apart, so that the copy that plays is the first in this process, and starts from a clean world.
     facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
-    policy.spaces.check_fits(facts.spaces, source.name)
+    check_fit(policy, facts, source.name)
     rows = facts.group_size if facts.is_vector else 1
     count = USUAL_EPISODES + -USUAL_EPISODES % rows if viewing.episodes is None else viewing.episodes
     log, viewing = _new_log(run), replace(viewing, episodes=count)
     conditions = source.kwargs | source.attributes
     lines = [f"{source.name}{f' with {conditions}' if conditions else ''}: {viewing}"]
+    lines += [news] if news else []
     scratch = tempfile.TemporaryDirectory()
     spare_video = log.with_suffix(".mp4") if log else Path(scratch.name, "video.mp4") if viewing.on_video else None
 
@@ -62,21 +80,22 @@ def watch(policy: Policy, source: EnvSource, viewing: Viewing, run: Path | None,
         say(line)
 
     try:
-        if run and (changed := changes_since(run, user_files(source))):
-            lines.append(warning := f"{changed} The code that it trained on is in {run / 'source'}.")
-            print(warning, file=sys.stderr, flush=True)
         with ExitStack() as stack:
             env, on_frame, video = _stage(source, facts, viewing, spare_video, stack, report)
             episodes, player = [], Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
             for index in range(0, count, rows):
                 played = play_round(source, env, player, viewing.seed + index, min(rows, count - index), on_frame)
                 episodes += played
-                outcomes = [_outcome(episode, time_limit_of(env)) for episode in played]
+                outcomes = [_outcome(episode) for episode in played]
                 if len(played) > MAX_LISTED and not facts.is_team:
                     report(f"Episodes {index + 1} to {len(episodes)}: {describe(summarise(played))}")
                 else:
                     for number, text in enumerate(["; ".join(outcomes)] if facts.is_team else outcomes, index + 1):
                         report(f"Episode {number}: {text}")
+            cut = cut_short_note(episodes, source, env, policy, has_flags=commands.is_command)
+        if cut:
+            lines.append(cut)
+            print(cut, file=sys.stderr, flush=True)
         results = summarise(episodes)
         each = f", {len(episodes)} agents' returns" if facts.is_team else ""
         report(f"{count} episode{'s' * (count > 1)}{each}: {describe(results)}")
@@ -155,12 +174,11 @@ def _picture(source: EnvSource, env: Env) -> Any:
         raise blame(source.name, "in render()", error, source.kwargs) from None
 
 
-def _outcome(episode: Episode, time_limit: int | None) -> str:
+def _outcome(episode: Episode) -> str:
     text = f"score {episode.score:.2f}, {episode.length} steps"
     if episode.success is not None:
         text += {1.0: ", success", 0.0: ", failure"}.get(episode.success, f", success {episode.success:.0%}")
-    is_cut = episode.length == FALLBACK_TIME_LIMIT and not time_limit
-    return text + f" (cut short; {remedy('--max-episode-steps', 'MAX_EPISODE_STEPS')} allows more)" * is_cut
+    return text
 
 
 def _new_log(run: Path | None) -> Path | None:

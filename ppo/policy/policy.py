@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Tuple
 
-from ppo.base import Array, InputError, Snapshot
+from ppo.base import Array, InputError, ReturnError, Snapshot
+from ppo.policy.contract import Contract
 from ppo.policy.heads import Bernoulli, Categorical, Distribution, Gaussian
 from ppo.policy.network import Network
 from ppo.policy.noise import drifting_noise
@@ -17,6 +18,9 @@ from ppo.spaces import ObservationError, Spaces, leaves_of, masked, name_of, par
 
 class Policy:
     """`act`, `act_batch` and `reset` are for users. The other methods work on [B] states and [B, width] samples."""
+
+    contract: Contract | None = None
+    """What it depends on. A policy from before format version 3 has none."""
 
     def __init__(
         self,
@@ -68,7 +72,7 @@ class Policy:
             raise InputError('this policy was trained with action masks. Pass action_mask=info["action_mask"].')
         try:
             outputs = self.see(observation, None if action_mask is None else self.spaces.masks.read(action_mask))
-        except ObservationError as error:
+        except ReturnError as error:
             raise InputError(f"{error}.") from None
         return self.choose(outputs, (rng or np.random.default_rng()) if stochastic else None)
 
@@ -90,8 +94,11 @@ class Policy:
         try:
             frames = self._frames_of(observations)
             flags = [] if action_masks is None else list(map(self.spaces.masks.read, action_masks))
+            self.spaces.check_finite(frames)
         except ObservationError as error:
             raise InputError(f"{error}.") from None
+        except ReturnError as error:
+            raise InputError(f"in row {error.row}, {error}.") from None
         for name, given in (("action_masks", action_masks), ("is_start", is_start)):
             if given is not None and len(given) != len(frames):
                 raise InputError(f"{name} has {len(given)} rows, for {len(frames)} observations. Give one for each.")
@@ -127,6 +134,7 @@ class Policy:
     def see(self, observation: Any, flags: Array | None) -> Array:
         """The [1, outputs] for the episode's next observation, under the mask with these `flags`."""
         frames = self.spaces.frames([observation])
+        self.spaces.check_finite(frames)  # Before the memory takes it in.
         before, layout = self._before, self.states
         self._before = layout.first(frames) if before is None else layout.following(before, frames, self._kept)
         outputs = self._actor(self._before, self._kept)
@@ -193,9 +201,13 @@ class Policy:
 
     def snapshot(self) -> Snapshot:
         network = {"layers": self._actor.layers, "log_std": self.log_std, "frames": self.states.frames}
-        return {"spaces": self.task_spaces.snapshot()} | network
+        contract = {"contract": self.contract.snapshot()} if self.contract else {}
+        return {"spaces": self.task_spaces.snapshot()} | network | contract
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Policy":
         spaces = Spaces.from_snapshot(snapshot["spaces"])
-        return cls(spaces, snapshot["layers"], snapshot["log_std"], snapshot.get("frames", 1))
+        policy = cls(spaces, snapshot["layers"], snapshot["log_std"], snapshot.get("frames", 1))
+        if "contract" in snapshot:
+            policy.contract = Contract.from_snapshot(snapshot["contract"])
+        return policy

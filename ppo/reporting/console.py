@@ -42,6 +42,10 @@ class Console:
         if self.log:
             self.log(f"{text}\n{detail}".strip())
 
+    def tell(self, text: str) -> None:
+        """A line that is no warning, but that even a quiet run shows."""
+        print(text, flush=True)
+
     def show_status(self, status: Status) -> None:
         pass
 

@@ -1,17 +1,18 @@
 """Plain tables, with each row on one line however narrow the terminal."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ppo.config.entries import flattened
 
 
-def as_table(rows: Sequence[Mapping[str, str]]) -> str:
-    """A column that no row fills is left out."""
+def as_table(rows: Sequence[Mapping[str, str]], widest: int = sys.maxsize) -> str:
+    """A column that no row fills is left out. No cell is padded to more than `widest`."""
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if any(row.get(name) for row in rows)]
     lines = [names, *([_on_one_line(row.get(name, "")) for name in names] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [min(max(map(len, column)), widest) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 

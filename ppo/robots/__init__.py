@@ -5,14 +5,14 @@ The trainer never imports this package. It finds the tasks as it finds anyone's:
 
 import gymnasium
 
+from ppo.robots.batched import Arms, Walkers
 from ppo.robots.reach import Reach
 from ppo.robots.single import OneArm, OneWalker
 from ppo.robots.walk import Walk
 
-for _single, _batch in ((OneWalker, Walk), (OneArm, Reach)):
-    gymnasium.register(
-        f"{_batch.__name__}-v0",
-        f"ppo.robots:{_single.__name__}",
-        max_episode_steps=_batch.episode_steps,
-        vector_entry_point=f"ppo.robots:{_batch.__name__}",
-    )
+gymnasium.register(
+    "Walk-v0", "ppo.robots:OneWalker", max_episode_steps=Walk.episode_steps, vector_entry_point="ppo.robots:Walkers"
+)
+gymnasium.register(
+    "Reach-v0", "ppo.robots:OneArm", max_episode_steps=Reach.episode_steps, vector_entry_point="ppo.robots:Arms"
+)

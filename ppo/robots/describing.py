@@ -8,6 +8,7 @@ import numpy as np
 
 from ppo.base import Array
 from ppo.robots.reach import LEAD, Reach
+from ppo.robots.task import PARTS
 from ppo.robots.walk import Walk
 
 CONTROLLER_VERSION = 1
@@ -60,11 +61,8 @@ def holding_still(task: Walk | Reach) -> tuple[dict[str, str], list[tuple[str, s
 
 
 def controller(task: Walk | Reach) -> dict[str, Any]:
-    robot, count, layout, first = task.robot, len(task.joints), [], 0
-    for name, size in task.layout["sensors"].items():
-        meaning = " ".join((inspect.getdoc(task.terms["observations"][name].function) or "").split())
-        layout.append({"name": name, "start": first, "size": size, "meaning": meaning})
-        first += size
+    robot = task.robot
+    count = len(task.joints)
     motors = {name: values[:count].tolist() for name, values in robot.motors._asdict().items() if name != "armature"}
     columns = {"angle": robot.angles(robot.powered)} | {name: getattr(robot.motors, name) for name in motors}
     held = {name: {key: one[at] for key, one in columns.items()} for at, name in list(enumerate(robot.powered))[count:]}
@@ -90,8 +88,36 @@ def controller(task: Walk | Reach) -> dict[str, Any]:
         "motor": "stiffness * (target - angle) - damping * speed, at most torque",
         **motors,
         "held joints": held,
-        "observation": layout,
+        "observation": _observation_layout(task),
+        "arguments": _arguments(task),
     }
+
+
+def _observation_layout(task: Walk | Reach) -> list[dict[str, Any]]:
+    """Each term, with the part of the observation that it is in and its place there."""
+    layout = []
+    for part, sizes in task.layout.items():
+        start = 0
+        for name, size in sizes.items():
+            meaning = " ".join((inspect.getdoc(task.terms[PARTS[part]][name].function) or "").split())
+            layout.append({"name": name, "part": part, "start": start, "size": size, "meaning": meaning})
+            start += size
+    return layout
+
+
+def _arguments(task: Walk | Reach) -> dict[str, Any]:
+    """The settings that give a policy this same robot again, though its file or a default has changed."""
+    robot = task.robot
+    arguments: dict[str, Any] = {
+        "joints": task.joints,
+        "stand": dict(zip(robot.joints, robot.angles(robot.joints).tolist(), strict=True)),
+        "action_scale": dict(zip(task.joints, task.action_scale.tolist(), strict=True)),
+    }
+    for name, values in robot.motors._asdict().items():
+        arguments[name] = dict(zip(robot.powered, values.tolist(), strict=True))
+    if isinstance(task, Walk):
+        return arguments | {"feet": task.foot_names, "frequency": float(task.frequency)}
+    return arguments | {"hand": task.hand_name}
 
 
 def _span(values: Array) -> str:

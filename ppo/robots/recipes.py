@@ -1,12 +1,26 @@
-"""The training params that each task brings. The user's own go over them."""
+"""The training params that each task brings, and its arguments as a run records them."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from ppo.base import existing, expanded
 from ppo.robots.reach_terms import TERMS as REACH_TERMS
 from ppo.robots.settings import ReachSettings, Settings, WalkSettings
-from ppo.robots.terms import Term, overlaid
+from ppo.robots.terms import GROUPS, Term, located, overlaid
 from ppo.robots.walk_terms import TERMS as WALK_TERMS
+
+
+def with_full_paths(kwargs: Mapping[str, Any], beside: Path | None) -> dict[str, Any]:
+    """The same arguments, such that the run can be opened from any folder."""
+    completed = dict(kwargs)
+    model = existing(expanded(str(kwargs["model"])), beside) if "model" in kwargs else None
+    if model:
+        completed["model"] = str(model)
+    for group in GROUPS:
+        if isinstance(kwargs.get(group), dict):
+            completed[group] = located(kwargs[group], beside)
+    return completed
 
 
 def walk_params(kwargs: Mapping[str, Any]) -> dict[str, Any]:

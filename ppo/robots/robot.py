@@ -82,7 +82,7 @@ class Robot:
             ties.remove(tie)
             self.spec.delete(tie)
         moved = own & set(self.file.driven) or own - {tie.name1 for tie in ties}
-        self.acted = [name for name in self.joints if name in moved]
+        self.acted = self._in_given_order([name for name in self.joints if name in moved])
         passive = own | {name for tie in ties for name in (tie.name1, tie.name2)}
         self.powered = self.acted + [name for name in self.joints if name not in passive]
 
@@ -111,11 +111,25 @@ class Robot:
             raise InputError("ENV_KWARGS.action_scale is 0 for every joint, so actions would do nothing. Raise it.")
         return scales
 
+    def _in_given_order(self, moved: list[str]) -> list[str]:
+        given = self.settings.joints
+        if given is None:
+            return moved
+        faults = [f'has no joint "{name}" to move' for name in given if name not in moved]
+        faults += [f'also moves "{name}"' for name in moved if name not in given]
+        if faults or len(given) != len(moved):
+            raise InputError(
+                f"the policy's joints, or ENV_KWARGS.joints, are {', '.join(given)}, but this robot "
+                f"{' and '.join(faults[:4]) or 'has each only once'}. Give the joints their old names."
+            )
+        return list(given)
+
     def _given_pose(self, stand: dict[str, float] | list[float]) -> Array:
         joints = self.joints
         if isinstance(stand, list) and len(stand) != len(joints):
             raise InputError(f"ENV_KWARGS.stand has {len(stand)} angles, for {len(joints)}: {', '.join(joints)}.")
-        angles = np.array(stand) if isinstance(stand, list) else by_joint(stand, 0, joints, "stand")
+        rest = np.clip(0.0, *self.limits(joints))
+        angles = np.array(stand) if isinstance(stand, list) else by_joint(stand, rest, joints, "stand")
         for name, angle, low, high in zip(joints, angles, *self.limits(joints), strict=True):
             if not max(low, -7) - 0.1 <= angle <= min(high, 7) + 0.1:
                 raise InputError(

@@ -22,6 +22,7 @@ class Settings(BaseModel):
 
     model: Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
     stand: dict[str, Number] | list[Number] | None = None
+    joints: list[str] | None = None
     engine: Annotated[Literal["mujoco", "pybullet"], BeforeValidator(lambda name: str(name).lower())] = "mujoco"
     stiffness: ByJoint = None
     damping: ByJoint = None

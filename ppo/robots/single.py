@@ -1,20 +1,17 @@
 """Each task as an ordinary Gymnasium environment with one robot, and what it tells the trainer about itself."""
 
-import os
-from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 
-from ppo.base import Array, expanded
+from ppo.base import Array
 from ppo.robots import describing, scenes
 from ppo.robots.reach import Reach
-from ppo.robots.recipes import reach_params, walk_params
+from ppo.robots.recipes import reach_params, walk_params, with_full_paths
 from ppo.robots.task import Task
-from ppo.robots.terms import GROUPS, located
 from ppo.robots.walk import Walk
 
 
@@ -28,6 +25,9 @@ class OneRobot(gymnasium.Env[Any, Any]):
         self.task, self.render_mode = self.kind(1, None, render_mode is not None, **kwargs), render_mode
         self.observation_space, self.action_space = self.task.single_observation_space, self.task.single_action_space
         self.dt = self.task.dt
+        registered = gymnasium.spec(f"{self.kind.__name__}-v0")
+        if type(self).__module__ == __name__:  # Made without `gymnasium.make`, it is still the same task.
+            self.spec = replace(registered, kwargs=kwargs, max_episode_steps=None)
 
     @property
     def model(self) -> Any:
@@ -74,16 +74,7 @@ class OneRobot(gymnasium.Env[Any, Any]):
             viewer.close()
         self.task.close()
 
-    @staticmethod
-    def ppo_kwargs(kwargs: Mapping[str, Any], beside: Path | None) -> dict[str, Any]:
-        """With full paths, so that the run can be opened from any folder."""
-        model, whole = expanded(str(kwargs.get("model"))), dict(kwargs)
-        places = [model, *((beside / model, beside / model.name, beside / "source" / model.name) if beside else ())]
-        if found := next(filter(os.path.isfile, places), None):
-            whole["model"] = str(found.resolve())
-        return whole | {
-            group: located(kwargs[group], beside) for group in GROUPS if isinstance(kwargs.get(group), dict)
-        }
+    ppo_kwargs = staticmethod(with_full_paths)
 
     def ppo_summary(self) -> dict[str, str]:
         with closing(self._at_rest(None)) as still:

@@ -15,7 +15,9 @@ MIN_EPISODES = 20
 
 class Curriculum:
     def __init__(self, config: Config) -> None:
-        self._config, self._steps = config, 0
+        self._config = config
+        self._steps = 0
+        self._iterations = 0
         self._levels = {name: course for name, course in config.curriculum.items() if isinstance(course, Levels)}
         self._places = {name: _place(0, since=None) for name in self._levels}
 
@@ -23,7 +25,7 @@ class Curriculum:
         return {
             name: course.levels[self.level(name)]
             if isinstance(course, Levels)
-            else self._config.at(course, self._steps)
+            else self._config.at(course, self._steps, self._iterations)
             for name, course in self._config.curriculum.items()
         }
 
@@ -46,7 +48,8 @@ class Curriculum:
         if any((place["since"] or 0) > steps for place in self._places.values()) or self.unfinished():
             return False
         schedules = (course for course in self._config.curriculum.values() if isinstance(course, Schedule))
-        return all(self._config.at(course, int(steps)) == course.end for course in schedules)
+        last_step = self._config.last_step(self._steps, self._iterations)
+        return all(course.at(int(steps), last_step) == course.end for course in schedules)
 
     def is_judged_blind(self, name: str) -> bool:
         """Whether it waits for a success rate, and enough episodes have ended without reporting one."""
@@ -55,7 +58,10 @@ class Curriculum:
 
     def advance(self, steps: int, ended: Sequence[tuple[int, Episode]]) -> list[str]:
         """Move on to the run's `steps`, given the episodes that have just ended. Returns those that rose a level."""
-        config, risen, self._steps = self._config, [], steps
+        config = self._config
+        risen = []
+        self._steps = steps
+        self._iterations += 1
         for name, course in self.unfinished().items():
             place, mark = self._places[name], course.success if course.score is None else course.score
             # Only an episode that began at this level was played at it.
@@ -79,9 +85,10 @@ class Curriculum:
             name: place | {"by_score": self._levels[name].score is not None} for name, place in self._places.items()
         }
 
-    def restore(self, snapshot: Snapshot, steps: int) -> None:
+    def restore(self, snapshot: Snapshot, steps: int, iterations: int = 0) -> None:
         """The params may have changed since."""
         self._steps = steps
+        self._iterations = iterations
         for name, course in self._levels.items():
             place = copy.copy(snapshot.get(name, _place(0, steps or None)))
             is_alike = place.pop("by_score", None) == (course.score is not None)

@@ -8,6 +8,7 @@ from typing import Any
 from ppo.acting.collectors import start_collector
 from ppo.acting.runner import Runner
 from ppo.base import InputError
+from ppo.base.global_generators import CallersGenerators
 from ppo.base.storable import storable
 from ppo.envs import Change
 from ppo.reporting.console import Console
@@ -60,7 +61,9 @@ class Envs:
         storable(change.value)
         change, run = copy.deepcopy(change), self._run
         reach, on_change = self._session or (self._reach_while_idle, lambda: None)
-        if isinstance(answer := reach(change), Exception):
+        with CallersGenerators():
+            answer = reach(change)
+        if isinstance(answer, Exception):
             raise answer
         if change.kind != "get":
             run.tracker.journal.add(change, is_started=run.counters.iterations > 0)

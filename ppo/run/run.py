@@ -9,9 +9,12 @@ from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.runner import Task
 from ppo.base import Episode, InputError, Snapshot, Stream, generator
 from ppo.config import FROM_PYTHON, Is, fields_that
+from ppo.config.layers import Kind, Layer
+from ppo.envs import contract_of
 from ppo.envs.batching import twin_of
 from ppo.learning.update import Update
 from ppo.memory import Rollout
+from ppo.policy import Policy
 from ppo.reporting.pace import Pace
 from ppo.run.curriculum import Curriculum
 from ppo.run.plan import Plan
@@ -29,6 +32,8 @@ class Counters:
     episodes: int = 0
     evaluations: int = 0
     seconds: float = 0.0
+    longest_episode: int = 0
+    """The steps of the longest episode that has ended."""
     is_evaluation_due: bool = False
     """The last iteration is to be evaluated, and that has not been done yet."""
     is_callback_due: bool = False
@@ -55,7 +60,13 @@ class Run:
         """The run's id with each of the `TRACKERS`."""
         self.pace = Pace()
         self.best: Snapshot | None = None
-        """The `iteration`, `mean` and `policy` of the best evaluation."""
+        """The `iteration`, `mean` and `policy` of the best evaluation. It `is_in_doubt` if the task may have changed."""
+        self.former_bests: list[int] = []
+        """The iterations of the best policies for the task as it once was. Their checkpoints are kept."""
+        self._contract = plan.contract
+        self._contract_attributes = self.curriculum.first_values()
+        """The environment's attributes that the contract was read under."""
+        self._trained_attributes: dict[str, Any] | None = None
         self.saved_iterations, self.save_failure = 0, ""
         self.is_pretraining_due = bool(plan.config.pretrain_from)
         self._is_noise_by_row = plan.task.exploration.is_by_row
@@ -86,6 +97,28 @@ class Run:
             say(f"Fitting the networks to {self.plan.config.pretrain_from}")
             self.learner.restore(pretrain(self.plan, self._eager, self._bodies))
             self.is_pretraining_due = False
+
+    def policy(self) -> Policy:
+        """The present one with its contract, as it is saved and evaluated."""
+        policy = self.learner.policy()
+        attributes = self._trained_attributes or self._attributes()
+        if self._contract.controller is not None and repr(attributes) != repr(self._contract_attributes):
+            source = self.plan.source
+            today = contract_of(source if source.lent is not None else replace(source, attributes=attributes))
+            self._contract = today.seen_by(self.plan.spaces)
+            self._contract_attributes = attributes
+        policy.contract = replace(self._contract, longest_episode=self.counters.longest_episode)
+        return policy
+
+    def next_attributes(self) -> dict[str, Any]:
+        """The curriculum's values for the rollout that is about to be collected."""
+        self._trained_attributes = self._attributes()
+        return self.curriculum.values()
+
+    def _attributes(self) -> dict[str, Any]:
+        """What the curriculum and `agent.envs` have set on every copy of the environment."""
+        changes = [entry.change for entry in self.tracker.journal.entries]
+        return {change.name: change.value for change in changes if change.kind == "set"} | self.curriculum.values()
 
     @property
     def task(self) -> Task:
@@ -145,6 +178,7 @@ class Run:
         counters.iterations += 1
         counters.steps += len(rollout)
         counters.episodes += len(ended)
+        counters.longest_episode = max([counters.longest_episode, *(episode.length for _, episode in ended)])
         history.scores.extend((steps for steps, _ in ended), (episode.score for _, episode in ended))
         history.successes.extend(float("nan") if episode.success is None else episode.success for _, episode in ended)
         history.episode_lengths.extend(episode.length for _, episode in ended)
@@ -155,11 +189,15 @@ class Run:
         if self.plan.facts.body:  # It may have been trained before such a body had defaults of its own.
             stored = folder.read_config().given()
             own = {name: stored[name] for name in SHAPE_BY_BODY if name in stored and name not in self.plan.given}
-            self.plan = replace(self.plan, config=self.plan.config.changed(own))
-        if self.plan.spaces.depends_on_scaling:
-            self.plan = replace(self.plan, spaces=self.plan.spaces.scaled_as(load_policy(folder.path).spaces))
-        if folder.policy_path.exists() and (misfit := misfit_of(load_policy(folder.path).snapshot(), self.plan.config)):
-            raise InputError(f"{folder.path}: {misfit}")
+            self.plan = self.plan.with_layer(Layer.of(Kind.KEPT, "the stored run's networks", own))
+        if folder.policy_path.exists():
+            policy = load_policy(folder.path)
+            misfit = misfit_of(policy.snapshot(), self.plan.config)
+            if misfit:
+                raise InputError(f"{folder.path}: {misfit}")
+            spaces = self.plan.spaces.ordered_as(policy.task_spaces).scaled_as(policy.spaces)
+            contract = policy.contract or self.plan.task_contract
+            self.plan = replace(self.plan, spaces=spaces, task_contract=contract)
         for name, network in self.learner.networks.items():
             path = folder.path / f"{name}.weights.h5"
             try:
@@ -174,6 +212,7 @@ class Run:
         counters, learner = vars(replace(self.counters)), self.learner.snapshot()
         snapshot = {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
         rest = {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
+        rest |= {"former_bests": list(self.former_bests)}
         return snapshot | rest | {"is_noise_by_row": self._is_noise_by_row}
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -183,6 +222,9 @@ class Run:
             self._learner_snapshot = snapshot["learner"]
         self.counters = Counters(**snapshot["counters"])
         self.tracker.restore(snapshot["episodes"])
+        if snapshot.get("has_other_task"):
+            self.tracker.abandon()
+        self.former_bests = list(snapshot.get("former_bests", ()))
         self._is_noise_by_row = snapshot.get("is_noise_by_row", True)
-        self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps)
+        self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps, self.counters.iterations)
         self.best, self.is_pretraining_due, self.warned = snapshot["best"], False, list(snapshot.get("warned", ()))

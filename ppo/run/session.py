@@ -15,6 +15,7 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.ray_workers import check_cluster
 from ppo.base import Interrupts, RunError, resume_command
 from ppo.base.closed_output import forgiving_closed_output
+from ppo.base.global_generators import CallersGenerators
 from ppo.envs import Change
 from ppo.memory import Rollout
 from ppo.reporting.console import Console
@@ -29,12 +30,13 @@ class Session:
         self, run: Run, home: Home | None, console: Console, envs: Envs, callback: Callable[[], Any] | None
     ) -> None:
         self._run, self._home, self._console, self._envs, self._callback = run, home, console, envs, callback
+        self._generators = CallersGenerators()
         self._interrupts, self._started = Interrupts(), time.monotonic() - run.counters.seconds
         run.saved_iterations, run.save_failure = run.counters.iterations if home and home.is_started else 0, ""
 
     def collect(self) -> Rollout:
         run, self._began = self._run, time.perf_counter()
-        request = run.learner.policy(), run.next_rollout_length, run.counters.iterations, run.curriculum.values()
+        request = run.learner.policy(), run.next_rollout_length, run.counters.iterations, run.next_attributes()
         rollout = self._collector.collect(*request)
         self._collected = time.perf_counter()
         return rollout
@@ -47,6 +49,7 @@ class Session:
             with self._interrupts.held():
                 if self._home:
                     self._home.check_in_place()
+                    self._home.commit(self._run)
                 record = Record(rollout, self._run.add(rollout), figures)
                 self._run.counters.is_callback_due = bool(self._callback and self._run.tracker.journal.is_used)
                 self._run.counters.seconds = time.monotonic() - self._started
@@ -58,14 +61,17 @@ class Session:
 
     def ask_callback(self) -> bool:
         """Whether it wants the run to stop."""
-        answer = self._callback and self._callback()
+        answer = None
+        if self._callback:
+            with self._generators.lent():
+                answer = self._callback()
         if self._run.counters.is_callback_due:
             self._on_callback()
         return bool(answer)
 
     @contextmanager
     def opened(self) -> Iterator["Session"]:
-        with forgiving_closed_output(), self._interrupts, ExitStack() as stack, self._explaining():
+        with self._generators, forgiving_closed_output(), self._interrupts, ExitStack() as stack, self._explaining():
             with _explaining_disk_errors():
                 self._start(stack)
             try:
@@ -91,7 +97,8 @@ class Session:
             check_cluster(run.plan.config.ray_address)
         run.prepare(console.say)
         writer = self._home.open(run, COLUMNS, console, stack) if self._home else None
-        console.say(run.plan.announcement(run.counters.steps, writer.folder.path if writer else None))
+        done = run.counters.iterations
+        console.say(run.plan.announcement(run.counters.steps, writer.folder.path if writer else None, done))
         for note in run.plan.notes:
             console.warn(note)
         run.follow_curriculum()
@@ -143,7 +150,9 @@ class Session:
     def _with_way_back(self, cause: str) -> str:
         if self._console.log:
             self._console.log(f"error: {cause}")
-        return (cause + " " * (not cause.endswith("\n")) + self._way_back()).strip()
+        is_undone = self._home and self._home.is_tentative and self._home.brings_changes
+        way_back = "The run is as it was, without this resume's changes." if is_undone else self._way_back()
+        return (cause + " " * (not cause.endswith("\n")) + way_back).strip()
 
     def _way_back(self) -> str:
         if not self._home or not self._home.is_started:

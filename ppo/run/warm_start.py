@@ -1,18 +1,26 @@
 """Start a new run from another's weights and statistics: `INIT_FROM` and `INIT_EXCLUDE`."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import flatdim
 
 from ppo.base import Array, InputError, Snapshot
 from ppo.base.activations import ACTIVATIONS
 from ppo.config import Config
+from ppo.config.layers import Kind, Layer, Merged
+from ppo.config.resolving import Resolved
 from ppo.learning.normalisers import ObservationScale
-from ppo.policy import StateLayout
+from ppo.policy import Contract, StateLayout
 from ppo.policy.layers import OBSERVATION_LIMIT
-from ppo.spaces import Spaces
+from ppo.run.examining import Examined
+from ppo.run.stored_task import StoredTask
+from ppo.spaces import Keys, Spaces, leaves_of, name_of
 from ppo.storage import RunFolder, load_archive, load_policy
 
 SHAPE_BY_BODY = ("activation", "layer_norm", "actor_hu", "critic_hu")
@@ -21,13 +29,14 @@ SHAPE_BY_BODY = ("activation", "layer_norm", "actor_hu", "critic_hu")
 
 def read_donor(config: Config, states: StateLayout, shapes: Mapping[str, tuple[int, ...]]) -> Snapshot:
     """The part of a learner's snapshot that the new run takes over, checked against the new networks' shapes."""
-    variables, learner, policy = _donor(config)
+    assert config.init_from
+    variables, learner, policy = _donor(config.init_from)
     for pattern in config.init_exclude:
         if not any(re.search(pattern, name) for name in (*variables, *shapes)):
             raise InputError(f'INIT_EXCLUDE: "{pattern}" matches no variable. They are: {", ".join(variables)}.')
 
     def is_kept(name: str) -> bool:
-        return not any(re.search(pattern, name) for pattern in config.init_exclude)
+        return not _is_excluded(name, config)
 
     kept = {name: value for name, value in variables.items() if is_kept(name)}
     has_layers = any("/hidden_" in name for name in kept)
@@ -88,23 +97,109 @@ def _activation_of(policy: Snapshot) -> str | None:
     return policy["config"]["ACTIVATION"] if "config" in policy else next(filter(ACTIVATIONS.get, kinds), None)
 
 
-def with_networks_to_fit(config: Config, given: Collection[str]) -> Config:
-    """Where the task's size chose a default that the other run did not have, that run's value stands."""
-    if not (chosen := [name for name in SHAPE_BY_BODY if name not in given and not config.is_default(name)]):
-        return config
-    variables, _, policy = _donor(config)
-    theirs: dict[str, object] = {"activation": _activation_of(policy)}
-    theirs["layer_norm"] = any("/norm_0/" in name for name in variables)
-    for role in ("actor", "critic"):
-        biases = (variables.get(f"{role}/hidden_{index}/bias") for index in range(len(variables)))
-        theirs[f"{role}_hu"] = tuple(len(bias) for bias in biases if bias is not None) or None
-    return config.changed({name: theirs[name] for name in chosen if getattr(config, name) and theirs[name] is not None})
+class Donor:
+    """The run or policy that `INIT_FROM` names, as far as planning needs it."""
+
+    def __init__(self, init_from: str) -> None:
+        self._path = Path(init_from)
+        self._variables, _, self._policy = _donor(init_from)
+        self._spaces = Spaces.from_snapshot(self._policy["spaces"])
+        stored = self._policy.get("contract")
+        self._contract = Contract.from_snapshot(stored) if stored else None
+
+    def orders_for(self, examined: Examined) -> dict[str, Any]:
+        """The arguments that give the task the donor's order of joints, where it has the same ones in another."""
+        today = examined.facts.contract
+        if today.controller is None:
+            return {}
+        self._contract = self._contract or self._contract_of_old_run(examined.source.name)
+        orders = {}
+        for name, names in (self._contract.orders if self._contract else {}).items():
+            met = today.orders.get(name, [])
+            if met != names and sorted(met) == sorted(names) and name not in examined.source.kwargs:
+                orders[name] = names
+        return orders
+
+    def networks_to_fit(self, resolved: Resolved) -> Layer:
+        """Where the task's size chose a default that the donor did not have, the donor's value stands."""
+        config = resolved.config
+        by_size = Merged(resolved.layers).fields_from([Kind.SPACES])
+        theirs: dict[str, Any] = {"activation": _activation_of(self._policy)}
+        theirs["layer_norm"] = any("/norm_0/" in name for name in self._variables)
+        for role in ("actor", "critic"):
+            biases = (self._variables.get(f"{role}/hidden_{index}/bias") for index in range(len(self._variables)))
+            theirs[f"{role}_hu"] = [len(bias) for bias in biases if bias is not None] or None
+        chosen = [name for name in SHAPE_BY_BODY if name in by_size and getattr(config, name)]
+        params = {name: theirs[name] for name in chosen if theirs[name] is not None}
+        return Layer(Kind.KEPT, "the networks of INIT_FROM", params)
+
+    def spaces_to_fit(self, spaces: Spaces) -> Spaces:
+        """Its weights expect each part of an observation and an action in the same place, and scaled alike."""
+        spaces = spaces.ordered_as(self._spaces)
+        is_scaled = spaces.depends_on_scaling and self._spaces.depends_on_scaling
+        return spaces.scaled_as(self._spaces) if is_scaled else spaces
+
+    def check_names(self, spaces: Spaces, today: Contract, config: Config) -> None:
+        """Refuse weights that would meet other parts than they learned, though the shapes may be the same."""
+        first_layer = "actor/hidden_0/kernel" if config.actor_hu else "actor/output/kernel"
+        takes_inputs = not _is_excluded(first_layer, config) or not _is_excluded("actor/standardise/mean", config)
+        takes_outputs = not _is_excluded("actor/output/kernel", config)
+        hidden = {*spaces.critic_only, *self._spaces.critic_only}
+        theirs = self._spaces.without(hidden)
+        ours = spaces.without(hidden)
+        inputs_way = 'INIT_EXCLUDE: [standardise, "hidden_0/kernel"]'
+        outputs_way = 'INIT_EXCLUDE: ["actor/output", log_std]'
+        try:
+            if takes_inputs:
+                way = inputs_way
+                _check_parts("observation", theirs.observations.space, ours.observations.space)
+            if takes_outputs:
+                way = outputs_way
+                _check_parts("action", theirs.actions.space, ours.actions.space)
+            if self._contract and (takes_inputs or takes_outputs):
+                way = 'INIT_EXCLUDE: [standardise, "hidden_0/kernel", "actor/output", log_std]'
+                entries = ["joints", *(["observation"] if takes_inputs else [])]
+                self._contract.seen_by(self._spaces).check_names(today.seen_by(spaces), "this task", entries)
+        except InputError as error:
+            raise InputError(f"INIT_FROM: {error} Match the names, or leave those weights out with {way}") from None
+
+    def _contract_of_old_run(self, env_id: str) -> Contract | None:
+        """Only of a run on the same task, so that no other code is run for it."""
+        folder = self._path if self._path.is_dir() else self._path.parent
+        folder = folder.parent if folder.name == "checkpoints" else folder
+        with suppress(InputError):
+            stored = StoredTask(RunFolder.find(folder))
+            return stored.contract_of_old_policy() if stored.config.env_id == env_id else None
+        return None
 
 
-def _donor(config: Config) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:
-    assert config.init_from
+def _check_parts(whole: str, theirs: Space[Any], ours: Space[Any]) -> None:
+    """A space without a Dict has no names to go by. Its size is checked with the variables'."""
+    there = {name_of(whole, keys): flatdim(leaf) for keys, leaf in leaves_of(theirs) if _is_named(keys)}
+    here = {name_of(whole, keys): flatdim(leaf) for keys, leaf in leaves_of(ours) if _is_named(keys)}
+    if not (there and here) or list(there.items()) == list(here.items()):
+        return
+    faults = [
+        f"{name} is {there.get(name, 'missing')} there and {here.get(name, 'missing')} here"
+        for name in there | here
+        if there.get(name) != here.get(name)
+    ]
+    if not faults:
+        faults = [f"the order there is {', '.join(there)}"]
+    raise InputError(f"{'; '.join(faults)}.")
+
+
+def _is_named(keys: Keys) -> bool:
+    return any(isinstance(key, str) for key in keys)
+
+
+def _is_excluded(variable: str, config: Config) -> bool:
+    return any(re.search(pattern, variable) for pattern in config.init_exclude)
+
+
+def _donor(init_from: str) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:
     try:
-        return _read(Path(config.init_from))
+        return _read(Path(init_from))
     except InputError as error:
         raise InputError(f"INIT_FROM: {error}") from None
 
@@ -123,14 +218,3 @@ def _read(path: Path) -> tuple[dict[str, Array], Snapshot | None, Snapshot]:
 def _of_policy(policy: Snapshot) -> dict[str, Array]:
     named = {f"actor/{layer['name']}/{key}": value for layer in policy["layers"] for key, value in layer.items()}
     return {"actor/log_std": policy["log_std"]} | {key: one for key, one in named.items() if type(one) is np.ndarray}
-
-
-def donor_spaces(init_from: str) -> Spaces:
-    """Its weights expect observations and actions to be scaled as they were there."""
-    path = Path(init_from)
-    try:
-        if path.is_file() and path.name.startswith("iteration-"):
-            return Spaces.from_snapshot(load_archive(path, "checkpoint")["policy"]["spaces"])
-        return load_policy(path).spaces
-    except InputError as error:
-        raise InputError(f"INIT_FROM: {error}") from None

@@ -11,7 +11,7 @@ from gymnasium import Space, spaces
 from ppo.base import Array, InputError, ReturnError, Snapshot, did_you_mean
 from ppo.spaces.actions import ActionLayout
 from ppo.spaces.masks import MaskLayout
-from ppo.spaces.nesting import is_under
+from ppo.spaces.nesting import is_under, leaves_of, name_of
 from ppo.spaces.observations import ObservationError, ObservationLayout
 from ppo.spaces.stored import describe, rebuild
 
@@ -120,7 +120,7 @@ class Spaces:
 
     @cached_property
     def for_actor(self) -> "Spaces":
-        return self._without(self.critic_only)
+        return self.without(self.critic_only)
 
     def actor_columns(self, frames: int) -> Array | None:
         """Which of the numbers in this many stacked frames the actor sees. None if it sees them all."""
@@ -129,7 +129,8 @@ class Spaces:
             is_seen[columns] = not is_under(keys, self.critic_only)
         return None if is_seen.all() else np.flatnonzero(np.tile(is_seen, frames))
 
-    def _without(self, names: Collection[str]) -> "Spaces":
+    def without(self, names: Collection[str]) -> "Spaces":
+        """These spaces, without those keys of a Dict observation."""
         if not (names and isinstance(space := self.observations.space, spaces.Dict)):
             return self
         kept = spaces.Dict(OrderedDict((key, part) for key, part in space.items() if str(key) not in names))
@@ -147,13 +148,40 @@ class Spaces:
         return f"observations {_summary(self.observations.space)}, actions {_summary(self.actions.space)}"
 
     def check_fits(self, other: "Spaces", name: str) -> None:
-        """Refuse an environment in which a policy for these spaces cannot act. Observations' bounds may differ."""
+        """Refuse an environment in which a policy for these spaces cannot act.
+
+        The parts of a Dict go by their keys, so their order does not count. Observations' bounds may differ.
+        """
         own: Any = self.observations.space
-        other = other._without(set(self.critic_only) - set(map(str, own)) if self.critic_only else ())
-        if str(self) != str(other):
-            raise InputError(f"{name} has {other}, not the stored {self}. Check the environment and its arguments.")
-        if self.actions.space != other.actions.space:
+        other = other.without(set(self.critic_only) - set(map(str, own)) if self.critic_only else ())
+        ordered = other.ordered_as(self)
+        if str(self) != str(ordered):
+            fault = self._misnamed_parts(other)
+            raise InputError(
+                f"{name} has {other}, not the stored {self}{fault and f': {fault}'}. "
+                "Check the environment and its arguments."
+            )
+        if self.actions.space != ordered.actions.space:
             raise InputError(f"{name} has actions {other.actions.space}, not the stored {self.actions.space}.")
+
+    def ordered_as(self, other: "Spaces") -> "Spaces":
+        """These spaces, with the keys of each Dict in the order that the other spaces have them in."""
+        observations = _ordered_as(self.observations.space, other.observations.space)
+        # A flat action mask follows the order of the environment's own action space.
+        actions = self.actions.space if self.has_masks else _ordered_as(self.actions.space, other.actions.space)
+        return Spaces(observations, actions, self.has_masks, self.scaling, self.critic_only)
+
+    def _misnamed_parts(self, other: "Spaces") -> str:
+        """In words, the parts that only these spaces have, and those that only the other has. Empty if none."""
+        own = self._part_names()
+        theirs = other._part_names()
+        faults = [f"{name} is missing" for name in own if name not in theirs]
+        faults += [f"{name} is new" for name in theirs if name not in own]
+        return ", ".join(faults)
+
+    def _part_names(self) -> list[str]:
+        whole_spaces = {"observation": self.observations.space, "action": self.actions.space}
+        return [name_of(whole, keys) for whole, space in whole_spaces.items() for keys, _ in leaves_of(space)]
 
     def check_sizes(self, obs_dim: int | None, act_dim: int | None) -> None:
         """Refuse sizes that the caller expected and the spaces do not have."""
@@ -185,6 +213,17 @@ def unusable(row: int, field: str, value: float) -> ReturnError:
     error = ReturnError(f"{field} is {words}")
     error.row = row
     return error
+
+
+def _ordered_as(space: Space[Any], model: Space[Any]) -> Space[Any]:
+    """Keys that the model lacks come last."""
+    if isinstance(space, spaces.Dict) and isinstance(model, spaces.Dict):
+        keys = [key for key in model if key in space.spaces] + [key for key in space if key not in model.spaces]
+        parts = [(key, _ordered_as(space[key], model.spaces.get(key, space[key]))) for key in keys]
+        return spaces.Dict(OrderedDict(parts))
+    if isinstance(space, spaces.Tuple) and isinstance(model, spaces.Tuple) and len(space) == len(model):
+        return spaces.Tuple(map(_ordered_as, space.spaces, model.spaces))
+    return space
 
 
 def _summary(space: Space[Any]) -> str:

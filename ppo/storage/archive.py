@@ -13,8 +13,8 @@ import numpy as np
 from ppo.base import Array, InputError, Snapshot
 from ppo.storage.atomic import replacing
 
-VERSIONS = {"policy": 2, "checkpoint": 2}
-"""Version 1 lacks the spaces' `scaling`, which `Spaces.from_snapshot` supplies."""
+VERSIONS = {"policy": 3, "checkpoint": 3}
+"""Version 1 lacks the spaces' `scaling`, which `Spaces.from_snapshot` supplies. Version 2 lacks the `contract`."""
 MAX_BYTES = 16 * 2**30
 
 

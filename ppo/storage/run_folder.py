@@ -3,21 +3,36 @@
 import json
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from ppo import __version__
 from ppo.base import InputError, Location, Snapshot, expanded, remedy
-from ppo.config import FORMAT_VERSION, Config
+from ppo.config import FORMAT_VERSION, Config, key_of
 from ppo.config.files import read_params
 from ppo.config.foreign import refuse_if_sb3
+from ppo.config.layers import USERS_KINDS, Layer, Merged
 from ppo.policy import Policy
 from ppo.storage.archive import DamagedError, load_archive
 from ppo.storage.atomic import write_whole
 from ppo.storage.checkpoints import Checkpoints
 
-_LIBRARIES = ("tensorflow", "keras", "tensorflow-probability", "numpy", "gymnasium", "pybullet")
+_LIBRARIES = (
+    *("tensorflow", "keras", "tensorflow-probability", "numpy", "gymnasium"),
+    *(
+        "mujoco",
+        "pybullet",
+        "pybullet-envs-gymnasium",
+        "box2d",
+        "box2d-py",
+        "envpool",
+        "gym",
+        "pettingzoo",
+        "dm-control",
+    ),
+)
 
 
 class RunFolder:
@@ -64,22 +79,42 @@ class RunFolder:
         except InputError as error:
             raise InputError(f"{self.config_path}: {error}") from None
 
-    def write_record(self, config: Config, env_from_python: bool, changes: list[Snapshot], given: list[str]) -> None:
+    def read_layers(self) -> list[Layer]:
+        try:
+            return [Layer.from_snapshot(layer) for layer in self.read_record()["params layers"]]
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f'{self.config_path}: its "params layers" are damaged ({error}). Change only the params above them.'
+            ) from None
+
+    def write_record(
+        self,
+        config: Config,
+        layers: Sequence[Layer],
+        env_from_python: bool,
+        changes: list[Snapshot],
+        source_files: Snapshot | None,
+    ) -> None:
+        """`source_files` is None while `source/` is still as format version 1 left it."""
         record = config.as_recorded() | {
             "format version": FORMAT_VERSION,
-            "library versions": library_versions(),
+            "library versions": library_versions(config),
             "environment from python": env_from_python,
-            "given params": given,
+            "given params": sorted(map(key_of, Merged(layers).fields_from(USERS_KINDS))),
             "changes": changes,
+            "source files": source_files,
+            "params layers": [layer.snapshot() for layer in layers],
         }
         write_whole(self.config_path, (json.dumps(record, indent=2) + "\n").encode())
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(config: Config) -> dict[str, str]:
+    """Of all that a run's results may depend on, the package that holds its task included."""
     versions = {"ppo": __version__, "python": sys.version.split()[0]}
-    for name in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):  # PyBullet is not installed everywhere.
-            versions[name] = metadata.version(name)
+    package = config.env_id.rpartition(":")[0].partition(".")[0]
+    for name in (*_LIBRARIES, *([package] if package.isidentifier() else [])):
+        with suppress(metadata.PackageNotFoundError):
+            versions.setdefault(name, metadata.version(name))
     return versions
 
 
@@ -107,3 +142,7 @@ def load_policy(run: Location, checkpoint: str | None = None) -> Policy:
         raise DamagedError(f"{error} A checkpoint holds the policy too: try {way}.") from None
     except (KeyError, TypeError) as error:
         raise DamagedError(f"{path} is not a whole policy: it lacks {error}.") from None
+    except InputError as error:
+        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+    except (ValueError, AttributeError, IndexError, AssertionError) as error:
+        raise DamagedError(f"{path} is not a whole policy: {error}.") from None

@@ -21,7 +21,16 @@ from ppo.storage.run_folder import RunFolder
 class RunWriter:
     """Writes into a folder whose lock the caller holds."""
 
-    def __init__(self, folder: RunFolder, config: Config, columns: Snapshot, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        config: Config,
+        columns: Snapshot,
+        notify: Callable[[str], None],
+        files_digest: str = "",
+    ) -> None:
+        """`files_digest` stands for the contents of the task's files. Each checkpoint records it."""
+        self._files_digest = files_digest
         self.folder, self._config, self._notify = folder, config, notify
         self.logs = {name: Log(folder.path, f"{name}_logs.csv", names, notify) for name, names in columns.items()}
         self._milestones: list[Snapshot] = []
@@ -44,6 +53,8 @@ class RunWriter:
             for path in (*policies, *(path for log in self.logs.values() for path in (log.public, log.master))):
                 with suppress(FileNotFoundError):
                     shutil.copy(path, aside / path.relative_to(self.folder.path))
+            if (self.folder.path / "source").is_dir():
+                shutil.copytree(self.folder.path / "source", aside / "source")
             for iteration in reversed(later):
                 move(checkpoints.path(iteration), aside / "checkpoints" / checkpoints.path(iteration).name)
             self.has_set_aside = True
@@ -78,12 +89,14 @@ class RunWriter:
         if self._config.keep_every_hours and seconds - last_kept >= 3600 * self._config.keep_every_hours:
             self._milestones.append({"iteration": iterations, "seconds": seconds})
         position["milestones"] = list(self._milestones)
+        position["files digest"] = self._files_digest
         for log in self.logs.values():
             with suppress(OSError):  # A resume checks each log against its position, and says if it is damaged.
                 log.sync()
         self.folder.checkpoints.folder.mkdir(exist_ok=True)
         self.folder.checkpoints.save(iterations, snapshot | {"config": self._config.as_params(), "folder": position})
         keep = [kept["iteration"] for kept in (*self._milestones, snapshot["best"]) if kept]
+        keep += snapshot["former_bests"]
         self.folder.checkpoints.prune(self._config.keep_checkpoints, keep)
 
     def save_policies(self, policy: Snapshot, best: Snapshot | None) -> None:

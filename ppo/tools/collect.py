@@ -74,7 +74,8 @@ def collect(
 
 def _open(out: Path, job: Job) -> Catalogue:
     source = job.source
-    environment: Snapshot = {"id": source.name, "kwargs": source.kwargs, "max_episode_steps": source.max_episode_steps}
+    limit = source.cut_at or source.max_episode_steps
+    environment: Snapshot = {"id": source.name, "kwargs": source.kwargs, "max_episode_steps": limit}
     environment |= {"wrappers": source.recorded_wrappers} if source.wrappers else {}
     environment |= {"attributes": source.attributes} if source.attributes else {}
     catalogue = Catalogue.read(out) if (out / NAME).exists() else Catalogue(out, environment, job.spaces)

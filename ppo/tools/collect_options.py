@@ -1,5 +1,6 @@
 """From `ppo collect`'s arguments to a checked job."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,12 @@ from typing import Any
 from ppo.base import InputError, Snapshot, expanded
 from ppo.config import values
 from ppo.config.files import read_params
-from ppo.envs import EnvSource, as_bad_input, look_up_callable, probe
+from ppo.envs import EnvSource, as_bad_input, contract_of, look_up_callable, probe
+from ppo.playing import check_fit
+from ppo.policy import Contract
+from ppo.run.stored_task import StoredTask, refuse_if_made_otherwise
 from ppo.storage import RunFolder, load_policy
+from ppo.storage.source_copies import Place
 from ppo.tools.recording import Job
 
 
@@ -40,8 +45,9 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
         if is_given and not is_meaningful:
             raise InputError(f"{flag} has a meaning only when --policy is {remedy}. Leave it out.")
 
-    folder = RunFolder.find(options.policy) if is_run else None
-    stored = folder.read_config() if folder else None
+    run = StoredTask(RunFolder.find(options.policy)) if is_run else None
+    place = run.files.place() if run else Place()
+    stored = run.config.changed(place.entered(run.config).params) if run else None
     config = None if options.env else stored
     if not (env_id := config.env_id if config else options.env):
         raise InputError(f"--policy {options.policy} names no environment. Add --env, such as --env Pendulum-v1.")
@@ -64,9 +70,17 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
         from ppo.envs.bullet.assets import add_search_folders
 
         add_search_folders(assets)
-    limit = options.max_episode_steps or (config.max_episode_steps if config else None)
     wrappers = stored.wrappers if stored else ()  # Its policy fits nothing else.
-    source = EnvSource.find(env_id, env_kwargs, limit, beside=folder.path if folder else None, wrappers=wrappers)
+    limit = config.max_episode_steps if config else None
+    working_folder = place.working_folder if config else None
+    source = EnvSource.find(env_id, env_kwargs, limit, wrappers=wrappers, working_folder=working_folder)
+    if options.max_episode_steps:  # A run's policy may see the time as a share of its own limit.
+        steps = options.max_episode_steps
+        source = replace(source, cut_at=steps) if run else replace(source, max_episode_steps=steps)
+    policy: Any = load_policy(options.policy, options.checkpoint) if run else None
+    if run and config:
+        policy.contract = run.contract_to_keep(policy.contract)
+        source = _as_the_policy_needs_it(source, run, policy.contract, chosen)
     # An argument that was changed here would be undone by the curriculum's attribute of the same name.
     final = config.final_attributes.items() if config else ()
     attributes = {name: one for name, one in final if name not in chosen}
@@ -75,11 +89,9 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
     if facts.is_team:
         raise InputError(f"{source.name} has several agents, and a collection holds the episodes of one.")
     spaces = facts.spaces
-    policy: Any = None
     if is_run:
-        policy = load_policy(options.policy, options.checkpoint)
-        policy.spaces.check_fits(spaces, source.name)
-        spaces = spaces.scaled_as(policy.spaces)
+        check_fit(policy, facts, source.name)
+        spaces = spaces.ordered_as(policy.task_spaces).scaled_as(policy.spaces)
     with as_bad_input(options.policy, "--policy and --policy-config"):
         if is_class:
             policy = look_up_callable(options.policy, None, "--policy")[1]
@@ -87,6 +99,20 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
         job.player()
     record = {"name": options.policy, "checkpoint": options.checkpoint, "config": policy_kwargs}
     return job, record | {"stochastic": options.stochastic, "epsilon": options.epsilon}
+
+
+def _as_the_policy_needs_it(
+    source: EnvSource, run: StoredTask, contract: Contract | None, chosen: set[str]
+) -> EnvSource:
+    """`chosen` are the arguments that the user has set."""
+    news = run.files.news()
+    if news:
+        print(news, file=sys.stderr)
+    if contract is None:
+        return source
+    if run.is_from_python:
+        refuse_if_made_otherwise(contract, contract_of(run.as_trained()), source.name, "Name the task with --env")
+    return source.with_fixed_kwargs({name: one for name, one in contract.arguments.items() if name not in chosen})
 
 
 def _read(path: Path | None) -> dict[str, Any]:

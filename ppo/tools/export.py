@@ -6,7 +6,8 @@ import json
 import tempfile
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,14 +15,16 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ppo.base import Array, InputError, RunError, check_installed, require, silenced
-from ppo.envs import EnvSource, as_bad_input, probe
-from ppo.envs.hooks import answer_of, hook_of
-from ppo.playing import Player, Turn, play
-from ppo.policy import Policy
+from ppo.envs import EnvSource, contract_of, probe
+from ppo.playing import Player, Turn, check_fit, play
+from ppo.policy import Contract, Policy
+from ppo.policy.contract import Wrapping
+from ppo.run.stored_task import refuse_if_made_otherwise
 from ppo.spaces import KEY, assembled, leaves_of, part_of
 from ppo.storage import PARTIAL, holds_anything
 from ppo.tools.evaluate import Subject
 from ppo.tools.export_c import c_files, run_compiled
+from ppo.tools.export_wrapping import check_inputs_are_described, controller_of, hold_of, with_rescaling
 
 OBSERVATIONS = 300
 ONNX_OPSET = 15
@@ -48,9 +51,11 @@ class Exported(NamedTuple):
     observations: str
     """On which: "real" or "random"."""
     files: list[Path]
+    notes: list[str]
 
 
-def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> Exported:
+def export(run: Path, kind: str, out: Path, checkpoint: str | None = None, without_wrappers: bool = False) -> Exported:
+    """With `without_wrappers`, the model gives the policy's own actions, as they went into the wrappers."""
     if (kind := kind.lower()) not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {kind}.")
     _, suffix, packages = FORMATS[kind]
@@ -61,9 +66,20 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> Ex
     for package in packages:
         check_installed(package, "export")
     subject = Subject.find(run, checkpoint)
-    policy, texts = subject.policy, c_files(subject.policy, out) if kind == "c" else {}
-    episodes = _real_episodes(policy, subject.source({})) if subject.folder else _random_episodes(policy)
-    if controller := _controller(subject):
+    source = _task_as_trained(subject)
+    contract = _contract(subject, source, without_wrappers)
+    hold = 1
+    if not without_wrappers:
+        check_inputs_are_described(subject.policy, contract)
+        hold = hold_of(subject.policy, contract.wrapping, source)
+    rescaling = None if without_wrappers else contract.wrapping.rescaling
+    policy = with_rescaling(subject.policy, rescaling)
+    texts = c_files(policy, out) if kind == "c" else {}
+    episodes = _real_episodes(subject.policy, source) if source else _random_episodes(subject.policy)
+    expected = [subject.policy.choose(turn.outputs, None) for episode in episodes for turn in episode]
+    expected = list(map(rescaling.of, expected)) if rescaling else expected
+    controller = controller_of(contract, hold)
+    if controller:
         texts[f"{out.stem}.controller.json"] = json.dumps(controller, indent=2) + "\n"
     if folders := [name for name in texts if (out.parent / name).is_dir()]:
         raise InputError(f"--out {out}: {folders[0]} goes beside it, and is a folder. Choose another name.")
@@ -72,21 +88,51 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None) -> Ex
             Path(scratch, name).write_text(text, encoding="utf-8")
         path = Path(scratch, out.name if kind == "c" else f"model{suffix}")
         actions = run_compiled(policy, path, episodes) if kind == "c" else _through_keras(policy, kind, path, episodes)
-        difference = actions and _compare(policy, [turn for episode in episodes for turn in episode], actions)
+        difference = actions and _compare(policy, expected, actions)
         beside = [Path(scratch, name).replace(out.parent / name) for name in texts if name != out.name]
         path.replace(out)
-    return Exported(difference, "real" if subject.folder else "random", [out, *beside])  # type: ignore[arg-type]
+    notes = []
+    if rescaling:
+        notes.append("Its actions are rescaled and clipped as the run's wrappers did it.")
+    if hold > 1:
+        notes.append(f"Hold each action for {hold} of the environment's steps, as the run's wrappers did.")
+    return Exported(difference, "real" if source else "random", [out, *beside], notes)  # type: ignore[arg-type]
 
 
-def _controller(subject: Subject) -> Any:
-    """What the task says that a controller needs. The task of a policy alone may not be on this machine."""
-    source = None
-    with suppress(() if subject.folder else InputError):  # type: ignore[arg-type]
-        source = subject.source({})
-    if source and hook_of(source.maker, "ppo_controller"):
-        with as_bad_input(source.name), source.make() as env:
-            return answer_of(env, "ppo_controller")
-    return None
+def _task_as_trained(subject: Subject) -> EnvSource | None:
+    """A run's task, of the files that it trained on. None where it cannot be made, or the policy does not fit it.
+
+    An export needs only the policy and its contract, so the task gives no more than observations to try it on.
+    """
+    if subject.run is None:
+        return None
+    policy = subject.policy
+    try:
+        source = replace(subject.run.as_trained(), is_isolated=False)
+        source = source.with_fixed_kwargs(policy.contract.arguments if policy.contract else {})
+        facts = probe(source, is_apart=not source.is_stock)
+        check_fit(policy, facts, source.name)
+        if policy.contract and subject.run.is_from_python:
+            refuse_if_made_otherwise(policy.contract, facts.contract, source.name, "")
+    except InputError:
+        return None
+    return source
+
+
+def _contract(subject: Subject, source: EnvSource | None, without_wrappers: bool) -> Contract:
+    """The policy's own. One from before format version 3 gets that of its task, as far as that can be made."""
+    policy = subject.policy
+    if policy.contract:
+        return policy.contract
+    try:
+        if subject.run and not subject.run.is_from_python:
+            return subject.run.contract_of_old_policy().seen_by(policy.task_spaces)
+        return contract_of(source or subject.source({})).seen_by(policy.task_spaces)
+    except InputError:
+        if subject.run and not subject.run.is_from_python:
+            raise
+    names = [name.rpartition(":")[2] for entry in subject.params.get("wrappers", ()) for name in entry]
+    return Contract(Wrapping(unknown=[] if without_wrappers else names))
 
 
 def _through_keras(policy: Policy, kind: str, path: Path, episodes: list[list[Turn]]) -> list[Array]:
@@ -184,7 +230,6 @@ def _random_episodes(policy: Policy) -> list[list[Turn]]:
 def _real_episodes(policy: Policy, source: EnvSource) -> list[list[Turn]]:
     """From sampled actions, which visit more states than the most likely ones."""
     episodes = list[list[Turn]]()
-    policy.spaces.check_fits(probe(source, is_apart=not source.is_stock).spaces, source.name)
     player = Player(policy.spaces, policy, stochastic=True)
     with source.make() as env:
         while (count := sum(map(len, episodes))) < OBSERVATIONS:
@@ -194,9 +239,9 @@ def _real_episodes(policy: Policy, source: EnvSource) -> list[list[Turn]]:
     return episodes
 
 
-def _compare(policy: Policy, seen: list[Turn], actions: list[Array]) -> float:
+def _compare(policy: Policy, expected: list[Any], actions: list[Array]) -> float:
     """`actions` has an array for each part of the action space."""
-    expected, largest = [policy.choose(turn.outputs, None) for turn in seen], 0.0
+    largest = 0.0
     for part, given in zip(policy.spaces.actions.parts, actions, strict=True):
         wanted = np.array([part_of(action, part.keys) for action in expected])
         if given.shape != wanted.shape:

@@ -12,8 +12,9 @@ from typing import Any
 from ppo.base import InputError, Interrupts, RunError, command
 from ppo.base.machine import available_cores
 from ppo.base.processes import Process, side_by_side
-from ppo.config import Config, Is, fields_that, key_of
-from ppo.run.plan import Params, load_config, make_plan
+from ppo.config import Config, Is, by_field, fields_that, key_of
+from ppo.config.given import Params
+from ppo.run.planning import load_config, make_plan
 from ppo.storage import RunFolder, refuse_if_taken, write_whole
 
 SAVE_SECONDS = 60.0
@@ -26,12 +27,13 @@ def train_seeds(
     """Each seed is a run of its own, named `EXP_NAME-seedN`, which is resumed if it exists with these params."""
     if len(set(seeds)) < len(seeds):
         raise InputError("--seeds names a seed twice. Keep one.")
-    config, given = make_plan(params, changes=changes).config, load_config(params, changes)[0].given()
+    config = make_plan(params, changes=changes).config
+    given = load_config(params, changes)[0].given()
     at_once = min(len(seeds), available_cores())
-    if "num_workers" not in given and config.num_workers:
+    shared = by_field(changes)
+    if "num_workers" not in given and config.num_workers and not (config.max_policy_lag or config.ray_address):
         share = min(config.num_workers, available_cores() // at_once)
-        needs_workers = config.max_policy_lag or config.ray_address
-        config = config if needs_workers else config.changed({"num_workers": share if share > 1 else 0})
+        shared["num_workers"] = share if share > 1 else 0
     # A name made of the date is remembered until every seed has finished, so that the same command finds it again.
     command_id = zlib.crc32(json.dumps([seeds, _essentials(config)]).encode())
     unfinished = RunFolder.of(runs_dir, config).path.with_name(f".seeds-{command_id:08x}")
@@ -46,7 +48,8 @@ def train_seeds(
         write_whole(unfinished, str(name).encode())
 
     def start(one: Config) -> Process:
-        return Process(lambda: partial(_train, runs_dir, eager, quiet), grace=SAVE_SECONDS, label=f"seed {one.seed}")
+        train = partial(_train, params, shared, runs_dir, eager, quiet)
+        return Process(lambda: train, grace=SAVE_SECONDS, label=f"seed {one.seed}")
 
     failed = []
     try:
@@ -70,13 +73,14 @@ def train_seeds(
         print(f"Compare them with: {command('compare', *(folder.path for folder in folders))}")
 
 
-def _train(runs_dir: Path, eager: bool, quiet: bool, config: Config) -> None:
+def _train(params: Params, changes: dict[str, Any], runs_dir: Path, eager: bool, quiet: bool, config: Config) -> None:
     from ppo.agent import Agent
 
     if (folder := RunFolder.of(runs_dir, config)).config_path.exists():
         Agent.resume(folder.path, eager=eager, quiet=quiet).train()
     else:
-        Agent(config, train_history_path=runs_dir, eager=eager, quiet=quiet).train()
+        plan = make_plan(params, changes=changes | {"seed": config.seed, "exp_name": config.exp_name})
+        Agent(plan, train_history_path=runs_dir, eager=eager, quiet=quiet).train()
 
 
 def _essentials(config: Config) -> dict[str, Any]:

@@ -1,15 +1,15 @@
 """List the runs in a folder."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ppo.base import Array, InputError, expanded
+from ppo.base import InputError, expanded
 from ppo.config import Config, Is, fields_that, key_of
 from ppo.reporting.tables import as_assignments, as_table, differing, rounded
 from ppo.storage import RunFolder, is_locked, read_log
+from ppo.storage.ending import Ending, read_ending
 
 
 def list_runs(folder: Path) -> list[dict[str, Any]]:
@@ -43,7 +43,7 @@ def _summary(folder: RunFolder) -> dict[str, Any]:
         has_log = (log_path := path / "loss_logs.csv").exists()
         log = read_log(log_path, ["actor loss"], ["steps", "score"]) if has_log else {}
         steps, scores = log.get("steps", np.zeros(0)), log.get("score", np.zeros(0))
-        run["state"] = _state(folder, config, steps) if has_log or not folder.policy_path.exists() else "policy only"
+        run["state"] = _state(folder, config) if has_log or not folder.policy_path.exists() else "policy only"
     except (InputError, OSError) as error:
         return run | {"error": str(error)}
     if len(scores := scores[~np.isnan(scores)]):
@@ -53,21 +53,8 @@ def _summary(folder: RunFolder) -> dict[str, Any]:
     return run | {"task": config.task_name, "steps": int(np.nanmax(steps, initial=0)), "params": params}
 
 
-def _state(folder: RunFolder, config: Config, steps: Array) -> str:
+def _state(folder: RunFolder, config: Config) -> str:
     if is_locked(folder.path):
         return "training"
-    limits = ((len(steps), config.num_iterations), (np.nanmax(steps, initial=0), config.total_steps))
-    is_saved = len(steps) in folder.checkpoints.iterations() or not folder.checkpoints.folder.exists()
-    if is_saved and (any(done >= limit for done, limit in limits if limit) or _has_reached_threshold(folder, config)):
-        return "finished"
-    notes, log = folder.path / "train.log", folder.path / "loss_logs.csv"
-    openings = re.findall(rb"^[\d-]{10} [\d:]{8} (.{6})", notes.read_bytes(), re.MULTILINE) if notes.exists() else []
-    is_latest = openings and (not log.exists() or notes.stat().st_mtime >= log.stat().st_mtime)
-    return "failed" if is_latest and openings[-1] == b"error:" else "stopped"
-
-
-def _has_reached_threshold(folder: RunFolder, config: Config) -> bool:
-    if config.score_threshold is None or not (path := folder.path / "score_logs.csv").exists():
-        return False
-    scores = read_log(path, ["scores"])["scores"][-config.plot_interval :]
-    return len(scores) == config.plot_interval and scores.mean() > config.score_threshold
+    ending = read_ending(folder, config)
+    return "finished" if ending in (Ending.AT_LIMIT, Ending.AT_THRESHOLD) else ending.value

@@ -1,6 +1,7 @@
 """Search for better params with Optuna, in a study that survives a kill."""
 
 import json
+import os
 import uuid
 from collections.abc import Mapping
 from contextlib import closing
@@ -14,9 +15,10 @@ import filelock
 
 from ppo.base import InputError, Interrupts, RunError, require
 from ppo.base.processes import CrashError, Process, side_by_side
+from ppo.base.texts import split_file_name, texts_in
 from ppo.config import Config, Is, fields_that, key_of
 from ppo.config.files import find_params, read_params
-from ppo.run.plan import load_config, make_plan
+from ppo.run.planning import load_config, make_plan
 from ppo.storage import RunFolder, lock, write_whole
 from ppo.tools.search_space import Space, applied, read_space, suggest
 
@@ -94,6 +96,10 @@ def _read(path: Path, changes: Mapping[str, Any]) -> tuple[Config, Any]:
     if config.score_threshold is not None:
         raise InputError("SCORE_THRESHOLD would give trials different budgets. Add --set SCORE_THRESHOLD=null")
     fixed = {name: getattr(resolved, name) for name in fields_that(Is.CODE | Is.PATH) if getattr(config, name)}
+    for name in ("env_kwargs", "eval_env_kwargs"):  # A trial does not know where the params file was.
+        files = [path.parent / split_file_name(text)[0] for text in texts_in(getattr(config, name))]
+        if not path.parent.samefile(Path.cwd()) and any(map(os.path.isfile, files)):
+            fixed[name] = getattr(resolved, name)
     fixed["total_steps"] = resolved.planned_steps
     given = {name: value for name, value in config.given().items() if name not in ("num_iterations", "seed")}
     return Config(**given | fixed), next(iter(ranges), None)

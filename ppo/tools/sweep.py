@@ -14,7 +14,7 @@ from ppo.config import by_field, key_of
 from ppo.config.files import parse_assignments
 from ppo.config.values import arguments
 from ppo.envs import probe
-from ppo.playing import Viewing, watch
+from ppo.playing import Viewing, check_fit, watch
 from ppo.reporting.curves import draw_sweep
 from ppo.reporting.tables import as_table, rounded
 from ppo.tools.evaluate import Subject
@@ -31,9 +31,10 @@ def sweep(
         raise InputError("--sweep makes no video. Leave --video out, or film one value with --set.")
     field, values = _read(assignment)
     subject, key = Subject.find(run, checkpoint), key_of(field)
+    subject.tell_of_its_files()
     sources = [subject.source(by_field(changes) | {field: value}) for value in values]
     for source in sources:  # A bad value is refused before any is played.
-        subject.policy.spaces.check_fits(probe(source, is_apart=not source.is_stock).spaces, source.name)
+        check_fit(subject.policy, probe(source, is_apart=not source.is_stock), source.name)
     quiet = replace(viewing, render=False)
     results = [
         {"value": value, **watch(subject.policy, source, quiet, None, lambda _: None)}

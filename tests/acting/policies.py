@@ -7,7 +7,7 @@ import numpy as np
 from ppo.acting.episodes import Ongoing
 from ppo.acting.runner import Runner
 from ppo.policy.policy import Policy
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 
 
 def fixed_policy(spaces, output=0.0, log_std=0.0, frames=1):

@@ -7,7 +7,7 @@ import pytest
 from ppo import Agent, InputError, RunError
 from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import fixed_policy
 from tests.acting.test_pool import workers
 from tests.killing import wait_until

@@ -10,7 +10,7 @@ from ppo.acting import episodes
 from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.runner import Runner
 from ppo.memory import Rollout
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests import toys
 from tests.acting.policies import fixed_policy, roll_out
 from tests.runs import toy

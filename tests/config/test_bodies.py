@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 from ppo import Agent
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.toys import Constant, box
 
 FIELDS = ("actor_hu", "critic_hu", "activation", "layer_norm", "noise_beta", "num_train_epochs", "episode_steps")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ppo import Config, InputError
 from ppo.config.files import parse_assignments
-from ppo.run.plan import load_config
+from ppo.run.planning import load_config
 
 JSON = '{\n"ENV_ID": "Pendulum-v1",\n"ACTOR_LR": 0.0001,\n"EPISODE_STEPS": 4000,\n"ACTOR_HU": [32, 32]\n}\n'
 

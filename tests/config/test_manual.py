@@ -10,7 +10,7 @@ from jsonschema import Draft7Validator
 from ppo import Config, InputError
 from ppo.config import KEYS, foreign, key_of, manual
 from ppo.config.files import read_params
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.runs import ROOT
 
 OURS = set(map(key_of, KEYS))

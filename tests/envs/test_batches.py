@@ -13,7 +13,7 @@ from ppo.acting.runner import Runner
 from ppo.envs import EnvSource, probe
 from ppo.envs.tracing import returns_to_its_state
 from ppo.playing import Viewing, watch
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.storage.archive import load_archive, save_archive
 from tests.acting.policies import fixed_policy, roll_out
 from tests.group_toys import Drifters

@@ -6,7 +6,7 @@ import pytest
 
 from ppo import InputError
 from ppo.acting.episodes import EpisodeTracker
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import roll_out
 
 OLD_API = """

@@ -8,7 +8,7 @@ from ppo.acting.episodes import EpisodeTracker
 from ppo.base import success_rate
 from ppo.envs import EnvSource, probe
 from ppo.playing import Player, play
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import roll_out
 from tests.broken_toys import Broken
 from tests.runs import in_file, train

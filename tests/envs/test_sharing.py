@@ -11,7 +11,7 @@ from ppo import Agent, InputError
 from ppo.acting.episodes import EpisodeTracker
 from ppo.envs import EnvSource
 from ppo.envs.sharing import find_sharing
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests import sharing_toys
 from tests.acting.policies import collected, fixed_policy
 from tests.runs import SHORT, in_file, log, toy, train, weights

@@ -2,7 +2,7 @@ import pytest
 
 from ppo import InputError
 from ppo.envs import EnvSource, probe
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests import toys
 from tests.runs import toy
 

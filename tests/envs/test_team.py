@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from ppo import InputError, load_policy
 from ppo.acting.episodes import EpisodeTracker
 from ppo.playing import Viewing, watch
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import roll_out
 from tests.runs import in_file, log, train, weights
 

@@ -11,7 +11,7 @@ from ppo.envs import EnvSource, probe
 from ppo.envs.batch import Singles
 from ppo.envs.batching import make_batch
 from ppo.envs.mujoco_twins import batched
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import collected, fixed_policy
 from tests.runs import trained_policy
 

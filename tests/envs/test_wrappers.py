@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from ppo import InputError
 from ppo.envs import EnvSource, probe
 from ppo.playing import Viewing, watch
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests import toys
 from tests.acting.policies import fixed_policy, roll_out
 from tests.runs import hard_toy, toy

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import Agent, InputError
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import collected
 from tests.runs import TINY, agent, hard_toy, toy, train, weights
 

@@ -8,7 +8,7 @@ from scipy import signal, special
 from ppo.base import Stream, generator
 from ppo.policy.heads import Bernoulli, Categorical
 from ppo.policy.noise import coloured_noise, drifting_noise
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import fixed_policy
 
 

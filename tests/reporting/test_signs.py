@@ -5,7 +5,7 @@ import pytest
 
 from ppo import Agent
 from ppo.reporting.signs import SIGNS, signs_in
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.storage import Table
 
 RISE = np.linspace(100, 2000, 60)

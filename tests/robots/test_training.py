@@ -10,7 +10,7 @@ from numpy.testing import assert_equal
 
 from ppo import InputError
 from ppo.envs import user_files
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.endings import Ending
 from tests.killing import Trainer, outcome, params_for
 from tests.robots.samples import A1, BENT, written

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from ppo import Agent, Config, InputError
 from ppo.playing import Viewing
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.tools.evaluate import evaluate_run
 from tests.runs import TINY, agent, in_file, log, train, weights
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ppo import InputError
-from ppo.run.plan import load_config, make_plan
+from ppo.run.planning import load_config, make_plan
 from ppo.tools.evaluate import Subject
 from tests.runs import ROOT, TINY, agent, in_file, log, toy, train
 

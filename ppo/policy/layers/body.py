@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ppo.base import Array, InputError, Snapshot, Tensor, backend
+from ppo.policy.layers.harmless import check_graph, check_keras_config
 from ppo.policy.layers.layer import Context, Function, Initializers, Layer
 
 
@@ -64,8 +65,10 @@ class Body(Layer, kinds=["graph"]):
         )
         if any(captured.dtype == tf.resource for captured in function.captured_inputs):
             raise ValueError("it reads a variable that is not among its weights")
+        definition = function.graph.as_graph_def()
+        check_graph(definition)  # Or its policy would be refused when it is loaded.
         return {
-            "graph": base64.b64encode(function.graph.as_graph_def().SerializeToString()).decode(),
+            "graph": base64.b64encode(definition.SerializeToString()).decode(),
             "ends": [tensor.name for tensor in (*function.inputs, function.outputs[0])],
             "images": list(self.images),
             "constants": [constant.numpy() for constant in function.captured_inputs],
@@ -87,10 +90,12 @@ class Body(Layer, kinds=["graph"]):
         keras, pixels = backend.keras, [context.states[name] for name in stored["images"]]
         if context.is_for_keras:
             try:
-                network = keras.saving.deserialize_keras_object(json.loads(stored["keras_config"]), safe_mode=True)
+                config = json.loads(stored["keras_config"])
+                check_keras_config(config)
+                network = keras.saving.deserialize_keras_object(config, safe_mode=True)
             except (TypeError, ValueError, ImportError):
                 raise InputError(
-                    "ACTOR_BODY has layers that are not Keras's own, so a .keras file would need your code. "
+                    "ACTOR_BODY has layers that are not Keras's own plain ones, so a .keras file would need your code. "
                     "Use --format savedmodel, tflite or onnx."
                 ) from None
             result = network(_inputs(x, pixels), training=False)
@@ -121,10 +126,16 @@ def _weights(stored: Snapshot) -> list[Tensor]:
 
 @functools.lru_cache(8)
 def _imported(graph: str, ends: tuple[str, ...], is_compiled: bool) -> Callable[..., Tensor]:
+    from google.protobuf.message import DecodeError  # A Ray node may be without it, until a body needs TensorFlow.
+
     tf = backend.tf
+    try:
+        definition = tf.compat.v1.GraphDef.FromString(base64.b64decode(graph))
+    except DecodeError as error:
+        raise ValueError(f"its network's graph is damaged: {error}") from None
+    check_graph(definition)
 
     def run(*tensors: Tensor) -> Tensor:
-        definition = tf.compat.v1.GraphDef.FromString(base64.b64decode(graph))
         return tf.graph_util.import_graph_def(definition, dict(zip(ends[:-1], tensors, strict=True)), [ends[-1]])[0]
 
     return tf.function(run, jit_compile=is_compiled or None, autograph=False)

@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element, tostring
 import mujoco
 
 from ppo.base import InputError, silenced
+from ppo.base.model_files import find_mesh
 from ppo.robots.files.blueprint import BALL, COLLISION_GROUP, FREE, VISUAL_GROUP, Blueprint, collides
 from ppo.robots.files.meshes import mesh_fields
-from ppo.robots.files.places import find_mesh
 
 
 def read_mjcf(root: Element, path: Path, is_drawn: bool) -> Blueprint:
@@ -26,7 +26,7 @@ def read_mjcf(root: Element, path: Path, is_drawn: bool) -> Blueprint:
         is_weighed = not geom.parent.explicitinertial and geom.mass != 0 and geom.density != 0
         if not (is_drawn or collides(geom) or is_weighed or geom.name):
             spec.delete(geom)
-        elif (mesh := meshes.get(geom.meshname)) and not _is_readable(mesh, path.parent / spec.meshdir):
+        elif (mesh := meshes.get(geom.meshname)) and not _is_readable(mesh, path.parent, spec.meshdir):
             if collides(geom) or is_weighed:
                 raise InputError(f'the link "{geom.parent.name}" needs {mesh.file}, which is missing or unreadable.')
             blueprint.note("a visual mesh could not be read, and is not drawn", geom.parent.name)
@@ -42,10 +42,13 @@ def read_mjcf(root: Element, path: Path, is_drawn: bool) -> Blueprint:
     return blueprint
 
 
-def _is_readable(mesh: Any, folder: Path) -> bool:
+def _is_readable(mesh: Any, folder: Path, mesh_folder: str) -> bool:
     if not mesh.file:
         return True
-    if fields := (found := find_mesh(mesh.file, folder)) and mesh_fields(found):
+    # The file's own folder of meshes may be of another machine too.
+    found = find_mesh(mesh.file, folder / mesh_folder) or find_mesh(f"{mesh_folder}/{mesh.file}", folder)
+    fields = mesh_fields(found) if found else None
+    if fields:
         mesh.name = mesh.name or Path(mesh.file).stem
         for name, value in ({"file": ""} | fields).items():
             setattr(mesh, name, value)

@@ -8,9 +8,9 @@ import mujoco
 import numpy as np
 
 from ppo.base import Array, InputError
+from ppo.base.model_files import find_mesh
 from ppo.robots.files.blueprint import COLLISION_GROUP, VISUAL_GROUP, Blueprint
 from ppo.robots.files.meshes import mesh_fields
-from ppo.robots.files.places import find_mesh
 
 MAX_LINKS, MAX_RADIANS = 500, 20
 _HINGE, _GEOM = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtGeom

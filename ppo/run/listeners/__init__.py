@@ -1,5 +1,6 @@
 """What happens after each iteration. To add something, write a `Listener` and list it here."""
 
+from ppo.run.listeners.endings import Endings
 from ppo.run.listeners.evaluations import Evaluations
 from ppo.run.listeners.levels import Levels
 from ppo.run.listeners.listener import Record
@@ -13,4 +14,4 @@ from ppo.run.listeners.trackers import Trackers
 
 # In the order in which they are told. Whatever changes the run or its logs comes before `Saves`, and whatever
 # only shows it comes after, so that it cannot hold up a save.
-LISTENERS = (Evaluations, Logs, TaskLogs, Levels, Signs, Saves, Plots, Progress, Trackers)
+LISTENERS = (Evaluations, Logs, TaskLogs, Levels, Signs, Saves, Endings, Plots, Progress, Trackers)

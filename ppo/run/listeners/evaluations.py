@@ -4,16 +4,24 @@ An evaluation is first noted as due, and that is saved with the iteration. So an
 training, and a resume does it again.
 """
 
+import math
 from dataclasses import replace
 
-from ppo.base import Stream, derive
+from ppo.base import Snapshot, Stream, derive
 from ppo.base.processes import CrashError, HangError
+from ppo.config.arithmetic import (
+    EVALUATIONS_PER_RUN,
+    LEAST_ITERATIONS_BETWEEN_EVALUATIONS,
+    MOST_STEPS_BETWEEN_EVALUATIONS,
+)
 from ppo.envs import Env
 from ppo.playing import Player, Results, describe, summarise
+from ppo.playing.limits import cut_short_note
 from ppo.playing.rounds import episodes_at_once, play_round
 from ppo.policy import Policy
 from ppo.run.listeners.listener import Listener, Record
 from ppo.run.listeners.logs import add_row
+from ppo.run.resuming import former_best_note
 
 
 class Evaluations(Listener):
@@ -23,15 +31,29 @@ class Evaluations(Listener):
         self._source = self.run.plan.evaluation_source
         if self.config.num_workers and not self._source.is_stock:  # As in a worker, a hang or a crash is then survived.
             self._source = replace(self._source, is_isolated=True)
+        is_long = self.config.planned_steps > EVALUATIONS_PER_RUN * MOST_STEPS_BETWEEN_EVALUATIONS
+        may_stop_early = is_long or self.config.score_threshold is not None
+        self._starts_early = may_stop_early and "eval_every" not in self.run.plan.given
+        """Whether it is also evaluated after 10, 20, 40 iterations and so on, until the regular ones begin."""
 
     def on_iteration(self, record: Record) -> None:
-        every, counters = self.config.eval_every, self.run.counters
-        counters.is_evaluation_due = bool(every) and (counters.iterations % every == 0 or self.run.is_finished)
+        every = self.config.eval_every
+        iterations = self.run.counters.iterations
+        is_due = bool(every) and (iterations % every == 0 or self._is_early_turn(iterations) or self.run.is_finished)
+        self.run.counters.is_evaluation_due = is_due
 
     def after_iteration(self) -> None:
-        run, counters = self.run, self.run.counters
-        is_due, counters.is_evaluation_due = counters.is_evaluation_due and self.config.eval_every, False
-        if is_due and (results := self._results(policy := run.learner.policy())):
+        run = self.run
+        counters = run.counters
+        is_due = counters.is_evaluation_due and self.config.eval_every
+        counters.is_evaluation_due = False
+        if run.best and run.best.get("is_in_doubt") and self.config.eval_every:
+            self._judge_the_old_best(run.best)
+        if not is_due:
+            return
+        policy = run.policy()
+        results = self._results(policy)
+        if results:
             row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
             row |= {"iteration": counters.iterations, "seconds": round(counters.seconds, 3)}
             add_row(run, self.writer, "eval", counters.evaluations, row)
@@ -39,6 +61,21 @@ class Evaluations(Listener):
             if not run.best or results["mean"] >= run.best["mean"]:
                 run.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
             self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
+
+    def _is_early_turn(self, iterations: int) -> bool:
+        tens, rest = divmod(iterations, LEAST_ITERATIONS_BETWEEN_EVALUATIONS)
+        is_doubling = rest == 0 and tens.bit_count() == 1
+        return self._starts_early and is_doubling and iterations < self.config.eval_every
+
+    def _judge_the_old_best(self, best: Snapshot) -> None:
+        """The task's files have changed. If that policy scores just as it did, they have not changed the task."""
+        results = self._results(Policy.from_snapshot(best["policy"]))
+        if results and math.isclose(results["mean"], best["mean"], rel_tol=1e-9):
+            self.run.best = {name: value for name, value in best.items() if name != "is_in_doubt"}
+            return
+        self.run.best = None
+        self.run.former_bests.append(best["iteration"])
+        self.console.warn(former_best_note(best["iteration"]))
 
     def close(self) -> None:
         env, self._env = self._env, None
@@ -52,7 +89,11 @@ class Evaluations(Listener):
             self._env = self._env or source.make()
             rows = episodes_at_once(self._env)
             seeds = (derive(seed, Stream.EVALUATION, index) for index in range(0, self.config.eval_episodes, rows))
-            return summarise([episode for one in seeds for episode in play_round(source, self._env, player, one, rows)])
+            episodes = [episode for one in seeds for episode in play_round(source, self._env, player, one, rows)]
+            cut = cut_short_note(episodes, source, self._env, policy)
+            if cut:
+                self.warn_once("evaluations cut short", cut)
+            return summarise(episodes)
         except CrashError as error:
             if not source.is_isolated or (is_retry and not isinstance(error, HangError)):
                 raise

@@ -23,7 +23,8 @@ class Saves(Listener):
         self._mark()
 
     def after_iteration(self) -> None:
-        if self._marked[0]["counters"]["is_evaluation_due"]:  # It has been done since.
+        marked = self._marked[0]
+        if marked["counters"]["is_evaluation_due"] or marked["best"] is not self.run.best:  # It has been done since.
             self._mark()
         iterations, every = self.run.counters.iterations, self.config.save_every
         is_best = self.run.best and self.run.best["iteration"] == iterations
@@ -48,7 +49,8 @@ class Saves(Listener):
             self.home.position = position
             try:
                 self.home.follow(self.run, self.writer)
-                self._save()
+                if not self.home.is_tentative:  # Otherwise the folder has this iteration already.
+                    self._save()
             except OSError as error:
                 self.run.save_failure = error.strerror or str(error)
             with suppress(OSError):  # A resume cuts the logs back too.
@@ -63,8 +65,9 @@ class Saves(Listener):
 
     def _save_checkpoint(self) -> Snapshot:
         """Returns the policy."""
-        policy = self.run.learner.policy().snapshot()
-        if self.writer:
+        policy = self.run.policy().snapshot()
+        if self.home and self.writer:
+            self.home.commit(self.run)
             self.writer.save_checkpoint(self._marked[0] | {"policy": policy}, self._marked[1])
             self.run.saved_iterations = self.run.counters.iterations
         return policy

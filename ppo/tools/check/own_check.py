@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ppo.envs import EnvSource
-from ppo.envs.hooks import answer_of
+from ppo.envs.hooks import Hooks
+from ppo.envs.wrapping import opened_up
 from ppo.playing import mujoco_graphics
 from ppo.playing.window import has_display
 from ppo.storage import replacing
@@ -18,8 +19,9 @@ def can_draw() -> bool:
 
 def own_check(source: EnvSource, is_drawn: bool) -> dict[str, Any]:
     """This runs in a child process."""
-    with closing(source.make("rgb_array" if is_drawn else None)) as env:
-        return answer_of(env, "ppo_check")
+    with closing(source.make("rgb_array" if is_drawn else None)) as env, opened_up(env) as layers:
+        check = Hooks.of(layers).check
+        return check() if check else {}
 
 
 def save_picture(picture: Any, params: Any) -> str:

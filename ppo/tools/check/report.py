@@ -17,12 +17,13 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
 from ppo.base import InputError, RunError
 from ppo.base.processes import started
-from ppo.envs.hooks import hook_of
+from ppo.config.given import Params
 from ppo.envs.isolation import apart
 from ppo.envs.sharing import UncheckedError, find_sharing
 from ppo.policy import Policy, StateLayout
 from ppo.reporting.console import Console
-from ppo.run.plan import Params, Plan, make_plan
+from ppo.run.plan import Plan
+from ppo.run.planning import make_plan
 from ppo.spaces import is_under, name_of
 from ppo.tools.check.findings import Finding, findings_of
 from ppo.tools.check.own_check import can_draw, own_check, save_picture
@@ -51,7 +52,7 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
     faults = sum(finding.is_fault for finding in findings)
     if not faults:
         _say("Speed", *_speed(plan))
-    for note in plan.notes:
+    for note in (*plan.remarks, *plan.notes):
         _say("Note", note)
     print()
     for finding in sorted(findings, key=lambda finding: finding.is_fault):
@@ -66,7 +67,7 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
 def _own(plan: Plan, params: Params) -> list[Finding]:
     """Print what the environment says of itself."""
     try:
-        said = _apart(plan, own_check, can_draw()) if hook_of(plan.source.maker, "ppo_check") else {}
+        said = _apart(plan, own_check, can_draw()) if plan.has_check else {}
     except RunError as error:
         raise InputError(str(error).rstrip()) from None
     for heading, text in plan.summary.items():

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import ppo
 from ppo import Agent, InputError, load_policy
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.storage import RunFolder
 from ppo.tools.switching import models
 from tests.runs import TINY, agent, log

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ppo import InputError
 from ppo.config.files import read_params
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.tools.switching.python_text import read_python
 from ppo.tools.switching.zoo import convert
 

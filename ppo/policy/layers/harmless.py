@@ -1,0 +1,104 @@
+"""A policy's file may hold a user's network, and anyone may have written that file. So a network may only compute."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ppo.base import InputError, backend
+
+_OPERATIONS = frozenset(
+    """
+    Const Placeholder PlaceholderWithDefault Identity IdentityN NoOp Snapshot StopGradient PreventGradient EnsureShape
+    Assert CheckNumerics PartitionedCall StatefulPartitionedCall If StatelessIf While StatelessWhile Case StatelessCase
+    OptionalFromValue OptionalGetValue OptionalHasValue OptionalNone FakeParam
+    EmptyTensorList TensorListReserve TensorListFromTensor TensorListStack TensorListGetItem TensorListSetItem
+    TensorListPushBack TensorListPopBack TensorListLength TensorListElementShape TensorListGather TensorListConcatV2
+    Abs Acos Acosh Add AddN AddV2 Angle Asin Asinh Atan Atan2 Atanh Ceil ClipByValue Complex ComplexAbs Conj Cos Cosh
+    Cross Digamma Div DivNoNan Erf Erfc Erfinv Exp Expm1 Floor FloorDiv FloorMod Imag Inv IsFinite IsInf IsNan Lgamma
+    Log Log1p Maximum Minimum Mod Mul MulNoNan Ndtri Neg Pow Real RealDiv Reciprocal Rint Round Rsqrt Sign Sin Sinh Sqrt
+    Square SquaredDifference Sub Tan TruncateDiv TruncateMod Xdivy Xlog1py Xlogy
+    Equal NotEqual Greater GreaterEqual Less LessEqual ApproximateEqual LogicalAnd LogicalNot LogicalOr Select SelectV2
+    BitwiseAnd BitwiseOr BitwiseXor Invert LeftShift RightShift Bitcast Cast Bucketize LowerBound UpperBound
+    Elu LeakyRelu LogSoftmax Relu Relu6 Selu Sigmoid Softmax Softplus Softsign Tanh
+    All Any ArgMax ArgMin Max Mean Min Prod Sum EuclideanNorm Cumsum Cumprod CumulativeLogsumexp L2Loss TopKV2 Bincount
+    DenseBincount SegmentSum UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum
+    MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3 Einsum BiasAdd BiasAddV1 Cholesky MatrixInverse MatrixSolve
+    MatrixTriangularSolve MatrixDeterminant Qr Svd SelfAdjointEigV2 Diag DiagPart MatrixBandPart MatrixDiagV3
+    MatrixDiagPartV3 MatrixSetDiagV3 FFT FFT2D IFFT IFFT2D RFFT RFFT2D IRFFT IRFFT2D
+    Conv Conv2D Conv3D Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNative Dilation2D AvgPool AvgPool3D
+    MaxPool MaxPoolV2 MaxPool3D FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 LRN ExtractImagePatches
+    ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ScaleAndTranslate RGBToHSV HSVToRGB
+    FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars
+    BatchToSpaceND SpaceToBatchND DepthToSpace SpaceToDepth BroadcastArgs BroadcastTo Concat ConcatV2 ExpandDims Fill
+    Gather GatherNd GatherV2 InvertPermutation LinSpace ListDiff MirrorPad OneHot OnesLike Pack Pad PadV2 Range Rank
+    Reshape Reverse ReverseSequence ReverseV2 Roll ScatterNd Shape ShapeN Size Slice Split SplitV Squeeze StridedSlice
+    TensorScatterAdd TensorScatterUpdate TensorStridedSliceUpdate Tile Transpose Unpack Where ZerosLike DynamicStitch
+    """.split()  # noqa: SIM905
+)
+"""TensorFlow's operations that only compute. None reads or writes a file, a socket or a variable, or calls out."""
+
+_LAYER_FAMILIES = tuple(
+    f"keras.src.layers.{family}."
+    for family in ["activations", "attention", "convolutional", "core", "merging", "normalization", "pooling", "regularization", "reshaping", "rnn"]
+)  # fmt: skip
+_PLAIN_PREPROCESSING = ("Rescaling", "Normalization", "Resizing", "CenterCrop")
+_STRUCTURES = ("Sequential", "Functional", "DTypePolicy", "FloatDTypePolicy", "__keras_tensor__", "__tuple__")
+_CONSTANTS = ("__numpy__", "__tensor__", "__slice__", "__ellipsis__")
+_OPERATION_MODULES = ("keras.src.ops.numpy", "keras.src.ops.nn", "keras.src.ops.math")
+_SETTING_MODULES = ("keras.initializers", "keras.regularizers", "keras.constraints")
+
+
+def check_graph(definition: Any) -> None:
+    """Raises `InputError` unless every operation of a `GraphDef`, and of the functions in it, only computes."""
+    functions = {function.signature.name: function for function in definition.library.function}
+    nodes = [*definition.node, *(node for function in functions.values() for node in function.node_def)]
+    for node in nodes:
+        strangers = [name for name in _functions_called(node) if name not in functions]
+        if node.op not in _OPERATIONS or strangers:
+            operation = strangers[0] if strangers else node.op
+            raise InputError(
+                f"the network has the operation {operation[:60]!r}, and a policy may hold only arithmetic. "
+                "Build it without that."
+            )
+
+
+def check_keras_config(config: Any) -> None:
+    """Raises `ValueError` unless rebuilding it makes only plain layers of Keras's own.
+
+    Keras's safe mode is not enough: it still builds layers that load a saved model or read a vocabulary's file.
+    """
+    if isinstance(config, dict):
+        if "class_name" in config and not _is_plain(config):
+            raise ValueError(f"{config['class_name']} is not a plain layer")
+        config = list(config.values())
+    if isinstance(config, list):
+        for part in config:
+            check_keras_config(part)
+
+
+def _functions_called(node: Any) -> Iterator[str]:
+    for attribute in node.attr.values():
+        if attribute.HasField("func"):
+            yield attribute.func.name
+        yield from (function.name for function in attribute.list.func)
+
+
+def _is_plain(entry: dict[str, Any]) -> bool:
+    keras = backend.keras
+    name = entry["class_name"]
+    module = entry.get("module")
+    # Keras looks a registered name up first, and falls back on it for what its modules lack.
+    if entry.get("registered_name") not in (None, name, "function") or not isinstance(name, str):
+        return False
+    if name == "function":
+        return module in ("builtins", "keras.activations") and _is_activation(entry.get("config"))
+    if name in (*_STRUCTURES, *_CONSTANTS):
+        return module in (None, "keras", "keras.src.models.functional")
+    if module == "keras.layers":
+        home = getattr(getattr(keras.layers, name, None), "__module__", "")
+        return name in _PLAIN_PREPROCESSING or (home.startswith(_LAYER_FAMILIES) and name != "Lambda")
+    return module in (*_OPERATION_MODULES, *_SETTING_MODULES) and name[:1].isupper()
+
+
+def _is_activation(name: Any) -> bool:
+    function = getattr(backend.keras.activations, str(name), None)
+    return getattr(function, "__module__", "") == "keras.src.activations.activations"

@@ -1,0 +1,122 @@
+"""Make an export give the actions that the environment itself got, at the rate at which it got them."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.utils.env_checker import data_equivalence
+
+from ppo.base import InputError
+from ppo.envs import EnvSource
+from ppo.envs.group import size_of
+from ppo.envs.wrapping import opened_up
+from ppo.playing import Player
+from ppo.playing.episodes import Blamed
+from ppo.policy import Contract, Policy
+from ppo.policy.contract import Rescaling, Wrapping
+from ppo.spaces import KEY, Spaces
+
+TRIAL_STEPS = 100
+"""For how long wrappers that step the environment themselves are watched."""
+CONTROLLER_VERSION = 1
+
+
+def hold_of(policy: Policy, wrapping: Wrapping, source: EnvSource | None) -> int:
+    """For how many steps the environment gets each action. Raises `InputError` if it gets other actions."""
+    if wrapping.converters:
+        raise _refusal(wrapping.converters, "changes the actions")
+    if not wrapping.unknown:
+        return wrapping.hold
+    if source:
+        with source.make() as env:
+            if not size_of(env):
+                return _tried_hold(policy, wrapping, source, env)
+    raise _refusal(wrapping.unknown, "may change the actions, which only its own run on a single environment can show")
+
+
+def with_rescaling(policy: Policy, rescaling: Rescaling | None) -> Policy:
+    """A policy whose actions are this one's, rescaled. Only its last layer and its action space differ."""
+    if rescaling is None:
+        return policy
+    (part,) = policy.spaces.actions.parts
+    low = rescaling.of(part.space.low.astype(float))
+    high = rescaling.of(part.space.high.astype(float))
+    snapshot = policy.snapshot()
+    spaces = policy.task_spaces
+    inner = Box(low.astype(part.space.dtype), high.astype(part.space.dtype), dtype=part.space.dtype)
+    spaces = Spaces(spaces.observations.space, inner, spaces.has_masks, spaces.scaling, spaces.critic_only)
+
+    # An action is centre + radius * output, clipped. The new outputs must give the rescaled action by the new two.
+    (new,) = spaces.actions.parts
+    radius = np.where(new.radius > 0, new.radius, 1)
+    gain = rescaling.scale.ravel() * part.radius / radius
+    shift = (rescaling.scale.ravel() * part.centre + rescaling.offset.ravel() - new.centre) / radius
+    *earlier, last = snapshot["layers"]
+    last = last | {"kernel": (last["kernel"] * gain).astype("f"), "bias": (last["bias"] * gain + shift).astype("f")}
+    return Policy.from_snapshot(snapshot | {"spaces": spaces.snapshot(), "layers": [*earlier, last]})
+
+
+def controller_of(contract: Contract, hold: int) -> dict[str, Any] | None:
+    """What goes beside the model, if anything."""
+    if contract.controller is None:
+        return {"format version": CONTROLLER_VERSION, "hold": hold} if hold > 1 else None
+    controller = dict(contract.controller)
+    if hold > 1:
+        controller["hold"] = hold
+        if isinstance(controller.get("rate"), int | float):
+            controller["rate"] /= hold
+        if isinstance(controller.get("dt"), int | float):
+            controller["dt"] *= hold
+    return controller
+
+
+def check_inputs_are_described(policy: Policy, contract: Contract) -> None:
+    """Refuse a controller's list of observations that is not what the model takes."""
+    entries = (contract.controller or {}).get("observation")
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) and "size" in entry for entry in entries)):
+        return
+    wrapping = contract.wrapping
+    is_covered = sum(entry["size"] for entry in entries) == policy.spaces.observations.size
+    suspects = wrapping.observers or ([] if is_covered else wrapping.unknown)
+    if suspects:
+        raise _refusal(suspects, "changes the observation that the controller's file describes")
+
+
+def _tried_hold(policy: Policy, wrapping: Wrapping, source: EnvSource, env: Any) -> int:
+    """Play, and compare each action that goes into the wrappers with those that reach the environment."""
+    player = Player(policy.spaces, policy, stochastic=True)
+    hold = 0
+    is_over = True
+    with opened_up(env) as layers, mock.patch.object(layers[-1], "step", wraps=layers[-1].step) as inner_step:
+        for step in range(TRIAL_STEPS):
+            if is_over:
+                player.start(step)
+                with Blamed(source, step, 0):
+                    observation, info = env.reset(seed=step)
+            flags = policy.spaces.masks.read(info[KEY]) if info.get(KEY) is not None else None
+            action = player.act(observation, flags).action
+            inner_step.reset_mock()  # A wrapper's reset may take steps of its own.
+            with Blamed(source, step, 1):
+                observation, _, terminated, truncated, info = env.step(copy.deepcopy(action))
+            expected = wrapping.rescaling.of(action) if wrapping.rescaling else action
+            if not all(_are_same(expected, call.args[0]) for call in inner_step.call_args_list):
+                raise _refusal(wrapping.unknown, "changes the actions")
+            hold = max(hold, inner_step.call_count)
+            is_over = terminated or truncated
+    return hold or wrapping.hold
+
+
+def _are_same(expected: Any, got: Any) -> bool:
+    if isinstance(expected, dict | tuple):
+        return bool(data_equivalence(expected, got))
+    return np.size(expected) == np.size(got) and np.allclose(np.ravel(expected), np.ravel(got), rtol=1e-5, atol=1e-6)
+
+
+def _refusal(wrappers: Sequence[str], fault: str) -> InputError:
+    return InputError(
+        f"the wrapper {' or '.join(wrappers)} {fault}, and an export cannot hold it. "
+        "If your program does that wrapper's work itself, add --without-wrappers."
+    )
