@@ -89,3 +89,24 @@ def test_a_wheel_stands_alone(tmp_path):
     assert (feet, len(needs)) == ("FR_toe, FL_toe, RR_toe, RL_toe", 2)
     assert "Did you mean CartPole-v1" in typo
     assert all(re.search(r'conda-forge pybullet.*pip install .*"pybullet[<>]', need) for need in needs)
+
+
+def ranges():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [line for extra, lines in project["optional-dependencies"].items() if extra != "test" for line in lines]
+    requirements = map(Requirement, project["dependencies"] + extras)
+    return {one.name: one.specifier for one in requirements if one.specifier}
+
+
+def test_no_range_admits_a_release_that_may_break_us():
+    allowed = ranges()
+    breaking = {"mujoco": "4.3.0", "numpy": "2.7.0", "trimesh": "5.3.0", "typer": "0.30.0", "envpool": "1.2.0"}
+    assert [name for name, version in breaking.items() if version in allowed[name]] == []
+    assert [name for name, specifier in allowed.items() if "999" in specifier or "0.999" in specifier] == []
+
+
+def test_every_pinned_version_lies_in_its_range():
+    allowed = ranges()
+    text = (ROOT / "requirements.txt").read_text() + (ROOT / "requirements-node.txt").read_text()
+    pins = re.findall(r"^([\w.-]+)==([\d.]+)", text, re.MULTILINE)
+    assert [name for name, version in pins if name in allowed and version not in allowed[name]] == []

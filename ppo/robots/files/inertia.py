@@ -23,7 +23,10 @@ def mend_inertias(blueprint: Blueprint) -> None:
             flawed.add(body.name)
     spec.compiler.boundmass, spec.compiler.boundinertia = _TINY, _LEAST_MOMENT  # So that it compiles, flaws and all.
     model = spec.compile()
-    spec.compiler.settotalmass, spec.compiler.inertiafromgeom = -1, mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    # Only a file can have set this, and only in a MuJoCo that still has it. The masses below are scaled already.
+    if getattr(spec.compiler, "settotalmass", 0) > 0:
+        spec.compiler.settotalmass = -1
     rigid_masses, total = np.bincount(model.body_weldid, model.body_mass, model.nbody), model.body_mass.sum()
     for body in spec.bodies[1:]:
         own = model.body(body.name)
