@@ -1,5 +1,6 @@
 """A PettingZoo `ParallelEnv` as a `Group`, with a row for each possible agent. PettingZoo itself is never imported."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ from ppo.base import InputError, ReturnError
 from ppo.envs.adapter import metadata_of
 from ppo.envs.attributes import Change
 from ppo.envs.group import Advance, Group, Starts
+from ppo.envs.ids import TURN_BASED
 from ppo.envs.returns import checked_info, checked_step, fields_of
 from ppo.spaces import KEY, modernised
 
@@ -19,10 +21,7 @@ def has_agents(env: Any) -> bool:
 class Team(Group):
     def __init__(self, env: Any, max_episode_steps: int | None, owned: bool) -> None:
         if hasattr(env, "agent_iter"):
-            raise InputError(
-                "this is a PettingZoo AECEnv, whose agents take turns. ppo trains a ParallelEnv: "
-                "name the module's parallel_env, or convert it with pettingzoo.utils.aec_to_parallel."
-            )
+            raise InputError(_refusal_of_turns(env))
         if not (agents := list(getattr(env, "possible_agents", ()))):
             raise InputError("the ParallelEnv has no possible_agents. List there every agent that can appear.")
         for name in ("observation_space", "action_space"):
@@ -94,6 +93,17 @@ class Team(Group):
             info = {**info, KEY: observation[KEY]}
         self._shown[row] = observation, info
         return observation, info
+
+
+def _refusal_of_turns(env: Any) -> str:
+    """Why an `AECEnv` cannot be trained, with only those remedies that work for this one."""
+    if not metadata_of(env).get("is_parallelizable"):  # PettingZoo converts no other.
+        return f"this {TURN_BASED}"
+    remedy = "Name a function that returns pettingzoo.utils.aec_to_parallel(env)."
+    module = type(getattr(env, "unwrapped", env)).__module__
+    if module.startswith("pettingzoo.") and hasattr(sys.modules.get(module), "parallel_env"):
+        remedy = f'Name its parallel form, "{module}:parallel_env".'
+    return f"this is a PettingZoo AECEnv, which is not supported, but its agents can also act at once. {remedy}"
 
 
 def _by_agent(result: Any, method: str, names: str) -> tuple[Any, ...]:

@@ -1,4 +1,5 @@
 import imageio.v3 as iio
+import pettingzoo
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -49,7 +50,7 @@ def test_num_envs_is_rounded_up_to_whole_worlds():
 @pytest.mark.parametrize(
     ("params", "words"),
     [
-        ({"ENV_ID": in_file("group", "in_turns")}, "AECEnv.*parallel_env"),
+        ({"ENV_ID": in_file("group", "in_turns")}, "AECEnv.*not supported.*aec_to_parallel"),
         ({"ENV_KWARGS": {"odd_one": True}}, r"same action_space. But a has Discrete\(3\), and c has Discrete\(4\)"),
         ({"WRAPPERS": "ClipAction"}, "WRAPPERS cannot go around a PettingZoo"),
     ],
@@ -57,3 +58,30 @@ def test_num_envs_is_rounded_up_to_whole_worlds():
 def test_other_kinds_are_refused_by_name(params, words):
     with pytest.raises(InputError, match=words):
         make_plan({"ENV_ID": SHIFTS, "ISOLATE_ENVS": False} | params)
+
+
+@pytest.mark.parametrize("env_id", ["pettingzoo.classic.tictactoe.tictactoe:env", "classic/chess-v6"])
+def test_a_turn_based_game_is_not_supported_and_no_conversion_is_offered(env_id):
+    with pytest.raises(InputError, match=r"turn-based.*not supported") as refusal:
+        make_plan({"ENV_ID": env_id, "ISOLATE_ENVS": False})
+    assert "parallel" not in str(refusal.value)
+
+
+def test_the_remedy_for_a_game_whose_agents_can_act_at_once_works():
+    with pytest.raises(InputError, match="not supported") as refusal:
+        make_plan({"ENV_ID": "pettingzoo.classic.rps.rps:env", "ISOLATE_ENVS": False})
+    offered = str(refusal.value).split('"')[1]
+    assert make_plan({"ENV_ID": offered, "ISOLATE_ENVS": False}).source.group_size == 2
+
+
+@pytest.mark.parametrize("env_id", ["sisl/pursuit-v6", "sisl/pursuit_v6", "sisl/pursuit"])
+def test_pettingzoos_registry_ids_are_found(env_id):
+    source = make_plan({"ENV_ID": env_id, "ISOLATE_ENVS": False}).source
+    assert source.name == "sisl/pursuit-v6"
+    assert source.group_size == 8  # Its documented number of pursuers.
+
+
+def test_an_id_that_the_user_registered_with_pettingzoo_keeps_its_limit(monkeypatch):
+    spec = pettingzoo.EnvSpec("mine/hands-v0", "pettingzoo.classic.rps.rps:parallel_env", max_cycles=3)
+    monkeypatch.setitem(pettingzoo.parallel_registry, spec.id, spec)
+    assert roll_out(3, ENV_ID="mine/hands-v0").dones[:, 0].tolist() == [False, False, True]
