@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ppo.base import Array
 from ppo.envs.columns import Columns, Infos
-from ppo.spaces import KEY
+from ppo.spaces import KEY, name_of
 
 MAX_KEYS, MAX_DEPTH, MAX_NAME_LENGTH = 2000, 8, 200
 """Of keys, several times what a log takes, so that it can choose among them."""
@@ -18,13 +19,17 @@ MAX_WAITING = 2**18
 
 _PLAIN = frozenset((float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_))
 _NOT_RESULTS = (KEY, "final_obs", "final_info")
+_SEPARATOR = "\N{NO-BREAK SPACE}"
+"""Between a label's flat name and its spelling. No flat name holds it."""
 
 
 class _Level:
     """The sums for the keys of one dict, and the levels for the dicts within it."""
 
-    def __init__(self, prefix: str, depth: int) -> None:
-        self.prefix, self.depth = prefix, depth
+    def __init__(self, keys: tuple[object, ...]) -> None:
+        self.keys = keys
+        """Those that lead to this dict."""
+        self.depth = len(keys)
         self.sums: dict[Any, tuple[Any, Any] | None] = {}
         """A sum and a count for each row. None for a key that is not wanted."""
         self.inner: dict[Any, _Level] = {}
@@ -36,7 +41,7 @@ class InfoSums:
     def __init__(self, rows: int, wanted: bool | Sequence[str] = True) -> None:
         """A `wanted` name also stands for all those nested under it."""
         self._rows, self._wanted, self._keys = rows, wanted, 0
-        self._top, self._named = _Level("", 0), dict[str, tuple[Any, Any]]()
+        self._top, self._named = _Level(()), dict[str, tuple[Any, Any]]()
         self._columns: dict[str, Array] = {}
         """[2, rows]: the same sums and counts, of what came as arrays."""
         self._steps, self._all = 0, np.ones(rows, bool)
@@ -58,7 +63,7 @@ class InfoSums:
                 self._add_row(info, self._top, row)
 
     def totals(self) -> dict[str, Array]:
-        """For each name that was given: [2, rows] of sums and counts."""
+        """For each number that was given, under its label: [2, rows] of sums and counts. See `_label`."""
         self._add_up()
         totals = {name: np.array(pair, float) + self._columns.get(name, 0) for name, pair in self._named.items()}
         return {name: total for name, total in totals.items() if total[1].any()}
@@ -99,7 +104,7 @@ class InfoSums:
         for (level, key), (columns, flags) in self._waiting.items():
             values = np.array(columns, float)
             has = np.array(flags) & (values == values)
-            total = self._columns.setdefault(_name(level, key), np.zeros((2, self._rows)))
+            total = self._columns.setdefault(_label((*level.keys, key)), np.zeros((2, self._rows)))
             total[0] = np.add.accumulate(np.vstack([total[0], np.where(has, values, 0)]))[-1]  # Strictly in order.
             total[1] += has.sum(axis=0)
         self._steps, self._waiting = 0, {}
@@ -115,10 +120,11 @@ class InfoSums:
 
     def _pair(self, level: _Level, key: Any) -> tuple[Any, Any] | None:
         if key not in level.sums and self._keys < MAX_KEYS:
-            self._keys, name = self._keys + 1, _name(level, key)
-            is_wanted = self._wanted is True or any(is_named(name, one) for one in self._wanted or ())
+            self._keys += 1
+            label = _label((*level.keys, key))
+            is_wanted = self._wanted is True or any(is_named(flat_name(label), one) for one in self._wanted or ())
             if is_wanted and (level.depth or key not in _NOT_RESULTS):
-                level.sums[key] = self._named.setdefault(name, ([0.0] * self._rows, [0] * self._rows))
+                level.sums[key] = self._named.setdefault(label, ([0.0] * self._rows, [0] * self._rows))
             else:
                 level.sums[key] = None
         return level.sums.get(key)
@@ -126,7 +132,8 @@ class InfoSums:
     def _inner(self, level: _Level, key: Any) -> _Level | None:
         is_result = level.depth or key not in _NOT_RESULTS
         if key not in level.inner and self._keys < MAX_KEYS and level.depth < MAX_DEPTH and is_result:
-            self._keys, level.inner[key] = self._keys + 1, _Level(f"{_name(level, key)}/", level.depth + 1)
+            self._keys += 1
+            level.inner[key] = _Level((*level.keys, key))
         return level.inner.get(key)
 
 
@@ -134,9 +141,37 @@ def is_named(name: str, wanted: str) -> bool:
     return name == wanted or name.startswith(wanted.rstrip("/") + "/")
 
 
-def _name(level: _Level, key: Any) -> str:
+def flat_name(label: str) -> str:
+    """The name that a number is usually logged under, such as `reward/fuel`. Other keys may have the same."""
+    return label.partition(_SEPARATOR)[0]
+
+
+def spelled_name(label: str) -> str:
+    """The name that tells a number from every other, such as `info['reward']['fuel']`."""
+    name, separator, spelling = label.partition(_SEPARATOR)
+    return spelling[1:-1] if separator else _spelled(name.split("/"))
+
+
+def _label(keys: Sequence[object]) -> str:
+    """A text that only these nested keys have, in any process: the flat name if that shows them, or else both names."""
+    joined = "/".join(f"{key}" for key in keys)
+    name = _cleaned(joined)
+    if name == joined and all(isinstance(key, str) and "/" not in key for key in keys):
+        return name
+    return f"{name}{_SEPARATOR}({_spelled(keys)})"
+
+
+def _spelled(keys: Sequence[object]) -> str:
+    """As Python would index `info`. A checksum stands for whatever has to be cut or cleaned."""
+    plain_keys = (key.item() if isinstance(key, np.generic) else key for key in keys)
+    whole = name_of("info", tuple(plain_keys))  # type: ignore[arg-type]
+    cleaned = _cleaned(whole)
+    return whole if cleaned == whole else f"{cleaned} {zlib.crc32(ascii(whole).encode()):08x}"
+
+
+def _cleaned(name: str) -> str:
     """On one line. Where a spreadsheet would split it at a semicolon, no formula follows."""
-    name = "".join(letter if letter.isprintable() else " " for letter in f"{level.prefix}{key}"[:MAX_NAME_LENGTH])
+    name = "".join(letter if letter.isprintable() else " " for letter in name[:MAX_NAME_LENGTH])
     return re.sub(r";(?=[\s\"]*[=+@-])", ";'", name)
 
 

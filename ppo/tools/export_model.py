@@ -1,7 +1,9 @@
 """A policy as one Keras model, from raw observations to the environment's actions. `docs/export.md` names its ends."""
 
+import itertools
 import math
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,28 @@ ops = keras.ops
 
 
 def names_of(space: Space[Any], whole: str) -> dict[str, tuple[Keys, Any]]:
-    """A name for each part of the "observation" or "action", with the keys that lead to it and its space."""
-    names: dict[str, tuple[Keys, Any]] = {}
-    for keys, leaf in leaves_of(space):
-        name = re.sub(r"[^a-z0-9]", "_", "_".join([whole, *map(str, keys)]).lower())
-        names[f"{name}_{len(names)}" if name in names or name == KEY else name] = (keys, leaf)
-    return names
+    """A name for each part of the "observation" or "action", with the keys that lead to it and its space.
+
+    Converters take only a-z, 0-9 and _. Where that would give several parts one name, other signs are written as their
+    code points, and any names that are still alike are numbered.
+    """
+    leaves = dict(leaves_of(space))
+    usual = {keys: re.sub(r"[^a-z0-9]", "_", _joined_keys(whole, keys).lower()) for keys in leaves}
+    counts = Counter(usual.values())
+    names: dict[Keys, str] = {}
+    # Those with no rival choose first, and then those whose keys are nearest to the name.
+    for keys in sorted(leaves, key=lambda keys: (counts[usual[keys]] > 1, len(keys))):
+        stem = usual[keys]
+        if counts[stem] > 1:
+            stem = re.sub(r"[^a-z0-9_]", lambda sign: f"u{ord(sign[0]):04x}", _joined_keys(whole, keys))
+        numbered = (f"{stem}_{number}" for number in itertools.count(list(leaves).index(keys)))
+        taken = {KEY, *names.values()}
+        names[keys] = next(name for name in itertools.chain([stem], numbered) if name not in taken)
+    return {names[keys]: (keys, leaf) for keys, leaf in leaves.items()}
+
+
+def _joined_keys(whole: str, keys: Keys) -> str:
+    return "_".join([whole, *map(str, keys)])
 
 
 def input_dtype(leaf: Any) -> str:

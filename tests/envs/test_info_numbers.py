@@ -17,7 +17,7 @@ def test_numbers_of_any_class_count_and_nothing_else_does():
     loop["loop"] = loop
     sums.add([{"a": 1, 3: True, "b": {"c": np.float16(2)}, "nan": np.nan}, {"a": np.array([[4.0]]), "nan": 5.0}])
     sums.add([{"text": "3", "none": None, "many": np.ones(2), "action_mask": np.ones(1), "list": [1]}, loop])
-    assert means(sums) == {"a": 2.5, "3": 1, "b/c": 2, "nan": 5}
+    assert means(sums) == {"a": 2.5, "3\xa0(info[3])": 1, "b/c": 2, "nan": 5}
 
 
 def test_a_listed_name_brings_those_under_it():
@@ -53,3 +53,13 @@ def test_rows_and_the_columns_that_gymnasium_makes_of_them_agree_with_pandas(ste
     expected = pd.json_normalize([info for step in steps for info in step], sep="/").mean().to_dict()
     assert means(by_row) == pytest.approx(expected)
     assert means(by_column) == pytest.approx(expected)
+
+
+def test_keys_with_one_flat_name_are_added_up_apart_in_rows_and_in_columns():
+    info = {"a/b": 1.0, "a": {"b": 2.0}, 7: 3.0, "7": 4.0}
+    by_row = InfoSums(1)
+    by_row.add([info])
+    by_column = InfoSums(1)
+    by_column.add(Columns([(info, None)]))
+    assert sorted(means(by_row).values()) == [1, 2, 3, 4]
+    assert means(by_column) == means(by_row)

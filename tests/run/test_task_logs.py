@@ -6,7 +6,7 @@ from ppo import Agent
 from ppo.run.listeners.task_logs import MAX_NAMES
 from ppo.storage import read_whole_log
 from tests.killing import events_of
-from tests.runs import TINY, in_file, log, train
+from tests.runs import TINY, agent, in_file, log, train
 from tests.shaping_toys import Dial
 
 DIAL = TINY | {"ENV_ID": in_file("shaping", "Dial"), "EPISODE_STEPS": 20, "NUM_ITERATIONS": 2}
@@ -72,3 +72,26 @@ def test_names_past_the_bound_are_left_out_with_one_warning(tmp_path, capsys):
 def test_a_listed_name_that_never_comes_is_reported(capsys):
     train(**DIAL | {"LOG_INFO": ["pay", "pai"]})
     assert "LOG_INFO names pai, " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.slow)])
+def test_keys_with_one_flat_name_keep_a_column_each(tmp_path, workers):
+    long = "x" * 200
+    info = {"a/b": 1, "a": {"b": 2}, 7: 3, "7": 4, "c\nd": 5, "c\td": 6, f"{long}1": 7, f"{long}2": 8}
+    info |= {"steps": 9, "info": {"steps": 10}, "info['a/b']/": 11}
+    made = train(tmp_path, telling(lambda _: info), **DIAL | {"NUM_WORKERS": workers})
+    columns = log(made.run_dir, "task").drop(columns="steps")
+    assert sorted(columns.T.to_numpy().tolist()) == [[number, number] for number in range(1, 12)]
+    assert columns.loc[1, ["a/b", "info['a/b']", "7", "info[7]"]].tolist() == [2, 1, 4, 3]
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_key_keeps_its_column_when_a_namesake_comes_later(tmp_path, is_resumed):
+    env = telling(lambda level: {"a": {"b": 100}} if level else {"a/b": 1})
+    made = agent(tmp_path, env, **DIAL | {"CURRICULUM": {"level": [0, 1, 0, 20]}})
+    made.train(lambda _: is_resumed)
+    if is_resumed:
+        Agent.resume(made.run_dir, env, eager=True, quiet=True).train()
+    columns = log(made.run_dir, "task").fillna(0)
+    assert columns["a/b"].tolist() == [1, 1]  # The episodes that had begun by then still give it.
+    assert columns["info['a']['b']"].tolist() == [0, 100]
