@@ -4,6 +4,7 @@ import ctypes
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ def c_files(policy: Policy, out: Path) -> dict[str, str]:
     """Each file's name and text."""
     if not re.fullmatch(r"[\w .+-]+", out.stem):
         raise InputError(f"--out {out}: C must include this name. Use letters, digits, spaces and . + - _ in it.")
+    prefix = prefix_of(out.stem)
     program, size, fields = Program(), policy.spaces.observations.size, _memory(policy)
     x, reset = Floats("observation", policy.states.size), ""
     if "frames" in fields:
@@ -38,12 +40,28 @@ def c_files(policy: Policy, out: Path) -> dict[str, str]:
         _choose(part, x, first, program)
         first += int(np.prod(part.space.shape))
     arguments = ["const float *observation", *["const float *mask"] * policy.spaces.has_masks, "float *action"]
-    act = f"void policy_act({', '.join(arguments + ['policy_memory *memory'] * bool(fields))})"
+    if fields:
+        arguments.append(f"{prefix}_memory *memory")
+    act = f"void {prefix}_act({', '.join(arguments)})"
     if fields:
         zeros = "".join(f"    for (i = 0; i < {n}; i++) memory->{name}[i] = 0.0f;\n" for name, n in fields.items())
-        reset = f"\nvoid policy_reset(policy_memory *memory) {{\n    int i;\n{zeros}}}\n"
-    source = f'/* Written by ppo export. */\n#include "{out.stem}.h"\n\n{program.source(act)}{reset}'
-    return {out.name: source, f"{out.stem}.h": _header(policy, act, first, sum(one.size for one in program.arrays))}
+        reset = f"\nvoid {prefix}_reset({prefix}_memory *memory) {{\n    int i;\n{zeros}}}\n"
+    source = f'/* Written by ppo export. */\n#include "{out.stem}.h"\n\n{program.source(act, prefix)}{reset}'
+    header = _header(policy, prefix, act, actions=first, on_stack=sum(array.size for array in program.arrays))
+    return {out.name: source, f"{out.stem}.h": header}
+
+
+def prefix_of(stem: str) -> str:
+    """What the C names of the file with this stem start with. Macros have it in capitals.
+
+    A stem such as `left_leg` is its own prefix. Any other is made valid, and gets a checksum to keep it apart.
+    """
+    if re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", stem):
+        return stem
+    words = re.findall(r"[a-z0-9]+", stem.lower())
+    if not words or words[0][0].isdigit():
+        words.insert(0, "policy")
+    return "_".join([*words, f"{zlib.crc32(stem.encode()):08x}"])
 
 
 def run_compiled(policy: Policy, source: Path, episodes: list[list[Turn]]) -> list[Array] | None:
@@ -53,7 +71,9 @@ def run_compiled(policy: Policy, source: Path, episodes: list[list[Turn]]) -> li
     command = [compiler, "-std=c99", "-O1", "-shared", "-fPIC", "-o", library := source.with_suffix(".so"), source]
     if (done := subprocess.run(list(map(str, command)), capture_output=True, text=True)).returncode:
         raise RunError(f"{compiler} could not compile the policy: {done.stderr[:400]}")
-    act, parts, actions = ctypes.CDLL(str(library)).policy_act, policy.spaces.actions.parts, []
+    act = ctypes.CDLL(str(library))[f"{prefix_of(source.stem)}_act"]
+    parts = policy.spaces.actions.parts
+    actions = []
     sizes, memory_size = [int(np.prod(part.space.shape)) for part in parts], sum(_memory(policy).values())
     for episode in episodes:
         memory = [np.zeros(memory_size, np.float32)] * bool(memory_size)
@@ -89,24 +109,27 @@ def _choose(part: Part, x: Floats, first: int, program: Program) -> None:
             at += head.size
 
 
-def _header(policy: Policy, act: str, actions: int, on_stack: int) -> str:
-    def plain(keys: Keys) -> str:
-        """A key is the user's text, and must not end the comment."""
-        return re.sub(r"[^\w\[\]' .-]", "_", name_of("observation", keys), flags=re.ASCII)
+def _in_comment(keys: Keys) -> str:
+    """A part's name as Python spells it, with escapes for what would end a C comment, start one, or be a trigraph."""
+    risky = r"(?<=\*)/|(?<=/)\*|(?<=\?)\?"
+    return re.sub(risky, lambda sign: f"\\x{ord(sign[0]):02x}", name_of("observation", keys))
 
+
+def _header(policy: Policy, prefix: str, act: str, actions: int, on_stack: int) -> str:
+    macro = prefix.upper()
     layout = "".join(
-        f" *   {columns.start} to {columns.stop - 1}: {plain(keys)}"
+        f" *   {columns.start} to {columns.stop - 1}: {_in_comment(keys)}"
         f"{', one-hot' * isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete)}\n"
         for keys, leaf, columns in policy.spaces.observations.leaves
     )
     sizes = {"OBSERVATION": policy.spaces.observations.size, "ACTION": actions}
     sizes |= {"MASK": policy.spaces.masks.size} if policy.spaces.has_masks else {}
     fields = "".join(f"    float {name}[{size}];\n" for name, size in _memory(policy).items())
-    memory = f"typedef struct {{\n{fields}}} policy_memory;\n\n/* Call this before each episode. */\n"
-    memory += "void policy_reset(policy_memory *memory);\n\n"
+    memory = f"typedef struct {{\n{fields}}} {prefix}_memory;\n\n/* Call this before each episode. */\n"
+    memory += f"void {prefix}_reset({prefix}_memory *memory);\n\n"
     return (
-        "/* Written by ppo export. */\n#ifndef POLICY_H\n#define POLICY_H\n\n"
-        + "".join(f"#define POLICY_{name}_SIZE {size}\n" for name, size in sizes.items())
+        f"/* Written by ppo export. */\n#ifndef {macro}_H\n#define {macro}_H\n\n"
+        + "".join(f"#define {macro}_{name}_SIZE {size}\n" for name, size in sizes.items())
         + '\n#ifdef __cplusplus\nextern "C" {\n#endif\n\n'
         + memory * bool(fields)
         + f"/* From a raw observation to the most likely action, with about {4 * on_stack} bytes of stack.\n"

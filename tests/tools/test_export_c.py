@@ -1,5 +1,7 @@
 """The C export, built into a program of its own with every warning on."""
 
+import ast
+import re
 import shutil
 import subprocess
 
@@ -23,7 +25,7 @@ STRICT = "-std=c99 -O2 -Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion 
 CORTEX = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
 MAIN = """
 #include <stdio.h>
-#include "a policy.h"
+#include "policy.h"
 int main(void) {
     float given[99], action[POLICY_ACTION_SIZE];
     %s;
@@ -63,7 +65,7 @@ def random_policy(activation, cell, frames, has_masks):
     return Policy(both, layers, np.zeros(4, "f"), frames)
 
 
-def exported(policy, folder, name="a policy.c"):
+def exported(policy, folder, name="policy.c"):
     save_archive(folder / "policy.npz", "policy", policy.snapshot())
     return export(folder / "policy.npz", "c", folder / name)
 
@@ -78,9 +80,9 @@ def test_it_acts_as_the_numpy_policy_over_whole_episodes(activation, cell, frame
     memory = ("policy_memory memory", "policy_reset(&memory)", ", &memory") if cell else ("", "", "")
     call = f"given, {'given + 7, ' * has_masks}action{memory[2]}"
     (tmp_path / "main.c").write_text(MAIN % (memory[0], 7 + 9 * has_masks, memory[1], call))
-    subprocess.run(["gcc", *STRICT.split(), "main.c", "a policy.c"], cwd=tmp_path, check=True)  # With no -lm.
+    subprocess.run(["gcc", *STRICT.split(), "main.c", "policy.c"], cwd=tmp_path, check=True)  # With no -lm.
     if shutil.which("arm-none-eabi-gcc"):
-        subprocess.run([*CORTEX.split(), *STRICT.split(), "-c", "a policy.c"], cwd=tmp_path, check=True)
+        subprocess.run([*CORTEX.split(), *STRICT.split(), "-c", "policy.c"], cwd=tmp_path, check=True)
     given, expected, masks = [], [], [[1, 1, 0, 1, 1, 1, 0, 1, 1], [0, 1, 1, 0, 0, 1, 1, 0, 1]]
     SEEN.seed(0)
     for step in range(120):
@@ -92,6 +94,10 @@ def test_it_acts_as_the_numpy_policy_over_whole_episodes(activation, cell, frame
         expected.append(np.concatenate([part_of(action, keys) for keys, _ in leaves_of(MIXED)]))
     output = subprocess.check_output([tmp_path / "a.out"], input=np.array(given, "f").tobytes())
     assert_allclose(np.frombuffer(output, "f").reshape(120, -1), expected, atol=1e-5, rtol=0)
+
+
+def test_a_name_that_is_no_identifier_is_compiled_and_compared_too(tmp_path):
+    assert exported(random_policy("tanh", "gru", 1, False), tmp_path, "a policy.c").difference < 1e-5
 
 
 def test_a_file_that_differs_is_not_kept(tmp_path, monkeypatch):
@@ -109,3 +115,44 @@ def test_images_and_names_that_c_cannot_include_are_refused(tmp_path):
     policy._actor.layers.append({"kind": "encoder"})
     with pytest.raises(InputError, match="cannot be written in C"):
         c_files(policy, tmp_path / "a.c")
+
+
+def constant_policy(action, size):
+    """It takes `size` numbers, remembers two frames, and always gives this action."""
+    both = Spaces(spaces.Box(-1, 1, (size,)), spaces.Box(-1, 1, (1,)))
+    layer = {"kind": "dense", "kernel": np.zeros((2 * size, 1), "f"), "bias": np.array([action], "f")}
+    return Policy(both, [layer], np.zeros(1, "f"), 2)
+
+
+def write_c(policy, path):
+    for name, text in c_files(policy, path).items():
+        (path.parent / name).write_text(text, encoding="utf-8")
+    return path.with_suffix(".h").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("included", [".h", ".c"])
+def test_several_exports_share_a_program(tmp_path, included):
+    stems = ["policy", "left_leg", "left-leg", "Left_leg", "2 legs", "\u811a", "\u624b"]
+    includes = ""
+    body = ""
+    for number, stem in enumerate(stems, 1):
+        header = write_c(constant_policy(number / 8, size=number), tmp_path / f"{stem}.c")
+        prefix = stem if stem in ("policy", "left_leg") else re.search(r"void (\w+)_act", header)[1]
+        includes += f'#include "{stem}{included}"\n'
+        body += f"{{ {prefix}_memory memory; {prefix}_reset(&memory); {prefix}_act(seen, &action, &memory); }}\n"
+        body += f'printf("%d:%g ", {prefix.upper()}_OBSERVATION_SIZE, (double)action * 8);\n'
+    main = f"#include <stdio.h>\n{includes}int main(void) {{ float seen[9] = {{0}}, action;\n{body}return 0; }}\n"
+    (tmp_path / "main.c").write_text(main, encoding="utf-8")
+    sources = [f"{stem}.c" for stem in stems] if included == ".h" else []
+    subprocess.run(["gcc", *STRICT.split(), "main.c", *sources], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "a.out"], text=True) == "1:1 2:2 3:3 4:4 5:5 6:6 7:7 "
+
+
+def test_the_header_spells_every_key_as_python_would(tmp_path):
+    keys = ["\u4f4d\u7f6e", "\u901f\u5ea6", "a*/b", "a/*b", "a??/", "a\nb", "a\\"]
+    both = Spaces(spaces.Dict([(key, spaces.Box(-1, 1, (1,))) for key in keys]), spaces.MultiBinary(2))
+    layer = {"kind": "dense", "kernel": np.zeros((7, 2), "f"), "bias": np.zeros(2, "f")}
+    header = write_c(Policy(both, [layer], np.zeros(0, "f")), tmp_path / "policy.c")
+    assert list(map(ast.literal_eval, re.findall(r"observation\[(.*)\]", header))) == keys
+    assert keys[0] in header
+    subprocess.run(["gcc", *STRICT.split(), "-c", "policy.c"], cwd=tmp_path, check=True)

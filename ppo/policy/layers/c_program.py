@@ -108,13 +108,17 @@ class Program:
         )
         return y
 
-    def source(self, signature: str) -> str:
-        """With only the functions that it calls, since a compiler warns of others."""
+    def source(self, signature: str, prefix: str) -> str:
+        """The function, its constants, and only those helpers that it calls, since a compiler warns of others.
+
+        Constants and helpers get the `prefix`, so that several programs can be included in one file.
+        """
         declarations = [*(f"float {array}[{array.size}];" for array in self.arrays), "int i;"]
         code = f"{signature} {{\n" + "".join(f"    {line}\n" for line in declarations + self.lines) + "}\n"
         for name, function in reversed(_FUNCTIONS.items()):
             code = f"{function}\n\n{code}" if re.search(rf"\b{name}\(", code) else code
-        return "\n\n".join([*self.constants, code])
+        own_names = rf"\bconstant_\d+\b|\b({'|'.join(_FUNCTIONS)})(?=\()"
+        return re.sub(own_names, rf"{prefix}_\g<0>", "\n\n".join([*self.constants, code]))
 
 
 def literal(number: Any) -> str:
