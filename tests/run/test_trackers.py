@@ -3,14 +3,17 @@
 import json
 import os
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from unittest.mock import Mock
 
 import pytest
 
 from ppo import Agent
 from ppo.reporting import trackers
 from ppo.run.listeners import trackers as listener
-from tests.runs import TINY, agent, in_file, log
+from tests.runs import ROOT, TINY, agent, in_file, log
 
 DIAL = TINY | {"ENV_ID": in_file("shaping", "Dial"), "EVAL_EVERY": 2, "EVAL_EPISODES": 1}
 pytestmark = pytest.mark.slow
@@ -90,9 +93,79 @@ def test_one_that_fails_or_hangs_does_not_stop_training(offline, tmp_path, monke
 def test_mlflow_gets_names_that_it_accepts():
     from mlflow.utils.validation import _validate_metric_name
 
-    tracker = trackers.MLflow()
-    tracker._names = {}
-    names = [tracker._name(name) for name in ("task/=a", "task/+a", "task/../x", "task/a//b/")]
-    assert len(set(names)) == 4
+    given = ["task/=a", "task/+a", "task/_a", "task/../x", "task/a//b/", "y" * 300 + "1", "y" * 300 + "2"]
+    names = list(map(trackers.metric_name, given))
+    assert len(set(names)) == 7
+    assert names[2] == "task/_a"
     for name in names:
         _validate_metric_name(name)
+        assert len(name) <= 250
+
+
+def rows_of(folder, query):
+    with closing(sqlite3.connect(folder / "mlflow.db")) as database:
+        return database.execute(query).fetchall()
+
+
+def test_mlflow_keeps_each_metric_apart_over_a_resume_and_replaces_a_run_that_is_gone(offline, tmp_path):
+    import mlflow
+
+    def track(known_id, numbers):
+        tracker = trackers.MLflow()
+        run_id = tracker.open(known_id, "task", "name", {})
+        tracker.log(1, numbers)
+        tracker.finish(False)
+        return run_id
+
+    first = track(None, {"=a": 1, "+a": 2})
+    assert track(first, {"+a": 2, "=a": 1}) == first
+    assert rows_of(tmp_path, "select avg(value) from metrics group by key order by 1") == [(1,), (2,)]
+    mlflow.delete_run(first)
+    after_deletion = track(first, {"b": 3})
+    after_loss = track("0" * 32, {"b": 4})
+    query = "select run_uuid, value from metrics where key = 'b' order by value"
+    assert rows_of(tmp_path, query) == [(after_deletion, 3), (after_loss, 4)]
+    assert len({first, after_deletion, after_loss}) == 3
+
+
+TRACK_WITH_THE_OTHERS = """
+import sys, mlflow
+from ppo.reporting.trackers import MLflow
+print(flush=True)
+sys.stdin.read()
+tracker = MLflow()
+tracker.open(None, "task", sys.argv[1], {})
+tracker.finish(False)
+"""
+
+
+def test_seeds_that_start_together_all_reach_a_new_database(offline, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "new")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT}
+    with ExitStack() as stack:
+        commands = ([sys.executable, "-c", TRACK_WITH_THE_OTHERS, seed] for seed in "123")
+        children = [stack.enter_context(subprocess.Popen(command, **pipes)) for command in commands]
+        for child in children:
+            child.stdout.readline()
+        for child in children:
+            child.stdin.close()
+    assert rows_of(tmp_path, "select name from runs where status = 'FINISHED' order by 1") == [("1",), ("2",), ("3",)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_replaced"),
+    [("HTTP 409: run old was previously created and deleted; try a new run id", True), ("Timed out", False)],
+)
+def test_wandb_starts_a_new_run_only_if_the_old_one_is_deleted(offline, monkeypatch, answer, is_replaced):
+    import wandb
+
+    errors = [wandb.errors.CommError(answer)]
+
+    def init(id, **_):
+        if errors:
+            raise errors.pop()
+        return Mock(id=id)
+
+    monkeypatch.setattr(wandb, "setup", Mock())
+    monkeypatch.setattr(wandb, "init", init)
+    assert (trackers.WeightsAndBiases().open("old", "task", "name", {}) != "old") == is_replaced

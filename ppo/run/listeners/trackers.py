@@ -88,6 +88,8 @@ class Trackers(Listener):
         with self._heard:
             self._heard_at = time.monotonic()
             if kind == "open":
+                if self.run.tracked.get(name, content) != content:
+                    self.console.say(f"{name} no longer has this run, so a new one is started there.")
                 self.run.tracked[name] = content
                 with suppress(OSError):
                     if self.writer:
