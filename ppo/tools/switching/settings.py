@@ -1,6 +1,7 @@
 """Stable-Baselines3's settings, as its Zoo writes them, turned into params of the same meaning."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,12 +14,12 @@ from ppo.config import KEYS, values
 from ppo.config.keys import plain
 from ppo.spaces import ActionLayout
 from ppo.tools.switching.python_text import read_python
+from ppo.tools.switching.tasks import IDLE_WRAPPERS
 
 # Each name, with the value that Stable-Baselines3 2.9 takes without it, and our keys.
 _DIRECT: dict[str, tuple[Any, ...]] = {
     "n_timesteps": (None, "TOTAL_STEPS"),
     "seed": (None, "SEED"),
-    "env_kwargs": (None, "ENV_KWARGS"),
     "frame_stack": (None, "FRAME_STACK"),
     "n_envs": (1, "NUM_ENVS"),
     "batch_size": (64, "MINIBATCH_SIZE"),
@@ -36,7 +37,6 @@ _DIRECT: dict[str, tuple[Any, ...]] = {
 _NO_EQUAL = {
     "clip_range_vf": "the critic's loss is not clipped",
     "callback": "pass a function to Agent.train instead",
-    "vec_env_wrapper": "it is left out. If it changes the task, add a wrapper of one environment to WRAPPERS",
     "monitor_kwargs": "every number in `info` is logged",
     "rollout_buffer_class": "there is one kind of rollout",
     "rollout_buffer_kwargs": "there is one kind of rollout",
@@ -44,13 +44,21 @@ _NO_EQUAL = {
     "device": "the update runs on the CPU unless DEVICE says otherwise",
     "verbose": "--quiet prints less",
 }
-_READ_BELOW = ("n_steps", "policy", "policy_kwargs", "normalize", "env_wrapper", "use_sde", "sde_sample_freq")
+_READ_BELOW = (
+    *("n_steps", "policy", "policy_kwargs", "normalize", "use_sde", "sde_sample_freq"),
+    *("env_kwargs", "env_wrapper", "vec_env_wrapper"),
+)
+_RECURRENT_DEFAULTS = {"n_steps": 128, "batch_size": 128}
+"""Where those of sb3-contrib's RecurrentPPO differ from PPO's."""
+_LIMITS = ("max_grad_norm", "target_kl")
+"""Settings that infinity turns off."""
 _OF_OTHER_ALGORITHMS = (
     *("buffer_size", "learning_starts", "train_freq", "gradient_steps", "tau", "noise_type", "exploration_fraction"),
     *("target_update_interval", "use_rms_prop", "n_critic_updates", "cg_max_steps", "sub_sampling_factor", "n_delta"),
 )
 _POLICIES = [f"{inputs}{memory}Policy" for memory in ("", "Lstm") for inputs in ("Mlp", "Cnn", "MultiInput")]
 _NEAREST_ACTIVATIONS = {"leakyrelu": "relu", "prelu": "relu", "relu6": "relu", "sigmoid": "tanh"}
+_NORMALISERS = {"NormalizeObservation": "NORMALIZE_OBSERVATIONS", "NormalizeReward": "SCALE_REWARDS"}
 _NATURE_CNN = [[32, 8, 4], [64, 4, 2], [64, 3, 1]]
 SMOOTH_NOISE = {"LOG_STD": -0.7, "NOISE_BETA": 0.5}
 """What stands in for gSDE, whose own `log_std_init` is that of a weight and not of an action."""
@@ -68,18 +76,25 @@ class Translation:
             self.params[key] = _read(name, KEYS["lambda_" if key == "LAMBDA" else key.lower()].read, value)
 
 
-def translate(entry: Mapping[str, Any], actions: ActionLayout | None) -> Translation:
-    """The names are in lower case. `actions` are those of the task, if it can be made here."""
+def translate(entry: Mapping[str, Any], actions: ActionLayout) -> Translation:
+    """An entry, with its names in lower case, as params for a task with these `actions`."""
     result = Translation()
     _check_names(entry)
-    result.params["WRAPPERS"] = wrappers_of(entry.get("env_wrapper"), result.unequal)
+    entry = _without_vector_wrappers(entry)
+    if "lstm" in str(entry.get("policy")).lower():
+        entry = _RECURRENT_DEFAULTS | entry
+    task = translate_task(entry)
+    result.unequal += task.unequal
     for name, (default, *keys) in _DIRECT.items():
-        if (value := entry.get(name, default)) is not None or default is not None:
-            is_linear = isinstance(value, str) and value.strip().lower().startswith("lin_")
-            result.put(name, [str(value).strip()[4:], 0] if is_linear else value, *keys)
+        value = entry.get(name, default)
+        if name == "batch_size" and value is None:  # One minibatch of the whole rollout.
+            continue
+        if value is not None or default is not None:
+            result.put(name, _as_the_zoo_reads(name, value), *keys)
     steps = _read("n_steps", values.whole(1), entry.get("n_steps", 2048))
     result.put("n_steps times n_envs", steps * result.params["NUM_ENVS"], "EPISODE_STEPS")
-    result.params["MINIBATCH_SIZE"] = min(result.params["MINIBATCH_SIZE"], result.params["EPISODE_STEPS"])
+    rollout_size = result.params["EPISODE_STEPS"]
+    result.params["MINIBATCH_SIZE"] = min(result.params.get("MINIBATCH_SIZE", rollout_size), rollout_size)
     if result.params.get("TARGET_KL"):  # Stable-Baselines3 stops at one and a half times its target.
         result.params["TARGET_KL"] = round(1.5 * result.params["TARGET_KL"], 12)
     result.params["REUSE_ROLLOUTS"] = 0
@@ -88,9 +103,75 @@ def translate(entry: Mapping[str, Any], actions: ActionLayout | None) -> Transla
     _networks(entry.get("policy", "MlpPolicy"), options, result)
     _noise(_read("use_sde", values.flag, entry.get("use_sde", False)), options, actions, result)
     result.unequal += [f"policy_kwargs.{name}: it is left out." for name in options]
-    result.unequal += [f"{name}: {text}." for name, text in _NO_EQUAL.items() if entry.get(name) not in (None, -1)]
-    result.params = {key: value for key, value in result.params.items() if value or key != "WRAPPERS"}
+    result.unequal += [f"{name}: {text}." for name, text in _NO_EQUAL.items() if not _is_off(entry.get(name))]
+    result.params |= task.params
     return result
+
+
+def translate_task(entry: Mapping[str, Any]) -> Translation:
+    """The part of an entry that says how its environment is made."""
+    result = Translation()
+    kwargs, limit = split_env_kwargs("env_kwargs", entry.get("env_kwargs"))
+    if kwargs:
+        result.params["ENV_KWARGS"] = kwargs
+    if limit:
+        result.params["MAX_EPISODE_STEPS"] = limit
+    wrappers: list[dict[str, Any]] = []
+    for wrapper in _read("env_wrapper", values.wrapper_list, entry.get("env_wrapper")):
+        ((path, arguments),) = wrapper.items()
+        wrappers += _wrappers_for(path, arguments, result)
+    if wrappers:  # One with no arguments is written as its name alone.
+        result.params["WRAPPERS"] = [one if any(one.values()) else next(iter(one)) for one in wrappers]
+    return result
+
+
+def split_env_kwargs(name: str, given: Any) -> tuple[dict[str, Any], int | None]:
+    """The environment's own arguments, and the time limit. In the Zoo, `gymnasium.make` keeps some for itself."""
+    kwargs = _read(name, values.arguments, given)
+    kwargs.pop("disable_env_checker", None)
+    limit = _read(f"{name}.max_episode_steps", values.optional(values.whole(1)), kwargs.pop("max_episode_steps", None))
+    return kwargs, limit
+
+
+def _as_the_zoo_reads(name: str, value: Any) -> Any:
+    """A setting's value in the form that our key takes."""
+    if name in _LIMITS and value == math.inf:
+        return None
+    if name == "n_timesteps" and isinstance(value, float) and math.isfinite(value) and not value.is_integer():
+        return int(value)
+    schedule = re.fullmatch(r"([a-z]+)_([^_]+)", value.strip().lower()) if isinstance(value, str) else None
+    if schedule is None:
+        return value
+    shape, start = schedule.groups()
+    if not shape.startswith("lin"):
+        raise InputError(
+            f"{name} must be a number or a linear schedule, not {values.shown(value)}. "
+            f'The Zoo ignores "{shape}", and lets it fall in a straight line. For that, write lin_{start}.'
+        )
+    return [start, 0]
+
+
+def _without_vector_wrappers(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """The entry with each `vec_env_wrapper` as the setting that does the same."""
+    settings = dict(entry)
+    for wrapper in _read("vec_env_wrapper", values.wrapper_list, settings.pop("vec_env_wrapper", None)):
+        ((path, arguments),) = wrapper.items()
+        name = path.rpartition(".")[2]
+        if name == "VecFrameStack" and not settings.get("frame_stack") and "n_stack" in arguments:
+            settings["frame_stack"] = arguments["n_stack"]
+        elif name == "VecNormalize" and not settings.get("normalize"):
+            settings["normalize"] = arguments
+        elif name not in IDLE_WRAPPERS:
+            raise InputError(
+                f"vec_env_wrapper has {name}, which cannot be carried over, and may change the task. "
+                "Remove it, convert the rest, and add a wrapper of one environment to WRAPPERS."
+            )
+    return settings
+
+
+def _is_off(value: object) -> bool:
+    """Whether a setting is left out, or is a limit that the Zoo ignores or that is never reached."""
+    return value is None or (isinstance(value, int | float) and not 0 <= value < math.inf)
 
 
 def _read(name: str, reader: values.Reader[Any], value: Any) -> Any:
@@ -169,9 +250,9 @@ def _networks(policy: Any, options: dict[str, Any], result: Translation) -> None
         result.unequal.append(f"{policy}: the LSTM follows the first hidden layer, and learns over SEQUENCE_LENGTH.")
 
 
-def _noise(has_sde: bool, options: dict[str, Any], actions: ActionLayout | None, result: Translation) -> None:
+def _noise(has_sde: bool, options: dict[str, Any], actions: ActionLayout, result: Translation) -> None:
     log_std = _read("log_std_init", values.number(), options.pop("log_std_init", 0))
-    if actions and not actions.has_box:
+    if not actions.has_box:
         return
     result.params["BOUND_LOSS_COEF"] = 0.0
     if has_sde:
@@ -179,7 +260,7 @@ def _noise(has_sde: bool, options: dict[str, Any], actions: ActionLayout | None,
         result.unequal.append("use_sde, with sde_sample_freq and log_std_init: NOISE_BETA's smooth noise stands in.")
         return
     # Theirs is in the action's own units, and ours in units of half its range.
-    radii = np.concatenate([part.radius for part in actions.parts if part.is_box]) if actions else np.ones(1)
+    radii = np.concatenate([part.radius for part in actions.parts if part.is_box])
     logs = np.log(radii[radii > 0]) if radii.any() else np.zeros(1)
     result.put("log_std_init", round(min(max(log_std - float(logs.mean()), -10), 3), 4), "LOG_STD")
     result.params["NOISE_BETA"] = 0.0
@@ -187,30 +268,44 @@ def _noise(has_sde: bool, options: dict[str, Any], actions: ActionLayout | None,
         result.unequal.append("log_std_init: the actions' ranges differ, and here each one's noise follows its range.")
 
 
-def wrappers_of(given: Any, unequal: list[str]) -> list[Any]:
-    wrappers: list[Any] = []
-    for entry in _read("env_wrapper", values.wrapper_list, given):
-        ((path, arguments),) = entry.items()
-        module, _, name = path.rpartition(".")
-        package = module.partition(".")[0]
-        if package in ("gymnasium", "gym"):
-            wrappers.append({name: arguments})
-        elif package not in ("stable_baselines3", "sb3_contrib", "rl_zoo3", "utils"):
-            wrappers.append({f"{module}:{name}".lstrip(":"): arguments})
-        elif name == "FrameSkip":
-            wrappers.append({"ActionRepeat": {"steps": arguments.get("skip", 4)}})
-        elif name == "YAMLCompatResizeObservation":
-            wrappers.append({"ResizeObservation": arguments})
-        elif name == "TimeFeatureWrapper":
-            wrappers.append({"TimeAwareObservation": {"normalize_time": True}})
-            unequal.append(f"{name}: TimeAwareObservation gives the time gone, where that gives the time left.")
-        elif name == "AtariWrapper":
-            wrappers += [{"AtariPreprocessing": {}}, {"ClipReward": {"min_reward": -1, "max_reward": 1}}]
-            unequal.append(
-                f"{name}: Gymnasium's AtariPreprocessing stands in, with its own defaults. It neither presses FIRE "
-                "nor ends an episode with each life, and scores are of the clipped rewards."
-            )
-        elif name != "Monitor":
-            wrappers.append({f"{module}:{name}": arguments})
-            unequal.append(f"{name}: it is kept, and needs {package} to be installed.")
-    return [next(iter(entry)) if entry == {next(iter(entry)): {}} else entry for entry in wrappers]
+def _wrappers_for(path: str, arguments: dict[str, Any], result: Translation) -> list[dict[str, Any]]:
+    """What stands in for one `env_wrapper`. If a param does its job, that goes into the `result`."""
+    module, _, name = path.rpartition(".")
+    package = module.partition(".")[0]
+    if package in ("gymnasium", "gym"):
+        if name in _NORMALISERS:
+            result.params[_NORMALISERS[name]] = True
+            result.unequal.append(f"{name}: {_NORMALISERS[name]} stands in, with statistics over all environments.")
+            return []
+        return [{name: arguments}]
+    if package not in ("stable_baselines3", "sb3_contrib", "rl_zoo3", "utils"):
+        return [{f"{module}:{name}".lstrip(":"): arguments}]
+    if name == "Monitor":
+        return []
+    if name == "FrameSkip":
+        return [{"ActionRepeat": {"steps": arguments.get("skip", 4)}}]
+    if name == "YAMLCompatResizeObservation":
+        return [{"ResizeObservation": arguments}]
+    if name == "TimeFeatureWrapper":
+        result.unequal.append(f"{name}: TimeAwareObservation gives the time gone, where that gives the time left.")
+        return [{"TimeAwareObservation": {"normalize_time": True}}]
+    if name == "AtariWrapper":
+        return _atari_wrappers(arguments, result)
+    result.unequal.append(f"{name}: it is kept, and needs {package} to be installed.")
+    return [{f"{module}:{name}": arguments}]
+
+
+def _atari_wrappers(arguments: dict[str, Any], result: Translation) -> list[dict[str, Any]]:
+    """No wrapper clips rewards or ends an episode with a life, because a score must be the game's, as in the Zoo."""
+    wrappers: list[dict[str, Any]] = []
+    stickiness = arguments.get("action_repeat_probability")
+    if stickiness:
+        wrappers.append({"StickyAction": {"repeat_action_probability": stickiness}})
+    shared = {name: arguments[name] for name in ("noop_max", "frame_skip", "screen_size") if name in arguments}
+    wrappers.append({"AtariPreprocessing": shared})
+    unequal = "AtariWrapper: Gymnasium's AtariPreprocessing neither presses FIRE nor ends an episode with each life."
+    if arguments.get("clip_reward", True):
+        result.params["SCALE_REWARDS"] = True
+        unequal += " Rewards are scaled, not clipped."
+    result.unequal.append(unequal)
+    return wrappers

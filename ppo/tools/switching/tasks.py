@@ -11,7 +11,7 @@ from ppo.config import values
 from ppo.envs.wrappers import normaliser_in
 from ppo.tools.switching.weights import kind_of, refusal
 
-_IDLE = ("Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "RecordEpisodeStatistics", "RecordVideo")
+IDLE_WRAPPERS = ("Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "RecordEpisodeStatistics", "RecordVideo")
 """Wrappers that do not change the task."""
 
 
@@ -37,7 +37,7 @@ def frames_of(vectors: list[Any]) -> tuple[int, Any]:
 
 def task_of(vectors: list[Any]) -> tuple[dict[str, Any], list[str]]:
     """The task's params as far as they are known, and the names of what they leave out."""
-    known = (*_IDLE, "VecNormalize", "VecFrameStack")
+    known = (*IDLE_WRAPPERS, "VecNormalize", "VecFrameStack")
     lost = [kind for kind in map(kind_of, vectors[:-1]) if kind not in known]
     if not hasattr(vectors[-1], "get_attr"):  # A VecNormalize that was loaded on its own.
         return {}, lost
@@ -57,7 +57,7 @@ def task_of(vectors: list[Any]) -> tuple[dict[str, Any], list[str]]:
     if spec.max_episode_steps != usual.max_episode_steps:
         params["MAX_EPISODE_STEPS"] = spec.max_episode_steps
     for wrapper in spec.additional_wrappers:
-        if wrapper.name not in _IDLE:
+        if wrapper.name not in IDLE_WRAPPERS:
             is_stock = wrapper.entry_point.startswith("gymnasium.") and wrapper.name in gymnasium.wrappers.__all__
             if is_stock and wrapper.kwargs is not None and _is_json(wrapper.kwargs):
                 params["WRAPPERS"].append({wrapper.name: wrapper.kwargs})

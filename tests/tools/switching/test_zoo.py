@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppo import InputError
+from ppo import Agent, InputError
 from ppo.config.files import read_params
 from ppo.run.plan import make_plan
 from ppo.tools.switching.python_text import read_python
 from ppo.tools.switching.zoo import convert
+from tests.acting.policies import roll_out
 
 ZOO = """\
 default:
@@ -116,6 +117,11 @@ def test_wrappers_become_ours_and_an_actions_sets_the_unit_of_the_noise(tmp_path
         ("gamma: 1.5", "gamma must lie between 0 and 1"),
         ("learning_rate: cos_1e-3", "learning_rate must be a number"),
         ("policy: mine.Policy", "policy must be one of"),
+        ("env_kwargs: {gravity: 3}", "gravity.*env_kwargs"),
+        ("env_kwargs: {max_episode_steps: 0}", "env_kwargs.max_episode_steps must be 1 or more"),
+        ("env_wrapper: gym.wrappers.FrameStack", "Did you mean FrameStackObservation"),
+        ("vec_env_wrapper: mine.VecShaping", "vec_env_wrapper has VecShaping"),
+        ("policy_kwargs: dict(net_arch=[8] * 10**9)", "would have to be run"),
         ("normalize: maybe", "normalize must be true or false"),
         ("policy_kwargs: dict(features_extractor_class=Mine)", "torch network"),
         ("policy_kwargs: dict(net_arch=dict(pi=[3], qf=[3]))", "pi and vf"),
@@ -172,3 +178,71 @@ def test_the_command_prints_or_writes_and_overwrites_nothing(script, tmp_path):
     script("convert", "ppo.yml", "--env", "Pendulum-v1", "--out", "new/ours.yaml")
     assert "exists" in script("convert", "ppo.yml", "--env", "CartPole-v1", "--out", "new/ours.yaml", status=2).stderr
     assert read_params(tmp_path / "new" / "ours.yaml") == json.loads(printed.stdout)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("policy: MlpLstmPolicy", {"EPISODE_STEPS": 128, "MINIBATCH_SIZE": 128, "RECURRENT_UNITS": 256}),
+        ("policy: MlpLstmPolicy\n  n_envs: 3\n  batch_size: null", {"EPISODE_STEPS": 384, "MINIBATCH_SIZE": 384}),
+        ("env_kwargs: {max_episode_steps: 50, g: 2}", {"MAX_EPISODE_STEPS": 50, "ENV_KWARGS": {"g": 2}}),
+        ("env_kwargs: {disable_env_checker: true}", {"ENV_KWARGS": None}),
+        ("learning_rate: linear_3e-4", {"ACTOR_LR": [3e-4, 0], "CRITIC_LR": [3e-4, 0]}),
+        ("max_grad_norm: .inf\n  target_kl: .inf", {"MAX_GRAD_NORM": None, "TARGET_KL": None}),
+        ("policy_kwargs: dict(net_arch=[2**3] * 2)", {"ACTOR_HU": [8, 8]}),
+        ("normalize: dict(clip_obs=float('inf'), clip_reward=np.inf)", {"NORMALIZE_OBSERVATIONS": True}),
+        ("vec_env_wrapper: {stable_baselines3.common.vec_env.VecFrameStack: {n_stack: 3}}", {"FRAME_STACK": 3}),
+        ("env_wrapper: gymnasium.wrappers.NormalizeReward", {"SCALE_REWARDS": True, "WRAPPERS": None}),
+    ],
+)
+def test_an_entry_is_read_as_the_zoo_reads_it_and_can_be_planned(tmp_path, line, expected):
+    params, _ = entry(tmp_path, line)
+    assert {key: params.get(key) for key in expected} == expected
+    make_plan(params)
+
+
+def test_a_converted_recurrent_entry_trains_within_its_time_limit(tmp_path):
+    text = "Pendulum-v1: {n_timesteps: 128, n_epochs: 1, policy: MlpLstmPolicy, max_grad_norm: .inf, "
+    text += "env_kwargs: {max_episode_steps: 50}, policy_kwargs: 'dict(lstm_hidden_size=4)'}"
+    made = Agent(converted(tmp_path, text)[0] | {"EVAL_EVERY": 0}, train_history_path=False, eager=True, quiet=True)
+    made.train()
+    assert len(made.score_history) == 2  # Episodes of 50 in 128 steps.
+
+
+def test_the_zoos_tasks_without_velocities_show_zeros_there(tmp_path):
+    params, _ = converted(tmp_path, "CartPoleNoVel-v1: {n_timesteps: 1000}")
+    states = roll_out(5, ENV_ID=params["ENV_ID"], WRAPPERS=params["WRAPPERS"]).states
+    assert states.any(axis=(0, 1)).tolist() == [True, False, True, False]  # Place, speed, angle, angular speed.
+
+
+@pytest.mark.parametrize(("old", "current"), [("Pendulum-v0", "Pendulum-v1"), ("Reacher-v2", "Reacher-v5")])
+def test_a_version_that_cannot_be_made_any_more_becomes_the_current_one(tmp_path, old, current):
+    params, notes = converted(tmp_path, f"{old}: {{n_timesteps: 1000}}")
+    assert params["ENV_ID"] == current
+    assert notes == [f"{old} is no longer available, so the params name {current}."]
+
+
+def test_the_noise_of_an_unknown_task_is_not_guessed(tmp_path):
+    with pytest.raises(InputError, match=r'"Mine-v0" is not a known.*--env "module:Id"'):
+        converted(tmp_path, "Mine-v0: {n_timesteps: 1000}")
+
+
+def test_a_seed_of_0_and_the_evaluations_arguments_come_from_the_flags(tmp_path):
+    (tmp_path / "args.yml").write_text("{env: Pendulum-v1, seed: 0, n_timesteps: -1, eval_env_kwargs: {g: 5}}")
+    params, _ = converted(tmp_path, SAVED, name="config.yml")
+    assert [params[key] for key in ("SEED", "TOTAL_STEPS", "EVAL_ENV_KWARGS")] == [0, 100_000, {"g": 5}]
+
+
+def test_a_file_cannot_name_a_function_to_call_as_its_task(tmp_path):
+    mark = tmp_path / "ran"
+    (tmp_path / "args.yml").write_text(json.dumps({"env": "os:mkdir", "env_kwargs": {"path": str(mark)}}))
+    with pytest.raises(InputError, match=r"os:mkdir, names code.*--env"):
+        converted(tmp_path, SAVED, name="config.yml")
+    assert not mark.exists()
+
+
+def test_atari_keeps_the_games_score_and_the_wrappers_arguments(tmp_path):
+    text = "atari: {env_wrapper: [stable_baselines3.common.atari_wrappers.AtariWrapper: {frame_skip: 3}]}"
+    params, _ = converted(tmp_path, text, env="ALE/Pong-v5")
+    assert params["WRAPPERS"] == [{"AtariPreprocessing": {"frame_skip": 3}}]
+    assert params["SCALE_REWARDS"]
