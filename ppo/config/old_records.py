@@ -41,7 +41,7 @@ def layers_of_old_run(config: Config, record: Snapshot, brought: Sequence[Layer]
 
 def _unstretched(config: Config, record: Snapshot) -> dict[str, Any]:
     """The schedules as they were before a resume made them go on from their last value, which was nearly 0."""
-    schedules = {}
+    schedules: dict[str, Any] = {}
     for change in reversed(record.get("changes", ())):
         for key, difference in change["params"].items():
             (field,) = by_field({key: None})

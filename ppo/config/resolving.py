@@ -70,9 +70,9 @@ def _idle_keys(merged: Merged, task: TaskFacts) -> list[str]:
         is_chosen = field in typed and merged.values[field] != usual.get(field)
         if is_chosen and key.only and not holds(key.only, config, task):
             notes.append(f"{key_of(field)} has no effect unless {key.only}.")
-    if task.has_box and isinstance(config.log_std, Schedule) and config.entropy_loss_coef:
-        if "entropy_loss_coef" in typed:
-            notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
+    has_scheduled_noise = task.has_box and isinstance(config.log_std, Schedule)
+    if has_scheduled_noise and config.entropy_loss_coef and "entropy_loss_coef" in typed:
+        notes.append("ENTROPY_LOSS_COEF has no effect on Box actions while LOG_STD follows a schedule.")
     return notes
 
 

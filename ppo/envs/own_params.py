@@ -54,7 +54,7 @@ def can_stand_in(vector: EnvSpec, source: EnvSource, layers: list[Any]) -> bool:
         if _simple_attributes(plain.unwrapped) != _simple_attributes(own.unwrapped):
             return False
         traces = [trace(Script(env, 0, 0, fixes_globals=False), TRIAL_STEPS, TRIAL_SECONDS) for env in (plain, own)]
-    return are_alike(*traces)
+    return are_alike(traces[0], traces[1])
 
 
 def _is_named_class(source: EnvSource, layers: list[Any]) -> bool:

@@ -115,7 +115,8 @@ class EnvSource:
         assert self.vector is not None
         limit = self.cut_at or self.vector.max_episode_steps
         kwargs = {"num_envs": count} | ({"max_episode_steps": limit} if limit else {})
-        maker = replace(self.vector, entry_point=self.vector.vector_entry_point, max_episode_steps=None)
+        entry_point: Any = self.vector.vector_entry_point
+        maker = replace(self.vector, entry_point=entry_point, max_episode_steps=None)
         without_limits = replace(self, max_episode_steps=None, cut_at=None)
         return replace(without_limits, maker=maker, kwargs=kwargs, group_size=count, is_vector=True)
 

@@ -30,7 +30,7 @@ def task_files(source: EnvSource, read: Iterable[str] = (), others: Any = ()) ->
     arguments = [source.all_kwargs, others, [wrapper.kwargs for wrapper in source.wrappers]]
     named = _existing(texts_in(arguments), working_folder)
     opened = _existing([*read, *_read_at_import(code)], working_folder)
-    beside_code = []
+    beside_code: list[Path] = []
     for module in code:
         opened |= _existing(module.texts, working_folder)
         beside_code += _existing((text.lstrip("/") for text in module.texts), module.path.parent).values()

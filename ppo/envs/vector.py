@@ -27,6 +27,8 @@ from ppo.spaces import KEY, Spaces
 # The rows of each vector that will spend their next step on a reset. It is kept for as long as the vector, because
 # an AsyncVectorEnv without shared memory does that even if it has been reset in between.
 _RESETTING: WeakKeyDictionary[Any, Array] = WeakKeyDictionary()
+_NO_LIMIT = 2**31 - 1
+"""What EnvPool gives as the limit of a task that has none."""
 
 
 class Shown(NamedTuple):
@@ -221,9 +223,12 @@ def _stated_limit(vector: Any) -> int | None:
         has_limits = all(core.call("has_wrapper_attr", "_max_episode_steps"))
         limits = list(core.call("_max_episode_steps")) if has_limits else [None]
     else:
-        stated = (getattr(holder, "max_episode_steps", None) for holder in (core, core.spec))
+        stated = [getattr(holder, "max_episode_steps", None) for holder in (core, core.spec)]
+        config = getattr(core, "config", None)  # EnvPool's.
+        stated.append(config.get("max_episode_steps") if isinstance(config, Mapping) else None)
         limits = [next(filter(None, stated), None)]
-    return int(max(limits)) if all(isinstance(limit, numbers.Integral) for limit in limits) else None
+    is_stated = all(isinstance(limit, numbers.Integral) and int(limit) < _NO_LIMIT for limit in limits)
+    return int(max(limits)) if is_stated else None
 
 
 def _start(shown: Shown, row: int) -> tuple[Any, Any]:

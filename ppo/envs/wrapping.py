@@ -13,7 +13,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from ppo.envs.adapter import layers_of, time_limit_of
 from ppo.envs.group import Group
-from ppo.envs.wrappers import ActionRepeat
+from ppo.envs.wrappers import ActionRepeat, ZeroObservations
 from ppo.policy.contract import Rescaling, Wrapping
 
 # By name, so that the old Gym's and the vectors' classes count too.
@@ -35,8 +35,8 @@ _NOT_THE_TASK = ("render_mode", "num_envs", "vectorization_mode", "vector_kwargs
 
 @contextmanager
 def opened_up(env: Any) -> Iterator[list[Any]]:
-    """The wrappers from the outermost inwards, and last the environment itself. Of a vector's rows, the first counts."""
-    layers = []
+    """The wrappers from the outermost inwards, then the environment itself. A vector's first row stands for all."""
+    layers: list[Any] = []
     for layer in layers_of(env):
         if isinstance(layer, SyncVectorEnv):
             with opened_up(layer.envs[0]) as inner:
@@ -105,7 +105,7 @@ def _wrappers_that_matter(layers: list[Any]) -> list[Any]:
     matter = []
     for layer in layers[:-1]:
         kind = type(layer)
-        is_ours = kind.__module__.startswith("ppo.") and kind is not ActionRepeat
+        is_ours = kind.__module__.startswith("ppo.") and kind not in (ActionRepeat, ZeroObservations)
         is_bookkeeper = kind.__name__ in _BOOKKEEPERS and kind.__module__.startswith("gym")
         if not (is_ours or is_bookkeeper):
             matter.append(layer)

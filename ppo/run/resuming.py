@@ -256,7 +256,7 @@ def _inexactness(before: Config, record: Snapshot, plan: Plan) -> list[str]:
 
 
 def _repeats(plan: Plan) -> bool:
-    """Whether the environment repeats. Episodes that had only just started have nothing to replay that would show it."""
+    """Whether the environment repeats. A replay would not show that, of episodes that had only just started."""
     source = plan.source
     if source.is_stock or source.lent is not None or plan.facts.agents or plan.config.isolate_envs is False:
         return True

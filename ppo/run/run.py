@@ -60,7 +60,7 @@ class Run:
         """The run's id with each of the `TRACKERS`."""
         self.pace = Pace()
         self.best: Snapshot | None = None
-        """The `iteration`, `mean` and `policy` of the best evaluation. It `is_in_doubt` if the task may have changed."""
+        """The `iteration`, `mean` and `policy` of the best evaluation. It `is_in_doubt` once files have changed."""
         self.former_bests: list[int] = []
         """The iterations of the best policies for the task as it once was. Their checkpoints are kept."""
         self._contract = plan.contract
@@ -211,7 +211,7 @@ class Run:
         """All but the history, which the logs hold. It takes the same time however long the run."""
         counters, learner = vars(replace(self.counters)), self.learner.snapshot()
         snapshot = {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
-        rest = {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
+        rest: Snapshot = {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
         rest |= {"former_bests": list(self.former_bests)}
         return snapshot | rest | {"is_noise_by_row": self._is_noise_by_row}
 

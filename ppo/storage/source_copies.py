@@ -123,9 +123,7 @@ class StoredFiles:
         root = self.folder if uses_copies else Path(self.manifest.root)
         import_folders = [root / name for name in self.manifest.import_folders]
         if not self.manifest.root and self.folder.is_dir():
-            sys.path.append(
-                str(self.folder)
-            )  # An old run does not say where its modules were. This is the last resort.
+            sys.path.append(str(self.folder))  # The last resort, as an old run does not say where its modules were.
         working_folder = None if self.manifest.working_folder is None else root / self.manifest.working_folder
         if working_folder and (not working_folder.is_dir() or working_folder.samefile(Path.cwd())):
             working_folder = None
@@ -152,16 +150,14 @@ class StoredFiles:
                     copies[original] = self.folder / "/".join(parts[first:])
                     roots.insert(0, "/".join(parts[:first]))
                     break
-            else:  # It was too large to keep, and its owner may have put it into the run's folder.
-                copies[original] = self.folder.parent / parts[-1]
+            if original not in copies and not os.path.isfile(original):
+                copies[original] = self.folder.parent / parts[-1]  # Its owner may have put it into the run's folder.
         for copy in self.folder.rglob("*"):
             name = copy.relative_to(self.folder).as_posix()
             original = _joined(roots[0], name)
             if not name.startswith(_EARLIER) and os.path.isfile(original):
                 copies.setdefault(original, copy)
-        return {
-            one: copy for one, copy in copies.items() if copy.parent != self.folder.parent or not os.path.isfile(one)
-        }
+        return copies
 
 
 def keep_copies(run: Path, manifest: Manifest, iteration: int) -> None:

@@ -23,7 +23,7 @@ _HARMLESS_WRAPPERS = (
     *("AddRenderObservation", "AtariPreprocessing", "DelayObservation", "DiscretizeObservation", "FilterObservation"),
     *("FlattenObservation", "FrameStackObservation", "GrayscaleObservation", "MaxAndSkipObservation"),
     *("RescaleObservation", "ReshapeObservation", "ResizeObservation", "TimeAwareObservation"),
-    *("OrderEnforcing", "RecordEpisodeStatistics"),
+    *("OrderEnforcing", "RecordEpisodeStatistics", "RepeatAction", "ZeroObservations"),
 )
 """They only compute. Others write files, import libraries or call their arguments."""
 _NEVER_CODE = (

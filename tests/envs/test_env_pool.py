@@ -8,7 +8,7 @@ from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from ppo.envs import probe
 from ppo.playing import Viewing, watch
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from tests.acting.policies import fixed_policy, roll_out
 
 LIVES = 3

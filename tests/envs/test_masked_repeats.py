@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from ppo import InputError
 from ppo.envs import EnvSource
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 
 MIXED = spaces.Dict(force=spaces.Box(-1, 1, (1,)), gear=spaces.Discrete(2), valve=spaces.MultiBinary(1))
 MIXED_ACTION = {"force": np.zeros(1, "f"), "gear": 1, "valve": np.array([0])}

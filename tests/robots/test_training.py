@@ -9,7 +9,6 @@ from matplotlib.image import imread
 from numpy.testing import assert_equal
 
 from ppo import InputError
-from ppo.envs import user_files
 from ppo.run.planning import make_plan
 from tests.endings import Ending
 from tests.killing import Trainer, outcome, params_for
@@ -36,7 +35,7 @@ def test_files_are_found_beside_the_params_and_recorded_whole(tmp_path):
     params = "ENV_ID: ppo.robots:Walk-v0\nENV_KWARGS: {model: dog.urdf, rewards: {'mine.py:one': 1e-3}}"
     plan = make_plan(written(tmp_path, params, "dog.yaml"))
     assert plan.config.env_kwargs == {"model": model, "rewards": {f"{terms}:one": 0.001}}
-    assert set(user_files(plan.source)) == {"dog.urdf", "mine.py"}
+    assert set(plan.files.files) == {"dog.urdf", "mine.py"}
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from ppo.envs import EnvSource, user_files
+from ppo.envs import EnvSource, task_files
 from tests.runs import SHORT
 
 TASK = """
@@ -33,8 +33,8 @@ def task(tmp_path):
 
 def test_the_files_are_the_module_what_it_imports_and_the_models_that_it_names(task):
     names = {"task.py", "parts/__init__.py", "parts/pay.py", "parts/base.py", "models/arm.urdf"}
-    assert set(user_files(EnvSource.find(f"{task}/task.py:make", {}, None))) == names
-    assert user_files(EnvSource.find("HopperBulletEnv-v0", {}, None)) == {}
+    assert set(task_files(EnvSource.find(f"{task}/task.py:make", {}, None)).paths) == {task / name for name in names}
+    assert task_files(EnvSource.find("HopperBulletEnv-v0", {}, None)).paths == []
 
 
 @pytest.mark.slow

@@ -36,10 +36,11 @@ _OPERATIONS = frozenset(
 )
 """TensorFlow's operations that only compute. None reads or writes a file, a socket or a variable, or calls out."""
 
-_LAYER_FAMILIES = tuple(
-    f"keras.src.layers.{family}."
-    for family in ["activations", "attention", "convolutional", "core", "merging", "normalization", "pooling", "regularization", "reshaping", "rnn"]
-)  # fmt: skip
+_FAMILIES = (
+    *("activations", "attention", "convolutional", "core", "merging"),
+    *("normalization", "pooling", "regularization", "reshaping", "rnn"),
+)
+_LAYER_FAMILIES = tuple(f"keras.src.layers.{family}." for family in _FAMILIES)
 _PLAIN_PREPROCESSING = ("Rescaling", "Normalization", "Resizing", "CenterCrop")
 _STRUCTURES = ("Sequential", "Functional", "DTypePolicy", "FloatDTypePolicy", "__keras_tensor__", "__tuple__")
 _CONSTANTS = ("__numpy__", "__tensor__", "__slice__", "__ellipsis__")

@@ -12,9 +12,12 @@ import numpy as np
 from ppo.base import InputError, Location, Snapshot, expanded
 from ppo.base.processes import started
 from ppo.config import Config, Is, by_field, fields_that, key_of
-from ppo.config.defaults import TaskFacts, resolve
+from ppo.config.layers import Kind, Layer
+from ppo.config.resolving import resolve
+from ppo.config.task_facts import TaskFacts
 from ppo.envs import EnvSource
-from ppo.run.plan import Plan, make_plan
+from ppo.run.plan import Plan
+from ppo.run.planning import make_plan
 from ppo.run.run import Run
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, holds_anything, move
@@ -106,19 +109,21 @@ def _task(vectors: list[Any], given: Mapping[str, Any] | None, path: Path, space
 def _write(scratch: Path, path: Path, config: Config, described: Snapshot, learner: Snapshot, doubt: str) -> None:
     """A run at iteration 0. Its environment is never made."""
     spaces = Spaces.from_snapshot(described)
-    facts = TaskFacts(config.env_id, list(config.wrappers), spaces.actions.has_box, [], 0, 0, False, False)
-    resolved, _ = resolve(config, facts, None, is_resumed=False)
+    facts = TaskFacts(has_box=spaces.actions.has_box)
     try:
-        resolved = resolved.changed({"exp_name": path.absolute().name})
+        name = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": path.absolute().name})
     except InputError:
-        resolved = resolved.changed({"exp_name": "imported"})
-    source, given = EnvSource(config.env_id, None), frozenset(config.given())
-    run = Run(Plan(resolved, source, spaces, (), True, bool(doubt), None, given, facts, {}), eager=True, bodies={})
+        name = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": "imported"})
+    resolved = resolve([Layer.of(Kind.GIVEN, "the model of Stable-Baselines3", config.given()), name], facts)
+    source = EnvSource(config.env_id, None)
+    plan = Plan(config=resolved.config, layers=resolved.layers, source=source, spaces=spaces, facts=facts)
+    run = Run(plan, eager=True, bodies={})
     variables = {name: np.asarray(value, np.float32) for name, value in learner["variables"].items()}
     run.learner.restore(learner | {"variables": variables})
     run.learner.apply_statistics()
-    writer, policy = RunWriter(RunFolder(scratch), resolved, {}, print), run.learner.policy().snapshot()
+    writer = RunWriter(RunFolder(scratch), plan.config, {}, print)
+    policy = run.learner.policy().snapshot()  # With no contract, which only its environment could give.
     writer.save_checkpoint(run.snapshot() | {"policy": policy}, writer.snapshot())
     writer.save_policies(policy, None)
     writer.save_weights(run.learner.networks)
-    writer.folder.write_record(resolved, bool(doubt), [], sorted(map(key_of, given)))
+    writer.folder.write_record(plan.config, plan.layers, env_from_python=bool(doubt), changes=[], source_files=None)

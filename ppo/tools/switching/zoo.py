@@ -15,7 +15,7 @@ from ppo.config import Config, values
 from ppo.config.files import read_params
 from ppo.envs import EnvSource, as_bad_input
 from ppo.envs.ids import versions
-from ppo.run.plan import make_plan
+from ppo.run.planning import make_plan
 from ppo.spaces import ActionLayout
 from ppo.storage import write_whole
 from ppo.tools.switching.settings import lower_case, split_env_kwargs, translate, translate_task
