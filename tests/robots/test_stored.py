@@ -1,0 +1,202 @@
+"""A robot's run stands alone, and its policy keeps its joints, motors and pose whatever happens to the file."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from numpy.testing import assert_allclose
+
+from ppo import Agent, InputError, load_policy
+from ppo.playing import Viewing
+from ppo.run.planning import make_plan
+from ppo.tools.evaluate import evaluate_run
+from ppo.tools.export import export
+from tests.robots.samples import BENT, LEG, dog, written
+from tests.runs import ROOT, TINY, agent, train
+
+WALK = TINY | {"ENV_ID": "ppo.robots:Walk-v0", "NUM_ITERATIONS": 1, "MAX_EPISODE_STEPS": 30, "ACTOR_LR": 0.02}
+JOINTS = [f"{kind}_{leg}" for kind in ("hip", "knee") for leg in ("fl", "fr", "hl", "hr")]
+OLD = ROOT / "tests" / "data" / "format-2-robot"
+
+
+def walker(folder, model, **params):
+    return train(folder / "runs", **WALK | {"ENV_KWARGS": {"model": model, "stand": BENT}} | params).run_dir
+
+
+def scores(run, **changes):
+    return evaluate_run(run, Viewing(2, render=False), None, changes)["scores"]
+
+
+def controller(run, folder):
+    export(run, "c", folder / "p.c")
+    return json.loads((folder / "p.controller.json").read_text())
+
+
+def resumed(run, **changes):
+    made = Agent.resume(run, changes=changes, eager=True, quiet=True)
+    made.train()
+    return made
+
+
+def reordered(text):
+    """The same robot, with its joints listed last first."""
+    joints = re.findall(r"<joint .*?</joint>\n", text, re.DOTALL)
+    links = re.sub(r"<joint .*?</joint>\n", "", text, flags=re.DOTALL)
+    return links.replace("</robot>", "".join(joints[::-1]) + "</robot>")
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dog")
+    return walker(folder, written(folder)), folder / "dog.urdf"
+
+
+@pytest.fixture
+def dog_run(original, tmp_path):
+    """A copy of that run, whose robot's file is put back afterwards."""
+    run, model = original
+    yield Path(shutil.copytree(run, tmp_path / "run")), model
+    model.write_text(dog())
+
+
+def test_joints_go_by_name_when_the_file_lists_them_in_another_order(dog_run, tmp_path):
+    run, model = dog_run
+    before = scores(run)
+    model.write_text(reordered(dog()))
+    assert_allclose(scores(run), before, rtol=1e-3)
+    assert controller(run, tmp_path)["joints"] == JOINTS
+    heir = agent(**WALK, ENV_KWARGS={"model": str(model), "stand": BENT}, INIT_FROM=str(run))
+    assert heir._run.plan.contract.controller["joints"] == JOINTS
+    resumed(run, NUM_ITERATIONS=2)
+    assert controller(run, tmp_path)["joints"] == JOINTS
+
+
+def test_a_renamed_joint_is_refused_by_name(dog_run):
+    run, model = dog_run
+    model.write_text(dog().replace('"knee_fl"', '"knee_one"'))
+    with pytest.raises(InputError, match="knee_fl"):
+        scores(run)
+    with pytest.raises(InputError, match="knee_fl"):
+        Agent.resume(run)
+    with pytest.raises(InputError, match=r"INIT_FROM: .*lack knee_fl"):
+        agent(**WALK, ENV_KWARGS={"model": str(model), "stand": BENT}, INIT_FROM=str(run))
+
+
+def test_a_heavier_robot_keeps_the_motors_that_the_policy_learned_on(dog_run, tmp_path):
+    run, model = dog_run
+    stiffness = 10 * 9.81 * 0.3501  # Its weight times its hips' height.
+    model.write_text(dog().replace('<mass value="6"/>', '<mass value="9"/>'))
+    assert scores(run) != scores(run, **{"ENV_KWARGS.stiffness": 1.3 * stiffness})
+    assert_allclose(scores(run), scores(run, **{"ENV_KWARGS.stiffness": controller(run, tmp_path)["stiffness"][0]}))
+    resumed(run, NUM_ITERATIONS=2)
+    assert_allclose(controller(run, tmp_path)["stiffness"], stiffness, rtol=1e-3)
+
+
+def test_what_followed_from_a_setting_follows_its_change(dog_run, tmp_path):
+    run, _ = dog_run
+    straighter = {"hip.*": 0.3, "knee.*": -0.6}
+    made = resumed(run, NUM_ITERATIONS=2, **{"ENV_KWARGS.roughness": 0.08, "ENV_KWARGS.stand": straighter})
+    assert made.config.curriculum["roughness"].levels == [0.02, 0.04, 0.06, 0.08]
+    assert_allclose(controller(run, tmp_path)["stiffness"], 10 * 9.81 * (0.4 * np.cos(0.3) + 0.02), rtol=1e-3)
+
+
+def test_a_resume_with_one_more_held_joint_starts_fresh_episodes(dog_run, capsys):
+    run, model = dog_run
+    camera = """<link name="camera"><inertial><mass value="0.1"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-4"/></inertial>
+    </link><joint name="pan" type="revolute"><parent link="trunk"/><child link="camera"/><origin xyz="0 0 0.1"/>
+    <axis xyz="0 0 1"/><limit lower="-1" upper="1" effort="1" velocity="1"/></joint></robot>"""
+    model.write_text(dog().replace("</robot>", camera))
+    assert resumed(run, NUM_ITERATIONS=2).statistics["iterations"] == 2
+    assert "fresh episodes" in capsys.readouterr().err
+
+
+def test_a_policy_alone_is_exported_with_its_controller(dog_run, tmp_path):
+    run, model = dog_run
+    expected = controller(run, tmp_path)
+    model.unlink()
+    assert controller(Path(shutil.copy(run / "policy.npz", tmp_path)), tmp_path) == expected
+
+
+def test_the_controller_has_the_policys_rate_and_every_input(tmp_path):
+    params = {"WRAPPERS": ["ActionRepeat"], "CRITIC_ONLY": [], "EVAL_ENV_KWARGS": {"stiffness": 99}}
+    run = walker(tmp_path, written(tmp_path), **params)
+    described = controller(run, tmp_path)
+    assert (described["rate"], described["dt"]) == (12.5, 0.08)
+    assert_allclose(described["stiffness"], 10 * 9.81 * 0.3501, rtol=1e-3)
+    starts = [part["start"] for part in described["observation"]]
+    ends = [part["start"] + part["size"] for part in described["observation"]]
+    assert [*starts, load_policy(run).spaces.observations.size] == [0, *ends]
+    assert ends[-1] == 35 + 8
+
+
+def urdf_project(project):
+    (project / "meshes").mkdir(parents=True)
+    trimesh.creation.box((0.4, 0.2, 0.1)).export(project / "meshes" / "trunk.stl")
+    mesh = '<mesh filename="package://dog/meshes/trunk.stl"/>'
+    return written(project, dog().replace('<box size="0.4 0.2 0.1"/>', mesh), "urdf/dog.urdf")
+
+
+def mjcf_project(project):
+    (project / "assets").mkdir(parents=True)
+    trimesh.creation.box((0.4, 0.2, 0.1)).export(project / "assets" / "trunk.stl")
+    legs = "".join(LEG.format(x + y, f"{x}0.2 {y}0.1 0") for x in "+-" for y in "+-")
+    written(project, f"<mujoco>{legs}</mujoco>", "parts/legs.xml")
+    written(
+        project, '<mujoco><compiler meshdir="assets"/><asset><mesh file="trunk.stl"/></asset></mujoco>', "assets.xml"
+    )
+    trunk = '<body name="trunk"><freejoint/><geom type="mesh" mesh="trunk"/><include file="parts/legs.xml"/></body>'
+    return written(project, f'<mujoco><include file="assets.xml"/><worldbody>{trunk}</worldbody></mujoco>', "dog.xml")
+
+
+@pytest.mark.parametrize("project", [urdf_project, mjcf_project])
+def test_a_moved_run_evaluates_exports_and_resumes_without_its_originals(project, tmp_path):
+    run = walker(tmp_path / "project", project(tmp_path / "project"))
+    before = scores(run)
+    moved = Path(shutil.move(run, tmp_path / "moved"))
+    shutil.rmtree(tmp_path / "project")
+    assert scores(moved) == before
+    assert export(moved, "c", tmp_path / "p.c").observations == "real"
+    assert make_plan(moved / "run_config.json").spaces.actions.outputs == 8
+    assert resumed(moved, NUM_ITERATIONS=2).statistics["iterations"] == 2
+    assert len(scores(Path(shutil.move(moved, tmp_path / "moved again")))) == 2
+
+
+def test_a_robots_run_of_format_2_plays_the_same_actions_exports_and_resumes(tmp_path):
+    run = Path(shutil.copytree(OLD, tmp_path / "run"))
+    expected = json.loads(OLD.with_suffix(".json").read_text())
+    assert_allclose(load_policy(run).act({"sensors": np.linspace(-1, 1, 35)}), expected["action"], atol=1e-6)
+    assert_allclose(scores(run), expected["scores"], rtol=1e-3)
+    described = controller(run, tmp_path)
+    assert_allclose(described.pop("stiffness"), expected["controller"]["stiffness"])
+    assert {name: described[name] for name in ("joints", "rate", "observation")}.items() <= expected[
+        "controller"
+    ].items()
+
+    made = resumed(run, NUM_ITERATIONS=6, **{"ENV_KWARGS.roughness": 0.04})
+    assert made.statistics["actor_lr"] == pytest.approx(0.02 / 6)  # Its earlier resume had left it at half of that.
+    assert made.config.curriculum["roughness"].levels == [0.01, 0.02, 0.03, 0.04]
+
+
+def test_an_old_robots_run_keeps_its_order_of_joints_too(tmp_path):
+    run = Path(shutil.copytree(OLD, tmp_path / "run"))
+    record = json.loads((run / "run_config.json").read_text())
+    record["env kwargs"]["model"] = written(tmp_path, reordered(dog()))
+    (run / "run_config.json").write_text(json.dumps(record))
+    assert controller(run, tmp_path)["joints"] == JOINTS
+    assert_allclose(scores(run), json.loads(OLD.with_suffix(".json").read_text())["scores"], rtol=1e-2)
+    resumed(run, NUM_ITERATIONS=4)
+    assert controller(run, tmp_path)["joints"] == JOINTS
+
+
+def test_the_model_is_the_file_that_was_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    here, beside = written(tmp_path), written(tmp_path, name="v2/dog.urdf")
+    params = written(tmp_path, "ENV_ID: ppo.robots:Walk-v0\nENV_KWARGS: {model: dog.urdf}", "v2/p.yaml")
+    assert make_plan(params).config.env_kwargs["model"] == beside
+    assert make_plan(params, changes={"ENV_KWARGS.model": "dog.urdf"}).config.env_kwargs["model"] == here
+    with pytest.raises(InputError, match=r"no file v22/dog\.urdf"):
+        make_plan(params, changes={"ENV_KWARGS.model": "v22/dog.urdf"})
