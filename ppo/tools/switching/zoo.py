@@ -24,6 +24,7 @@ ATARI_ACTIONS = 18
 """The most that a game has. The params are the same for any number."""
 
 _FALLBACKS = ("atari", "default")
+_ATARI_ID = re.compile(r"ale/|\w+noframeskip-v", re.IGNORECASE)
 _VELOCITIES = {
     "CartPole": [1, 3],
     "MountainCar": [1],
@@ -98,6 +99,8 @@ def _task_of(env_id: str, entry: dict[str, Any], notes: list[str]) -> dict[str, 
         current = versions(env_id)[-1].id
         notes.append(f"{env_id} is no longer available, so the params name {current}.")
         env_id = current
+    if ":" not in env_id and _is_atari(env_id) and not _ATARI_ID.match(env_id):
+        env_id = f"ale_py:{env_id}"  # Training would not know where to look for it.
     if "AtariPreprocessing" in _wrapper_names(task) and "noframeskip" not in env_id.lower():
         task["ENV_KWARGS"] = {"frameskip": 1} | task.get("ENV_KWARGS", {})  # The wrapper skips.
     return {"ENV_ID": env_id} | task
@@ -114,8 +117,10 @@ def _is_retired(env_id: str) -> bool:
 
 def _is_atari(env_id: str) -> bool:
     bare = env_id.rpartition(":")[2].lower()
+    if not versions(bare) and importlib.util.find_spec("ale_py"):
+        importlib.import_module("ale_py")  # It also registers ids such as Pong-v4, which only their entry tells apart.
     is_registered_as_atari = any("AtariEnv" in str(spec.entry_point) for spec in versions(bare))
-    return is_registered_as_atari or bool(re.match(r"ale/|\w+noframeskip-v", bare))
+    return is_registered_as_atari or bool(_ATARI_ID.match(bare))
 
 
 def _wrapper_names(params: Mapping[str, Any]) -> list[str]:
