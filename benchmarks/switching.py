@@ -107,11 +107,11 @@ def joined(steps):
 def zoo(file):
     results = {}
     for name in read_params(file):
-        params, _ = convert(file, {"atari": "ALE/Pong-v5", "default": "Taxi-v4"}.get(name, name))
         try:
+            params, _ = convert(file, {"atari": "ALE/Pong-v5", "default": "Taxi-v4"}.get(name, name))
             results[name] = " ".join(make_plan(params).notes) or "ready"
         except ppo.InputError as error:
-            results[name] = f"converts; {str(error).splitlines()[0][:80]}"
+            results[name] = f"refused: {str(error).splitlines()[0][:80]}"
         print(name, results[name], flush=True)
     return results
 

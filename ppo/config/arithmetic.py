@@ -8,6 +8,7 @@ from typing import Any
 from ppo.base import InputError
 from ppo.base.machine import available_cores
 from ppo.config.defaults import DEFAULT_TOTAL_STEPS, holds
+from ppo.config.key import Is
 from ppo.config.keys import KEYS, Config, key_of, plain
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged
 from ppo.config.task_facts import TaskFacts
@@ -60,7 +61,10 @@ class Arithmetic:
             if field not in self._settled or value != getattr(self.config, field):
                 new[field] = value
         self.config = self.config.changed(new)
-        self.layers.append(Layer(Kind.WORKED_OUT, reason, plain(new)))
+        for field, value in new.items():
+            # What may not change on a resume is not worked out again then.
+            kind = Kind.KEPT if Is.FIXED in KEYS[field].traits else Kind.WORKED_OUT
+            self.layers.append(Layer(kind, reason, {field: plain(value)}))
 
     def _name_the_run(self) -> None:
         if self.config.exp_name is None:

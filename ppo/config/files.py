@@ -164,6 +164,8 @@ def _yaml(text: str, is_pyyaml: bool = False) -> Any:
                     return _unique((str(key), item) for key, item in pairs)
         if isinstance(node, SequenceNode):
             return [build(item, budget) for item in node.value]
+        if is_pyyaml and node.style is None and node.value.lower() in ("yes", "on", "no", "off"):
+            return node.value.lower() in ("yes", "on")  # PyYAML reads YAML 1.1.
         if node.tag.endswith(":timestamp"):
             return node.value
         return Typed.keep(yaml.constructor.construct_object(node), node.value)

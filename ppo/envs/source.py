@@ -190,7 +190,7 @@ class EnvSource:
             if not is_vector:
                 return Team(own, self.cut_at or limit, is_owned)
             return Vector(seedable(own, is_owned, self.is_for_evaluation), is_owned)
-        inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=self.all_kwargs)
+        inner_spec = spec and replace(spec, max_episode_steps=None, kwargs=spec.kwargs | self.kwargs)
         if inner_spec and isinstance(own, gymnasium.Env):
             own.unwrapped.spec = inner_spec
         env = Adapter(own, windows, inner_spec, owned=is_owned)

@@ -128,8 +128,7 @@ class Robot:
         joints = self.joints
         if isinstance(stand, list) and len(stand) != len(joints):
             raise InputError(f"ENV_KWARGS.stand has {len(stand)} angles, for {len(joints)}: {', '.join(joints)}.")
-        rest = np.clip(0.0, *self.limits(joints))
-        angles = np.array(stand) if isinstance(stand, list) else by_joint(stand, rest, joints, "stand")
+        angles = np.array(stand) if isinstance(stand, list) else by_joint(stand, 0, joints, "stand")
         for name, angle, low, high in zip(joints, angles, *self.limits(joints), strict=True):
             if not max(low, -7) - 0.1 <= angle <= min(high, 7) + 0.1:
                 raise InputError(

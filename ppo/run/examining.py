@@ -54,7 +54,10 @@ def examine(given: Sequence[Layer], setting: Setting) -> Examined:
     if setting.has_own_params:
         return _examine_as_it_is(layers, setting)
     layers = without(layers, Kind.TASK)
-    source = _find(Merged(layers).config(), setting)
+    config = Merged(layers).config()
+    source = _find(config, setting)
+    if source.name != config.env_id:  # A second search would no longer show which package had to be imported for it.
+        layers.append(Layer(Kind.PATHS, "the task that was found", {"env_id": source.name}))
     with as_bad_input(source.name):
         bring = source.hooks.params
         own = _own_layer(bring(source.all_kwargs) if bring else {})

@@ -104,7 +104,7 @@ class Home:
         self.folder, held = claim(self.folder, may_rename=not run.plan.is_named)
         stack.enter_context(held)
         if self.folder.path.name != run.plan.config.exp_name:
-            renamed = Layer(Kind.WORKED_OUT, "the date and time", {"exp_name": self.folder.path.name})
+            renamed = Layer(Kind.KEPT, "the date and time", {"exp_name": self.folder.path.name})
             run.plan = run.plan.with_layer(renamed)
 
     def _undo_after_error(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:

@@ -53,7 +53,9 @@ def prepare_resume(
     new_layers = [moved, typed, from_working_folder(typed)]
     layers = _stored_layers(stored, replace(setting, fixed_kwargs=contract.arguments if contract else {}), new_layers)
     last_kwargs = Merged(layers).config().env_kwargs
-    layers = [*layers, *_kept(layers), _edits(layers, stored.config, iterations), *new_layers]
+    edits = _edits(layers, stored.config, iterations)
+    kept = _kept(layers) if typed.params or edits.params else []
+    layers = [*layers, *kept, edits, *new_layers]
     notes = []
     if _goes_past_threshold(stored, typed, iterations):
         layers.append(Layer(Kind.RESUME, f"lifted by {typed.source}", {"score_threshold": None}))
@@ -68,7 +70,7 @@ def prepare_resume(
         _check_params(before, plan.config, iterations, steps, may_be_renamed=stored.is_from_python)
         plan = _with_the_policys_spaces(plan, policy)
         if stored.is_from_python and env is None and "env_id" not in typed.fields:
-            _check_same_environment(policy.contract, plan, warn)
+            _check_same_environment(stored, policy.contract, plan, warn)
         notes += _contract_notes(contract, plan)
         plan = plan.with_layer(_stretched_curriculum(before, plan.config, typed, iterations, steps))
         notes += _inexactness(before, stored.record, plan)
@@ -126,15 +128,14 @@ def _stored_layers(stored: StoredTask, setting: Setting, new_layers: list[Layer]
 
 
 def _kept(layers: list[Layer]) -> list[Layer]:
-    """The values that may not change on a resume and that the user did not give, each under its own source."""
+    """The values that may not change on a resume, and that a change to another key could move. Each keeps its source."""
     merged = Merged(layers)
     by_source: dict[str, dict[str, Any]] = {}
     for field in fields_that(Is.FIXED | Is.LEARNED_OR_SCHEDULED):
         origin = merged.origins.get(field)
         if origin is None or origin.kind in (*USERS_KINDS, Kind.KEPT):
             continue
-        # Stored defaults stay as they are, but another key may come to change the noise's.
-        if origin.kind not in (Kind.DEFAULT, Kind.SPACES) or field == "log_std":
+        if origin.kind is Kind.TASK or field == "log_std":
             by_source.setdefault(origin.source, {})[field] = merged.values[field]
     return [Layer(Kind.KEPT, source, params) for source, params in by_source.items()]
 
@@ -212,13 +213,14 @@ def _with_the_policys_spaces(plan: Plan, policy: Policy) -> Plan:
     return replace(plan, spaces=plan.spaces.ordered_as(policy.task_spaces).scaled_as(policy.spaces))
 
 
-def _check_same_environment(contract: Contract | None, plan: Plan, warn: Callable[[str], None]) -> None:
-    env_id = plan.config.env_id
-    if contract is None:
-        warn(f"Warning: this run was given its environment in Python, and did not record which. Using {env_id}.")
-        return
+def _check_same_environment(
+    stored: StoredTask, contract: Contract | None, plan: Plan, warn: Callable[[str], None]
+) -> None:
     way = "Pass it to Agent.resume, or name a function that makes it with --set ENV_ID=file.py:function"
-    refuse_if_made_otherwise(contract, plan.contract, env_id, way)
+    if contract is None:
+        warn(stored.check_without_contract(way))
+    else:
+        refuse_if_made_otherwise(contract, plan.contract, plan.config.env_id, way)
 
 
 def _contract_notes(contract: Contract | None, plan: Plan) -> list[str]:

@@ -40,6 +40,16 @@ class StoredTask:
         with mock.patch.dict(os.environ, {"ROS_PACKAGE_PATH": search_path}):
             return contract_of(self.as_trained(config))
 
+    def check_without_contract(self, remedy: str) -> str:
+        """For a run from Python whose policy does not say what its task was made of. Returns a warning, for an old one.
+
+        A later one was converted from another trainer's model, whose environment could not be followed.
+        """
+        env_id = self.config.env_id
+        if "params layers" in self.record:
+            raise InputError(f"this run's model was trained on an environment that {env_id} may not be. {remedy}.")
+        return f"Warning: this run was given its environment in Python, and did not record which. Using {env_id}."
+
     def contract_to_keep(self, own: Contract | None) -> Contract | None:
         """A policy's own. For an old one, that of the copies, if the robot's file has changed since."""
         if own is None and self.files.changed and self.config.env_id.startswith("ppo.robots:"):

@@ -123,10 +123,10 @@ class Subject:
         contract = self.policy.contract
         if self.run is None:
             return
+        way = "Use agent.test(), or name the task with --set ENV_ID=..."
         if self.run.is_from_python and contract is None:
-            print(f"This run was given its environment in Python, and did not record which. Using {source.name}.")
+            print(self.run.check_without_contract(way), file=sys.stderr)
         elif self.run.is_from_python and contract:
-            way = "Use agent.test(), or name the task with --set ENV_ID=file.py:function"
             refuse_if_made_otherwise(contract, contract_of(self.run.as_trained()), source.name, way)
         if contract and contract.controller and self.run.files.changed and not is_changed:
             changed = contract.changed_settings(contract_of(source))

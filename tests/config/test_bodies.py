@@ -104,11 +104,11 @@ def test_a_run_starts_from_one_with_either_default(theirs, origin, actions, tmp_
 @pytest.mark.parametrize("actions", [6, 8])
 def test_a_run_that_was_stored_with_the_small_defaults_keeps_them(actions, tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("ppo.config.defaults.BODIES", {})
+        earlier.setattr("ppo.config.task_facts.BODIES", {})
         (stored := agent(tmp_path, actions, EXP_NAME="old")).train()
     record = json.loads((path := stored.run_dir / "run_config.json").read_text())
-    del record["reuse rollouts"]
-    path.write_text(json.dumps(record))
+    del record["reuse rollouts"], record["params layers"], record["source files"]
+    path.write_text(json.dumps(record | {"format version": 1}))
 
     env, changes = body(box(-1, 1, (actions,))), {"NUM_ITERATIONS": 2}
     config = Agent.resume(stored.run_dir, env, changes=changes, eager=True, quiet=True).config

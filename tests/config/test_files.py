@@ -65,7 +65,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         pytest.param("a.yml", "[" * 100_000, "32 levels", id="deep yaml"),
         pytest.param("a.toml", "a = " + "[" * 40 + "]" * 40, "32 levels", id="deep toml"),
         pytest.param("a.yml", BOMB, "100,000 values", id="aliases"),
-        ("a.json", '{"ENV_ID": "x", "format version": 2}', "version 2.*Upgrade"),
+        ("a.json", '{"ENV_ID": "x", "format version": 3}', "version 3.*Upgrade"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):

@@ -42,10 +42,10 @@ def test_going_back_to_a_checkpoint_keeps_what_came_after(run, trained):
 
 
 @pytest.mark.slow
-def test_a_finished_run_is_extended_with_no_jump_in_its_schedules(run, trained):
+def test_a_finished_run_is_extended_at_the_rates_of_a_longer_one(run, trained):
     resume(run, changes={"NUM_ITERATIONS": 12})
     rates = log(run, "loss").critic_lr / trained.config.critic_lr.start
-    assert_allclose(rates, [*np.arange(8, 0, -1) / 8, *np.arange(4, 0, -1) / 32])
+    assert_allclose(rates, [*np.arange(8, 0, -1) / 8, *np.arange(4, 0, -1) / 12])
     assert list(log(run, "loss").index) == list(range(12))
 
 
