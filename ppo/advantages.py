@@ -4,6 +4,11 @@ import numpy as np
 
 from ppo.base import Array
 
+LONGEST_HORIZON = 1000
+"""In steps. With no discount and no endings, the value of a constant reward would be infinite."""
+NEGLIGIBLE = 1e-8
+"""A deviation of the advantages that is only rounding, where the returns' spread is 1 or more."""
+
 
 def vtrace(
     rewards: Array,
@@ -46,13 +51,28 @@ def _sum_backwards(terms: Array, carry: Array) -> Array:
     return sums
 
 
-def standardised(advantages: Array, rhos: Array | float = 1.0) -> Array:
+def constant_value(rewards: Array, terminated: Array, gamma: float) -> float:
+    """The one value for all states that makes the mean TD error of these steps 0."""
+    carry = gamma * ~terminated
+    return rewards.mean() / max(1 - carry.mean(), 1 / LONGEST_HORIZON)
+
+
+def rewards_beyond(offset: float, rewards: Array, terminated: Array, gamma: float) -> Array:
+    """Rewards under which every value is less by `offset`, and every advantage is the same.
+
+    It is shaping by a constant potential: Ng et al. 1999, "Policy invariance under reward transformations".
+    """
+    return rewards - offset * (1 - gamma * ~terminated)
+
+
+def standardised(advantages: Array, rhos: Array | float = 1.0, scale: float = 1.0) -> Array:
     """Shifted to mean 0 and scaled to deviation 1. Equal advantages all become 0.
 
     With importance weights `rhos`, each is shifted in proportion to its weight, so one of weight 0 stays 0.
+    `scale` is the spread of the returns, so that tiny rewards are not taken for rounding.
     """
     centred = advantages - rhos * advantages.mean() / max(np.mean(rhos), 1e-30)
-    return centred / (centred.std() + 1e-8)
+    return centred / (centred.std() + NEGLIGIBLE * min(scale, 1.0))
 
 
 def explained_variance(values: Array, returns: Array) -> float:

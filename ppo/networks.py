@@ -148,10 +148,27 @@ class Critic(_Network):
     def __init__(self, input_dim: int, hidden_units: Sequence[int], **options: Any) -> None:
         super().__init__("critic", input_dim, 1, hidden_units, **options)
         self.scale = self.add_weight(shape=(), initializer="ones", trainable=False, name="scale")
+        self.offset = 0.0
+        """A part of every value that is not learned. It is no weight, since float32 would round small rewards away."""
         self.built = True
 
     def call(self, states: States, length: int = 1) -> tf.Tensor:
+        return self.offset + self.beyond_offset(states, length)
+
+    def beyond_offset(self, states: States, length: int = 1) -> tf.Tensor:
+        """The values less `offset`, [N, 1]. The update works with these."""
         return self.scale * self.forward(states, length)
+
+    def save_own_variables(self, store: Any) -> None:
+        super().save_own_variables(store)
+        if self.offset:
+            store["offset"] = self.offset
+
+    def load_own_variables(self, store: Any) -> None:
+        stored = {name: store[name] for name in store.keys()}  # noqa: SIM118  Keras's store cannot be iterated.
+        offset = stored.pop("offset", None)
+        self.offset = 0.0 if offset is None else float(offset[()])
+        super().load_own_variables(stored)
 
 
 def log_prob(distribution: Any, samples: tf.Tensor) -> tf.Tensor:

@@ -38,6 +38,11 @@ class Adam:
         for variable, change in zip(self.variables, changes, strict=True):
             variable.assign_sub(tf.reshape(change, variable.shape))
 
+    def reset(self) -> None:
+        """Forget all gradients so far."""
+        for variable in (self._steps, self._mean, self._square):
+            variable.assign(tf.zeros_like(variable))
+
     def snapshot(self) -> Snapshot:
         return {"steps": int(read(self._steps)), "mean": read(self._mean), "square": read(self._square)}
 

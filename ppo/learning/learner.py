@@ -12,13 +12,15 @@ from ppo import losses
 from ppo.base import PIECE_BYTES, Array, RunError, Snapshot, Tensor
 from ppo.base.backend import read, tf, write
 from ppo.config import Config, Rates, Schedule
-from ppo.learning import value_units
 from ppo.learning.adam import Adam
 from ppo.learning.building import network_options
 from ppo.learning.devices import choose_device
 from ppo.learning.minibatches import Samples, on_minibatch, over_minibatches, padded
-from ppo.learning.normalisers import ObservationScale, ReturnScale
+from ppo.learning.normalisers import ObservationScale
 from ppo.learning.reuse import EarlierRollouts
+from ppo.learning.searching import SearchingPolicy
+from ppo.learning.value_units import ValueUnits
+from ppo.learning.variety import RewardVariety
 from ppo.memory import Rollout
 from ppo.networks import Actor, Critic
 from ppo.policy import Policy, StateLayout
@@ -26,9 +28,8 @@ from ppo.spaces import Spaces, numbers_of
 
 Surrogate = Callable[..., Tensor]
 """`losses.clipped_surrogate` or `losses.policy_gradient`."""
-REVISION = 2
-"""Of the way of learning. A resumed run keeps its own. Under 1, values move with the reward scale, and the padding of
-stacked frames counts in the statistics."""
+WIDEST_LOG_STD = 0.5
+"""How far the entropy bonus may widen the noise while no reward opposes it. Over half the samples are then clipped."""
 
 
 class Losses(NamedTuple):
@@ -63,10 +64,12 @@ class Learner:
             for path, variable in network.named_variables().items()
         }
         self._observations = ObservationScale(states.size, config.damp_sparse_observations)
-        self._has_observed, self._revision = False, REVISION
-        self._returns = ReturnScale(config.num_envs)
+        self._has_observed = False
+        self._units = ValueUnits(self.critic, config.num_envs, self.values)
+        # Networks from elsewhere have learned from rewards. The entropy bonus alone would wipe that out.
+        self.variety = RewardVariety(has_differed=bool(config.init_from or config.pretrain_from))
         self._parts: dict[str, Any] = {"actor_adam": self._actor_adam, "critic_adam": self._critic_adam}
-        self._parts |= self._observations.parts | {"returns": self._returns}
+        self._parts |= self._observations.parts | {"returns": self._units, "variety": self.variety}
         self._earlier = self._parts["earlier"] = EarlierRollouts(config.reuse_rollouts)
 
         # Arrays are padded to these sizes, so that nothing is compiled a second time.
@@ -94,7 +97,7 @@ class Learner:
         self._actor_pass = cache(lambda surrogate: passing(partial(self._actor_step, surrogate), 4))
         self._critic_pass = passing(self._critic_step, 1)
         # As a partial, or TensorFlow takes the first traces of several agents for one function being retraced.
-        self._values = compiled(partial(self.critic.call))
+        self._values = compiled(partial(self.critic.beyond_offset))
         self._second_thread = ThreadPoolExecutor(1)
 
     def _actor_step(self, surrogate: Surrogate, batch: Samples, weights: Tensor, rates: Tensor) -> list[Tensor]:
@@ -114,7 +117,7 @@ class Learner:
     def _critic_step(self, batch: Samples, weights: Tensor, rates: Tensor) -> list[Tensor]:
         _, critic_lr, _, _ = tf.unstack(rates)
         with tf.GradientTape() as tape:
-            values = self.critic(batch.states, length=self._length)[:, 0]
+            values = self.critic.beyond_offset(batch.states, self._length)[:, 0]
             loss = self.config.value_loss_coef * losses.value_loss(values, batch.returns, self.critic.scale)
             mean_loss = tf.reduce_sum(weights * loss)
         self._critic_adam.apply(tape.gradient(mean_loss, self._critic_adam.variables), critic_lr)
@@ -155,13 +158,15 @@ class Learner:
         return float(read(self.critic.scale))
 
     def values(self, states: Array) -> Array:
+        """The critic's values of N states, less its offset."""
         size = self._value_rows
         parts = [self._run(self._values, padded(states[at : at + size], size)) for at in range(0, len(states), size)]
         return np.concatenate(parts)[: len(states), 0]
 
     def policy(self) -> Policy:
         actor, critic = self.actor.stored_layers(), self.critic.stored_layers(up_to_memory=True)
-        return Policy(self._spaces, actor, read(self.actor.log_std), self._states.frames, critic)
+        kind = SearchingPolicy if self.variety.is_waiting else Policy
+        return kind(self._spaces, actor, read(self.actor.log_std), self._states.frames, critic)
 
     def before_update(self, rollout: Rollout, gamma: float) -> tuple[Rollout, Array]:
         """Bring the reward scale up to date. Returns the steps to learn from, and V-trace's ratios for them.
@@ -180,25 +185,32 @@ class Learner:
         if is_first or steps.lags.any():
             policy = self.policy()
             steps.log_probs = policy.log_prob(policy.review(steps.states), steps.actions)
-        if self.config.scale_rewards:
-            self._follow_returns(rollout, gamma)
+        self._follow_rewards(rollout, gamma)
         return steps, np.exp(np.minimum(steps.log_probs - behaviour, 50))
 
-    def _follow_returns(self, rollout: Rollout, gamma: float) -> None:
-        self._returns.add(rollout.rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
-        if self._revision == 1:
-            write(self.critic.scale, self._returns.scale)
-        elif value_units.is_untrained(self.critic):
-            write(self.critic.scale, self._returns.scale)
-            rollout.estimate_values(self.values)
-            value_units.centre(self.critic, rollout, gamma)
+    def _follow_rewards(self, rollout: Rollout, gamma: float) -> None:
+        was_waiting = self.variety.is_waiting
+        self.variety.add(rollout)
+        if was_waiting and self.variety.has_differed:
+            # Adam has seen next to no gradient, so its first steps on real ones would be several times too long.
+            self._actor_adam.reset()
+            self._critic_adam.reset()
+        if not self.config.scale_rewards:
+            return
+        if self.variety.is_waiting:
+            self._units.hold_constant(rollout, gamma)
+        elif was_waiting:
+            self._units.start_flat(rollout, gamma)
         else:
-            value_units.rescale(self.critic, self._returns.scale)
+            self._units.follow(rollout, gamma)
 
     def after_update(self, rollout: Rollout, steps: int) -> None:
         """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
         if not self._has_observed:
             self._observe(rollout)
+        if self.variety.is_waiting:
+            widest = max(WIDEST_LOG_STD, self.config.at(self.config.log_std or 0.0, 0))
+            write(self.actor.log_std, np.minimum(read(self.actor.log_std), widest))
         self.follow_log_std(steps)
         self._check_finite(rollout)
 
@@ -209,10 +221,7 @@ class Learner:
 
     def _observe(self, rollout: Rollout) -> None:
         rows = rollout.samples(numbers_of(rollout.states))
-        if self._revision == 1:
-            self._observations.add(rows)
-        else:
-            self._observations.add(self._states.newest(rows), repeats=self._states.frames)
+        self._observations.add(self._states.newest(rows), repeats=self._states.frames)
         self.apply_statistics()
 
     def apply_statistics(self) -> None:
@@ -239,18 +248,24 @@ class Learner:
     def snapshot(self) -> Snapshot:
         variables = {name: read(variable) for name, variable in self.variables.items()}
         parts = {name: part.snapshot() for name, part in self._parts.items()}
-        return {"variables": variables, "revision": self._revision} | parts
+        return {"variables": variables} | parts
 
     def restore(self, snapshot: Snapshot) -> None:
         """What the snapshot leaves out stays as it is."""
         self._second_thread.submit(lambda: None).result()  # An interrupted epoch may still be running.
-        if "actor_adam" in snapshot:  # It is a whole learner's, and not just weights to start from.
-            self._revision = snapshot.get("revision", 1)
+        if "actor_adam" in snapshot and "variety" not in snapshot:  # A whole learner's, from before that was kept.
+            self.variety.has_differed = _has_had_rewards(snapshot)
         for name, value in snapshot["variables"].items():
             self.variables[name].assign(value)
         for name, part in self._parts.items():
             if name in snapshot:
                 part.restore(snapshot[name])
+
+
+def _has_had_rewards(snapshot: Snapshot) -> bool:
+    """Whether a learner's snapshot may have seen a reward other than 0. Without SCALE_REWARDS it holds no count."""
+    moments = snapshot["returns"]["moments"]
+    return bool(moments["variance"] or moments["mean"])
 
 
 def _rows_at_once(states: StateLayout) -> int:

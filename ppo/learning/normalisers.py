@@ -4,10 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ppo.advantages import rewards_beyond
 from ppo.base import PIECE_BYTES, Array, Snapshot
+from ppo.memory import Rollout
 
 LEAST_ACTIVITY = 1e-4
 """Above 0, so that the statistics can be worked out again from a stored policy."""
+SHARE_OF_MEAN = 0.1
+"""The least scale of the returns, as a share of their mean. If they hardly vary, the targets would else be huge."""
 
 
 class Moments:
@@ -80,19 +84,20 @@ class ReturnScale:
         self._sums = np.zeros(num_envs)
         self._moments = Moments()
 
-    def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float, is_real: Array) -> None:
-        sums = np.array(rewards)
-        carry = gamma * ~dones
-        sums[0] += self._sums[env_ids]
+    def add(self, rollout: Rollout, gamma: float, offset: float) -> None:
+        """Count the rollout's rewards, less what the critic's `offset` stands for."""
+        rewards = rewards_beyond(offset, rollout.rewards, rollout.terminated, gamma)
+        sums = np.where(rollout.is_real, rewards, 0.0)
+        carry = gamma * ~rollout.dones
+        sums[0] += self._sums[rollout.env_ids]
         for t in range(1, len(sums)):
             sums[t] += carry[t - 1] * sums[t - 1]
-        self._sums[env_ids] = carry[-1] * sums[-1]
-        self._moments.add(sums[is_real])
+        self._sums[rollout.env_ids] = carry[-1] * sums[-1]
+        self._moments.add(sums[rollout.is_real])
 
     @property
     def scale(self) -> float:
-        # If the rewards hardly vary, their spread is near 0 and the targets would be huge. So use a tenth of the mean.
-        return float(max(np.sqrt(self._moments.variance), 0.1 * abs(self._moments.mean))) or 1.0
+        return float(max(np.sqrt(self._moments.variance), SHARE_OF_MEAN * abs(self._moments.mean))) or 1.0
 
     def snapshot(self) -> Snapshot:
         return {"sums": self._sums.copy(), "moments": self._moments.snapshot()}

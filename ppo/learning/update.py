@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ppo.advantages import explained_variance, standardised, vtrace
+from ppo.advantages import explained_variance, rewards_beyond, standardised, vtrace
 from ppo.base import Array
 from ppo.memory import Rollout
 
@@ -38,15 +38,18 @@ class Update:
         self._samples: Any = None  # Free the old ones first: they are as large as the rollout.
         config, learner, rollout = self._config, self._learner, self._rollout
         rollout.estimate_values(learner.values)
+        rewards = rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, self._gamma)
         estimates = vtrace(
-            rollout.rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones,
+            rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones,
             self._gamma, config.lambda_, self._ratios, config.rho_bar, config.c_bar,
         )  # fmt: skip
         advantages, returns, values, ratios = map(rollout.samples, (*estimates, rollout.values, self._ratios))
-        if config.normalize_advantages:
-            advantages = standardised(advantages, ratios.clip(max=config.rho_bar))
-        else:
+        if not config.normalize_advantages:
             advantages = advantages / learner.scale
+        elif learner.variety.has_differed:
+            advantages = standardised(advantages, ratios.clip(max=config.rho_bar), learner.scale)
+        else:  # They are only the critic's errors. At unit size, the policy would follow those and stop exploring.
+            advantages = np.zeros_like(advantages)
         self._samples = learner.samples(rollout, advantages, returns)
         self._figures.setdefault("explained_variance", explained_variance(values, returns))
 

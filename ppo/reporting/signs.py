@@ -17,6 +17,10 @@ WINDOW = 10
 """Iterations over which a figure is judged."""
 SAMPLES = 200
 """A curve's whole course is judged on about this many of its points."""
+NO_LOSS = 1e-15
+"""A critic's loss under this is only rounding."""
+HUGE_LOSS = 1000
+"""In units of the returns' variance. No change in the rewards explains a critic's loss above this."""
 
 
 class Curves:
@@ -33,6 +37,11 @@ class Curves:
         """From the start to now, evenly thinned. Empty under `WINDOW` values."""
         values = self._columns[name].values if self.last(name) else []
         return values[:: -(len(values) // SAMPLES + 1)][::-1]
+
+    def had_equal_rewards(self, within: int) -> bool:
+        """Whether, in one of the last `within` iterations, no reward had differed yet. The critic is then exact."""
+        losses = self.last("critic_loss", min(within, self.iterations))
+        return bool(losses and self.config.value_loss_coef and min(losses) < NO_LOSS)
 
     @property
     def has_stalled(self) -> bool:
@@ -72,6 +81,8 @@ def much_clipping(curves: Curves) -> str | None:
 def small_updates(curves: Curves) -> str | None:
     """From the start on. A policy that has finished learning hardly moves either."""
     kls = curves.course("approx_kl")
+    if curves.had_equal_rewards(within=1) or len(set(curves.course("score"))) == 1:  # It has had nothing to learn.
+        return None
     if curves.config.loss == "clipped" and kls and max(kls) < 1e-4 and curves.config.num_train_epochs > 1:
         key = "CLIP" if median(curves.last("clip_fraction") or [0]) > 0.1 else "ACTOR_LR"
         return f"approx_kl has never passed {max(kls):.1g}, so the policy hardly changes. Raise {key}."
@@ -100,6 +111,10 @@ def growing_critic_loss(curves: Curves) -> str | None:
     Without SCALE_REWARDS it has no such unit, and grows as a rising score does.
     """
     losses, config = curves.last("critic_loss", 5), curves.config
+    latest = max(curves.last("critic_loss", 1), default=0)
+    if config.scale_rewards and latest > HUGE_LOSS * config.value_loss_coef:
+        # Huge steps kill its units. It then predicts a constant, so its loss soon looks healthy again.
+        return f"critic_loss has reached {latest:.3g}, so the critic is not settling. Lower CRITIC_LR."
     if not (losses and config.value_loss_coef and curves.iterations >= WINDOW):
         return None
     fit, is_large = curves.last("explained_variance", 5), median(losses) / config.value_loss_coef > 20
@@ -111,15 +126,21 @@ def growing_critic_loss(curves: Curves) -> str | None:
 
 def blind_critic(curves: Curves) -> str | None:
     fits = curves.last("explained_variance", 2 * WINDOW)
+    if curves.had_equal_rewards(within=2 * WINDOW):
+        return None
     if fits and curves.progress >= 0.3 and max(fits) < 0.05 and curves.has_stalled:
-        remedy = "Lower GAMMA, raise CRITIC_LR, or add what the observation lacks (see FRAME_STACK, CRITIC_ONLY)"
-        # Huge steps kill its units. It then predicts a constant, so its loss looks healthy again.
-        worst = max(curves.last("critic_loss", curves.iterations), default=0)
-        if curves.config.scale_rewards and worst > 1000 * curves.config.value_loss_coef:
-            remedy = f"Its loss was once {worst:.3g}. Lower CRITIC_LR"
         return (
             f"explained_variance stays at {median(fits):.2f} and the score has not risen, so the critic predicts "
-            f"nothing. {remedy}."
+            "nothing. Lower GAMMA, or add what the observation lacks (see FRAME_STACK, CRITIC_ONLY)."
+        )
+    return None
+
+
+def equal_rewards(curves: Curves) -> str | None:
+    if curves.progress >= 0.5 and curves.iterations >= WINDOW and curves.had_equal_rewards(within=1):
+        return (
+            "every step so far has paid the same reward, so there is nothing to learn from. Reward progress towards "
+            "the goal, or start from an easier task with CURRICULUM."
         )
     return None
 
@@ -176,5 +197,5 @@ def _fall(curves: Curves) -> tuple[float, float, float] | None:
 
 SIGNS: tuple[Callable[[Curves], str | None], ...] = (
     *(large_updates, much_clipping, small_updates, lost_exploration, growing_critic_loss, blind_critic),
-    *(collapse, more_falls, standing_still),
+    *(equal_rewards, collapse, more_falls, standing_still),
 )

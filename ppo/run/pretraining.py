@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.advantages import vtrace
+from ppo.advantages import rewards_beyond, vtrace
 from ppo.base import Snapshot, Stream, generator
 from ppo.config import Rates
 from ppo.learning.learner import Learner
@@ -43,12 +43,14 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, Any]) -> Snapshot:
     statistics = ObservationScale.known(10**9, mean, np.where(varies, variance, 1.0), np.where(varies, activity, 1.0))
     learner.restore({"variables": {}} | statistics)
     learner.apply_statistics()
-    learner.before_update(rollout, gamma := config.at(config.gamma, 0))
+    gamma = config.at(config.gamma, 0)
+    learner.before_update(rollout, gamma)
+    rewards = rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, gamma)
 
     shuffler = generator(config.seed, Stream.PRETRAINING)
     for epoch in range(config.pretrain_epochs):
         rollout.estimate_values(learner.values)  # For the episodes that a time limit cut.
-        steps = (rollout.rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones)
+        steps = (rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones)
         returns = rollout.samples(vtrace(*steps, gamma, 1.0)[1])
         rate = LEARNING_RATE * (1 - epoch / config.pretrain_epochs)
         samples = learner.samples(rollout, np.ones(len(rollout)), returns)

@@ -62,18 +62,6 @@ def test_values_stay_when_the_reward_scale_moves():
     assert_allclose(values, values[0], rtol=1e-5)
 
 
-def test_a_stored_run_from_before_that_goes_on_as_it_began():
-    made = with_growing_rewards()
-    state = made.get_state()
-    del state["learner"]["revision"]
-    made.set_state(state)
-    made.set_state(made.get_state())
-    seen = []
-    made.train(lambda _: seen.append(made.critic.named_variables()["output/kernel"].numpy()))
-    assert_allclose(seen[-1], state["learner"]["variables"]["critic/output/kernel"])
-    assert_allclose(made.actor.standardise.mean.numpy(), [3 * 95 / 96, 3], rtol=1e-6)  # One of 96 steps is padded.
-
-
 def test_the_padding_of_stacked_frames_stays_out_of_the_statistics():
     made = train(ENV_ID=toy("Constant"), ENV_KWARGS={"ends_at": 4}, FRAME_STACK=3, **TINY)  # It shows 0, 1, 2 and 3.
     for network in (made.actor, made.critic):

@@ -20,6 +20,10 @@ TROUBLES = {
     "lost_exploration": ({"entropy": -12, "score": 100, "episode_length": 80}, "LOG_STD"),
     "growing_critic_loss": ({"critic_loss": np.geomspace(0.1, 1e4, 60), "explained_variance": 0.1}, "CRITIC_LR"),
     "blind_critic": ({"explained_variance": 0.0, "score": 100, "episode_length": 80}, "GAMMA"),
+    "equal_rewards": (
+        {"critic_loss": 0.0, "explained_variance": 0.0, "approx_kl": 1e-6, "score": -500, "episode_length": 500},
+        "CURRICULUM",
+    ),
     "collapse": ({"score": 100 + 2000 * PEAK, "episode_length": 1000}, "ACTOR_LR"),
     "more_falls": (
         {
@@ -59,10 +63,17 @@ def test_one_huge_kl_counts_at_the_start_or_if_most_samples_moved(at, clipped, i
     assert list(found) == ["large_updates"] * is_warned
 
 
-@pytest.mark.parametrize(("first_loss", "remedy"), [(1e7, "Lower CRITIC_LR"), (2, "raise CRITIC_LR")])
-def test_a_critic_that_huge_steps_killed_is_not_told_to_take_larger_ones(first_loss, remedy):
+@pytest.mark.parametrize("at", [0, 30])
+def test_one_huge_critic_loss_counts_in_any_iteration(at):
+    found = warnings_on(critic_loss=np.where(np.arange(60) == at, 1e7, 0.5))
+    assert "Lower CRITIC_LR" in found["growing_critic_loss"]
+
+
+def test_a_critic_that_huge_steps_killed_is_not_told_to_take_larger_ones():
     curves, _ = TROUBLES["blind_critic"]
-    assert remedy in warnings_on(**curves, critic_loss=[first_loss] + [0.5] * 59)["blind_critic"]
+    found = warnings_on(**curves, critic_loss=[1e7] + [0.5] * 59)
+    assert "Lower CRITIC_LR" in found["growing_critic_loss"]
+    assert "CRITIC_LR" not in found["blind_critic"]
 
 
 def test_an_unscaled_critic_loss_may_grow_with_the_score():
