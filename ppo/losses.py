@@ -1,8 +1,10 @@
-"""The terms of PPO's loss. Each takes and returns one number a sample, [N].
+"""The terms of PPO's loss. Each takes and returns one number a sample, [N], and `with_penalties` sums them.
 
 The actor's loss is `clipped_surrogate`, less the entropy bonus, plus `bound_loss`. The critic's is `value_loss`.
 `ppo.learning.learner` weighs them and takes their gradients.
 """
+
+from collections.abc import Sequence
 
 from ppo.base import Tensor
 from ppo.base.backend import tf
@@ -33,6 +35,17 @@ def bound_loss(means: Tensor, bounded: Tensor) -> Tensor:
     Far beyond a bound every sample is clipped to the same action, so nothing else would pull the mean back.
     """
     return tf.reduce_sum(bounded * tf.square(tf.nn.relu(tf.abs(means) - MEAN_LIMIT)), axis=-1)
+
+
+def with_penalties(sample_losses: Tensor, weights: Tensor, penalties: Sequence[Tensor]) -> Tensor:
+    """A minibatch's loss: the weighted sum over its samples, plus the `losses` of a network's Keras layers.
+
+    The weights of a full minibatch sum to 1. A short one's sum to less, and its penalties shrink with them.
+    """
+    total = tf.reduce_sum(weights * sample_losses)
+    for penalty in penalties:
+        total += tf.reduce_sum(weights) * tf.reduce_sum(tf.cast(penalty, tf.float32))
+    return total
 
 
 def approx_kl(log_ratios: Tensor) -> Tensor:

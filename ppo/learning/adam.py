@@ -25,7 +25,7 @@ class Adam:
         self._square = tf.Variable(tf.zeros(sum(self._sizes)))
 
     def apply(self, gradients: Sequence[tf.Tensor | None], learning_rate: tf.Tensor) -> None:
-        """A gradient is None for a weight that the loss does not use."""
+        """A gradient is None for a weight that the loss does not use. Each weight's constraint follows its step."""
         parts = zip(gradients, self._sizes, strict=True)
         gradient = tf.concat([tf.zeros(size) if part is None else tf.reshape(part, [-1]) for part, size in parts], 0)
         if self._max_grad_norm is not None:
@@ -37,6 +37,8 @@ class Adam:
         changes = tf.split(rate * mean / (tf.sqrt(square) + EPSILON), self._sizes)
         for variable, change in zip(self.variables, changes, strict=True):
             variable.assign_sub(tf.reshape(change, variable.shape))
+            if variable.constraint is not None:
+                variable.assign(variable.constraint(variable))
 
     def reset(self) -> None:
         """Forget all gradients so far."""

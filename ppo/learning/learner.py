@@ -79,7 +79,8 @@ class Learner:
         is_small = config.num_train_epochs * config.iteration_steps <= 1_000_000
         self.epochs_at_once = config.num_train_epochs if is_small else 1
         """How many epochs' minibatches one call of `steps` can take."""
-        self._minibatch_count = self.epochs_at_once * math.ceil(rows / self._minibatch_size)
+        rollouts_in_epoch = math.ceil((1 + config.reuse_rollouts) / config.num_train_epochs)
+        self._minibatch_count = self.epochs_at_once * math.ceil(rollouts_in_epoch * rows / self._minibatch_size)
         rows = self._capacity + 4 * self._capacity // config.rollout_length
         parts = math.ceil(rows / _rows_at_once(self._states))
         self._value_rows = math.ceil(rows / parts)
@@ -109,7 +110,7 @@ class Learner:
             if self.config.bound_loss_coef:
                 bounded = self._spaces.actions.bounded.astype(np.float32)
                 loss += self.config.bound_loss_coef * losses.bound_loss(outputs, bounded)
-            mean_loss = tf.reduce_sum(weights * loss)
+            mean_loss = losses.with_penalties(loss, weights, self.actor.losses)
         self._actor_adam.apply(tape.gradient(mean_loss, self._actor_adam.variables), actor_lr)
         log_ratios = log_probs - batch.log_probs
         return [loss, entropy, losses.approx_kl(log_ratios), tf.cast(tf.abs(tf.exp(log_ratios) - 1) > clip, tf.float32)]
@@ -119,7 +120,7 @@ class Learner:
         with tf.GradientTape() as tape:
             values = self.critic.beyond_offset(batch.states, self._length)[:, 0]
             loss = self.config.value_loss_coef * losses.value_loss(values, batch.returns, self.critic.scale)
-            mean_loss = tf.reduce_sum(weights * loss)
+            mean_loss = losses.with_penalties(loss, weights, self.critic.losses)
         self._critic_adam.apply(tape.gradient(mean_loss, self._critic_adam.variables), critic_lr)
         return [loss]
 

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo.advantages import rewards_beyond
 from ppo.base import PIECE_BYTES, Array, Snapshot
-from ppo.memory import Rollout
 
 LEAST_ACTIVITY = 1e-4
 """Above 0, so that the statistics can be worked out again from a stored policy."""
@@ -84,16 +82,14 @@ class ReturnScale:
         self._sums = np.zeros(num_envs)
         self._moments = Moments()
 
-    def add(self, rollout: Rollout, gamma: float, offset: float) -> None:
-        """Count the rollout's rewards, less what the critic's `offset` stands for."""
-        rewards = rewards_beyond(offset, rollout.rewards, rollout.terminated, gamma)
-        sums = np.where(rollout.is_real, rewards, 0.0)
-        carry = gamma * ~rollout.dones
-        sums[0] += self._sums[rollout.env_ids]
+    def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float, is_real: Array) -> None:
+        sums = np.where(is_real, rewards, 0.0)
+        carry = gamma * ~dones
+        sums[0] += self._sums[env_ids]
         for t in range(1, len(sums)):
             sums[t] += carry[t - 1] * sums[t - 1]
-        self._sums[rollout.env_ids] = carry[-1] * sums[-1]
-        self._moments.add(sums[rollout.is_real])
+        self._sums[env_ids] = carry[-1] * sums[-1]
+        self._moments.add(sums[is_real])
 
     @property
     def scale(self) -> float:

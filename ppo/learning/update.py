@@ -4,6 +4,7 @@ Each call into XLA has a fixed cost, so `step` only queues its minibatch. The qu
 or when its result is needed.
 """
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +25,10 @@ class Update:
         config = self._config = learner.config
         self._rates, self._gamma = config.rates_at(steps), config.at(config.gamma, steps)
         self._rollout, self._ratios = learner.before_update(rollout, self._gamma)
-        self._sequences = self._rollout.sequences(length := config.steps_in_a_row)
-        self._epoch_size = len(self._sequences if self._rollout is rollout else rollout.sequences(length))
+        self._sequences = self._rollout.sequences(config.steps_in_a_row)
+        newest = self._sequences if self._rollout is rollout else rollout.sequences(config.steps_in_a_row)
+        self._epoch_size = max(len(newest), math.ceil(len(self._sequences) / config.num_train_epochs))
+        """In sequences. It is one rollout's worth, or more if the epochs would else leave some unused."""
         self._waiting = np.zeros(0, int)
         """The sequences that have yet to be taken, before any is taken again."""
         self._queue: list[Array] = []
@@ -39,9 +42,10 @@ class Update:
         config, learner, rollout = self._config, self._learner, self._rollout
         rollout.estimate_values(learner.values)
         rewards = rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, self._gamma)
+        real_ratios = self._ratios * rollout.is_real  # So nothing is carried back from a step that blew up.
         estimates = vtrace(
             rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones,
-            self._gamma, config.lambda_, self._ratios, config.rho_bar, config.c_bar,
+            self._gamma, config.lambda_, real_ratios, config.rho_bar, config.c_bar,
         )  # fmt: skip
         advantages, returns, values, ratios = map(rollout.samples, (*estimates, rollout.values, self._ratios))
         if not config.normalize_advantages:
@@ -54,7 +58,7 @@ class Update:
         self._figures.setdefault("explained_variance", explained_variance(values, returns))
 
     def shuffled_minibatches(self) -> Iterator[Array]:
-        """One epoch: as many samples as the newest rollout has. A recurrent network's sequences stay whole."""
+        """One epoch. A recurrent network's sequences stay whole."""
         if len(self._waiting) < self._epoch_size:
             self._waiting = np.concatenate([self._waiting, self._shuffler.permutation(len(self._sequences))])
         taken, self._waiting = np.split(self._waiting, [self._epoch_size])

@@ -43,7 +43,7 @@ class ValueUnits:
         self._flatten()
         self._critic.offset = _constant_value(rollout, gamma)
         self._returns = ReturnScale(self._num_envs)
-        self._returns.add(rollout, gamma, self._critic.offset)
+        _add_returns(self._returns, rollout, gamma, self._critic.offset)
         write(self._critic.scale, self._returns.scale)
 
     def follow(self, rollout: Rollout, gamma: float) -> None:
@@ -54,7 +54,7 @@ class ValueUnits:
             self.start_flat(rollout, gamma)
             return
 
-        self._returns.add(rollout, gamma, self._critic.offset)
+        _add_returns(self._returns, rollout, gamma, self._critic.offset)
         growth = float(read(self._critic.scale)) / self._returns.scale
         largest_weight = growth * np.abs(read(last_layer.kernel)).max()
         if is_untrained:
@@ -80,9 +80,9 @@ class ValueUnits:
     def _is_faint(self, rollout: Rollout, gamma: float) -> bool:
         """Whether the rewards are a constant, with only small differences on top."""
         whole = ReturnScale(self._num_envs)
-        whole.add(rollout, gamma, offset=0.0)
+        _add_returns(whole, rollout, gamma, offset=0.0)
         differences = ReturnScale(self._num_envs)
-        differences.add(rollout, gamma, offset=_constant_value(rollout, gamma))
+        _add_returns(differences, rollout, gamma, offset=_constant_value(rollout, gamma))
         return differences.scale < FAINT * whole.scale
 
     def _flatten(self) -> None:
@@ -106,3 +106,9 @@ class ValueUnits:
 
 def _constant_value(rollout: Rollout, gamma: float) -> float:
     return constant_value(rollout.rewards[rollout.is_real], rollout.terminated[rollout.is_real], gamma)
+
+
+def _add_returns(returns: ReturnScale, rollout: Rollout, gamma: float, offset: float) -> None:
+    """Count the rollout's rewards, less what an `offset` of the values stands for."""
+    rewards = rewards_beyond(offset, rollout.rewards, rollout.terminated, gamma)
+    returns.add(rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import Agent, InputError
+from ppo.losses import policy_gradient
 from ppo.run.plan import make_plan
 from tests.acting.policies import collected
 from tests.runs import TINY, agent, hard_toy, toy, train, weights
@@ -29,10 +30,23 @@ def test_an_earlier_step_weighs_as_much_as_the_present_policy_would_choose_it():
 
 
 def test_the_epochs_share_out_the_rollouts_and_each_stays_as_long_as_one():
-    *_, (_, update) = updates([0] * 5, REUSE_ROLLOUTS=2, MINIBATCH_SIZE=8)
+    *_, (_, update) = updates([0] * 5, REUSE_ROLLOUTS=2, MINIBATCH_SIZE=8, NUM_TRAIN_EPOCHS=3)
     epochs = [np.concatenate(list(update.shuffled_minibatches())) for _ in range(3)]
     assert [len(epoch) for epoch in epochs] == [24] * 3
     assert sorted(np.concatenate(epochs)) == list(range(72))
+
+
+@pytest.mark.parametrize("params", [{"LOSS": "impala"}, {"NUM_TRAIN_EPOCHS": 1}, {"NUM_TRAIN_EPOCHS": 3}], ids=str)
+def test_every_sample_is_used_however_few_the_epochs(params):
+    *_, (_, update) = updates([0] * 6, REUSE_ROLLOUTS=3, MINIBATCH_SIZE=8, **params)
+    update.estimate_advantages()
+    used = []
+    for _ in range(params.get("NUM_TRAIN_EPOCHS", 1)):
+        for minibatch in update.shuffled_minibatches():
+            update.step(policy_gradient, minibatch)
+            used += minibatch.tolist()
+    update.finish()
+    assert sorted(used) == list(range(4 * 24))
 
 
 @pytest.mark.slow
