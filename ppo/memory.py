@@ -20,7 +20,7 @@ class Rollout:
     | `dones`      | [T, B]       | the episode ended here, for any reason |
     | `terminated` | [T, B]       | it ended by the task's own rule, not at a time limit |
     | `successes`  | [T, B]       | from 0 to 1 where an ending episode reported it, else NaN |
-    | `is_real`    | [T, B]       | false where a vector spent the step on a reset, or an agent was absent |
+    | `is_real`    | [T, B]       | false where a vector spent the step on a reset, an agent was absent, or it blew up |
     | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
     """
 

@@ -93,10 +93,12 @@ class EpisodeTracker:
         self._forget_old_actions()
         self.journal.advance(len(rollout.is_real), min(self.longest, MAX_REPLAY_STEPS + 1))
         steps_by = np.cumsum(rollout.is_real).reshape(rollout.is_real.shape)
-        successes = np.where(np.isnan(given := rollout.successes[rollout.dones]), None, given)  # type: ignore[call-overload]
-        fields = zip(scores[rollout.dones].tolist(), lengths[rollout.dones].tolist(), successes.tolist(), strict=True)
+        is_scored = rollout.dones & (lengths > 0)  # An episode whose first step blew up has no steps.
+        given = rollout.successes[is_scored]
+        successes = np.where(np.isnan(given), None, given)  # type: ignore[call-overload]
+        fields = zip(scores[is_scored].tolist(), lengths[is_scored].tolist(), successes.tolist(), strict=True)
         episodes = map(tuple.__new__, itertools.repeat(Episode), fields)  # `Episode(...)` would run Python for each.
-        return list(zip(steps_by[rollout.dones].tolist(), episodes, strict=True))
+        return list(zip(steps_by[is_scored].tolist(), episodes, strict=True))
 
     def _add_share(self, rollout: Rollout, share: slice) -> tuple[Array, Array]:
         """The scores and lengths of the episodes that ended, one environment after another."""

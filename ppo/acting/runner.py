@@ -11,12 +11,13 @@ from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
 from ppo.acting.exploring import Exploration
 from ppo.acting.journal import BEFORE_ALL, Entry, Journal
 from ppo.base import Array, InputError, ReturnError, RunError, Stream, derive, machine
+from ppo.base.blow_ups import BLEW_UP, keep_mujoco_log_off_disk
 from ppo.base.processes import heartbeat
 from ppo.envs import Change, EnvSource
 from ppo.envs.batch import ALL, Reachable, Step
 from ppo.envs.batching import make_batch
 from ppo.envs.blaming import RowError, blame
-from ppo.envs.columns import successes_in
+from ppo.envs.columns import Columns, Infos, successes_in
 from ppo.envs.info_numbers import InfoSums
 from ppo.envs.isolation import plain, seed_globals
 from ppo.envs.vector_rows import VectorRows
@@ -57,6 +58,7 @@ class Runner:
         self._task, self._env_ids, self._ids = task, list(env_ids), np.array(env_ids)
         seed_globals(derive(task.seed, Stream.GLOBALS, env_ids[0]))
         self._batch = make_batch(task.source, len(env_ids), task.spaces, task.batch_envs)
+        keep_mujoco_log_off_disk()
         self._vector = self._batch if isinstance(self._batch, VectorRows) else None
         self._to_env = task.spaces.actions.to_batch if self._vector else task.spaces.actions.to_env
         self._states = np.zeros(len(env_ids), task.states.dtype)
@@ -93,6 +95,7 @@ class Runner:
         were_playing, saved = [episode.state is not None for episode in episodes], episodes[0].saved
         self._episodes += were_playing
         self._repeat([entry for entry in entries if entry.change.kind != "call"])
+        self._ask_vector("stagger")
         self._reset(range(len(episodes)))
         self._repeat([entry for entry in entries if entry.time < now])
         is_loaded = saved is not None and self._ask_vector("load", saved)
@@ -131,14 +134,19 @@ class Runner:
             outputs[t] = own = policy.outputs(self._states, kept, together=is_vector)
             rollout.actions[t] = samples = policy.sample(own + noise[t])
             step = self._step(samples)
-            info.add(step.infos)
             self._states = task.states.following(self._states, step.frames, kept)
             rollout.rewards[t], rollout.terminated[t] = step.rewards, step.terminated
             rollout.dones[t] = dones = step.terminated | step.truncated
+            ended = dones.nonzero()[0]
+            broken = _blown_up(step.infos, ended)
+            info.add(_without(step.infos, broken, len(dones)))
+            if len(broken):
+                rollout.is_real[t, broken] = False
+                rollout.rewards[t, broken] = 0
             if len(rows := step.skipped):
                 rollout.is_real[t, rows], rollout.rewards[t, rows], self._began[rows] = False, 0, self._clock
                 self._states[rows] = task.states.first(step.frames[rows])
-            if len(ended := dones.nonzero()[0]):
+            if len(ended):
                 self._end_episodes(ended, step, rollout, t)
 
         rollout.log_probs[:] = policy.log_prob(outputs, rollout.actions)
@@ -232,6 +240,28 @@ class Runner:
         place = f"at {f'step {step}' if step else 'the reset'} of its episode {self._episodes[row] + 1}"
         cause = error.__cause__ if isinstance(error, RowError) and error.__cause__ else error
         raise blame(f"{source.name} (environment {self._env_ids[row]})", place, cause, source.kwargs) from None
+
+
+def _blown_up(infos: Infos, ended: Array) -> Array:
+    """Those of the rows that `ended` whose simulation blew up in this step."""
+    if not len(ended):
+        return ended
+    if not isinstance(infos, Columns):
+        return ended[[bool(infos[row].get(BLEW_UP)) for row in ended.tolist()]]
+    if not any(BLEW_UP in part for part, _ in infos.parts):
+        return ended[:0]
+    return ended[[bool(infos.row(row).get(BLEW_UP)) for row in ended.tolist()]]
+
+
+def _without(infos: Infos, rows: Array, size: int) -> Infos:
+    """The infos of `size` rows, with nothing for these `rows`."""
+    if not len(rows):
+        return infos
+    stays = np.ones(size, bool)
+    stays[rows] = False
+    if isinstance(infos, Columns):
+        return Columns([(part, stays if has is None else stays & has) for part, has in infos.parts])
+    return [info if stays[row] else {} for row, info in enumerate(infos)]
 
 
 class RemoteRunner(Runner):

@@ -1,13 +1,13 @@
 """A vector's rows as a `Batch`, with no work for each row."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 
 from ppo.base import Array, InputError, ReturnError
-from ppo.envs.attributes import Change
+from ppo.envs.attributes import Change, NoAttributeError
 from ppo.envs.batch import ALL, Step
 from ppo.envs.blaming import RowError, as_bad_input
 from ppo.envs.source import EnvSource
@@ -24,6 +24,11 @@ class VectorRows:
             self._vector: Any = source.make_many(1, stack)[0]
             self._closer = stack.pop_all()
         self._last: Moves | None = None
+
+    def stagger(self) -> None:
+        """Ask the vector to cut its first episodes at different times, if it can. This comes before the first reset."""
+        with suppress(NoAttributeError):
+            self._vector.reach(Change("call", "ppo_stagger", ((), {})))
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
         """The first call resets them all, from one seed. Later ones name the rows that ended in the last step."""

@@ -3,6 +3,7 @@
 A term is given the task itself, and reads its arrays. `docs/robots.md` lists them.
 """
 
+import sys
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -13,6 +14,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ppo.base import Array, InputError, RunError
+from ppo.base.blow_ups import BLEW_UP
 from ppo.robots.engines import make_engine
 from ppo.robots.ground import add_ground
 from ppo.robots.robot import Robot
@@ -21,6 +23,12 @@ from ppo.robots.terms import GROUPS, Term, column, overlaid
 
 STATE_VERSION = 1
 PARTS = {"sensors": "observations", "truth": "critic_observations"}
+FEW_BLOW_UPS = 10
+"""More than these stop the run at once, if they are a quarter of all steps."""
+SPARE_BLOW_UPS = 1000
+STEPS_A_BLOW_UP = 1000
+"""Beyond the spare ones, a run stops if more than one step in this many blows up."""
+STEADYING = "Lower ENV_KWARGS.stiffness, or raise ENV_KWARGS.armature"
 
 
 class Task(VectorEnv[Any, Any, Any]):
@@ -49,6 +57,7 @@ class Task(VectorEnv[Any, Any, Any]):
         self.delay, self.noise = np.zeros((2, num_envs, 1))
         self.age, self._wait, self._is_over = np.zeros(num_envs, int), np.zeros(num_envs, int), np.zeros(num_envs, bool)
         self._blow_ups = self._steps = 0
+        self._staggers_next_reset = False
         self.prepare()
         self.start(None, {})  # So that a term which fails does so now.
         self._restart(np.arange(num_envs), {}, is_varied=False)
@@ -93,11 +102,18 @@ class Task(VectorEnv[Any, Any, Any]):
         pull = motors.stiffness[:count] * (self.targets - self.angles) - motors.damping[:count] * self.speeds
         return np.minimum(np.maximum(pull, -motors.torque[:count]), motors.torque[:count])
 
+    def ppo_stagger(self) -> None:
+        """Cut the first episodes after the next reset at different times, so that a rollout holds every stage of one.
+
+        Only training asks for this. Whoever scores episodes needs them whole.
+        """
+        self._staggers_next_reset = True
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        """The first episodes are cut at different times, so that a rollout holds every stage of one."""
         self.start(seed, options or {})
-        if self.num_envs > 1 and np.isfinite(self._limit):
+        if self._staggers_next_reset and self.num_envs > 1 and np.isfinite(self._limit):
             self._wait[:] = self.np_random.integers(int(self._limit), size=self.num_envs)
+        self._staggers_next_reset = False
         return self._observations(), {}
 
     def start(self, seed: int | None, options: Mapping[str, Any]) -> None:
@@ -111,17 +127,22 @@ class Task(VectorEnv[Any, Any, Any]):
             raise InputError(f"an action must be {len(self.joints)} finite numbers, one for each joint.")
         self.last_action, self.action = self.action, np.minimum(np.maximum(actions, -1.0), 1.0, dtype=float, order="C")
         self.drive(self.action + self.delay * (self.last_action - self.action))
-        is_broken, goes_on = self._stepped(), ~self._is_over
+        goes_on = ~self._is_over
+        is_broken = self.engine.step() & goes_on
+        self._count_blow_ups(is_broken)
         self.age += 1
-        if len(restarted := self._is_over.nonzero()[0]):
+        restarted = np.flatnonzero(self._is_over | is_broken)  # No term is to read a state that blew up.
+        if len(restarted):
             self._restart(restarted, {})
         self.sense(restarted)
         parts, is_ended = self._judged()
-        rewards = np.maximum(sum(parts.values()), self.least_reward) * goes_on
+        rewards = np.maximum(sum(parts.values()), self.least_reward) * (goes_on & ~is_broken)
         terminated = (is_broken | is_ended) & goes_on
         truncated = (self.age + self._wait >= self._limit) & goes_on
         self._is_over, (numbers, is_success) = terminated | truncated, self.report()
         info = numbers | {"reward": parts, "is_success": is_success & ~terminated, "_is_success": self._is_over.copy()}
+        if is_broken.any():
+            info[BLEW_UP] = is_broken
         return self._observations(), rewards, terminated, truncated, info
 
     def go_on(self) -> None:
@@ -152,12 +173,18 @@ class Task(VectorEnv[Any, Any, Any]):
             is_ended |= column(name, term(self) if limit is None else term(self, limit), rows) != 0
         return {name: weight * column(name, term(self), rows) for name, (term, weight, _) in rewards.items()}, is_ended
 
-    def _stepped(self) -> Array:
-        is_broken = self.engine.step()
-        self._blow_ups, self._steps = self._blow_ups + int(is_broken.sum()), self._steps + self.num_envs
-        if self._blow_ups > 10 + self._steps / 10_000:
-            raise RunError("the simulation keeps blowing up. Lower ENV_KWARGS.stiffness, or raise ENV_KWARGS.armature")
-        return is_broken
+    def _count_blow_ups(self, is_broken: Array) -> None:
+        """Say so at the first, and stop the run if there are too many to learn the task from the rest."""
+        self._steps += self.num_envs
+        if not is_broken.any():
+            return
+        if not self._blow_ups:
+            print(f"Warning: the simulation blew up, which ended an episode. {STEADYING}.", file=sys.stderr)
+        self._blow_ups += int(is_broken.sum())
+        is_hopeless = self._blow_ups > max(FEW_BLOW_UPS, self._steps / 4)
+        is_frequent = self._blow_ups > SPARE_BLOW_UPS + self._steps / STEPS_A_BLOW_UP
+        if is_hopeless or is_frequent:
+            raise RunError(f"the simulation keeps blowing up. {STEADYING}")
 
     def _restart(self, rows: Array, options: Mapping[str, Any], is_varied: bool = True) -> None:
         engine, robot = self.engine, self.robot

@@ -13,6 +13,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from ppo.base import Array
+from ppo.base.blow_ups import keep_mujoco_log_off_disk
 from ppo.base.machine import physics_threads
 from ppo.envs.adapter import time_limit_of
 from ppo.envs.batch import ALL, Step
@@ -29,6 +30,7 @@ class BatchedWalkers:
     can_replay = True
 
     def __init__(self, source: EnvSource, count: int, walker: Walker) -> None:
+        keep_mujoco_log_off_disk()
         with source.make() as reference:
             task: Any = reference.unwrapped
             self._time_limit = time_limit_of(reference) or np.inf

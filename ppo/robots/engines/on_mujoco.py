@@ -8,9 +8,15 @@ import numpy as np
 from mujoco.batch import Batch
 
 from ppo.base import Array
+from ppo.base.blow_ups import keep_mujoco_log_off_disk
 from ppo.base.machine import physics_threads
 
 _STATE, _STAGE = mujoco.mjtState.mjSTATE_INTEGRATION, mujoco.mjtStage
+MOST_TURN = 1.0
+"""In radians a substep. No integrator follows a faster joint: at 150 substeps a second, it is 1,400 turns a minute.
+MuJoCo itself notices only accelerations of 1e10, which may come several steps later, or never."""
+
+keep_mujoco_log_off_disk()  # On import, since reading a robot's file may already warn.
 
 
 class Engine:
@@ -20,6 +26,7 @@ class Engine:
         self.model, self._substeps, self._fields = copy.copy(model), substeps, dict[str, Array]()
         self._batch: Any = Batch(self.model, count, physics_threads(count)) if count > 1 else None
         self._nominal = model
+        self._speed_limit = MOST_TURN / model.opt.timestep
         self.data, self._scratch = mujoco.MjData(model), mujoco.MjData(model)
         self.qpos, self.qvel, self.ctrl = map(self.bind, ("qpos", "qvel", "ctrl"))
         self.links, self.sites = self.bind("xpos"), self.bind("site_xpos")
@@ -58,14 +65,18 @@ class Engine:
             mujoco.mj_setConst(self.model, self._scratch)
 
     def step(self) -> Array:
-        """Returns which simulations blew up. MuJoCo starts those again, from time 0."""
+        """Returns which simulations blew up. Their state is then of no use."""
+        least_seconds = (self._substeps - 0.5) * self.model.opt.timestep
+        times = self._batch.bind("time") if self._batch else np.array([self.data.time])
+        due = times + least_seconds
         if self._batch:
-            due = (time := self._batch.bind("time")) + (self._substeps - 0.5) * self.model.opt.timestep
             self._batch.step(None, self._substeps)
-            return time < due
-        due = self.data.time + (self._substeps - 0.5) * self.model.opt.timestep
-        mujoco.mj_step(self.model, self.data, self._substeps)
-        return np.array([self.data.time < due])
+        else:
+            mujoco.mj_step(self.model, self.data, self._substeps)
+            times[0] = self.data.time
+        was_noticed = times < due  # MuJoCo starts those again, from time 0.
+        is_too_fast = ~(np.abs(self.qvel).max(axis=1) < self._speed_limit)  # NaN is too.
+        return was_noticed | is_too_fast
 
     def saved(self) -> dict[str, Any]:
         state = self._batch.state.copy() if self._batch else np.zeros((1, mujoco.mj_stateSize(self.model, _STATE)))
