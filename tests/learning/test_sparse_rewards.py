@@ -8,7 +8,6 @@ from ppo import Agent
 from ppo.advantages import rewards_beyond, standardised, vtrace
 from tests.acting.policies import collected
 from tests.runs import TINY, agent, in_file, toy, train, weights
-from tests.sparse_toys import PAYING_ACTION
 
 PLACES = np.random.default_rng(0).uniform(-0.5, 0.5, (50, 2)).astype(np.float32)
 ROLLOUT_LENGTH = 64
@@ -23,6 +22,14 @@ def late_prize(**kwargs):
 def chances(made):
     """[places, actions]"""
     return made.actor(PLACES)[1].probs_parameter().numpy()
+
+
+def share_won(made):
+    """The share of steps that won the prize, in the last episodes of training. By chance it is 1/8."""
+    task = made.config.env_kwargs
+    length = 1 if task.get("is_one_step") else 50
+    mean_reward = np.mean(made.score_history[-400 // length :]) / length
+    return (mean_reward - task.get("wage", 0)) / task["prize"]
 
 
 def last_layer(made):
@@ -53,7 +60,7 @@ def test_while_no_reward_has_differed_every_action_stays_as_likely(wage, params)
 )
 def test_a_prize_is_learned_at_any_scale_and_on_top_of_any_wage(prize, wage, delay, is_one_step):
     made = train(**late_prize(prize=prize, wage=wage, delay=delay * ROLLOUT_LENGTH, is_one_step=is_one_step))
-    assert chances(made)[:, PAYING_ACTION].mean() > 0.8
+    assert share_won(made) > 0.9
     assert np.abs(last_layer(made)).max() < 10
     assert max(made.critic_loss_history) < 100
 
@@ -62,7 +69,7 @@ def test_a_prize_is_learned_at_any_scale_and_on_top_of_any_wage(prize, wage, del
 def test_a_critic_from_a_task_with_larger_rewards_is_not_multiplied_without_bound(tmp_path):
     donor = train(tmp_path, **late_prize(delay=NEVER) | {"NUM_ITERATIONS": 1})
     made = train(**late_prize(prize=1e-6, delay=2 * ROLLOUT_LENGTH), INIT_FROM=str(donor.run_dir))
-    assert chances(made)[:, PAYING_ACTION].mean() > 0.8
+    assert share_won(made) > 0.9
     assert np.abs(last_layer(made)).max() < 10
 
 
