@@ -8,6 +8,8 @@ from ppo.base import PIECE_BYTES, Array, Snapshot
 
 LEAST_ACTIVITY = 1e-4
 """Above 0, so that the statistics can be worked out again from a stored policy."""
+SHARE_OF_MEAN = 0.1
+"""The least scale of the returns, as a share of their mean. If they hardly vary, the targets would else be huge."""
 
 
 class Moments:
@@ -81,7 +83,7 @@ class ReturnScale:
         self._moments = Moments()
 
     def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float, is_real: Array) -> None:
-        sums = np.array(rewards)
+        sums = np.where(is_real, rewards, 0.0)
         carry = gamma * ~dones
         sums[0] += self._sums[env_ids]
         for t in range(1, len(sums)):
@@ -91,8 +93,7 @@ class ReturnScale:
 
     @property
     def scale(self) -> float:
-        # If the rewards hardly vary, their spread is near 0 and the targets would be huge. So use a tenth of the mean.
-        return float(max(np.sqrt(self._moments.variance), 0.1 * abs(self._moments.mean))) or 1.0
+        return float(max(np.sqrt(self._moments.variance), SHARE_OF_MEAN * abs(self._moments.mean))) or 1.0
 
     def snapshot(self) -> Snapshot:
         return {"sums": self._sums.copy(), "moments": self._moments.snapshot()}
