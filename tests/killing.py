@@ -126,6 +126,8 @@ def outcome(params, runs_dir):
             file.visit(keys.append)
             result[f"{name}.h5"] = [file[key][()] for key in keys if isinstance(file[key], h5py.Dataset)]
     result["config"] = json.loads(folder.config_path.read_text()) | {"num workers": None, "given params": None}
+    for layer in result["config"]["params layers"]:
+        layer["params"].pop("NUM_WORKERS", None)
     result["events"] = {tag: points for tag, points in events_of(folder.path).items() if "seconds" not in tag}
     result["files"] = sorted(path.name for path in folder.path.glob("*.csv"))
     return result

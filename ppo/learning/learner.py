@@ -205,19 +205,19 @@ class Learner:
         else:
             self._units.follow(rollout, gamma)
 
-    def after_update(self, rollout: Rollout, steps: int) -> None:
-        """Get ready for the rollout that starts at `steps`. Raises `RunError` if the update diverged."""
+    def after_update(self, rollout: Rollout, steps: int, iterations: int = 0) -> None:
+        """Get ready for the rollout that follows these counts. Raises `RunError` if the update diverged."""
         if not self._has_observed:
             self._observe(rollout)
         if self.variety.is_waiting:
             widest = max(WIDEST_LOG_STD, self.config.at(self.config.log_std or 0.0, 0))
             write(self.actor.log_std, np.minimum(read(self.actor.log_std), widest))
-        self.follow_log_std(steps)
+        self.follow_log_std(steps, iterations)
         self._check_finite(rollout)
 
-    def follow_log_std(self, steps: int) -> None:
+    def follow_log_std(self, steps: int, iterations: int) -> None:
         if isinstance(self.config.log_std, Schedule):
-            log_std = self.config.at(self.config.log_std, steps)
+            log_std = self.config.at(self.config.log_std, steps, iterations)
             write(self.actor.log_std, np.full(self.actor.log_std.shape, log_std))
 
     def _observe(self, rollout: Rollout) -> None:

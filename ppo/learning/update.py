@@ -19,11 +19,19 @@ if TYPE_CHECKING:
 
 
 class Update:
-    def __init__(self, learner: "Learner", rollout: Rollout, steps: int, shuffler: np.random.Generator) -> None:
-        """`steps` are those of the run before this rollout. They fix the schedules' values."""
-        self._learner, self._newest, self._steps, self._shuffler = learner, rollout, steps, shuffler
-        config = self._config = learner.config
-        self._rates, self._gamma = config.rates_at(steps), config.at(config.gamma, steps)
+    def __init__(
+        self, learner: "Learner", rollout: Rollout, steps: int, shuffler: np.random.Generator, iterations: int = 0
+    ) -> None:
+        """`steps` and `iterations` are those of the run before this rollout. They fix the schedules' values."""
+        config = learner.config
+        self._learner = learner
+        self._config = config
+        self._newest = rollout
+        self._steps = steps
+        self._iterations = iterations
+        self._shuffler = shuffler
+        self._rates = config.rates_at(steps, iterations)
+        self._gamma = config.at(config.gamma, steps, iterations)
         self._rollout, self._ratios = learner.before_update(rollout, self._gamma)
         self._sequences = self._rollout.sequences(config.steps_in_a_row)
         newest = self._sequences if self._rollout is rollout else rollout.sequences(config.steps_in_a_row)
@@ -81,7 +89,7 @@ class Update:
         """Get the learner ready for the next rollout. Every figure returned becomes a column of the loss log."""
         self._run_queue()
         self._samples = None
-        self._learner.after_update(self._newest, self._steps + len(self._newest))
+        self._learner.after_update(self._newest, self._steps + len(self._newest), self._iterations + 1)
         names = ("actor loss", *self._losses[0]._fields[1:])
         means = dict(zip(names, np.mean(self._losses, axis=0).tolist(), strict=True))
         return means | self._rates._asdict() | self._figures

@@ -128,7 +128,7 @@ def _stored_layers(stored: StoredTask, setting: Setting, new_layers: list[Layer]
 
 
 def _kept(layers: list[Layer]) -> list[Layer]:
-    """The values that may not change on a resume, and that a change to another key could move. Each keeps its source."""
+    """The values that may not change on a resume, though another key could move them. Each keeps its source."""
     merged = Merged(layers)
     by_source: dict[str, dict[str, Any]] = {}
     for field in fields_that(Is.FIXED | Is.LEARNED_OR_SCHEDULED):

@@ -84,7 +84,7 @@ class Run:
         elif self.plan.config.init_from:
             shapes = {name: tuple(variable.shape) for name, variable in learner.variables.items()}
             learner.restore(read_donor(self.plan.config, self.plan.task.states, shapes))
-        learner.follow_log_std(self.counters.steps)
+        learner.follow_log_std(self.counters.steps, self.counters.iterations)
         return learner
 
     def prepare(self, say: Callable[[str], None] = lambda _: None) -> None:
@@ -169,7 +169,7 @@ class Run:
 
     def begin_update(self, rollout: Rollout) -> Update:
         shuffler = generator(self.plan.task.seed, Stream.MINIBATCHES, self.counters.iterations)
-        return Update(self.learner, rollout, self.counters.steps, shuffler)
+        return Update(self.learner, rollout, self.counters.steps, shuffler, self.counters.iterations)
 
     def add(self, rollout: Rollout) -> list[tuple[int, Episode]]:
         """Count an iteration. Returns the episodes that ended in it, each with the run's steps then."""

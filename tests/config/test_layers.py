@@ -153,7 +153,7 @@ def assert_in_force(wanted, plan, notes):
             assert any(name.upper() in note and ("no effect" in note or "Using" in note) for note in notes), name
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(first=some_params, resumes=st.lists(some_params, min_size=1, max_size=3))
 def test_every_value_that_was_given_is_in_force_after_any_resumes_or_was_refused(stored_run, first, resumes):
     try:

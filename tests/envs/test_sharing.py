@@ -123,6 +123,7 @@ def test_an_environment_that_works_only_in_this_process_is_still_checked(tmp_pat
 
 
 @pytest.mark.parametrize("fault", ["raises", "dies"])
-def test_a_check_that_cannot_finish_says_so(fault):
-    (note,) = make_plan({"ENV_ID": in_file("broken", "Broken"), "ENV_KWARGS": {"fault": fault}}).notes
-    assert note.startswith("Warning: cannot tell if copies disturb each other")
+def test_a_check_that_cannot_finish_keeps_the_copies_apart(fault):
+    plan = make_plan({"ENV_ID": in_file("broken", "Broken"), "ENV_KWARGS": {"fault": fault}})
+    assert plan.task.source.is_isolated
+    assert "cannot tell if copies disturb each other" in plan.notes[0]

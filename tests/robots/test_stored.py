@@ -20,6 +20,8 @@ from tests.runs import ROOT, TINY, agent, train
 
 WALK = TINY | {"ENV_ID": "ppo.robots:Walk-v0", "NUM_ITERATIONS": 1, "MAX_EPISODE_STEPS": 30, "ACTOR_LR": 0.02}
 JOINTS = [f"{kind}_{leg}" for kind in ("hip", "knee") for leg in ("fl", "fr", "hl", "hr")]
+PLAIN = {"ENV_KWARGS.randomise": False}
+"""Masses are drawn link by link, so their order in the file would count."""
 OLD = ROOT / "tests" / "data" / "format-2-robot"
 
 
@@ -65,9 +67,9 @@ def dog_run(original, tmp_path):
 
 def test_joints_go_by_name_when_the_file_lists_them_in_another_order(dog_run, tmp_path):
     run, model = dog_run
-    before = scores(run)
+    before = scores(run, **PLAIN)
     model.write_text(reordered(dog()))
-    assert_allclose(scores(run), before, rtol=1e-3)
+    assert_allclose(scores(run, **PLAIN), before, rtol=1e-4)
     assert controller(run, tmp_path)["joints"] == JOINTS
     heir = agent(**WALK, ENV_KWARGS={"model": str(model), "stand": BENT}, INIT_FROM=str(run))
     assert heir._run.plan.contract.controller["joints"] == JOINTS
@@ -183,11 +185,12 @@ def test_a_robots_run_of_format_2_plays_the_same_actions_exports_and_resumes(tmp
 
 def test_an_old_robots_run_keeps_its_order_of_joints_too(tmp_path):
     run = Path(shutil.copytree(OLD, tmp_path / "run"))
+    before = scores(run, **PLAIN)
     record = json.loads((run / "run_config.json").read_text())
     record["env kwargs"]["model"] = written(tmp_path, reordered(dog()))
     (run / "run_config.json").write_text(json.dumps(record))
     assert controller(run, tmp_path)["joints"] == JOINTS
-    assert_allclose(scores(run), json.loads(OLD.with_suffix(".json").read_text())["scores"], rtol=1e-2)
+    assert_allclose(scores(run, **PLAIN), before, rtol=1e-4)
     resumed(run, NUM_ITERATIONS=4)
     assert controller(run, tmp_path)["joints"] == JOINTS
 

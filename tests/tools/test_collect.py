@@ -103,7 +103,8 @@ def test_another_environment_is_refused_and_a_damaged_shard_is_named(tmp_path):
     with pytest.raises(InputError, match="Choose another --out"):
         collect(Options("random", env="Pendulum-v1", changes={"g": 1}), tmp_path, episodes=1)
     shard = tmp_path / "trajectories-train.tfrecord-00001"
-    shard.write_bytes(shard.read_bytes()[:-1] + b"?")
+    content = shard.read_bytes()
+    shard.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     with pytest.raises(InputError, match=f"{shard} is damaged"):
         load_trajectories(tmp_path)
 
