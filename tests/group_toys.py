@@ -38,7 +38,7 @@ class Opposites(VectorEnv):
 
 class Paid(Opposites):
     def reward(self, actions):
-        return 1.0
+        return np.array([1.0, 3.0])
 
 
 class Drifters(VectorEnv):

@@ -193,7 +193,7 @@ class Config(BaseModel):
     """Passes over each rollout. The impala `LOSS` always takes one."""
     reuse_rollouts: int = key(0, whole(0, 100), defaults={If.MEDIUM: 3})
     """How many earlier rollouts an update learns from, beside the newest. It takes no more gradient steps for that:
-    each epoch draws one rollout's worth of samples from them all."""
+    each epoch draws one rollout's worth of samples from them all. Only with fewer epochs than rollouts do they grow."""
     minibatch_size: int = key(
         128,
         whole(1, MAX_ITERATION_STEPS),

@@ -14,6 +14,7 @@ from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from ppo.base import InputError, accepts, loaded
+from ppo.base.blow_ups import keep_mujoco_log_off_disk
 from ppo.envs import bullet
 from ppo.envs.adapter import Adapter, Env, layers_of, metadata_of
 from ppo.envs.attributes import set_all
@@ -172,6 +173,7 @@ class EnvSource:
         spec = self.maker if isinstance(self.maker, EnvSpec) else None
         if spec and str(spec.entry_point).startswith(STOCK_MODULES):
             kwargs = self._arguments(creator_of(spec), render_mode, windows)
+            keep_mujoco_log_off_disk()
             env = gymnasium.make(spec, max_episode_steps=self.max_episode_steps, disable_env_checker=True, **kwargs)
             if bullet.is_reference(spec):
                 from ppo.envs.bullet.reference import Reference
@@ -205,6 +207,7 @@ class EnvSource:
         """The user's own object, just as their class or function returns it."""
         create = creator_of(spec) if spec else loaded(self.maker)
         kwargs = self._arguments(create, render_mode, windows)
+        keep_mujoco_log_off_disk()
         try:
             return create(**kwargs)
         except TypeError as error:  # A function's **kwargs may lead to a class that takes no render_mode.
