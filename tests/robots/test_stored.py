@@ -15,6 +15,7 @@ from ppo.playing import Viewing
 from ppo.run.planning import make_plan
 from ppo.tools.evaluate import evaluate_run
 from ppo.tools.export import export
+from ppo.tools.runs import list_runs
 from tests.robots.samples import BENT, LEG, dog, written
 from tests.runs import ROOT, TINY, agent, train
 
@@ -181,6 +182,24 @@ def test_a_robots_run_of_format_2_plays_the_same_actions_exports_and_resumes(tmp
     made = resumed(run, NUM_ITERATIONS=6, **{"ENV_KWARGS.roughness": 0.04})
     assert made.statistics["actor_lr"] == pytest.approx(0.02 / 6)  # Its earlier resume had left it at half of that.
     assert made.config.curriculum["roughness"].levels == [0.01, 0.02, 0.03, 0.04]
+
+
+def test_a_robots_run_of_format_3_plays_the_same_actions_exports_and_resumes(tmp_path):
+    """It has version 2 of run_config.json, and version 1 of ending.json and task_columns.json."""
+    stored = ROOT / "tests" / "data" / "format-3-robot"
+    run = Path(shutil.copytree(stored, tmp_path / "run"))
+    expected = json.loads(stored.with_suffix(".json").read_text())
+    assert_allclose(load_policy(run).act({"sensors": np.linspace(-1, 1, 35)}), expected["action"], atol=1e-6)
+    assert_allclose(scores(run), expected["scores"], rtol=1e-3)
+    assert list_runs(run)[0]["state"] == "finished"
+    described = controller(run, tmp_path)
+    assert (described["joints"], described["rate"]) == (JOINTS, 25)  # Each action is held for two steps.
+
+    made = resumed(run, NUM_ITERATIONS=4)
+    assert made.config.gamma == 0.9  # From its earlier resume.
+    assert made.statistics["actor_lr"] == pytest.approx(0.02 / 4)
+    headers = [(folder / "task_logs.csv").read_text().splitlines()[0] for folder in (stored, run)]
+    assert headers[0] == headers[1]
 
 
 def test_an_old_robots_run_keeps_its_order_of_joints_too(tmp_path):
