@@ -5,13 +5,14 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from unittest import mock
 
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from ppo.envs.adapter import layers_of, time_limit_of
+from ppo.envs.adapter import Adapter, layers_of, time_limit_of
 from ppo.envs.group import Group
 from ppo.envs.wrappers import ActionRepeat, ZeroObservations
 from ppo.policy.contract import Rescaling, Wrapping
@@ -50,6 +51,17 @@ def opened_up(env: Any) -> Iterator[list[Any]]:
         if not (isinstance(layer, Group) or _is_a(layer, "Wrapper", "VectorWrapper", "BaseParallelWrapper")):
             break
     yield layers
+
+
+@contextmanager
+def watching_steps(env: Any) -> Iterator[mock.Mock]:
+    """Record the calls of `step` that reach the environment inside all its wrappers."""
+    with opened_up(env) as layers:
+        # An `Adapter` has looked up the method of what it wraps already, so it is watched in that one's place.
+        is_adapted = len(layers) > 1 and isinstance(layers[-2], Adapter)
+        innermost = layers[-2] if is_adapted else layers[-1]
+        with mock.patch.object(innermost, "step", wraps=innermost.step) as step:
+            yield step
 
 
 def wrapping_of(layers: list[Any]) -> Wrapping:

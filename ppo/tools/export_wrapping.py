@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Sequence
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -12,7 +11,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from ppo.base import InputError
 from ppo.envs import EnvSource
 from ppo.envs.group import size_of
-from ppo.envs.wrapping import opened_up
+from ppo.envs.wrapping import watching_steps
 from ppo.playing import Player
 from ppo.playing.episodes import Blamed
 from ppo.policy import Contract, Policy
@@ -90,7 +89,7 @@ def _tried_hold(policy: Policy, wrapping: Wrapping, source: EnvSource, env: Any)
     player = Player(policy.spaces, policy, stochastic=True)
     hold = 0
     is_over = True
-    with opened_up(env) as layers, mock.patch.object(layers[-1], "step", wraps=layers[-1].step) as inner_step:
+    with watching_steps(env) as inner_step:
         for step in range(TRIAL_STEPS):
             if is_over:
                 player.start(step)
@@ -106,7 +105,9 @@ def _tried_hold(policy: Policy, wrapping: Wrapping, source: EnvSource, env: Any)
                 raise _refusal(wrapping.unknown, "changes the actions")
             hold = max(hold, inner_step.call_count)
             is_over = terminated or truncated
-    return hold or wrapping.hold
+    if not hold:
+        raise _refusal(wrapping.unknown, "does not pass the actions on to the environment's step")
+    return hold
 
 
 def _are_same(expected: Any, got: Any) -> bool:

@@ -16,10 +16,11 @@ from tests.runs import TINY, in_file, train
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 OBSERVATIONS = np.float32([[1, 0, 0.5], [0, 1, -7], [-1, 0, 8], [0.6, -0.8, 2]])
+BY_CLASS = {"ENV_ID": "gymnasium.envs.classic_control.pendulum:PendulumEnv", "MAX_EPISODE_STEPS": 20}
 
 
-def trained_with(wrappers, folder):
-    return train(folder, WRAPPERS=wrappers, **TINY | {"NUM_ITERATIONS": 1, "ACTOR_LR": 0.3}).run_dir
+def trained_with(wrappers, folder, **params):
+    return train(folder, WRAPPERS=wrappers, **TINY | {"NUM_ITERATIONS": 1, "ACTOR_LR": 0.3} | params).run_dir
 
 
 def compiled(source):
@@ -43,9 +44,9 @@ def test_rescaled_and_clipped_actions_are_those_that_gymnasium_passes_on(is_alon
     assert_allclose(compiled(tmp_path / "policy.c"), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["Negated", "Halved"])
-def test_a_wrapper_that_changes_actions_otherwise_is_refused_by_name(name, tmp_path):
-    run = trained_with([in_file("hook", name)], tmp_path)
+@pytest.mark.parametrize(("name", "task"), [("Negated", {}), ("Halved", {}), ("Halved", BY_CLASS)])
+def test_a_wrapper_that_changes_actions_otherwise_is_refused_by_name(name, task, tmp_path):
+    run = trained_with([in_file("hook", name)], tmp_path, **task)
     with pytest.raises(InputError, match=f"the wrapper {name} changes the actions.*--without-wrappers"):
         export(run, "c", tmp_path / "policy.c")
     assert not (tmp_path / "policy.c").exists()
@@ -53,8 +54,9 @@ def test_a_wrapper_that_changes_actions_otherwise_is_refused_by_name(name, tmp_p
     assert_allclose(compiled(tmp_path / "policy.c"), load_policy(run).act_batch(OBSERVATIONS), atol=1e-4)
 
 
-def test_held_actions_are_recorded_beside_the_export(tmp_path):
-    run = trained_with([{"ActionRepeat": {"steps": 3}}, in_file("hook", "Doubled")], tmp_path)
+@pytest.mark.parametrize("task", [{}, BY_CLASS])
+def test_held_actions_are_recorded_beside_the_export(task, tmp_path):
+    run = trained_with([{"ActionRepeat": {"steps": 3}}, in_file("hook", "Doubled")], tmp_path, **task)
     (note,) = export(run, "c", tmp_path / "policy.c").notes
     assert "Hold each action for 6" in note
     assert json.loads((tmp_path / "policy.controller.json").read_text()) == {"format version": 1, "hold": 6}
