@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ppo
-import ppo.acting.states
 import ppo.agent
 from tests.hard_toys import Everything
 from tests.runs import ROOT, SHORT
@@ -48,7 +47,6 @@ def test_every_name_in_the_python_manual_works(tmp_path):
     fields = (memory.states, memory.actions, memory.log_probs, memory.values, memory.rewards, memory.dones)
     assert {field.shape[:2] for field in fields} == {(5, 2)}
     assert (ppo.InputError.__base__, ppo.RunError.__base__) == (ValueError, RuntimeError)
-    assert ppo.acting.states.StateLayout is type(policy.states)
 
 
 def test_a_recurrent_policy_of_format_1_with_images_and_masks_acts_as_it_did():

@@ -8,31 +8,41 @@ import numpy as np
 
 from ppo.base import Array, Stream, generator
 from ppo.policy import Policy
+from ppo.policy.noise import Stretch
 
-BLOCK = 1024
-"""Rows that share a generator. A worker draws its block from the start, and keeps its own rows."""
+BLOCK_ROWS = 1024
+"""How many rows share their generators. A worker draws its block from the first row on, and keeps its own rows."""
+FEW_ROWS = 32
+LONG_ROLLOUT = 64
+KNOTS_FOR_FEW_ROWS = 64
+"""With few rows and long rollouts, making generators costs more than drawing. So each then draws this many knots."""
 
 
 @dataclass(frozen=True)
 class Exploration:
-    beta: float
-    stride: int
-    """The steps in a whole rollout."""
-    is_by_row: bool
-    """Each row has a generator, and each rollout starts afresh. That suits a few rows with long rollouts."""
+    """The settings of a run's exploration noise."""
 
-    @classmethod
-    def suited_to(cls, beta: float, rows: int, stride: int) -> "Exploration":
-        return cls(beta, stride, rows <= 32 and stride >= 64)
+    beta: float
+    """The noise's colour: 0 is white, and more is smoother in time."""
+    rollout_length: int
+    """The steps in a whole rollout."""
+    total_rows: int
+    """The rows of all workers together."""
 
     def noise(self, policy: Policy, seed: int, env_ids: Sequence[int], number: int, steps: int) -> Array:
-        """[steps, rows, outputs] for successive `env_ids`."""
-        if self.is_by_row:
-            rngs = (generator(seed, Stream.NOISE, env_id, number) for env_id in env_ids)
-            return np.stack([policy.noise(rng, steps, self.beta) for rng in rngs], axis=1)
-        first, stop, parts = env_ids[0], env_ids[-1] + 1, []
-        for begin in range(first - first % BLOCK, stop, BLOCK):
-            own, start = partial(generator, seed, Stream.WIDE_NOISE, begin), number * max(self.stride, steps)
-            block = policy.noise_of_rows(own, start, steps, min(stop - begin, BLOCK), self.beta)
-            parts.append(block[:, max(first - begin, 0) :])
-        return np.concatenate(parts, axis=1)
+        """[steps, rows, outputs] to add to the policy's outputs in rollout `number`, for successive `env_ids`."""
+        first_row = env_ids[0]
+        end_row = env_ids[-1] + 1
+        is_narrow = self.total_rows <= FEW_ROWS and self.rollout_length >= LONG_ROLLOUT
+        blocks = []
+        for block_start in range(first_row - first_row % BLOCK_ROWS, end_row, BLOCK_ROWS):
+            stretch = Stretch(
+                generator=partial(generator, seed, Stream.NOISE, block_start),
+                start=number * max(self.rollout_length, steps),
+                steps=steps,
+                rows=min(end_row - block_start, BLOCK_ROWS),
+                knots_per_generator=KNOTS_FOR_FEW_ROWS if is_narrow else 1,
+            )
+            others_rows = max(first_row - block_start, 0)
+            blocks.append(policy.rollout_noise(stretch, self.beta)[:, others_rows:])
+        return np.concatenate(blocks, axis=1)

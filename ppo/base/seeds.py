@@ -12,12 +12,11 @@ import numpy as np
 class Stream(IntEnum):
     WEIGHTS = 0
     EPISODES = 1
-    NOISE = 2
     MINIBATCHES = 3
     EVALUATION = 4
     GLOBALS = 5
     PRETRAINING = 6
-    WIDE_NOISE = 7
+    NOISE = 7
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:

@@ -98,7 +98,7 @@ def returns_to_its_state(vector: Any, steps: int = 300, seconds: float = 1.5) ->
         seen, rng, deadline = list[int](), np.random.default_rng(0), time.monotonic() + seconds
         policy = Policy(spaces, [], np.zeros(spaces.actions.outputs))
         while len(seen) < count and time.monotonic() < deadline:
-            noise = policy.noise(rng, vector.group_size, 0)
+            noise = policy.noise(rng, vector.group_size)
             moves = vector.move(spaces.actions.to_batch(policy.sample(masked(noise, frames["mask"]))))
             frames = moves.next_frames(spaces)
             seen.append(zlib.crc32(frames.tobytes() + moves.rewards.tobytes() + moves.truncated.tobytes()))

@@ -1,11 +1,10 @@
 """The policy that acts while no reward has differed yet. Workers import this file, so it loads no TensorFlow."""
 
-from typing import Any
-
 import numpy as np
 
 from ppo.base import Array
 from ppo.policy import Policy
+from ppo.policy.noise import Stretch
 
 HOLDS = (1, 2, 4, 8, 16, 32)
 """For how many steps an environment keeps each draw of the noise. Which of them suits a task is not known."""
@@ -18,15 +17,9 @@ class SearchingPolicy(Policy):
     these do not: on Acrobot, 2% of episodes reach the goal with a hold of 1, and half with a hold of 8.
     """
 
-    def noise(self, rng: np.random.Generator, steps: int, beta: float) -> Array:
-        noise = super().noise(rng, steps, beta)
-        hold = rng.choice(HOLDS)
-        return noise[np.arange(steps) // hold * hold]
-
-    def noise_of_rows(self, *arguments: Any, **keywords: Any) -> Array:
-        """[steps, rows, outputs]. The rows take the holds in turn."""
-        noise = super().noise_of_rows(*arguments, **keywords)
-        steps, rows, _ = noise.shape
-        holds = np.resize(HOLDS, rows)
-        drawn_at = np.arange(steps)[:, None] // holds * holds
-        return noise[drawn_at, np.arange(rows)]
+    def rollout_noise(self, stretch: Stretch, beta: float) -> Array:
+        """[steps, rows, outputs] of noise, in which each row keeps each draw for a random one of `HOLDS` steps."""
+        noise = super().rollout_noise(stretch, beta)
+        holds = stretch.generator(stretch.start).choice(HOLDS, stretch.rows)
+        drawn_at = np.arange(stretch.steps)[:, None] // holds * holds
+        return noise[drawn_at, np.arange(stretch.rows)]

@@ -40,7 +40,7 @@ def play_round(
     for step in range(1, step_limit(source, env, policy) + 1):
         outputs = policy.see_batch(frames if own.frame.names else numbers_of(frames), is_start)
         verdicts = frames["mask"] if spaces.has_masks else np.zeros_like(outputs)
-        outputs = masked(outputs, verdicts) + (policy.noise(rng, size, 0) if player.stochastic else 0)
+        outputs = masked(outputs, verdicts) + (policy.noise(rng, size) if player.stochastic else 0)
         samples = policy.sample(outputs).astype(np.float32)
         if player.epsilon:
             samples = np.where(rng.random((size, 1)) < player.epsilon, _at_random(policy, verdicts, rng), samples)
@@ -64,7 +64,7 @@ def play_round(
 
 def _at_random(policy: Policy, verdicts: Array, rng: np.random.Generator) -> Array:
     """Uniform among the choices that are allowed and within a Box's bounds. Standard normal where it has none."""
-    actions, noise = policy.spaces.actions, policy.noise(rng, len(verdicts), 0)
+    actions, noise = policy.spaces.actions, policy.noise(rng, len(verdicts))
     for part in filter(lambda part: part.is_box, actions.parts):
         shape = noise[:, part.outputs].shape
         noise[:, part.outputs] = np.where(part.bounded, rng.uniform(-1, 1, shape), rng.standard_normal(shape))

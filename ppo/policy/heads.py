@@ -9,15 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppo.base import Array
-from ppo.policy.noise import coloured_noise
 
 
 @dataclass(frozen=True)
 class Gaussian:
     log_std: Array
 
-    def noise(self, rng: np.random.Generator, steps: int, size: int, beta: float) -> Array:
-        return coloured_noise(rng, steps, size, beta) * np.exp(self.log_std)
+    def noise(self, rng: np.random.Generator, rows: int, size: int) -> Array:
+        return rng.standard_normal((rows, size)) * np.exp(self.log_std)
 
     def sample(self, noisy_means: Array) -> Array:
         return noisy_means
@@ -28,8 +27,8 @@ class Gaussian:
 
 
 class Categorical:
-    def noise(self, rng: np.random.Generator, steps: int, size: int, beta: float) -> Array:
-        return rng.gumbel(size=(steps, size))
+    def noise(self, rng: np.random.Generator, rows: int, size: int) -> Array:
+        return rng.gumbel(size=(rows, size))
 
     def sample(self, noisy_logits: Array) -> Array:
         return noisy_logits.argmax(axis=-1, keepdims=True)
@@ -41,8 +40,8 @@ class Categorical:
 
 
 class Bernoulli:
-    def noise(self, rng: np.random.Generator, steps: int, size: int, beta: float) -> Array:
-        return rng.logistic(size=(steps, size))
+    def noise(self, rng: np.random.Generator, rows: int, size: int) -> Array:
+        return rng.logistic(size=(rows, size))
 
     def sample(self, noisy_logits: Array) -> Array:
         return noisy_logits > 0

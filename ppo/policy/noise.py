@@ -1,73 +1,111 @@
-"""Gaussian exploration noise that is correlated in time."""
+"""Gaussian exploration noise that is correlated in time.
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+Its power falls as 1 / frequency^beta (Hollenstein et al., arXiv 2312.11091): beta 0 is white noise and 1 is pink. Each
+single value is standard normal, and the loss uses that density for each action. That is an approximation: it ignores
+that one step's noise depends on the last's.
+
+The noise is white noise plus several slower curves. Each curve glides from one random value, a knot, to the next. A
+knot is drawn from its own number, so any stretch of the endless sequence can be made without the stretches before it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, pairwise
 
 import numpy as np
 
 from ppo.base import Array
 
-# Noise is made for at least this many steps and then cut, so a short rollout has the same slow drift as a long one.
-SEQUENCE_LENGTH = 1000
 SPACINGS = (1, 2, 6, 20, 60, 200, 400)
-"""Steps between the random knots of each layer of `drifting_noise`."""
+"""The steps between the knots of each curve. The first curve is the white noise."""
+LONGEST_PERIOD = 1000
+"""The period, in steps, past which slower frequencies get no more power."""
+FITTED_LAGS = 30
+"""How many lags, spread evenly in their logarithm, the curves' weights are fitted at."""
+WEIGHT_OF_LAG_ZERO = 10
+"""How much more the fit cares for the variance than for the correlation at any other lag."""
 
 
-def coloured_noise(rng: np.random.Generator, steps: int, columns: int, beta: float) -> Array:
-    """[steps, columns] of noise whose power falls as 1 / f^beta (Hollenstein et al., arXiv 2312.11091).
+@dataclass(frozen=True)
+class Stretch:
+    """Some successive steps of the noise of several rows, and where their random numbers come from."""
 
-    0 is white and 1 is pink. Each single value is exactly standard normal, and the loss uses that
-    density for each action. That is an approximation: it ignores that one step's noise depends on the last's.
-    """
-    if beta == 0:
-        return rng.standard_normal((steps, columns))
-    length = max(steps, SEQUENCE_LENGTH)
-    gain = np.sqrt(_power(length, beta))[: length // 2 + 1]
-    white = rng.standard_normal((columns, length))
-    return np.fft.irfft(np.fft.rfft(white) * gain, length)[:, :steps].T
+    generator: Callable[..., np.random.Generator]
+    """Makes a generator from some counters. The same counters always give the same one."""
+    start: int
+    """The place of the first step in the endless sequence."""
+    steps: int
+    rows: int
+    knots_per_generator: int = 1
+    """How many successive knots one generator draws. More is faster for a long stretch of a few rows."""
 
 
-def drifting_noise(
-    generator: Callable[..., np.random.Generator], start: int, steps: int, shape: tuple[int, ...], beta: float
-) -> Array:
-    """[steps, *shape] of the same colour, cut from one endless sequence at step `start`.
-
-    It is a sum of layers, each of which glides from one random knot to the next. `generator(layer, knot)` draws a knot,
-    so a later stretch joins on with nothing to remember, and a short stretch costs little more than white noise.
-    """
-    weights = _layer_weights(beta)
-    noise = generator(0, start).standard_normal((*shape, steps), np.float32)  # More rows leave the first as they are.
-    noise = np.multiply(np.moveaxis(noise, -1, 0), weights[0], order="C")
-    for layer in np.flatnonzero(weights[1:]) + 1:
-        spacing = SPACINGS[layer]
-        first, skipped = divmod(start, spacing)
-        # A cosine's and a sine's squares add up to 1, so the variance is the same between knots as at them.
-        angles = ((np.arange(steps) + skipped) % spacing * (np.pi / 2 / spacing)).astype(np.float32)
-        fading, rising = weights[layer] * np.cos(angles), weights[layer] * np.sin(angles)
-        after = generator(layer, first).standard_normal(shape, np.float32)
-        for knot, begin in enumerate(range(-skipped, steps, spacing), first + 1):
-            before, after = after, generator(layer, knot).standard_normal(shape, np.float32)
-            between = slice(max(begin, 0), begin + spacing)
-            noise[between] += np.multiply.outer(fading[between], before) + np.multiply.outer(rising[between], after)
+def coloured_noise(stretch: Stretch, columns: int, beta: float) -> Array:
+    """[steps, rows, columns] of standard normal noise. A row's noise does not depend on how many rows follow it."""
+    weights = _curve_weights(beta)
+    white = stretch.generator(0, stretch.start).standard_normal((stretch.rows, columns, stretch.steps), np.float32)
+    noise = np.multiply(np.moveaxis(white, -1, 0), weights[0], order="C")
+    for curve in range(1, len(SPACINGS)):
+        if weights[curve] > 0:
+            _add_slow_curve(noise, stretch, curve, weights[curve])
     return noise
 
 
-@lru_cache(4)
-def _power(length: int, beta: float) -> Array:
-    power = np.maximum(np.abs(np.fft.fftfreq(length)), 1 / length) ** -beta
-    return power / power.mean()
+def _add_slow_curve(noise: Array, stretch: Stretch, curve: int, weight: np.float32) -> None:
+    """Add to [steps, rows, columns] a curve with knots `SPACINGS[curve]` apart and the standard deviation `weight`."""
+    spacing = SPACINGS[curve]
+    first_knot, steps_skipped = divmod(stretch.start, spacing)
+    steps_past_knot = (np.arange(stretch.steps) + steps_skipped) % spacing
+
+    # A cosine's and a sine's squares add up to 1, so the variance is the same between knots as at them.
+    angles = (steps_past_knot * (np.pi / 2 / spacing)).astype(np.float32)[:, None, None]
+    fading = weight * np.cos(angles)
+    rising = weight * np.sin(angles)
+
+    knots = _knots(stretch, curve, first_knot, columns=noise.shape[-1])
+    knot_steps = range(-steps_skipped, stretch.steps, spacing)
+    for knot_step, (before, after) in zip(knot_steps, pairwise(knots), strict=False):
+        between = slice(max(knot_step, 0), knot_step + spacing)
+        noise[between] += fading[between] * before + rising[between] * after
+
+
+def _knots(stretch: Stretch, curve: int, first_knot: int, columns: int) -> Iterator[Array]:
+    """The random values of one curve, each [rows, columns], from its knot number `first_knot` on, without end."""
+    first_generator, knots_skipped = divmod(first_knot, stretch.knots_per_generator)
+    shape = (stretch.rows, columns, stretch.knots_per_generator)
+    for number in count(first_generator):
+        drawn = stretch.generator(curve, number).standard_normal(shape, np.float32)
+        yield from drawn.transpose(2, 0, 1)[knots_skipped:]
+        knots_skipped = 0
 
 
 @cache
-def _layer_weights(beta: float) -> Array:
-    """Fitted so that the sum's correlation at each lag is that of `coloured_noise`. Their squares add up to 1."""
-    lags = np.unique(np.geomspace(0.9, SEQUENCE_LENGTH / 4, 30).astype(int))
-    correlations = np.zeros((len(lags), len(SPACINGS)))
-    for layer, spacing in enumerate(SPACINGS):
-        reach = np.pad(np.sin(np.pi / 2 * np.arange(2 * spacing) / spacing), (0, lags[-1]))  # Of one knot.
-        correlations[1:, layer] = [reach[lag:] @ reach[:-lag] / spacing for lag in lags[1:]]
-    wanted = np.fft.ifft(_power(SEQUENCE_LENGTH, beta)).real[lags]
-    correlations[0], wanted[0] = 10, 10  # At lag 0 each layer counts in full, and the sum must be 1.
-    while (shares := np.linalg.lstsq(correlations, wanted)[0].round(4)).min() < 0:
-        correlations[:, shares.argmin()] = 0
-    return np.sqrt(shares / shares.sum()).astype(np.float32)
+def _curve_weights(beta: float) -> Array:
+    """Each curve's standard deviation, fitted so that their sum has the correlations of 1 / frequency^beta noise."""
+    lags = np.unique(np.geomspace(0.9, LONGEST_PERIOD / 4, FITTED_LAGS).astype(int))  # The first is 0.
+    wanted = _ideal_correlations(beta)[lags]
+    correlations = np.stack([_curve_correlations(spacing, lags) for spacing in SPACINGS], axis=1)
+    wanted[0] = WEIGHT_OF_LAG_ZERO
+    correlations[0] = WEIGHT_OF_LAG_ZERO
+
+    # Least squares, leaving out one curve at a time until none has a negative variance.
+    while True:
+        variances = np.linalg.lstsq(correlations, wanted)[0].round(4)
+        if variances.min() >= 0:
+            return np.sqrt(variances / variances.sum()).astype(np.float32)
+        correlations[:, variances.argmin()] = 0
+
+
+def _ideal_correlations(beta: float) -> Array:
+    """The correlation of 1 / frequency^beta noise at each lag, which is the Fourier transform of its power."""
+    frequencies = np.maximum(np.abs(np.fft.fftfreq(LONGEST_PERIOD)), 1 / LONGEST_PERIOD)
+    power = frequencies**-beta
+    return np.fft.ifft(power / power.mean()).real
+
+
+def _curve_correlations(spacing: int, lags: Array) -> Array:
+    """The mean correlation, at each of `lags`, of a curve whose knots are `spacing` steps apart."""
+    rise_and_fall = np.sin(np.pi / 2 * np.arange(2 * spacing) / spacing)  # One knot's part in the steps around it.
+    influence = np.pad(rise_and_fall, (0, lags[-1]))
+    return np.array([influence[lag:] @ influence[: len(influence) - lag] / spacing for lag in lags])

@@ -1,6 +1,7 @@
 """A frozen copy of the actor. It acts without TensorFlow, unless the network is the user's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from ppo.base import Array, InputError, ReturnError, Snapshot
 from ppo.policy.contract import Contract
 from ppo.policy.heads import Bernoulli, Categorical, Distribution, Gaussian
 from ppo.policy.network import Network
-from ppo.policy.noise import drifting_noise
+from ppo.policy.noise import Stretch, coloured_noise
 from ppo.policy.states import StateLayout
 from ppo.spaces import ObservationError, Spaces, leaves_of, masked, name_of, part_of
 
@@ -105,7 +106,7 @@ class Policy:
         outputs = self.see_batch(frames, is_start) if len(frames) else np.zeros((0, self.spaces.actions.outputs), "f")
         outputs = masked(outputs, self.spaces.masks.verdicts(np.array(flags))) if flags else outputs
         if stochastic:
-            outputs = outputs + self.noise(rng or np.random.default_rng(), len(frames), beta=0)
+            outputs = outputs + self.noise(rng or np.random.default_rng(), len(frames))
         return self.spaces.actions.to_batch(self.sample(outputs))
 
     def see_batch(self, frames: Array, is_start: Any) -> Array:
@@ -142,7 +143,7 @@ class Policy:
 
     def choose(self, outputs: Array, rng: np.random.Generator | None) -> Any:
         if rng:
-            outputs = outputs + self.noise(rng, steps=1, beta=0)
+            outputs = outputs + self.noise(rng, rows=1)
         return self.spaces.actions.to_env(self.sample(outputs))[0]
 
     def outputs(self, states: Array, kept: dict[str, Array] | None = None, together: bool = False) -> Array:
@@ -171,22 +172,23 @@ class Policy:
         outputs = self._actor(states, kept, together)
         return masked(outputs, states["mask"]) if "mask" in (states.dtype.names or ()) else outputs
 
-    def noise(self, rng: np.random.Generator, steps: int, beta: float) -> Array:
-        """[steps, outputs] to add to one environment's outputs before `sample`."""
-        parts = [head.noise(rng, steps, at.stop - at.start, beta) for head, at, _ in self._heads]
+    def noise(self, rng: np.random.Generator, rows: int) -> Array:
+        """[rows, outputs] of independent noise. Added to the outputs, it makes `sample` a draw from the policy."""
+        parts = [head.noise(rng, rows, at.stop - at.start) for head, at, _ in self._heads]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
-    def noise_of_rows(
-        self, generator: Callable[..., np.random.Generator], start: int, steps: int, rows: int, beta: float
-    ) -> Array:
-        """[steps, rows, outputs], from step `start` on. `generator(*counters)` makes each of the few generators."""
+    def rollout_noise(self, stretch: Stretch, beta: float) -> Array:
+        """[steps, rows, outputs] of such noise, in which that of continuous actions has the colour `beta` in time."""
         parts = []
         for index, (head, at, _) in enumerate(self._heads):
-            own, size = partial(generator, index), at.stop - at.start
+            size = at.stop - at.start
+            generator = partial(stretch.generator, index)
             if isinstance(head, Gaussian):
-                parts.append(drifting_noise(own, start, steps, (rows, size), beta) * np.exp(head.log_std))
+                unit_noise = coloured_noise(replace(stretch, generator=generator), size, beta)
+                parts.append(unit_noise * np.exp(head.log_std))
             else:
-                parts.append(head.noise(own(0, start), rows * steps, size, 0).reshape(rows, steps, -1).swapaxes(0, 1))
+                by_row = head.noise(generator(0, stretch.start), stretch.rows * stretch.steps, size)
+                parts.append(by_row.reshape(stretch.rows, stretch.steps, size).swapaxes(0, 1))
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
     def sample(self, noisy_outputs: Array) -> Array:

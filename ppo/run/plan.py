@@ -106,7 +106,7 @@ class Plan:
         source = replace(self.source, is_isolated=self.source.is_isolated and bool(config.isolate_envs))
         source = replace(source, timeout=None) if config.num_workers else source  # The trainer times whole workers.
         source = replace(source, cut_at=config.train_time_limit)
-        exploration = Exploration.suited_to(config.noise_beta or 0.0, config.num_envs, config.rollout_length)
+        exploration = Exploration(config.noise_beta or 0.0, config.rollout_length, total_rows=config.num_envs)
         settings = config.batch_envs and not config.curriculum, self.repeats, config.log_info, config.num_workers
         return Task(source, self.spaces, states, config.seed, exploration, *settings)
 

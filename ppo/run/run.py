@@ -69,8 +69,6 @@ class Run:
         self._trained_attributes: dict[str, Any] | None = None
         self.saved_iterations, self.save_failure = 0, ""
         self.is_pretraining_due = bool(plan.config.pretrain_from)
-        self._is_noise_by_row = plan.task.exploration.is_by_row
-        """A run keeps the kind of noise that it began with."""
         self._learner_snapshot: Snapshot | None = None
 
     @cached_property
@@ -123,8 +121,7 @@ class Run:
     @property
     def task(self) -> Task:
         task = self.plan.task
-        exploration = replace(task.exploration, is_by_row=self._is_noise_by_row)
-        return replace(task, batch_envs=task.batch_envs and not self.tracker.journal.is_used, exploration=exploration)
+        return replace(task, batch_envs=task.batch_envs and not self.tracker.journal.is_used)
 
     def use_real_environments(self) -> bool:
         """A batched twin has no attributes to reach. Returns whether one was in use; its episodes then end here."""
@@ -213,7 +210,7 @@ class Run:
         snapshot = {"counters": counters, "learner": learner, "episodes": self.tracker.snapshot(), "best": self.best}
         rest: Snapshot = {"curriculum": self.curriculum.snapshot(), "warned": list(self.warned)}
         rest |= {"former_bests": list(self.former_bests)}
-        return snapshot | rest | {"is_noise_by_row": self._is_noise_by_row}
+        return snapshot | rest
 
     def restore(self, snapshot: Snapshot) -> None:
         if "learner" in vars(self):
@@ -225,6 +222,5 @@ class Run:
         if snapshot.get("has_other_task"):
             self.tracker.abandon()
         self.former_bests = list(snapshot.get("former_bests", ()))
-        self._is_noise_by_row = snapshot.get("is_noise_by_row", True)
         self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps, self.counters.iterations)
         self.best, self.is_pretraining_due, self.warned = snapshot["best"], False, list(snapshot.get("warned", ()))

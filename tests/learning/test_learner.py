@@ -60,7 +60,7 @@ def test_the_numpy_policy_is_the_keras_actor(actions, layers):
     made.actor.set_weights([rng.normal(0, 0.4, w.shape) for w in made.actor.get_weights()])
     policy, states = made._run.learner.policy(), rng.normal(0, 9, (50, 4)).astype("f")
     outputs = policy.outputs(states)
-    samples = policy.sample(outputs + policy.noise(rng, 50, 0.5)).astype("f")
+    samples = policy.sample(outputs + policy.noise(rng, 50)).astype("f")
     distribution = made.actor(states)[1]
     assert_allclose(policy.log_prob(outputs, samples), log_prob(distribution, samples), atol=2e-4)
     ours = made.actor.log_prob_and_entropy(made.actor.forward(states), samples.astype("f"))

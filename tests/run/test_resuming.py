@@ -121,8 +121,12 @@ def test_a_run_folder_of_format_1_is_evaluated_and_resumed(tmp_path, capsys):
     results = evaluate_run(run, Viewing(2, render=False), None, {})
     assert_allclose(results["scores"], expected["scores"], rtol=1e-3)
     assert_allclose(load_policy(run, "best").act([1, 0, 0.5]), expected["best action"], atol=1e-5)
-    resumed = resume(run, changes={"NUM_ITERATIONS": 8})
-    assert_allclose(resumed.critic_loss_history, expected["critic losses of the unbroken run"], rtol=1e-2)
+    done = len(log(run, "loss"))
+    losses = resume(run, changes={"NUM_ITERATIONS": 8}).critic_loss_history
+    unbroken = expected["critic losses of the unbroken run"]
+    assert_allclose(losses[:done], unbroken[:done], rtol=1e-5)
+    assert_allclose(losses[done:], unbroken[done:], rtol=0.5)  # It explores with other noise than that run did.
+    assert "will not go on exactly as it would have: ppo was 0.1.0 and is" in capsys.readouterr().err
 
 
 @pytest.mark.slow
