@@ -1,10 +1,11 @@
 import os
-import re
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 from matplotlib.figure import Figure
@@ -16,18 +17,18 @@ os.environ.pop("DISPLAY", None)
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1")
 
 ROOT = Path(__file__).parent.parent
-NO_BULLET = r"^E .*(conda-forge pybullet|No module named 'pybullet)"
-# These import it.
-collect_ignore = [] if find_spec("pybullet") else ["envs/test_bullet.py", "envs/test_sharing.py"]
+HAS_PYBULLET = find_spec("pybullet") is not None
+SCRIPT_SECONDS = 600
+"""How long a program may run before it counts as hung. Even a busy machine needs far less."""
+
+# These files import PyBullet, so without it they cannot even be collected.
+collect_ignore = [] if HAS_PYBULLET else ["envs/test_bullet.py", "envs/test_sharing.py"]
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    """Where PyBullet is not installed, a test that is told to install it is skipped."""
-    report = yield
-    if report.failed and not find_spec("pybullet") and re.search(NO_BULLET, report.longreprtext, re.MULTILINE):
-        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], "needs PyBullet")
-    return report
+def pytest_runtest_setup(item):
+    """Skip the tests marked `pybullet` where it is not installed."""
+    if item.get_closest_marker("pybullet") and not HAS_PYBULLET:
+        pytest.skip("needs PyBullet")
 
 
 @pytest.fixture(autouse=True)
@@ -44,11 +45,34 @@ def script(tmp_path):
     def run(name, *arguments, status=0, **options):
         program = [ROOT / name] if name.endswith(".py") else ["-m", "ppo", name]
         command = [sys.executable, *map(str, (*program, *arguments))]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, **options)
+        options = {"cwd": tmp_path, "timeout": SCRIPT_SECONDS} | options
+        result = subprocess.run(command, capture_output=True, text=True, **options)
         assert result.returncode == status, result.stdout + result.stderr
         return result
 
     return run
+
+
+@pytest.fixture
+def new_children():
+    """A function that lists this process's children, apart from those that earlier tests left."""
+    earlier = set(psutil.Process().children())
+    return lambda: [child for child in psutil.Process().children() if child not in earlier]
+
+
+@pytest.fixture
+def launch():
+    """Start a program, as `subprocess.Popen` does. If the test fails while it runs, it is killed."""
+    programs = []
+
+    def start(command, **options):
+        programs.append(subprocess.Popen(command, **options))
+        return programs[-1]
+
+    yield start
+    for program in programs:
+        with program:
+            program.kill()
 
 
 @pytest.fixture(scope="session")
@@ -62,6 +86,4 @@ def trained(tmp_path_factory):
 @pytest.fixture
 def run(trained, tmp_path):
     """A copy of that run's folder."""
-    import shutil
-
     return Path(shutil.copytree(trained.run_dir, tmp_path / "copy"))

@@ -12,6 +12,7 @@ from tests.runs import ROOT
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.mark.pybullet
 @pytest.mark.slow
 @pytest.mark.long
 def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
@@ -24,6 +25,7 @@ def test_the_rover_learns_to_reach_its_post_and_is_filmed(script, tmp_path):
     assert (first[..., 0] - first[..., 2] > 100).any()  # The post.
 
 
+@pytest.mark.pybullet
 def test_the_rovers_camera_shows_the_post_on_the_side_where_it_is():
     rover = f"{EXAMPLES / 'rover.py'}:Rover"
     told, seen = (roll_out(1, ENV_ID=rover, ENV_KWARGS={"camera": camera}, NUM_ENVS=4) for camera in (False, True))

@@ -9,6 +9,7 @@ import zipfile
 from importlib import metadata
 
 import cloudpickle
+import pytest
 from packaging.requirements import Requirement
 
 from ppo.acting.episodes import Ongoing
@@ -35,6 +36,7 @@ def brought_by(requirements):
             yield from brought_by(metadata.requires(one.name) or ())
 
 
+@pytest.mark.pybullet
 def test_a_ray_node_needs_only_its_own_requirements():
     lines = (ROOT / "requirements-node.txt").read_text().splitlines()
     present = {"ppo", *brought_by(line for line in lines if not line.startswith("#"))}
