@@ -4,6 +4,7 @@ import io
 import json
 import multiprocessing
 import os
+import re
 import resource
 import signal
 import time
@@ -12,11 +13,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from ppo.storage.run_folder import RunFolder
 from tests.endings import FAULTS, SIGNALS, Disk
 
 TIMES = ["seconds", "collect_seconds", "update_seconds"]
+HUNG_SECONDS = 600
+"""How long a test waits for something that must happen. Only a hang takes that long, even on a busy machine."""
 
 # A trainer is forked from a server that has imported TensorFlow but not started it, which saves ten seconds.
 _processes = multiprocessing.get_context("forkserver")
@@ -41,12 +45,15 @@ class Trainer:
     """A process that starts or resumes runs from their folders. Whenever it has died, another takes its place."""
 
     def __init__(self, eager=False):
-        self._eager, self._process = eager, None
+        self._eager = eager
+        self._process = None
         self.operations = 0
-        """How many the last life made on the disk."""
+        """How many writes, renames and syncs the last call of `live` made in the run's folder."""
+        self.has_disk_failed = False
+        """Whether one of them failed."""
 
     def live(self, params, runs_dir, ending=None):
-        """Returns whether the ending came before the run's end."""
+        """Start or resume the run, and train until the `ending` or the run's end. Returns whether it was cut short."""
         if not self._process:
             self._pipe, theirs = _processes.Pipe()
             self._process = _processes.Process(target=_serve, args=(theirs, self._eager))
@@ -60,22 +67,28 @@ class Trainer:
         except EOFError:
             status = self.close()
             assert ending, status
-            assert status == -SIGNALS.get(ending.cause, 0) != 0, (ending, status)
+            assert ending.cause in SIGNALS, (ending, status)
+            assert status == -SIGNALS[ending.cause], (ending, status)
         if "rows" in told and ending.cause != "SIGKILL":
             saved = _folder(params, runs_dir).checkpoints.iterations()
             assert max(saved, default=0) >= told["rows"], f"{ending} lost an iteration"
         self.operations = told.get("operations", 0)
+        self.has_disk_failed = told.get("has failed", False)
         return told.get("was cut", True)
 
     def close(self):
-        process, self._process = self._process, None
-        if process:
-            self._pipe.close()
-            process.join()
-        return process and process.exitcode
+        """End the process, if there is one, and return its exit status."""
+        process = self._process
+        if process is None:
+            return None
+        self._process = None
+        self._pipe.close()
+        process.join()
+        return process.exitcode
 
 
 def _serve(pipe, eager):
+    """In the trainer's process: train each run that the pipe asks for, and tell how it ended."""
     from ppo import Agent, RunError
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -88,7 +101,8 @@ def _serve(pipe, eager):
         except EOFError:
             return
         folder = _folder(params, runs_dir)
-        disk, was_cut = Disk(folder.path, ending, pipe.send), True
+        disk = Disk(folder.path, ending, pipe.send)
+        was_cut = True
         try:
             with disk.watched(), redirect_stderr(io.StringIO()):
                 if folder.config_path.exists():
@@ -145,8 +159,37 @@ def events_of(run):
     return points
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=HUNG_SECONDS):
+    """Return as soon as `condition()` is true."""
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.05)
+
+
+def wait_while_running(program, condition):
+    """Return as soon as `condition()` is true. Fail at once if the `Popen` ends first."""
+    wait_until(lambda: program.poll() is not None or condition())
+    if program.poll() is not None:
+        errors = program.stderr.read() if program.stderr else ""
+        raise AssertionError(f"the program ended with status {program.returncode}\n{errors}")
+
+
+def are_gone(processes):
+    """Whether all of these psutil processes have ended."""
+
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(is_gone, processes))
+
+
+def without_learning_warnings(errors):
+    """The lines of a trainer's standard error, but for warnings about its curves.
+
+    Which of those a run has given when a signal reaches it depends on how far it has got.
+    """
+    return [line for line in errors.splitlines() if not re.match(r"Warning at [\d,]+ steps: ", line)]

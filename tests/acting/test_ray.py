@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
@@ -14,8 +15,7 @@ import pytest
 
 from ppo import InputError, load_policy
 from ppo.acting.ray_workers import connected
-from tests.killing import wait_until
-from tests.run.test_faults import are_gone
+from tests.killing import HUNG_SECONDS, are_gone, wait_until, wait_while_running, without_learning_warnings
 from tests.runs import ROOT, SHORT, log, toy, train
 
 RAY = Path(sys.executable).with_name("ray")
@@ -91,11 +91,12 @@ def test_embedded_ray_keeps_to_loopback_changes_nothing_and_stops(hosts, tmp_pat
     host, run = hosts[0], tmp_path / "runs" / "Pendulum-v1" / "test"
     params = {"ACTOR_LR": 1e-3, "CRITIC_LR": 1e-3, "LOG_STD": -0.7}  # No schedule, which would follow the run's length.
     trainer = start_training(host, tmp_path, params | {"RAY_ADDRESS": "local", "NUM_ITERATIONS": 10**6})
-    wait_until(lambda: trainer.poll() is not None or ((run / "progress.png").exists() and len(log(run, "loss")) > 4))
+    wait_while_running(trainer, lambda: (run / "progress.png").exists() and len(log(run, "loss")) > 4)
     listening = [line.split()[4].rpartition(":")[0] for line in host.output("ss", "-Hltun").splitlines()]
     processes = host.processes()
     trainer.terminate()
-    assert trainer.communicate()[1].startswith("Interrupted.")
+    errors = trainer.communicate(timeout=HUNG_SECONDS)[1]
+    assert without_learning_warnings(errors)[0].startswith("Interrupted.")
     assert len(listening) > 3
     assert set(listening) <= {"127.0.0.1", "[::1]", "[::ffff:127.0.0.1]"}
     wait_until(lambda: are_gone(processes))
@@ -133,15 +134,17 @@ def test_a_cluster_that_loses_a_node_still_learns(hosts, tmp_path):
         params |= {"NUM_ITERATIONS": 10**6, "ACTOR_LR": [0, 0.01, 256 * 120, 256 * 120 + 1], "SCORE_THRESHOLD": -0.1}
         params |= {"LOG_STD": -0.7}  # Learned. On a schedule this long, the noise would keep the score too low.
         trainer, run = start_training(hosts[0], tmp_path, params, env=environment), tmp_path / "runs" / "Cue" / "test"
-        wait_until(lambda: trainer.poll() is not None or (run / "policy.npz").exists())
-        assert trainer.poll() is None, trainer.communicate()[1]
+        wait_while_running(trainer, (run / "policy.npz").exists)
+        trainer.send_signal(signal.SIGSTOP)  # So that it cannot begin to learn before the node is lost.
         shutil.rmtree(tmp_path / "task")  # A restarted actor has only the code that was sent.
         actors = [process for process in hosts[2].processes() if "RayRunner" in " ".join(process.cmdline())]
         assert actors
         assert not any("tensorflow" in region.path for region in actors[0].memory_maps())
         hosts[2].kill()
         assert log(run, "loss").actor_lr.max() == 0  # All the learning is still to come.
-        assert trainer.wait(timeout=240) == 0, trainer.communicate()[1]
+        trainer.send_signal(signal.SIGCONT)
+        errors = trainer.communicate(timeout=HUNG_SECONDS)[1]
+        assert trainer.returncode == 0, errors
         for host in hosts:
             host.kill()
     assert load_policy(run).act([1]) == pytest.approx([-0.5, 0.5], abs=0.3)
@@ -156,7 +159,7 @@ def test_restarts_on_ray_are_counted_and_the_users_modules_are_found(hosts, tmp_
     (tmp_path / "task" / "mine.py").write_text(lazy)
     params = {"ENV_ID": "task/mine.py:make", "ENV_KWARGS": {"fault": "die"}, "RAY_ADDRESS": "local"}
     trainer = start_training(hosts[0], tmp_path, params | {"NUM_WORKERS": 1, "MAX_WORKER_RESTARTS": 0}, stdout=-1)
-    assert "MAX_WORKER_RESTARTS (0) is spent" in trainer.communicate(timeout=240)[1]
+    assert "MAX_WORKER_RESTARTS (0) is spent" in trainer.communicate(timeout=HUNG_SECONDS)[1]
     assert (trainer.returncode, len(log(tmp_path / "runs" / "make" / "test", "loss"))) == (1, 1)
 
 

@@ -1,4 +1,3 @@
-import time
 from contextlib import closing
 
 import numpy as np
@@ -9,7 +8,6 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
 from ppo.run.planning import make_plan
 from tests.acting.policies import fixed_policy
-from tests.acting.test_pool import workers
 from tests.killing import wait_until
 from tests.runs import log, toy, train
 
@@ -29,8 +27,8 @@ def test_a_slow_learner_holds_the_actors_back(lag, queue, ahead):
         for version in range(6):  # Each policy's version shows in its actions.
             rollouts.append(collector.collect(fixed_policy(spaces, output=version, log_std=-9), 3, version))
             wait_until(lambda: len(collector._waiting) >= ahead)
-            time.sleep(0.1)
-            assert (len(collector._waiting), collector._playing) == (ahead, {})
+            with collector._changed:  # The dispatcher queues a share and hands out more work under this one lock.
+                assert (len(collector._waiting), collector._playing) == (ahead, {})
     for version, rollout in enumerate(rollouts):
         assert round(rollout.actions[0, 0, 0]) == version - rollout.lags[0] == max(version - ahead, 0)
         assert rollout.states[0, 0, 0] == 3 * version
@@ -67,7 +65,7 @@ def test_a_late_trajectory_is_dropped_but_its_scores_count(tmp_path):
     ],
 )
 @pytest.mark.slow
-def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
+def test_both_losses_learn_with_lag_and_resume(loss, actions, new_children, tmp_path):
     params = {
         "ENV_KWARGS": {"actions": actions},
         "LOSS": loss,
@@ -81,18 +79,18 @@ def test_both_losses_learn_with_lag_and_resume(loss, actions, tmp_path):
     assert 0 < log(run, "loss").policy_lag.max() <= 2
     assert list(log(run, "loss").index) == list(range(60))
     assert np.mean(resumed.test(10, render=False)["scores"]) > -0.1
-    assert workers() == []
+    assert new_children() == []
 
 
 @pytest.mark.slow
-def test_a_crashed_actor_is_replaced_and_a_fault_stops_the_run(tmp_path):
+def test_a_crashed_actor_is_replaced_and_a_fault_stops_the_run(new_children, tmp_path):
     params = {"ENV_ID": toy("Faulty"), "NUM_WORKERS": 2, "MAX_POLICY_LAG": 1, "NUM_ITERATIONS": 12}
     run = train(tmp_path, ENV_KWARGS={"fault": "die", "marker": str(tmp_path / "once")}, **params).run_dir
     assert "Replacing it" in (run / "train.log").read_text()
     assert set(log(run, "score").length) == {200}
     with pytest.raises(RunError, match="NaN"):
         train(ENV_KWARGS={"fault": "nan"}, **params)
-    assert workers() == []
+    assert new_children() == []
 
 
 @pytest.mark.parametrize(

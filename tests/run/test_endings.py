@@ -14,26 +14,28 @@ from numpy.testing import assert_array_equal, assert_equal
 from ppo import Agent, RunError
 from ppo.run.listeners import Plots, Progress
 from ppo.storage import RunFolder
-from tests.killing import events_of, wait_until
+from tests.killing import HUNG_SECONDS, events_of, wait_while_running
 from tests.runs import ROOT, SHORT, agent, log, toy, train, weights
 
 pytestmark = pytest.mark.slow
 TINY = {"EPISODE_STEPS": 16, "NUM_TRAIN_EPOCHS": 1}
 
 
-def start(tmp_path, *before, **streams):
+def start(launch, tmp_path, *before, **streams):
+    """Start a run that has no end, behind the commands `before`. Returns its process and its folder."""
     (tmp_path / "a.json").write_text(json.dumps(SHORT | TINY | {"NUM_ITERATIONS": 10**6}))
     command = [*before, sys.executable, ROOT / "train.py", "a.json", "--eager"]
-    return subprocess.Popen(command, cwd=tmp_path, **streams), tmp_path / "runs" / "Pendulum-v1" / "test"
+    return launch(command, cwd=tmp_path, **streams), tmp_path / "runs" / "Pendulum-v1" / "test"
 
 
 def goes_on(trainer, run):
+    """Wait for several more iterations."""
+
     def rows():
-        assert trainer.poll() is None
         return len(log(run, "loss")) if (run / "policy.npz").exists() else 0
 
     target = rows() + 5
-    wait_until(lambda: rows() > target)
+    wait_while_running(trainer, lambda: rows() > target)
 
 
 def saved(run):
@@ -41,30 +43,33 @@ def saved(run):
 
 
 @pytest.mark.long
-def test_with_its_output_closed_and_under_nohup_a_run_goes_on_and_ctrl_c_saves(tmp_path):
-    trainer, run = start(tmp_path, "nohup", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+def test_with_its_output_closed_and_under_nohup_a_run_goes_on_and_ctrl_c_saves(launch, tmp_path):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    trainer, run = start(launch, tmp_path, "nohup", **streams)
     trainer.stdout.close()
     goes_on(trainer, run)
     trainer.send_signal(signal.SIGHUP)
     goes_on(trainer, run)
     rows = len(log(run, "loss"))
     trainer.send_signal(signal.SIGINT)
-    assert trainer.wait(60) == 130
+    status = trainer.wait(HUNG_SECONDS)
+    messages = (run / "train.log").read_text()
+    assert status == 130, messages
     assert saved(run) >= rows
-    assert f"Interrupted. Iteration {saved(run)} is saved." in (run / "train.log").read_text()
-    assert "Pendulum-v1" in (run / "train.log").read_text().partition("Interrupted")[0]
+    assert f"Interrupted. Iteration {saved(run)} is saved." in messages
+    assert "Pendulum-v1" in messages.partition("Interrupted")[0]
 
 
 @pytest.mark.long
-def test_closing_the_terminal_saves(tmp_path):
+def test_closing_the_terminal_saves(launch, tmp_path):
     window, terminal = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-    trainer, run = start(tmp_path, "env", "--default-signal=HUP", "setsid", "--ctty", **streams)
+    trainer, run = start(launch, tmp_path, "env", "--default-signal=HUP", "setsid", "--ctty", **streams)
     os.close(terminal)
     goes_on(trainer, run)
     rows = len(log(run, "loss"))
     os.close(window)
-    assert trainer.wait(60) == 130
+    assert trainer.wait(HUNG_SECONDS) == 130
     assert saved(run) >= rows
 
 

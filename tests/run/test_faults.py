@@ -11,36 +11,27 @@ from numpy.testing import assert_array_equal
 
 from ppo import Agent, RunError, load_policy
 from ppo.storage.run_folder import RunFolder
-from tests.killing import wait_until
+from tests.killing import HUNG_SECONDS, are_gone, wait_until, wait_while_running, without_learning_warnings
 from tests.runs import ROOT, SHORT, agent, log, toy, train, weights
 
 
-def start(tmp_path, **params):
+def start(launch, tmp_path, **params):
+    """Start a run that has two workers and no end."""
     (tmp_path / "a.json").write_text(json.dumps(SHORT | {"NUM_WORKERS": 2, "NUM_ITERATIONS": 10**6} | params))
     command = [sys.executable, ROOT / "train.py", "a.json", "--quiet"]
-    return subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
-
-
-def are_gone(processes):
-    def is_gone(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    return all(map(is_gone, processes))
+    return launch(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.slow
-def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, tmp_path):
+def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, launch, tmp_path):
     ledger, run = tmp_path / "ledger", tmp_path / "runs" / "Faulty" / "test"
-    trainer = start(tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)})
-    wait_until(lambda: (run / "progress.png").exists() and len(log(run, "loss")) > 5)
+    trainer = start(launch, tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)})
+    wait_while_running(trainer, lambda: (run / "progress.png").exists() and len(log(run, "loss")) > 5)
     assert np.isfinite(load_policy(run).act([1, 0, 0]))  # The folder is in use, and current.
     workers = psutil.Process(trainer.pid).children()
     trainer.send_signal(number)
-    (line,) = trainer.communicate(timeout=60)[1].splitlines()
+    (line,) = without_learning_warnings(trainer.communicate(timeout=HUNG_SECONDS)[1])
     saved = RunFolder(run).checkpoints.iterations()[-1]
     assert (trainer.returncode, len(workers), saved) == (130, 2, len(log(run, "loss")))
     assert line.startswith(f"Interrupted. Iteration {saved} is saved.")
@@ -51,16 +42,15 @@ def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, tmp_path
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_workers_end_with_a_killed_trainer_even_when_hung(tmp_path):
+def test_workers_end_with_a_killed_trainer_even_when_hung(launch, tmp_path):
     ledger = tmp_path / "ledger"
     kwargs = {"fault": "hang", "at": 2, "ledger": str(ledger), "marker": str(tmp_path / "once")}
-    trainer = start(tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS=kwargs)
-    wait_until(lambda: ledger.exists() and "hanging" in ledger.read_text())
+    trainer = start(launch, tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS=kwargs)
+    wait_while_running(trainer, lambda: ledger.exists() and "hanging" in ledger.read_text())
     workers = psutil.Process(trainer.pid).children()
     trainer.kill()
-    trainer.communicate(timeout=60)
     assert len(workers) == 2
-    wait_until(lambda: are_gone(workers))
+    wait_until(lambda: are_gone(workers), seconds=300)  # After 600 s, the hung one would wake and end by itself.
 
 
 @pytest.mark.slow

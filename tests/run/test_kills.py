@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from numpy.testing import assert_equal
 
-from tests.endings import FAULTS, SIGNALS, Ending, random_ending
+from tests.endings import SIGNALS, Ending, random_ending
 from tests.killing import Trainer, outcome, params_for, tiny_params_for
 from tests.runs import ROOT
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
     [
         ("CartPole-v1", 0),
         pytest.param("Ant-v5", 2, marks=pytest.mark.long),
-        pytest.param("HopperBulletEnv-v0", 2, marks=pytest.mark.long),
+        pytest.param("HopperBulletEnv-v0", 2, marks=[pytest.mark.long, pytest.mark.pybullet]),
     ],
 )
 def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
@@ -45,12 +45,29 @@ def test_a_run_killed_in_the_middle_of_a_level_ends_as_the_unbroken_one(tmp_path
 
 
 def test_each_signal_and_each_fault_of_the_disk_loses_nothing(tmp_path):
-    rng, params = random.Random(0), tiny_params_for("Pendulum-v1", 0, iterations=40)
+    rng = random.Random(0)
+    params = tiny_params_for("Pendulum-v1", 0, iterations=40)
+    endings = [Ending(cause, rng.randint(30, 70)) for cause in (*SIGNALS, "full disk", "full disk")]
+    # An I/O error comes once, and ends a run only on an operation that the run cannot do without.
+    endings += [
+        Ending("I/O error", 2, files="*iteration-*.npz", operation="fsync"),
+        Ending("I/O error", 3, files="*/loss_logs.csv.master", operation="write"),
+    ]
     with closing(Trainer(eager=True)) as trainer:
         trainer.live(params, tmp_path / "unbroken")
-        for cause in (*SIGNALS, *FAULTS, *FAULTS):
-            assert trainer.live(params, tmp_path, Ending(cause, rng.randint(30, 70))) or cause == "I/O error"
-        trainer.live(params, tmp_path)
+        for ending in endings:
+            assert trainer.live(params, tmp_path, ending), ending
+        assert not trainer.live(params, tmp_path)
+    assert_equal(outcome(params, tmp_path), outcome(params, tmp_path / "unbroken"))
+
+
+def test_a_log_that_cannot_be_synced_does_not_end_the_run(tmp_path):
+    params = tiny_params_for("Pendulum-v1", 0, iterations=3)
+    ending = Ending("I/O error", 1, files="*/loss_logs.csv.master", operation="fsync")
+    with closing(Trainer(eager=True)) as trainer:
+        trainer.live(params, tmp_path / "unbroken")
+        assert not trainer.live(params, tmp_path, ending)
+        assert trainer.has_disk_failed
     assert_equal(outcome(params, tmp_path), outcome(params, tmp_path / "unbroken"))
 
 

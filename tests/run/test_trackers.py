@@ -5,6 +5,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing
 from unittest.mock import Mock
 
@@ -13,6 +14,7 @@ import pytest
 from ppo import Agent
 from ppo.reporting import trackers
 from ppo.run.listeners import trackers as listener
+from tests.killing import HUNG_SECONDS, wait_until
 from tests.runs import ROOT, TINY, agent, in_file, log
 
 DIAL = TINY | {"ENV_ID": in_file("shaping", "Dial"), "EVAL_EVERY": 2, "EVAL_EPISODES": 1}
@@ -25,9 +27,13 @@ def offline(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     settings = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
     settings |= {f"WANDB_{name}DIR": str(tmp_path) for name in ("", "CACHE_", "CONFIG_", "DATA_")}
+    # W&B gives up on its own helper process after 30 s, and on opening a run after 90 s.
+    settings |= {"WANDB__SERVICE_WAIT": str(HUNG_SECONDS), "WANDB_INIT_TIMEOUT": str(HUNG_SECONDS)}
     for name, value in (settings | {"MLFLOW_TRACKING_URI": f"sqlite:///{tmp_path}/mlflow.db"}).items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
+    # Creating MLflow's database can outlast the usual patience on a busy machine.
+    monkeypatch.setattr(listener, "PATIENCE_SECONDS", HUNG_SECONDS)
 
 
 def wandb_records(path):
@@ -76,15 +82,18 @@ def test_both_get_params_numbers_and_the_video_and_a_resume_goes_on_in_the_same_
 def test_one_that_fails_or_hangs_does_not_stop_training(offline, tmp_path, monkeypatch, capsys):
     class Hanging:
         def open(self, *_):
-            __import__("time").sleep(600)
+            threading.Event().wait()
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "no-such-scheme://x")
     monkeypatch.setitem(trackers.TRACKERS, "wandb", Hanging)
     monkeypatch.setattr(listener, "PATIENCE_SECONDS", 1)
     made = agent(tmp_path, **DIAL | {"TRACKERS": ["wandb", "mlflow"]})
-    from tests.killing import wait_until
+    messages = made.run_dir / "train.log"
 
-    made.train(lambda _: wait_until((made.run_dir / "train.log").exists))
+    def wait_for_mlflow_to_fail(_):
+        wait_until(lambda: messages.exists() and "mlflow failed" in messages.read_text())
+
+    made.train(wait_for_mlflow_to_fail)
     errors = capsys.readouterr().err
     assert made.statistics["iterations"] == 4
     assert errors.count("mlflow failed, and training goes on") == errors.count("wandb did not answer") == 1
