@@ -7,13 +7,21 @@ from typing import Any
 
 from ppo.base import InputError
 from ppo.base.machine import available_cores
+from ppo.config.config import Config
 from ppo.config.defaults import DEFAULT_TOTAL_STEPS, holds
 from ppo.config.key import Is
-from ppo.config.keys import KEYS, Config, key_of, plain
+from ppo.config.keys import KEYS, plain
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged
+from ppo.config.names import key_of
 from ppo.config.task_facts import TaskFacts
 
+DRAWN_SEEDS = 2**31
+"""A seed that is drawn lies below this, so that it fits any library's 32-bit integer."""
+
 USUAL_COPIES = 16
+"""The most copies of an environment that a run has by default."""
+COPIES_PER_WORKER = 2
+"""By default, there is at most one worker for this many copies."""
 SHORTEST_ROLLOUT = 24
 """With many copies, the steps that each takes in an iteration."""
 MINIBATCHES = 32
@@ -28,20 +36,24 @@ ROW_STEPS_BETWEEN_EVALUATIONS = 1000
 
 
 class Arithmetic:
-    """`config` is the result. `layers` has each value that was worked out, and `notes` what the user should know."""
+    """Works out the params that no layer settles, as it is made. Raises `InputError` for numbers that cannot fit."""
 
     def __init__(self, merged: Merged, task: TaskFacts) -> None:
         self.config = merged.config()
+        """The params. Each step below replaces them with a changed copy."""
         self.layers: list[Layer] = []
+        """A layer for each value that was worked out, with the reason as its source."""
         self.notes: list[str] = []
+        """Sentences for the user, about their own values that were adjusted or have no effect."""
         self._task = task
-        self._typed = merged.fields_from(USERS_KINDS)
+        self._from_user = merged.fields_from(USERS_KINDS)
         """The fields that the user gave. Only those get a note when they are adjusted."""
         self._settled = merged.fields_from((*USERS_KINDS, Kind.TASK, Kind.KEPT))
-        """The fields that no rule may choose."""
+        """The fields that no rule may choose: the user or the task gave them, or a stored run must keep them."""
 
-        self._name_the_run()
+        self._fill_name_seed_and_budget()
         self._drop_idle_keys()
+        self._drop_idle_convolutions()
         if task.lacks_its_vector:
             self._do_without_the_vector(merged)
         if task.is_object:
@@ -50,50 +62,72 @@ class Arithmetic:
             self._count_vectors()
         else:
             self._count_copies()
-        self._size_wide_rollouts()
-        self._count_epochs_and_queue()
+        if self._has_many_copies:
+            self._grow_sizes_with_the_copies()
+        self._count_epochs()
+        self._size_the_queue()
         self._space_evaluations()
 
     def _set(self, reason: str, **params: Any) -> None:
-        """Give each field its value. One that was settled, and has that value already, keeps its source."""
-        new = {}
+        """Give each field its value, and a layer that has the `reason`. A settled value that stays keeps its source."""
+        new_values = {}
         for field, value in params.items():
-            if field not in self._settled or value != getattr(self.config, field):
-                new[field] = value
-        self.config = self.config.changed(new)
-        for field, value in new.items():
+            stays = field in self._settled and value == getattr(self.config, field)
+            if not stays:
+                new_values[field] = value
+        self.config = self.config.changed(new_values)
+        for field, value in new_values.items():
             # What may not change on a resume is not worked out again then.
             kind = Kind.KEPT if Is.FIXED in KEYS[field].traits else Kind.WORKED_OUT
             self.layers.append(Layer(kind, reason, {field: plain(value)}))
 
-    def _name_the_run(self) -> None:
+    def _fill_name_seed_and_budget(self) -> None:
+        """Give the run a name, a seed and a length, where it lacks them."""
         if self.config.exp_name is None:
             self._set("the date and time", exp_name=datetime.now().strftime("%Y-%m-%d_%H-%M-%S"))
         if self.config.seed is None:
-            self._set("drawn at random", seed=secrets.randbelow(2**31))
-        if not (self.config.total_steps or self.config.num_iterations):
+            self._set("drawn at random", seed=secrets.randbelow(DRAWN_SEEDS))
+        if self.config.total_steps is None and self.config.num_iterations is None:
             self._set("default, as no limit is set", total_steps=DEFAULT_TOTAL_STEPS)
 
     def _drop_idle_keys(self) -> None:
-        """Those that the learner would act on, though this task has no use for them."""
+        """Set to null the keys that this task has no use for, such as `LOG_STD` with discrete actions.
+
+        These keys get a default only in the case in which they are used, and the learner acts on any that is not null.
+        """
         for field, key in KEYS.items():
-            is_idle = key.only in key.defaults and not holds(key.only, self.config, self._task)
-            if is_idle and getattr(self.config, field) is not None:
+            if key.only is None or key.only not in key.defaults:
+                continue
+            if not holds(key.only, self.config, self._task) and getattr(self.config, field) is not None:
                 self._set(f"used only if {key.only}", **{field: None})
-        has_own_networks = self.config.actor_body and self.config.critic_body
-        if self.config.conv_layers and (has_own_networks or not self._task.image_sides):
-            cause = "your networks take the images" if self._task.image_sides else "there are no uint8 images"
-            self._set(cause, conv_layers=None)
-            if "conv_layers" in self._typed:
-                self.notes.append(f"CONV_LAYERS has no effect: {cause}.")
+
+    def _drop_idle_convolutions(self) -> None:
+        """Set `CONV_LAYERS` to null if no image would go through them."""
+        if not self.config.conv_layers:
+            return
+        if not self._task.image_sides:
+            cause = "there are no uint8 images"
+        elif self.config.actor_body and self.config.critic_body:
+            cause = "your networks take the images"
+        else:
+            return
+        self._set(cause, conv_layers=None)
+        if "conv_layers" in self._from_user:
+            self.notes.append(f"CONV_LAYERS has no effect: {cause}.")
 
     def _do_without_the_vector(self, merged: Merged) -> None:
-        """Hundreds of separate simulators would crawl, so a few collect the same number of steps."""
-        from_task = [layer.params for layer in merged.layers if layer.kind is Kind.TASK]
-        rows = from_task[-1].get("num_envs", 0) if from_task else 0
-        if rows <= USUAL_COPIES or "num_envs" in self._typed:
+        """Set aside the task's own `NUM_ENVS`, which is meant for a vector that this run cannot use.
+
+        Hundreds of separate simulators would crawl, so a few collect the same number of steps.
+        """
+        task_layers = [layer for layer in merged.layers if layer.kind is Kind.TASK]
+        if not task_layers or "num_envs" in self._from_user:
             return
-        self._settled -= merged.fields_from([Kind.TASK]) & {"num_envs", "num_workers"}
+        rows = task_layers[-1].params.get("num_envs", 0)
+        if rows <= USUAL_COPIES:
+            return
+        from_task = merged.fields_from([Kind.TASK])
+        self._settled -= from_task & {"num_envs", "num_workers"}
         if "episode_steps" not in self._settled:
             steps = max(rows * SHORTEST_ROLLOUT, self.config.episode_steps)
             self._set("as many steps as the task's own vector would take", episode_steps=steps)
@@ -104,43 +138,50 @@ class Arithmetic:
             )
 
     def _use_the_object(self) -> None:
+        """Fit the params to one environment that the caller has made, and that only this process can step."""
         rows = self._task.vector_size or self._task.agents or 1
         forced = {"num_envs": rows, "num_workers": 0, "env_kwargs": {}, "eval_env_kwargs": {}}
-        typed = [field for field in forced if field in self._typed]
-        unmet = [key_of(field) for field in typed if getattr(self.config, field) != forced[field]]
-        if unmet:
-            keys = " or ".join(unmet)
+        overruled_keys = []
+        for field, value in forced.items():
+            if field in self._from_user and getattr(self.config, field) != value:
+                overruled_keys.append(key_of(field))
+        if overruled_keys:
+            keys = " or ".join(overruled_keys)
             self.notes.append(f"An environment object is used without {keys}. Pass a function that makes one.")
         self._set("there is one environment object", **forced)
         if self._needs_workers:
             raise self._lack_of_workers("Pass a function that makes the environment")
 
     def _count_vectors(self) -> None:
-        """Each worker steps one."""
+        """Set `NUM_ENVS` and `NUM_WORKERS` for a `VectorEnv`. Each worker steps one, or else the trainer does."""
         size = self._task.vector_size
-        workers = self._with_one_if_needed(self.config.num_workers)
+        workers = self._at_least_one_if_needed(self.config.num_workers)
         rows = size * max(workers, 1)
-        if "num_envs" in self._typed and self.config.num_envs != rows:
+        if "num_envs" in self._from_user and self.config.num_envs != rows:
             self.notes.append(f"NUM_ENVS has no effect: each process steps one VectorEnv of {size}.")
-        elif workers > 1 and "num_envs" not in self._typed:
+        elif "num_envs" not in self._from_user and workers > 1:
             self.notes.append(f"Each of the {workers} workers steps a VectorEnv of {size}, so NUM_ENVS is {rows:,}.")
         self._set("one VectorEnv in each process", num_envs=rows, num_workers=workers)
 
     def _count_copies(self) -> None:
-        """A copy of a multi-agent world is never split among workers, and NUM_ENVS counts its agents."""
-        agents = self._task.agents or 1
-        asked = self.config.num_envs
-        if "num_envs" in self._settled:
-            copies = math.ceil(asked / agents)
-        else:
-            copies = max(count for count in range(1, USUAL_COPIES + 1) if self.config.episode_steps % count == 0)
-        workers = self.config.num_workers if "num_workers" in self._settled else self._usual_workers(copies)
-        workers = self._with_one_if_needed(workers)
+        """Set `NUM_ENVS` and `NUM_WORKERS` for separate copies of an environment.
 
+        A copy of a multi-agent world is never split among workers, and `NUM_ENVS` counts its agents.
+        """
+        agents = self._task.agents or 1
         if "num_envs" in self._settled:
-            workers = self._workers_that_fit(workers, copies)
+            copies = math.ceil(self.config.num_envs / agents)
             reason = "rounded up to whole worlds"
-        elif "num_workers" in self._settled and self._copies_that_fit(workers, copies) > copies:
+        else:
+            copies = _largest_divisor(self.config.episode_steps, at_most=USUAL_COPIES)
+            reason = f"the most copies, up to {USUAL_COPIES}, that divide EPISODE_STEPS"
+
+        workers = self.config.num_workers if "num_workers" in self._settled else self._usual_workers(copies)
+        workers = self._at_least_one_if_needed(workers)
+
+        # If the two numbers do not fit, the copies give way where only the workers are settled. Otherwise those do.
+        copies_may_grow = "num_workers" in self._settled and "num_envs" not in self._settled
+        if copies_may_grow and self._copies_that_fit(workers, copies) > copies:
             copies = self._copies_that_fit(workers, copies)
             reason = "raised to give every worker the same share"
             self.notes.append(
@@ -149,94 +190,125 @@ class Arithmetic:
             )
         else:
             workers = self._workers_that_fit(workers, copies)
-            reason = f"the most copies, up to {USUAL_COPIES}, that divide EPISODE_STEPS"
-        if "num_envs" in self._typed and copies * agents != asked:
-            self.notes.append(f"NUM_ENVS counts agents, and is rounded up to {copies * agents}: {agents} in each copy.")
-        self._set(reason, num_envs=copies * agents)
+
+        num_envs = copies * agents
+        if "num_envs" in self._from_user and num_envs != self.config.num_envs:
+            self.notes.append(f"NUM_ENVS counts agents, and is rounded up to {num_envs}: {agents} in each copy.")
+        self._set(reason, num_envs=num_envs)
         self._set("as many as suit the task, its copies and the cores", num_workers=workers)
 
     def _usual_workers(self, copies: int) -> int:
+        """The default number of workers for this many copies. One worker alone would gain nothing, so it is never 1."""
         # A function from a script may close over things that it expects to share, so it stays in this process.
         if self._task.is_function or self._task.is_light:
             return 0
-        workers = min(available_cores(), math.ceil(copies / 2))
+        workers = min(available_cores(), math.ceil(copies / COPIES_PER_WORKER))
         return workers if workers > 1 else 0
 
     def _copies_that_fit(self, workers: int, copies: int) -> int:
-        """With a lag, an update takes shares from any workers, so all must be of one size."""
+        """The fewest copies, from `copies` up, that give each worker one or more.
+
+        With a lag, an update takes shares from any workers, so all workers must have the same number.
+        """
         if self.config.max_policy_lag:
             return math.ceil(copies / workers) * workers
         return max(copies, workers)
 
     def _workers_that_fit(self, workers: int, copies: int) -> int:
+        """The most workers, up to `workers`, that each get a copy. With a lag, all must get the same number."""
         if workers > copies:
-            if "num_workers" in self._typed:
+            if "num_workers" in self._from_user:
                 self.notes.append(f"Using {copies} workers, not NUM_WORKERS = {workers}: each needs an environment.")
             return copies
         if not self.config.max_policy_lag or copies % workers == 0:
             return workers
-        if "num_workers" in self._typed:
+        if "num_workers" in self._from_user:
             raise InputError("with MAX_POLICY_LAG above 0, NUM_ENVS must be a multiple of NUM_WORKERS.")
-        return max(count for count in range(1, workers) if copies % count == 0)
+        return _largest_divisor(copies, at_most=workers)
 
     @property
     def _needs_workers(self) -> bool:
+        """Whether the params ask for something that the trainer cannot do in its own process."""
         return bool(self.config.max_policy_lag or self.config.ray_address)
 
-    def _with_one_if_needed(self, workers: int) -> int:
+    def _at_least_one_if_needed(self, workers: int) -> int:
+        """`workers`, or 1 in place of 0 if the run needs a worker. A 0 that the user gave is then refused."""
         if workers or not self._needs_workers:
             return workers
-        if "num_workers" in self._typed:
+        if "num_workers" in self._from_user:
             raise self._lack_of_workers("Set NUM_WORKERS to 1 or more")
         return 1
 
     def _lack_of_workers(self, remedy: str) -> InputError:
+        """The error for a run that needs workers and can have none."""
         key = "RAY_ADDRESS" if self.config.ray_address else "MAX_POLICY_LAG"
         return InputError(f"{key} needs workers. {remedy}.")
 
     @property
-    def _is_wide(self) -> bool:
+    def _has_many_copies(self) -> bool:
         """Whether the usual rollout would leave each copy too few steps."""
-        return bool(self.config.num_envs * SHORTEST_ROLLOUT > Config.model_fields["episode_steps"].default)
+        usual_steps: int = Config.model_fields["episode_steps"].default
+        return self.config.num_envs * SHORTEST_ROLLOUT > usual_steps
 
-    def _size_wide_rollouts(self) -> None:
-        if not self._is_wide:
-            return
+    def _grow_sizes_with_the_copies(self) -> None:
+        """Raise the default `EPISODE_STEPS` so that each copy takes enough steps, and `MINIBATCH_SIZE` to match."""
         before = self.config
-        sequence = before.sequence_length if before.recurrent else 0
-        steps = before.num_envs * max(SHORTEST_ROLLOUT, sequence)
         reason = f"default, as NUM_ENVS is {before.num_envs:,}"
+        grown = []
+
+        steps_per_copy = SHORTEST_ROLLOUT
+        if before.recurrent:
+            steps_per_copy = max(steps_per_copy, before.sequence_length)
+        steps = before.num_envs * steps_per_copy
         if "episode_steps" not in self._settled and steps > before.episode_steps:
             self._set(reason, episode_steps=steps)
-        size = max(before.minibatch_size, min(steps, self.config.iteration_steps) // MINIBATCHES)
-        size = math.ceil(size / self.config.steps_in_a_row) * self.config.steps_in_a_row
+            grown.append(f"EPISODE_STEPS is {steps:,}")
+
+        steps_to_split = min(steps, self.config.iteration_steps)
+        least_size = max(before.minibatch_size, steps_to_split // MINIBATCHES)
+        sequences = math.ceil(least_size / self.config.steps_in_a_row)
+        size = sequences * self.config.steps_in_a_row
         if "minibatch_size" not in self._settled and size > before.minibatch_size:
             self._set(reason, minibatch_size=size)
-        sizes = {field: getattr(self.config, field) for field in ("episode_steps", "minibatch_size")}
-        grown = [f"{key_of(field)} is {new:,}" for field, new in sizes.items() if new != getattr(before, field)]
-        if grown and "num_envs" in self._typed:
+            grown.append(f"MINIBATCH_SIZE is {size:,}")
+
+        if grown and "num_envs" in self._from_user:
             self.notes.append(f"NUM_ENVS is {before.num_envs:,}, so by default {', '.join(grown)}.")
 
-    def _count_epochs_and_queue(self) -> None:
+    def _count_epochs(self) -> None:
+        """Set `NUM_TRAIN_EPOCHS` to 1 for IMPALA's loss, which has no clipping to make a second pass safe."""
+        if self.config.loss != "impala":
+            return
+        if "num_train_epochs" in self._from_user and self.config.num_train_epochs != 1:
+            self.notes.append("NUM_TRAIN_EPOCHS has no effect: the impala LOSS takes one pass.")
+        self._set("the impala LOSS takes one pass", num_train_epochs=1)
+
+    def _size_the_queue(self) -> None:
+        """Give a run with a lag its default `QUEUE_SIZE`, and a run without one null."""
         config = self.config
-        if config.loss == "impala":
-            if "num_train_epochs" in self._typed and config.num_train_epochs != 1:
-                self.notes.append("NUM_TRAIN_EPOCHS has no effect: the impala LOSS takes one pass.")
-            self._set("the impala LOSS takes one pass", num_train_epochs=1)
         if config.max_policy_lag and not config.queue_size:
             self._set("MAX_POLICY_LAG times NUM_WORKERS", queue_size=config.max_policy_lag * config.num_workers)
         elif config.queue_size and not config.max_policy_lag:
             self._set("used only if MAX_POLICY_LAG is above 0", queue_size=None)
 
     def _space_evaluations(self) -> None:
+        """Set `EVAL_EVERY` from the run's length, unless it is settled or there is nothing to evaluate on."""
         config = self.config
         if self._task.is_object:
-            if "eval_every" in self._typed and config.eval_every:
+            if "eval_every" in self._from_user and config.eval_every:
                 self.notes.append("EVAL_EVERY has no effect on an environment object. Pass a function that makes one.")
             self._set("an environment object has no second copy to evaluate on", eval_every=0)
-        elif "eval_every" not in self._settled:
-            steps = min(config.planned_steps / EVALUATIONS_PER_RUN, MOST_STEPS_BETWEEN_EVALUATIONS)
-            every = max(math.ceil(steps / config.iteration_steps), LEAST_ITERATIONS_BETWEEN_EVALUATIONS)
-            if self._is_wide and self._task.vector_size:
-                every = max(every, ROW_STEPS_BETWEEN_EVALUATIONS // config.rollout_length)
-            self._set("from the run's length", eval_every=every)
+            return
+        if "eval_every" in self._settled:
+            return
+        steps_between = min(config.planned_steps / EVALUATIONS_PER_RUN, MOST_STEPS_BETWEEN_EVALUATIONS)
+        iterations = math.ceil(steps_between / config.iteration_steps)
+        iterations = max(iterations, LEAST_ITERATIONS_BETWEEN_EVALUATIONS)
+        if self._has_many_copies and self._task.vector_size:
+            iterations = max(iterations, ROW_STEPS_BETWEEN_EVALUATIONS // config.rollout_length)
+        self._set("from the run's length", eval_every=iterations)
+
+
+def _largest_divisor(number: int, at_most: int) -> int:
+    """The largest whole number, up to `at_most`, that divides `number`."""
+    return max(divisor for divisor in range(1, at_most + 1) if number % divisor == 0)

@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ppo.config.config import Config
 from ppo.config.key import If
-from ppo.config.keys import KEYS, Config, key_of, plain
+from ppo.config.keys import KEYS, plain
 from ppo.config.layers import Kind, Layer, Merged
 from ppo.config.task_facts import BODIES, TaskFacts
 
 DEFAULT_TOTAL_STEPS = 1_000_000
 
-# By the shorter side of the largest image. The first are those of Mnih et al. 2013, arXiv 1312.5602.
-_CONV_LAYERS = {48: ((16, 8, 4), (32, 4, 2)), 16: ((16, 4, 2), (32, 4, 2)), 0: ((16, 3, 1),)}
+_CONV_LAYERS_BY_LEAST_SIDE = {
+    48: ((16, 8, 4), (32, 4, 2)),  # Those of Mnih et al. 2013, arXiv 1312.5602.
+    16: ((16, 4, 2), (32, 4, 2)),
+    0: ((16, 3, 1),),
+}
+"""The default convolutions, each as (filters, size, stride), for an image whose shorter side has so many pixels."""
 
-CAUSES = {
+_CAUSES = {
     If.LAGGING_NO_BOX: "MAX_POLICY_LAG is above 0",
     If.IMPALA: "LOSS is impala",
     If.LEARNED_NOISE: "ENTROPY_LOSS_COEF needs noise that is learned",
@@ -22,39 +27,51 @@ CAUSES = {
 
 
 def key_defaults() -> Layer:
-    optional = {field: info for field, info in Config.model_fields.items() if not info.is_required()}
-    params = {field: plain(info.default) for field, info in optional.items()}
-    return Layer(Kind.DEFAULT, "default", params | {"total_steps": DEFAULT_TOTAL_STEPS})
+    """The lowest layer, which has each key's own default."""
+    params = {}
+    for field, info in Config.model_fields.items():
+        if not info.is_required():
+            params[field] = plain(info.default)
+    params["total_steps"] = DEFAULT_TOTAL_STEPS
+    return Layer(Kind.DEFAULT, "default", params)
 
 
 def spaces_layers(task: TaskFacts) -> list[Layer]:
-    actions = If.BOX if task.has_box else If.NO_BOX
-    layers = [Layer(Kind.SPACES, f"default, as {actions}", _defaults_if(actions))]
+    """The defaults that follow from the task's kind of actions, its size of body and its images."""
+    actions_case = If.BOX if task.has_box else If.NO_BOX
+    layers = [Layer(Kind.SPACES, f"default, as {actions_case}", _defaults_if(actions_case))]
     if task.body:
         layers.append(Layer(Kind.SPACES, body_source(task.body), _defaults_if(task.body)))
     if task.image_sides:
-        largest = max(task.image_sides)
-        convolutions = next(one for least, one in _CONV_LAYERS.items() if largest >= least)
-        source = f"default, as an image's side is {largest}"
-        layers.append(Layer(Kind.SPACES, source, {"conv_layers": plain(convolutions)}))
+        layers.append(_convolutions_layer(side=max(task.image_sides)))
     return layers
 
 
+def _convolutions_layer(side: int) -> Layer:
+    """The default `CONV_LAYERS` for an image whose shorter side has this many pixels."""
+    least_side = max(least for least in _CONV_LAYERS_BY_LEAST_SIDE if least <= side)
+    convolutions = _CONV_LAYERS_BY_LEAST_SIDE[least_side]
+    return Layer(Kind.SPACES, f"default, as an image's side is {side}", {"conv_layers": plain(convolutions)})
+
+
 def body_source(size: If) -> str:
-    """How the layer for this size of body is named."""
-    actions, observations = BODIES[size]
-    return f"default, as {size}, with at least {actions} continuous actions and {observations} observations"
+    """The `source` of the layer that has the defaults for this size of body."""
+    threshold = BODIES[size]
+    return (
+        f"default, as {size}, with at least {threshold.box_actions} continuous actions "
+        f"and {threshold.observations} observations"
+    )
 
 
 def following_layers(layers: Sequence[Layer], task: TaskFacts) -> list[Layer]:
-    """The defaults that the keys of these layers change."""
-    following: list[Layer] = []
+    """The defaults that follow from the values in `layers`, such as no hidden layers beside an `ACTOR_BODY`."""
+    following = []
     config = Merged(layers).config()
-    for role in ("actor", "critic"):
-        if getattr(config, f"{role}_body"):
-            source = f"default, as {key_of(f'{role}_body')} is set"
-            following.append(Layer(Kind.FOLLOWING, source, {f"{role}_hu": []}))
-    for case, cause in CAUSES.items():
+    if config.actor_body:
+        following.append(Layer(Kind.FOLLOWING, "default, as ACTOR_BODY is set", {"actor_hu": []}))
+    if config.critic_body:
+        following.append(Layer(Kind.FOLLOWING, "default, as CRITIC_BODY is set", {"critic_hu": []}))
+    for case, cause in _CAUSES.items():
         if holds(case, config, task):
             following.append(Layer(Kind.FOLLOWING, f"default, as {cause}", _defaults_if(case)))
             config = Merged([*layers, *following]).config()
@@ -62,23 +79,28 @@ def following_layers(layers: Sequence[Layer], task: TaskFacts) -> list[Layer]:
 
 
 def holds(case: If, config: Config, task: TaskFacts) -> bool:
+    """Whether a case applies to a run with these params on this task."""
+    is_lagging = config.max_policy_lag > 0
+    is_clipped = config.loss == "clipped"
+    has_entropy_bonus = config.entropy_loss_coef != 0
     cases = {
         If.NO_BOX: not task.has_box,
-        If.LAGGING_NO_BOX: not task.has_box and config.max_policy_lag and config.loss == "clipped",
+        If.LAGGING_NO_BOX: not task.has_box and is_lagging and is_clipped,
         If.IMPALA: config.loss == "impala",
-        If.CLIPPED: config.loss == "clipped",
+        If.CLIPPED: is_clipped,
         If.BOX: task.has_box,
         If.MEDIUM: task.body is If.MEDIUM,
         If.LARGE: task.body is If.LARGE,
-        If.LEARNED_NOISE: task.has_box and config.entropy_loss_coef,
-        If.RECURRENT: config.recurrent,
-        If.HIDDEN: config.actor_hu or config.critic_hu,
+        If.LEARNED_NOISE: task.has_box and has_entropy_bonus,
+        If.RECURRENT: config.recurrent is not None,
+        If.HIDDEN: bool(config.actor_hu or config.critic_hu),
         If.NORMALISED: config.normalize_observations,
-        If.LAGGING: config.max_policy_lag,
-        If.OFF_POLICY: config.max_policy_lag or config.reuse_rollouts,
+        If.LAGGING: is_lagging,
+        If.OFF_POLICY: is_lagging or config.reuse_rollouts > 0,
     }
-    return bool(cases[case])
+    return cases[case]
 
 
 def _defaults_if(case: If) -> dict[str, Any]:
+    """The defaults that keys have in this case, by field."""
     return {field: plain(key.defaults[case]) for field, key in KEYS.items() if case in key.defaults}

@@ -17,7 +17,7 @@ _SAME = {
     "NUM_ITERATIONS": "max_iterations num_updates iterations",
     "SCORE_THRESHOLD": "reward_threshold",
     "NUM_ENVS": "n_envs",
-    "NUM_TRAIN_EPOCHS": "n_epochs num_epochs epochs update_epochs num_learning_epochs",
+    "NUM_TRAIN_EPOCHS": "n_epochs num_epochs epochs update_epochs train_epochs num_learning_epochs",
     "LAMBDA": "lam",
     "CLIP": "clip_range clip_coef clip_param",
     "ENTROPY_LOSS_COEF": "ent_coef entropy_coef",
@@ -38,6 +38,8 @@ _SAME = {
     "TRACKERS": "track logger",
     "DEVICE": "cuda",
 }
+"""Each of our keys, with the other names that mean just the same. Names in these tables are separated by spaces."""
+
 _WITH_CARE = {
     "n_steps num_steps num_steps_per_env": "EPISODE_STEPS, which counts all environments: multiply by their number",
     "batch_size": "MINIBATCH_SIZE if it is Stable-Baselines3's, or EPISODE_STEPS if it is CleanRL's",
@@ -53,6 +55,8 @@ _WITH_CARE = {
     "eval_freq": "EVAL_EVERY, which counts iterations and not steps",
     "save_freq": "SAVE_EVERY, which counts iterations and not steps",
 }
+"""Names whose values need some change, each with our keys and that change."""
+
 _NO_EQUAL = {
     "policy class_name": "the networks follow the spaces",
     "use_sde sde_sample_freq full_std use_expln": "there is no gSDE, and the noise is smooth by default",
@@ -71,30 +75,50 @@ _NO_EQUAL = {
     "callback": "a callback is passed to Agent.train, in Python",
     "vec_env_wrapper": "a vector is wrapped where it is made",
 }
+"""Names that no key here stands for, each with the reason."""
 
-HINTS = {
-    **{name: f" Here it is {key}." for key, names in _SAME.items() for name in names.split()},
-    **{name: f" Here it is {text}." for names, text in _WITH_CARE.items() for name in names.split()},
-    **{name: f" Leave it out: {text}." for names, text in _NO_EQUAL.items() for name in names.split()},
-}
-"""A sentence for each name, to append to an error."""
+
+def _hints() -> dict[str, str]:
+    """The three tables above as one sentence for each name."""
+    hints: dict[str, str] = {}
+    for key, names in _SAME.items():
+        hints |= dict.fromkeys(names.split(), f" Here it is {key}.")
+    for names, advice in _WITH_CARE.items():
+        hints |= dict.fromkeys(names.split(), f" Here it is {advice}.")
+    for names, reason in _NO_EQUAL.items():
+        hints |= dict.fromkeys(names.split(), f" Leave it out: {reason}.")
+    return hints
+
+
+HINTS = _hints()
+"""For each name that another trainer uses, a sentence to append to the error about an unknown key."""
 
 
 def refuse_if_sb3(path: Path, key: str = "") -> None:
-    if path.suffix.lower() == ".zip" and not path.is_dir():
-        raise InputError(
-            f"{key and key + ': '}{path} looks like a model of Stable-Baselines3, which ppo does not open. In Python, "
-            "run ppo.from_sb3(stable_baselines3.PPO.load(path), folder), and name that folder."
-        )
+    """Raise `InputError` with the way to convert it, if the path looks like a model of Stable-Baselines3.
+
+    `key` is the params key that named the path, if one did.
+    """
+    if path.suffix.lower() != ".zip" or path.is_dir():
+        return
+    prefix = f"{key}: " if key else ""
+    raise InputError(
+        f"{prefix}{path} looks like a model of Stable-Baselines3, which ppo does not open. In Python, "
+        "run ppo.from_sb3(stable_baselines3.PPO.load(path), folder), and name that folder."
+    )
 
 
 def is_zoo_entry(tree: Any) -> bool:
-    """The Zoo needs one of these two keys, and the task is named elsewhere."""
-    names = {str(name).lower() for name in tree} if isinstance(tree, Mapping) else set()
-    return bool(names & {"n_timesteps", "policy"}) and "env_id" not in names
+    """Whether a value is the Zoo's params for one task. Those have `n_timesteps` or `policy`, and no `ENV_ID`."""
+    if not isinstance(tree, Mapping):
+        return False
+    names = {str(name).lower() for name in tree}
+    return ("n_timesteps" in names or "policy" in names) and "env_id" not in names
 
 
 def is_zoo_file(tree: Mapping[str, Any]) -> bool:
-    """Entries under their tasks' ids, or the one entry that a run of the Zoo saves."""
+    """Whether a file is the Zoo's: entries under their tasks' ids, or the one entry that a run of the Zoo saves."""
     is_ours = any(str(name).lower() == "env_id" for name in tree)
-    return not is_ours and any(map(is_zoo_entry, (tree, *tree.values())))
+    if is_ours:
+        return False
+    return is_zoo_entry(tree) or any(is_zoo_entry(entry) for entry in tree.values())

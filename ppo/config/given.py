@@ -2,70 +2,106 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ppo.base import InputError, Location, remedy
 from ppo.base.texts import split_file_name, with_texts
+from ppo.config.config import Config
 from ppo.config.files import find_params, read_params, refuse_if_zoo
 from ppo.config.key import Is
-from ppo.config.keys import Config, fields_that
-from ppo.config.layers import Kind, Layer, Merged
+from ppo.config.keys import fields_that
+from ppo.config.layers import Kind, Layer, Merged, field_of
 
 Params = Mapping[str, Any] | Location | Config
+"""The forms in which a user can give params: a dict, a file's path or the name of tuned params, or a `Config`."""
 
 
-def given_layers(params: Params, changes: Mapping[str, Any]) -> tuple[list[Layer], Path | None]:
-    """The params with `changes` over them, and the full path of their file."""
-    try:
-        over = Layer.of(Kind.GIVEN, remedy("--set", "Agent's arguments"), changes)
-    except InputError as error:
-        raise InputError(f"{remedy('--set: ', '')}{error}") from None
+class Given(NamedTuple):
+    """The params that the user gave."""
+
+    layers: list[Layer]
+    path: Path | None
+    """The full path of the params file, if there is one."""
+
+
+def given_layers(params: Params, changes: Mapping[str, Any]) -> Given:
+    """The layers of `params` with `changes` over them. The changes come from `--set`, or are `Agent`'s arguments."""
+    changes_layer = _changes_layer(changes)
     if isinstance(params, Config):
         params = params.given()
     if isinstance(params, Mapping):
-        return [Layer.of(Kind.GIVEN, "Agent's params", params), over], None
+        params_layer = Layer.of(Kind.GIVEN, "Agent's params", params)
+        return Given([params_layer, changes_layer], path=None)
     if not isinstance(params, str | os.PathLike):
         raise InputError(f"params must be a dict, a path or a Config, not a {type(params).__name__}.")
+
     path = find_params(Path(params))
     try:
-        return _with_file(path, over), path.resolve()
+        layers = _layers_with_file(path, changes_layer)
     except InputError:
-        refuse_if_zoo(path)
+        refuse_if_zoo(path)  # If that is the cause, it is the more useful one to name.
         raise
+    return Given(layers, path=path.resolve())
+
+
+def _changes_layer(changes: Mapping[str, Any]) -> Layer:
+    """The layer of what is set over the params. On the command line, an error in it starts with `--set: `."""
+    try:
+        return Layer.of(Kind.GIVEN, remedy("--set", "Agent's arguments"), changes)
+    except InputError as error:
+        prefix = remedy("--set: ", "")
+        raise InputError(f"{prefix}{error}") from None
+
+
+def _layers_with_file(path: Path, changes_layer: Layer) -> list[Layer]:
+    """The layers of a params file, of the changes over it, and of the full paths of files that the changes name."""
+    in_file = read_params(path)
+    try:
+        file_layer = Layer.of(Kind.GIVEN, str(path), in_file)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+    # Some faults show only once the layers are merged, such as a missing ENV_ID or an entry that does not fit its key.
+    try:
+        Merged([file_layer, changes_layer]).config()
+    except InputError as error:
+        changes_entries = any("." in name for name in changes_layer.params)
+        place = f"{path} with --set" if changes_entries else str(path)
+        raise InputError(f"{place}: {error}") from None
+
+    paths_layer = from_working_folder(changes_layer, elsewhere=path.resolve().parent)
+    return [file_layer, changes_layer, paths_layer]
 
 
 def from_working_folder(layer: Layer, elsewhere: Path | None = None) -> Layer:
-    """The full paths of the files in the working folder that the layer names.
+    """A layer that gives full paths to the files in the working folder that `layer` names.
 
     Names in a params file are looked for beside that file first, but one that is typed means the file here. With
     `elsewhere`, only those names are completed that the other folder has too.
     """
-
-    def completed(text: str) -> str:
-        name, member = split_file_name(text)
-        is_file_name = bool(Path(name).suffix) or "/" in name
-        if not (is_file_name and os.path.exists(name)) or (elsewhere and not os.path.exists(elsewhere / name)):
-            return text
-        return f"{Path(name).resolve()}{member}"
-
-    with_files = fields_that(Is.TASK | Is.CODE | Is.PATH)
+    fields_with_files = fields_that(Is.TASK | Is.CODE | Is.PATH)
+    complete = partial(_with_full_path, elsewhere=elsewhere)
     paths = {}
     for name, value in layer.params.items():
-        if name.partition(".")[0] in with_files and with_texts(value, completed) != value:
-            paths[name] = with_texts(value, completed)
+        if field_of(name) not in fields_with_files:
+            continue
+        completed = with_texts(value, complete)
+        if completed != value:
+            paths[name] = completed
     return Layer(Kind.PATHS, layer.source, paths)
 
 
-def _with_file(path: Path, over: Layer) -> list[Layer]:
-    in_file = read_params(path)
-    try:
-        layers = [Layer.of(Kind.GIVEN, str(path), in_file), over]
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    try:
-        Merged(layers).config()
-    except InputError as error:
-        has_entries = any("." in name for name in over.params)
-        raise InputError(f"{path}{' with --set' if has_entries else ''}: {error}") from None
-    return [*layers, from_working_folder(over, path.resolve().parent)]
+def _with_full_path(text: str, elsewhere: Path | None) -> str:
+    """Text such as `env.py:Maze` with its file's full path, if the working folder has that file. Otherwise unchanged.
+
+    With `elsewhere`, that folder must have a file of the name too.
+    """
+    file_name, member = split_file_name(text)
+    looks_like_a_file = bool(Path(file_name).suffix) or "/" in file_name
+    if not looks_like_a_file or not os.path.exists(file_name):
+        return text
+    if elsewhere and not os.path.exists(elsewhere / file_name):
+        return text
+    return f"{Path(file_name).resolve()}{member}"

@@ -7,15 +7,18 @@ from typing import Any
 
 from ppo.base import InputError, Snapshot
 from ppo.config import values
+from ppo.config.config import Config
 from ppo.config.entries import with_entry
 from ppo.config.key import Is
-from ppo.config.keys import KEYS, Config, by_field, fields_that, key_of, plain
+from ppo.config.keys import KEYS, fields_that, plain
+from ppo.config.names import by_field, key_of
 
 
 class Kind(StrEnum):
-    """What a layer is. A run's record holds these words."""
+    """The kinds of layer. A run's run_config.json holds these words."""
 
     DEFAULT = "default"
+    """Each key's own default."""
     SPACES = "spaces"
     """Defaults that follow from the task's spaces."""
     FOLLOWING = "following"
@@ -35,9 +38,10 @@ class Kind(StrEnum):
 
 
 USERS_KINDS = (Kind.GIVEN, Kind.RESUME)
+"""The kinds of layer that the user wrote."""
 DEFAULT_KINDS = (Kind.DEFAULT, Kind.SPACES, Kind.FOLLOWING)
 
-# The kinds of one rank stay in the order in which their layers came about.
+# A higher rank wins. Layers of one rank stay in the order in which they came about.
 _RANKS = {
     Kind.DEFAULT: 0,
     Kind.SPACES: 1,
@@ -57,7 +61,7 @@ class Layer:
 
     kind: Kind
     source: str
-    """In words, as `--explain` shows it."""
+    """Where the params came from, in the words that `--explain` shows."""
     params: dict[str, Any]
     """Checked values that JSON can hold, by field. A dotted name, such as `env_kwargs.g`, gives one entry."""
 
@@ -69,67 +73,90 @@ class Layer:
 
     @property
     def fields(self) -> set[str]:
-        """The fields that it gives, whole or in part."""
-        return {name.partition(".")[0] for name in self.params}
+        """The fields that this layer gives, whole or in part."""
+        return {field_of(name) for name in self.params}
 
     def snapshot(self) -> Snapshot:
+        """The layer as run_config.json holds it."""
         params = {key_of(name): value for name, value in self.params.items()}
         return {"kind": self.kind.value, "source": self.source, "params": params}
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Layer":
-        return cls.of(Kind(snapshot["kind"]), str(snapshot["source"]), snapshot["params"])
+        """The layer that `snapshot()` stored. Its values are checked again, since the file may have been edited."""
+        return cls.of(kind=Kind(snapshot["kind"]), source=str(snapshot["source"]), params=snapshot["params"])
 
 
 class Merged:
     """The value of each field that some layers give, and the layer that it came from."""
 
     def __init__(self, layers: Iterable[Layer]) -> None:
-        self.values: dict[str, Any] = {}
-        self.origins: dict[str, Layer] = {}
-        """By field, and by dotted name for an entry that was given on its own."""
-        self._filled_by_spaces: dict[str, Layer] = {}
         self.layers = in_order(layers)
+        self.values: dict[str, Any] = {}
+        """The value that won, by field."""
+        self.origins: dict[str, Layer] = {}
+        """The layer that won, by field, and by dotted name for an entry that was given on its own."""
+        self._defaults_for_null: dict[str, Layer] = {}
+        """The layer of defaults that has filled in a field whose own default is null, such as `log_std`."""
+
         for layer in self.layers:
             self._replace_budget(layer)
-            for name in sorted(layer.params, key=lambda name: "." in name):
-                self._set(name, layer)
+            whole_fields = [name for name in layer.params if "." not in name]
+            single_entries = [name for name in layer.params if "." in name]
+            for name in whole_fields + single_entries:
+                self._take(name, layer)
 
     def config(self) -> Config:
+        """The merged values as a `Config`. Raises `InputError` if they make none, as without an `ENV_ID`."""
         return Config(**self.values)
 
     def fields_from(self, kinds: Sequence[Kind]) -> set[str]:
         """The fields whose value came, whole or in part, from a layer of one of these kinds."""
-        return {name.partition(".")[0] for name, layer in self.origins.items() if layer.kind in kinds}
+        return {field_of(name) for name, layer in self.origins.items() if layer.kind in kinds}
 
     def _replace_budget(self, layer: Layer) -> None:
-        """Either limit of a run's length replaces both earlier ones. Only a file and its `--set` add up."""
-        budget = fields_that(Is.BUDGET)
-        if layer.kind in (Kind.KEPT, Kind.WORKED_OUT) or not layer.fields.intersection(budget):
+        """Clear both earlier limits of the run's length, if this layer gives either `TOTAL_STEPS` or `NUM_ITERATIONS`.
+
+        The exception is a params file with its `--set`, whose limits both hold.
+        """
+        budget_fields = fields_that(Is.BUDGET)
+        if layer.kind in (Kind.KEPT, Kind.WORKED_OUT) or layer.fields.isdisjoint(budget_fields):
             return
-        for field in budget:
-            earlier = self.origins.get(field)
-            if earlier is None or (earlier.kind is Kind.GIVEN and layer.kind is Kind.GIVEN):
+        for field in budget_fields:
+            if self.values.get(field) is None:
                 continue
-            if self.values[field] is not None:
+            were_given_together = self.origins[field].kind is Kind.GIVEN and layer.kind is Kind.GIVEN
+            if not were_given_together:
                 self.values[field] = None
                 self.origins[field] = Layer(Kind.FOLLOWING, f"replaced by the limit of {layer.source}", {})
 
-    def _set(self, name: str, layer: Layer) -> None:
-        field, *path = name.split(".")
+    def _take(self, name: str, layer: Layer) -> None:
+        """Put the layer's value for a field, or for a dotted name, over what the lower layers gave."""
         value = layer.params[name]
-        if value is None and name in self._filled_by_spaces and layer.kind in (*USERS_KINDS, Kind.TASK):
-            self._set(name, self._filled_by_spaces[name])  # Such a key cannot be null, so that asks for its default.
+        is_chosen = layer.kind in USERS_KINDS or layer.kind is Kind.TASK
+        if value is None and is_chosen and name in self._defaults_for_null:
+            # This task needs a value for the key, so null asks for its default.
+            self._take(name, self._defaults_for_null[name])
             return
-        self.values[field] = with_entry(self.values.get(field), path, value, key_of(field))
-        if layer.kind is Kind.PATHS:
-            return
+
+        field, *path = name.split(".")
+        self.values[field] = with_entry(self.values.get(field), path, value, place=key_of(field))
         if layer.kind in (Kind.SPACES, Kind.FOLLOWING) and Config.model_fields[field].default is None:
-            self._filled_by_spaces[field] = layer
-        for entry in list(self.origins):
-            if entry.startswith(f"{name}."):
-                del self.origins[entry]
+            self._defaults_for_null[field] = layer
+        if layer.kind is not Kind.PATHS:
+            self._record_origin(name, layer)
+
+    def _record_origin(self, name: str, layer: Layer) -> None:
+        """Note that this layer gave `name`, and forget the origins of the entries in it, which it has replaced."""
+        replaced_entries = [entry for entry in self.origins if entry.startswith(f"{name}.")]
+        for entry in replaced_entries:
+            del self.origins[entry]
         self.origins[name] = layer
+
+
+def field_of(name: str) -> str:
+    """The field that a name in a layer belongs to: `env_kwargs` for both `env_kwargs` and `env_kwargs.g`."""
+    return name.partition(".")[0]
 
 
 def in_order(layers: Iterable[Layer]) -> list[Layer]:
@@ -139,12 +166,14 @@ def in_order(layers: Iterable[Layer]) -> list[Layer]:
 
 
 def without(layers: Iterable[Layer], *kinds: Kind) -> list[Layer]:
+    """The layers that are of none of these kinds."""
     return [layer for layer in layers if layer.kind not in kinds]
 
 
 def _checked(name: str, value: Any) -> Any:
+    """The value of a field or a dotted name, checked and as JSON can hold it. Raises `InputError` if it is bad."""
     try:
-        if "." in name:
+        if "." in name:  # An entry has no type of its own. It is checked with its whole key, once that is merged.
             return values.arguments({name: plain(value)})[name]
         return plain(KEYS[name].read(value))
     except ValueError as error:

@@ -1,55 +1,80 @@
-"""Give layers to a run of format version 1, whose record holds only the merged values."""
+"""Give layers to a run of format version 1, whose run_config.json holds only the merged values."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ppo.base import InputError, Snapshot
+from ppo.config.config import Config
 from ppo.config.key import Is
-from ppo.config.keys import Config, by_field, fields_that, plain
+from ppo.config.keys import fields_that, plain
 from ppo.config.layers import Kind, Layer
-from ppo.config.resolving import resolve
+from ppo.config.names import by_field
+from ppo.config.resolving import Resolved, resolve
 from ppo.config.task_facts import TaskFacts
 
 _SOURCE = "the run's params from before ppo 0.2"
 
 
 def layers_of_old_run(config: Config, record: Snapshot, brought: Sequence[Layer], task: TaskFacts) -> list[Layer]:
-    """Layers that merge into the run's `config`. `brought` are the task's own params, as they are today.
+    """Layers that merge into the run's `config`. `record` is its run_config.json, and `brought` the task's own params.
 
-    A value goes to the defaults or to the task only where those give just that value, and the record does not list it
-    among the "given params". That list also has what the task brought, and the oldest records have none.
+    Every value starts as one that the user gave. It is then handed to the defaults or to the task, if leaving it out
+    changes nothing.
     """
-    values = {field: plain(value) for field, value in config} | _unstretched(config, record)
-    listed = set(by_field(dict.fromkeys(record.get("given params", ()))))
-    from_task = {field for layer in brought for field in layer.fields}
-    to_keep = (listed - from_task) | {"env_id", *fields_that(Is.BUDGET)}
 
-    def layers_with(params: dict[str, Any]) -> list[Layer]:
-        return [*brought, Layer(Kind.GIVEN, _SOURCE, params)]
+    def resolved_with(params: dict[str, Any]) -> Resolved:
+        return resolve([*brought, Layer(Kind.GIVEN, _SOURCE, params)], task)
 
-    wanted = resolve(layers_with(values), task).config.as_params()
-    for field in [field for field in values if field not in to_keep]:
-        others = {name: value for name, value in values.items() if name != field}
+    given = {field: plain(value) for field, value in config}
+    given |= _schedules_before_stretching(config, record)
+    wanted = resolved_with(given).config.as_params()
+
+    surely_given = _surely_given(record, brought)
+    doubtful = [field for field in given if field not in surely_given]
+    for field in doubtful:
+        others = {name: value for name, value in given.items() if name != field}
         try:
-            is_default = resolve(layers_with(others), task).config.as_params() == wanted
+            changes_nothing = resolved_with(others).config.as_params() == wanted
         except InputError:
-            is_default = False
-        if is_default and field != "exp_name":  # A name made of the date may match by chance.
-            values = others
-    return list(resolve(layers_with(values), task).layers)
+            changes_nothing = False
+        if changes_nothing:
+            given = others
+    return list(resolved_with(given).layers)
 
 
-def _unstretched(config: Config, record: Snapshot) -> dict[str, Any]:
-    """The schedules as they were before a resume made them go on from their last value, which was nearly 0."""
+def _surely_given(record: Snapshot, brought: Sequence[Layer]) -> set[str]:
+    """The fields that stay the user's own, even where a default has the same value.
+
+    A record's "given params" also list what the task brought, and the oldest records have no such list.
+    """
+    listed_keys = record.get("given params", ())
+    fields = set(by_field(dict.fromkeys(listed_keys)))
+    for layer in brought:
+        fields -= layer.fields
+    fields.add("env_id")
+    fields.add("exp_name")  # Its default is the date and time, which could match by chance.
+    fields.update(fields_that(Is.BUDGET))
+    return fields
+
+
+def _schedules_before_stretching(config: Config, record: Snapshot) -> dict[str, Any]:
+    """The schedules that resumes have stretched, by field, as they were before that.
+
+    A resume that lengthened a run made each schedule go on from its last value, which was nearly 0.
+    """
     schedules: dict[str, Any] = {}
-    for change in reversed(record.get("changes", ())):
-        for key, difference in change["params"].items():
+    for resume in reversed(record.get("changes", ())):
+        for key, difference in resume["params"].items():
             (field,) = by_field({key: None})
-            old = difference["from"]
-            new = difference["to"]
-            if not (isinstance(old, dict) and isinstance(new, dict) and field not in fields_that(Is.TASK)):
+            before = difference["from"]
+            after = difference["to"]
+            # Other than the task's keys, only schedules are recorded as dicts.
+            are_schedules = isinstance(before, dict) and isinstance(after, dict) and field not in fields_that(Is.TASK)
+            if not are_schedules:
                 continue
-            is_stretch = new["start_step"] == change["steps"] > 0 and new["end"] == old["end"]
-            if is_stretch and new == schedules.get(field, plain(getattr(config, field))):
-                schedules[field] = old
+            starts_at_the_resume = resume["steps"] > 0 and after["start_step"] == resume["steps"]
+            is_stretch = starts_at_the_resume and after["end"] == before["end"]
+            current = schedules.get(field, plain(getattr(config, field)))
+            if is_stretch and after == current:
+                schedules[field] = before
     return schedules

@@ -1,16 +1,31 @@
-"""What the defaults know of a task. Its id is not among that."""
+"""What the defaults know of a task: its sizes and how it is made, but never its id."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ppo.config.key import If
 
-BODIES = {If.LARGE: (8, 64), If.MEDIUM: (6, 16)}
-"""The fewest continuous actions, and numbers in an observation, of each size of body. The first that fits counts."""
+
+class BodyThreshold(NamedTuple):
+    """The least that a task must have to count as one size of body."""
+
+    box_actions: int
+    observations: int
+
+
+BODIES = {
+    If.LARGE: BodyThreshold(box_actions=8, observations=64),
+    If.MEDIUM: BodyThreshold(box_actions=6, observations=16),
+}
+"""The sizes of body that have defaults of their own. A task has the first whose threshold it reaches."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskFacts:
+    """The facts about a task that defaults and the number of workers follow from."""
+
     has_box: bool
+    """Whether some part of an action is continuous."""
     box_actions: int = 0
     """How many continuous numbers an action has."""
     observations: int = 0
@@ -24,7 +39,7 @@ class TaskFacts:
     is_object: bool = False
     """The caller passed one environment, so no copies can be made."""
     is_function: bool = False
-    """The caller passed a class or function that makes it."""
+    """The caller passed a class or function that makes the environment."""
     is_light: bool = False
     """A batch of copies steps as fast as one does, so workers would add nothing."""
     lacks_its_vector: bool = False
@@ -32,9 +47,10 @@ class TaskFacts:
 
     @property
     def body(self) -> If | None:
-        """Its size, unless that is small. Reusing rollouts of images takes too much memory, so none is medium."""
-        for size, (least_actions, least_observations) in BODIES.items():
-            is_big_enough = self.box_actions >= least_actions and self.observations >= least_observations
-            if is_big_enough and (size is If.LARGE or not self.image_sides):
+        """The size of the task's body, `If.LARGE` or `If.MEDIUM`, or None if it is small."""
+        for size, threshold in BODIES.items():
+            if size is If.MEDIUM and self.image_sides:
+                continue  # A medium body reuses rollouts, and those of images would take too much memory.
+            if self.box_actions >= threshold.box_actions and self.observations >= threshold.observations:
                 return size
         return None

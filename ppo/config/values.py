@@ -1,268 +1,295 @@
-"""The kinds of value that params take, read as people type them.
+"""The types of value that params take, read as people type them.
 
-Each function returns the clean value, or raises `ValueError` with a clause to follow the key's name. Its docstring
-is what the manual gives as the key's allowed values.
+Each is an `Annotated` type, whose validators run from the last to the first before pydantic's own check. A `title` is
+what the manual gives as the allowed values. A function that reads a value returns it clean, or raises `ValueError` with
+a clause to follow the key's name.
 """
 
 import json
-import math
 import numbers
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+
+from ppo.config.limits import Number, OneOf, Whole, as_word, read, refused_as
+from ppo.config.spelling import shown, spelling
 
 T = TypeVar("T")
-Reader = Callable[[Any], T]
+
+MAX_LAYERS = 32
+MAX_LAYER_SIZE = 8192
+MAX_FILTERS = 1024
+MAX_FILTER_SIDE = 32
+MAX_WRAPPERS = 32
+MAX_FOLDER_NAME_BYTES = 200
+"""File systems allow 255, and some commands add to a run's name."""
 
 
-def fitting(**schema: Any) -> Callable[[Reader[T]], Reader[T]]:
-    """Give a reader the JSON Schema of its values, as they are usually written."""
+# Numbers, flags and null
 
-    def marked(reader: Reader[T]) -> Reader[T]:
-        vars(reader)["schema"] = schema
-        return reader
-
-    return marked
-
-
-def schema_of(reader: Reader[Any]) -> dict[str, Any]:
-    return vars(reader)["schema"]
+Count = Annotated[int, Whole(ge=1)]
+CountOrZero = Annotated[int, Whole(ge=0)]
+AnyNumber = Annotated[float, Number()]
+Positive = Annotated[float, Number(gt=0)]
+NotNegative = Annotated[float, Number(ge=0)]
+Fraction = Annotated[float, Number(ge=0, le=1)]
 
 
-def _alone_or_listed(item: dict[str, Any], **limits: int) -> list[dict[str, Any]]:
-    return [{"type": "array", "items": item, **limits}, item, {"type": "null"}]
-
-
-_TEXT = {"type": ["string", "number"]}
-_SIZE = {"type": "integer", "minimum": 1, "maximum": 8192}
-
-
-class Typed:
-    """A number that remembers its spelling: `100.000` may not be 100, and a run named `007` is not 7."""
-
-    text: str
-
-    @staticmethod
-    def keep(value: Any, text: str) -> Any:
-        if type(value) not in (int, float):
-            return value
-        typed = _TypedInt(value) if type(value) is int else _TypedFloat(value)
-        typed.text = text
-        return typed
-
-    @staticmethod
-    def decimal(text: str) -> Any:
-        return Typed.keep(float(text), text)
-
-
-class _TypedInt(int, Typed):
-    pass
-
-
-class _TypedFloat(float, Typed):
-    pass
-
-
-def spelling(value: Any) -> str:
-    return value.text if isinstance(value, Typed) else str(value)
-
-
-def shown(value: Any) -> str:
-    text = spelling(value) if isinstance(value, Typed) else json.dumps(value, default=str, ensure_ascii=False)
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
-def number(low: float = -math.inf, high: float = math.inf, *, above: bool = False) -> Reader[float]:
-    """A finite number from `low` (or strictly `above` it) to `high`."""
-
-    def read(value: Any) -> float:
-        if isinstance(value, str) and re.fullmatch(r"\s*-?[\d.]+,[\d.,eE-]+\s*", value):
-            raise ValueError(
-                f"is {shown(value)}, and a comma in a number is ambiguous. "
-                "Write a decimal point and no thousands separator"
-            )
-        try:
-            if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
-                raise ValueError
-            result = float(value)
-        except (ValueError, OverflowError):
-            raise ValueError(f"must be a number, not {shown(value)}") from None
-        if not math.isfinite(result):
-            raise ValueError(f"must be a finite number, not {shown(value)}")
-        if above and result <= low:
-            raise ValueError(f"must be above {low:,}, not {shown(value)}")
-        if not low <= result <= high:
-            span = f"lie between {low:,} and {high:,}" if high < math.inf else f"be {low:,} or more"
-            raise ValueError(f"must {span}, not {shown(value)}")
-        return result
-
-    bound = f"above {low:,}" if above else f"{low:,} or more" if low > -math.inf else "a number"
-    read.__doc__ = f"{low:,} to {high:,}" if high < math.inf else bound
-    limits = {"exclusiveMinimum" if above else "minimum": low, "maximum": high}
-    return fitting(type="number", **{name: limit for name, limit in limits.items() if math.isfinite(limit)})(read)
-
-
-def whole(low: int, high: int = 10**15) -> Reader[int]:
-    @fitting(type="integer", minimum=low, maximum=high)
-    def read(value: Any) -> int:
-        if isinstance(value, str | Typed) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", spelling(value).strip()):
-            raise ValueError(f"is {shown(value)}, which is ambiguous. Write it with no separator")
-        if (result := number(low)(value)) > high:
-            raise ValueError(f"must be at most {high:,}, not {shown(value)}")
-        if not result.is_integer():
-            raise ValueError(f"must be a whole number, not {shown(value)}")
-        return int(result)
-
-    read.__doc__ = f"{low:,} to {high:,}" if high < 10**15 else f"{low:,} or more"
-    return read
-
-
-def optional(reader: Reader[T]) -> Reader[T | None]:
-    @fitting(anyOf=[schema_of(reader), {"type": "null"}])
-    def read(value: Any) -> T | None:
-        if value is None or (isinstance(value, str) and value.strip().lower() in ("none", "null")):
-            return None
-        return reader(value)
-
-    read.__doc__ = f"{reader.__doc__}, or null"
-    return read
-
-
-@fitting(type="boolean")
 def flag(value: Any) -> bool:
-    """true or false"""
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError(f"must be true or false, not {shown(value)}")
-    return word in ("true", "yes", "on", "1")
+    """A value that says yes or no, such as `true`, `"Off"` or `1`, as a bool."""
+    word = as_word(value)
+    if word in ("true", "yes", "on", "1"):
+        return True
+    if word in ("false", "no", "off", "0"):
+        return False
+    raise ValueError(f"must be true or false, not {shown(value)}")
 
 
-def choice(*choices: str) -> Reader[str]:
-    @fitting(enum=list(choices))
-    def read(value: Any) -> str:
-        if (word := str(value).strip().lower()) not in choices:
-            raise ValueError(f"must be one of {', '.join(choices)}, not {shown(value)}")
-        return word
-
-    read.__doc__ = ", ".join(choices)
-    return read
+def _none_if_named(value: Any) -> Any:
+    """None for the words "none" and "null". Any other value is returned as it is."""
+    if isinstance(value, str) and as_word(value) in ("none", "null"):
+        return None
+    return value
 
 
-@fitting(type="string")
+Flag = Annotated[bool, BeforeValidator(flag)]
+OrNull = Annotated[T | None, BeforeValidator(_none_if_named)]
+
+
+# Text. Its validators are plain, since pydantic's own `str` refuses a path whose bytes are not UTF-8.
+
+
 def text(value: Any) -> str:
-    """text"""
+    """The value as text, without spaces around it. A number is spelled as it was typed, and a path is its name."""
     if value is None or isinstance(value, bool | dict | list | tuple) or not spelling(value).strip():
         raise ValueError(f"must be text, not {shown(value)}. Put it in quotes")
     return spelling(value).strip()
 
 
-@fitting(**_TEXT)
-def folder_name(value: Any) -> str:
-    """a folder's name"""
+def _folder_name(value: Any) -> str:
+    """Text that can name one folder on Linux, macOS and Windows."""
     name = text(value)
-    if re.search(r'[/\\:*?"<>|]|^\.|\.$', name) or not name.isprintable() or len(name.encode()) > 200:
+    has_bad_character = re.search(r'[/\\:*?"<>|]', name) or not name.isprintable()
+    has_dot_at_an_end = name.startswith(".") or name.endswith(".")
+    if has_bad_character or has_dot_at_an_end or len(name.encode()) > MAX_FOLDER_NAME_BYTES:
         raise ValueError(
-            f"must be one folder's name, not {shown(value)}. Use at most 200 bytes, none of "
+            f"must be one folder's name, not {shown(value)}. Use at most {MAX_FOLDER_NAME_BYTES} bytes, none of "
             '/ \\ : * ? " < > |, and no dot at either end'
         )
     return name
 
 
-@fitting(anyOf=[{"type": "array", "items": _SIZE, "maxItems": 32}, _SIZE])
-def layer_sizes(value: Any) -> tuple[int, ...]:
-    """up to 32 sizes, each up to 8,192"""
-    sizes = [value] if isinstance(value, numbers.Real) else value
-    if not isinstance(sizes, list | tuple) or len(sizes) > 32:
-        raise ValueError(f"must be a list of at most 32 sizes, such as [64, 64], not {shown(value)}")
-    return tuple(whole(1, 8192)(size) for size in sizes)
+def _pattern(value: Any) -> str:
+    """Text that compiles as a regular expression."""
+    pattern = text(value)
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"has {shown(pattern)}, which is not a regular expression: {error}") from None
+    return pattern
 
 
-def _one_or_many(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list | tuple) else () if value is None else [value]
+def _ray_address(value: Any) -> str:
+    """An address as it was typed, or `local` in lower case."""
+    address = text(value)
+    return "local" if address.lower() == "local" else address
 
 
-@fitting(anyOf=_alone_or_listed(_TEXT))
-def patterns(value: Any) -> tuple[str, ...]:
-    """regular expressions"""
-    texts = tuple(map(text, _one_or_many(value)))
-    for pattern in texts:
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise ValueError(f"has {shown(pattern)}, which is not a regular expression: {error}") from None
-    return texts
+Text = Annotated[str, PlainValidator(text, json_schema_input_type=str)]
+RayAddress = Annotated[str, PlainValidator(_ray_address, json_schema_input_type=str)]
+_Name = Annotated[str, PlainValidator(text, json_schema_input_type=str | float)]
+_Pattern = Annotated[str, PlainValidator(_pattern, json_schema_input_type=str | float)]
+FolderName = Annotated[
+    str,
+    PlainValidator(_folder_name, json_schema_input_type=str | float),
+    Field(title="a folder's name"),
+]
+Device = Annotated[
+    str,
+    Field(pattern=r"^(auto|[cg]pu(:[0-9]{1,3})?)$", title="auto, cpu, gpu, gpu:1, ..."),
+    BeforeValidator(as_word),
+    refused_as("must be auto, cpu, gpu or a numbered one such as gpu:1"),
+]
 
 
-@fitting(anyOf=_alone_or_listed(_TEXT))
-def names(value: Any) -> tuple[str, ...]:
-    """a list of names"""
-    return tuple(dict.fromkeys(map(text, _one_or_many(value))))
+# Lists of words
 
 
-@fitting(type=["boolean", "array"], items=_TEXT)
-def flag_or_names(value: Any) -> bool | tuple[str, ...]:
-    """true, false or a list of names"""
+def _as_items(value: Any) -> tuple[Any, ...]:
+    """The items of a list. A value on its own is one item, and null is none."""
     if isinstance(value, list | tuple):
-        return names(value)
+        return tuple(value)
+    if value is None:
+        return ()
+    return (value,)
+
+
+def _alone_or_listed(item_type: Any, max_length: int | None = None) -> BeforeValidator:
+    """Metadata for a tuple that may also be given as one item on its own, or as null."""
+    listed = Annotated[list[item_type], Field(max_length=max_length)]
+    return BeforeValidator(_as_items, json_schema_input_type=listed | item_type | None)
+
+
+def _without_repeats(items: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+Names = Annotated[
+    tuple[_Name, ...],
+    _alone_or_listed(_Name),
+    AfterValidator(_without_repeats),
+    Field(title="a list of names"),
+]
+Patterns = Annotated[tuple[_Pattern, ...], _alone_or_listed(_Pattern), Field(title="regular expressions")]
+
+_TRACKERS = ("wandb", "mlflow")
+_Tracker = Annotated[str, OneOf(*_TRACKERS)]
+Trackers = Annotated[
+    tuple[_Tracker, ...],
+    _alone_or_listed(_Tracker),
+    AfterValidator(_without_repeats),
+    Field(title=f"any of {', '.join(_TRACKERS)}"),
+]
+
+
+def _flag_or_names(value: Any) -> bool | tuple[str, ...]:
+    """A list as names, and any other value as a flag."""
+    if isinstance(value, list | tuple):
+        return read(Names, value)
     try:
         return flag(value)
     except ValueError:
         raise ValueError(f"must be true, false or a list of names in brackets, not {shown(value)}") from None
 
 
-def some_of(*choices: str) -> Reader[tuple[str, ...]]:
-    @fitting(anyOf=_alone_or_listed({"enum": list(choices)}))
-    def read(value: Any) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(choice(*choices), _one_or_many(value))))
-
-    read.__doc__ = f"any of {', '.join(choices)}"
-    return read
+FlagOrNames = Annotated[
+    bool | tuple[str, ...],
+    PlainValidator(_flag_or_names, json_schema_input_type=bool | list[_Name]),
+    Field(title="true, false or a list of names"),
+]
 
 
-@fitting(type=["object", "null"])
+# Arguments and wrappers
+
+
 def arguments(value: Any) -> dict[str, Any]:
-    """names with values that JSON can hold"""
-    if value is not None and not isinstance(value, Mapping):
+    """A copy of some keyword arguments, as JSON would give them back. Null stands for no arguments."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
         raise ValueError(f'must be names with values, such as {{"g": 9.81}}, not {shown(value)}')
     try:
-        plain: dict[str, Any] = json.loads(json.dumps(dict(value or {}), allow_nan=False))
+        return json.loads(json.dumps(dict(value), allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"must hold only what JSON can record ({error})") from None
-    return plain
 
 
-@fitting(anyOf=_alone_or_listed({"type": ["string", "object"], "minProperties": 1, "maxProperties": 1}, maxItems=32))
+Arguments = Annotated[
+    dict[str, Any],
+    PlainValidator(arguments, json_schema_input_type=dict[str, Any] | None),
+    Field(title="names with values that JSON can hold"),
+]
+
+_WRAPPERS_CLAUSE = (
+    f"must be a list of at most {MAX_WRAPPERS} names, each alone or with its arguments, "
+    'such as ["ClipAction", {"ActionRepeat": {"steps": 4}}]'
+)
+
+
+def _wrapper(value: Any) -> dict[str, Any]:
+    """One wrapper as `{name: arguments}`. It may also be given as its name alone."""
+    if not isinstance(value, Mapping):
+        return {text(value): {}}
+    if len(value) != 1:
+        raise ValueError(_WRAPPERS_CLAUSE)
+    return {text(name): arguments(given) for name, given in value.items()}
+
+
+_OneEntry = Annotated[dict[str, Any], Field(min_length=1, max_length=1)]
+_Wrapper = Annotated[dict[str, Any], PlainValidator(_wrapper, json_schema_input_type=str | _OneEntry)]
+Wrappers = Annotated[
+    tuple[_Wrapper, ...],
+    Field(max_length=MAX_WRAPPERS),
+    _alone_or_listed(_Wrapper, max_length=MAX_WRAPPERS),
+    refused_as(_WRAPPERS_CLAUSE),
+    Field(title=f"up to {MAX_WRAPPERS} names, each alone or with its arguments"),
+]
+
+
+# The shapes of networks. Their tuples are strict, since pydantic would otherwise take a set, which has no order.
+
+
+def _list_as_tuple(value: Any) -> Any:
+    """A list as a tuple. Any other value is returned as it is."""
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _sizes_as_tuple(value: Any) -> Any:
+    """A list of sizes, or one size on its own, as a tuple. Any other value is returned as it is."""
+    return (value,) if isinstance(value, numbers.Real) else _list_as_tuple(value)
+
+
+_LayerSize = Annotated[int, Whole(ge=1, le=MAX_LAYER_SIZE)]
+_SizeList = Annotated[tuple[_LayerSize, ...], Field(strict=True, max_length=MAX_LAYERS)]
+LayerSizes = Annotated[
+    _SizeList,
+    BeforeValidator(_sizes_as_tuple, json_schema_input_type=_SizeList | _LayerSize),
+    refused_as(f"must be a list of at most {MAX_LAYERS} sizes, such as [64, 64]"),
+    Field(title=f"up to {MAX_LAYERS} sizes, each up to {MAX_LAYER_SIZE:,}"),
+]
+
+_Filters = Annotated[int, Whole(ge=1, le=MAX_FILTERS)]
+_Pixels = Annotated[int, Whole(ge=1, le=MAX_FILTER_SIDE)]
+_Convolution = Annotated[tuple[_Filters, _Pixels, _Pixels], Field(strict=True), BeforeValidator(_list_as_tuple)]
+Convolutions = Annotated[
+    tuple[_Convolution, ...],
+    Field(strict=True, min_length=1, max_length=MAX_LAYERS),
+    BeforeValidator(_list_as_tuple),
+    refused_as(f"must list [filters, size, stride] for 1 to {MAX_LAYERS} layers, such as [[16, 8, 4]]"),
+    Field(title=f"up to {MAX_LAYERS} of [filters, size, stride]"),
+]
+
+
+# The same types as functions, for a value that belongs to no key, such as a setting of another trainer
+
+Reader = Callable[[Any], T]
+"""A function that returns a value clean, or raises `ValueError` with a clause to follow the value's name."""
+
+
+def number() -> Reader[float]:
+    """A reader of any finite number."""
+    return partial(read, AnyNumber)
+
+
+def whole(low: int) -> Reader[int]:
+    """A reader of whole numbers from `low` up."""
+    return partial(read, Annotated[int, Whole(ge=low)])
+
+
+def choice(*words: str) -> Reader[str]:
+    """A reader of one of these words, in any letter case."""
+    return partial(read, Annotated[str, OneOf(*words)])
+
+
+def optional(reader: Reader[T]) -> Reader[T | None]:
+    """A reader that takes null, and whatever `reader` takes."""
+
+    def read_or_none(value: Any) -> T | None:
+        if _none_if_named(value) is None:
+            return None
+        return reader(value)
+
+    return read_or_none
+
+
+def layer_sizes(value: Any) -> tuple[int, ...]:
+    """The sizes of a network's hidden layers, from a list or from one number."""
+    return read(LayerSizes, value)
+
+
 def wrapper_list(value: Any) -> tuple[dict[str, Any], ...]:
-    """up to 32 names, each alone or with its arguments"""
-    entries = _one_or_many(value)
-    if len(entries) > 32 or any(isinstance(entry, Mapping) and len(entry) != 1 for entry in entries):
-        example = '["ClipAction", {"ActionRepeat": {"steps": 4}}]'
-        raise ValueError(f"must be a list of at most 32 names, each alone or with its arguments, such as {example}")
-    named = (entry if isinstance(entry, Mapping) else {text(entry): None} for entry in entries)
-    return tuple({text(name): arguments(given)} for entry in named for name, given in entry.items())
-
-
-@fitting(type="array", minItems=1, maxItems=32, items={"type": "array", "items": _SIZE, "minItems": 3, "maxItems": 3})
-def convolutions(value: Any) -> tuple[tuple[int, ...], ...]:
-    """up to 32 of [filters, size, stride]"""
-    is_list = isinstance(value, list | tuple) and 0 < len(value) <= 32
-    if not is_list or not all(isinstance(layer, list | tuple) and len(layer) == 3 for layer in value):
-        raise ValueError(
-            f"must list [filters, size, stride] for 1 to 32 layers, such as [[16, 8, 4]], not {shown(value)}"
-        )
-    return tuple((whole(1, 1024)(filters), whole(1, 32)(size), whole(1, 32)(stride)) for filters, size, stride in value)
-
-
-@fitting(type="string", pattern=r"^(auto|[cg]pu(:\d{1,3})?)$")
-def device_name(value: Any) -> str:
-    """auto, cpu, gpu, gpu:1, ..."""
-    if not re.fullmatch(r"auto|[cg]pu(:\d{1,3})?", word := str(value).strip().lower()):
-        raise ValueError(f"must be auto, cpu, gpu or a numbered one such as gpu:1, not {shown(value)}")
-    return word
-
-
-@fitting(type="string")
-def ray_address(value: Any) -> str:
-    """text"""
-    address = text(value)
-    return "local" if address.lower() == "local" else address
+    """Some wrappers, each as `{name: arguments}`."""
+    return read(Wrappers, value)
