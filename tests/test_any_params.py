@@ -3,9 +3,10 @@
 import math
 import os
 import tempfile
+from collections import Counter
 
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -16,8 +17,13 @@ from ppo.playing import Viewing
 from ppo.tools.evaluate import evaluate_run
 from tests.runs import hard_toy, toy, weights
 
-one_of, flag, small = st.sampled_from, st.booleans(), st.integers(1, 4)
-share, sizes = one_of([0, 1e-3, 0.5, 1]), st.lists(st.integers(1, 8), max_size=2)
+DRAWS = int(os.environ.get("PARAMS_DRAWS", "8"))
+
+one_of = st.sampled_from
+flag = st.booleans()
+small = st.integers(1, 4)
+share = one_of([0, 1e-3, 0.5, 1])
+sizes = st.lists(st.integers(1, 8), max_size=2)
 
 
 def scheduled(values):
@@ -74,30 +80,49 @@ def test_every_key_is_drawn_or_left_out_on_purpose():
     assert {*ALWAYS, *SOMETIMES, *NOT_DRAWN} == set(map(key_of, KEYS))
 
 
+def check_refusal(message, params, runs_dir):
+    """A refusal is one line, names a key that was given, and leaves no folder behind."""
+    assert "\n" not in message
+    assert any(key in message for key in params)
+    assert os.listdir(runs_dir) == []
+
+
+def check_training(agent):
+    """Stop a run of three iterations after two. Its resume must end where the agent itself would have."""
+    agent.train(lambda statistics: statistics["iterations"] == 2)
+    state = agent.get_state()
+    resumed = Agent.resume(agent.run_dir, eager=True, quiet=True)
+    resumed.train()
+    results = evaluate_run(agent.run_dir, Viewing(1, render=False), None, {})
+    assert math.isfinite(results["mean"])
+    if agent.config.max_policy_lag:  # Such a run depends on timing.
+        return
+    assert resumed.statistics["iterations"] == 3
+    agent.set_state(state)
+    agent._home = None
+    agent.train()
+    assert_array_equal(weights(resumed), weights(agent))
+
+
 @pytest.mark.slow
-@settings(max_examples=int(os.environ.get("PARAMS_DRAWS", "8")))
-@given(one_of(TASKS), st.fixed_dictionaries(ALWAYS, optional=SOMETIMES))
 @pytest.mark.long
-def test_any_params_train_resume_and_evaluate_or_are_refused(task, params):
-    params = task | params | {"NUM_ITERATIONS": 3}
-    with tempfile.TemporaryDirectory() as runs:
-        try:
-            made, refusal = Agent(params, train_history_path=runs, eager=True, quiet=True), None
-        except InputError as error:
-            refusal = str(error)
-        event(f"refused: {refusal[:30]}" if refusal else "trained")
-        if refusal:
-            assert "\n" not in refusal
-            assert any(key in refusal for key in params)
-            assert os.listdir(runs) == []
-            return
-        made.train(lambda statistics: statistics["iterations"] == 2)
-        state = made.get_state()
-        (resumed := Agent.resume(made.run_dir, eager=True, quiet=True)).train()
-        assert resumed.statistics["iterations"] == 3 or made.config.max_policy_lag
-        assert math.isfinite(evaluate_run(made.run_dir, Viewing(1, render=False), None, {})["mean"])
-        if not made.config.max_policy_lag:
-            made.set_state(state)
-            made._home = None
-            made.train()
-            assert_array_equal(weights(resumed), weights(made))
+def test_most_params_train_resume_and_evaluate_and_the_rest_are_refused():
+    outcomes = Counter()
+
+    @settings(max_examples=DRAWS)
+    @given(one_of(TASKS), st.fixed_dictionaries(ALWAYS, optional=SOMETIMES))
+    def try_params(task, drawn):
+        params = task | drawn | {"NUM_ITERATIONS": 3}
+        with tempfile.TemporaryDirectory() as runs_dir:
+            try:
+                agent = Agent(params, train_history_path=runs_dir, eager=True, quiet=True)
+            except InputError as error:
+                check_refusal(str(error), params, runs_dir)
+                outcomes[str(error)] += 1
+                return
+            check_training(agent)
+            outcomes["trained"] += 1
+
+    try_params()
+    # Each value is good on its own, and few clash, as a lag does with no workers.
+    assert outcomes["trained"] >= DRAWS / 2, outcomes

@@ -1,7 +1,8 @@
 import json
+from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ppo import Config, InputError
@@ -55,6 +56,8 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("a.json", '{"ENV_ID": "x", "TOTAL_STEPS": 100.000}', "100.000, which is ambiguous"),
         ("a.yml", "ENV_ID: x\n\tGAMMA: 1", "line 2"),
         ("a.yml", "ENV_ID: !!python/object/apply:os.getcwd ''", "constructor"),
+        ("a.yml", "ENV_ID: x\nLAYER_NORM: !!bool maybe", 'line 2: "maybe" does not fit its tag'),
+        ("a.yml", "ENV_ID: x\nSEED: !!int", 'line 2: "" does not fit its tag'),
         ("a.toml", "ENV_ID = x", "line 1"),
         ("a.json", "[1]", "keys and values"),
         ("a.yml", "", "keys and values"),
@@ -84,12 +87,33 @@ def test_set_reads_lists_mappings_and_plain_text():
     }
 
 
-@given(st.sampled_from([".json", ".yml", ".toml"]), st.text('{}[]":,=-.&*!#\n 0e1ENV_ID', max_size=30))
-def test_any_text_is_read_or_refused_cleanly(tmp_path_factory, suffix, text):
-    try:
-        assert read(tmp_path_factory.mktemp("any"), f"a{suffix}", text).env_id
-    except InputError as error:
-        assert f"a{suffix}: " in str(error)
+@pytest.mark.parametrize(
+    ("name", "good_text"),
+    [
+        ("a.json", '{"ENV_ID": "Pendulum-v1", "SEED": 7}'),
+        ("a.yml", "ENV_ID: Pendulum-v1\nSEED: 7\n"),
+        ("a.toml", 'ENV_ID = "Pendulum-v1"\nSEED = 7\n'),
+    ],
+)
+def test_a_file_with_stray_characters_is_read_or_refused_cleanly(tmp_path, name, good_text):
+    outcomes = Counter()
+
+    @settings(max_examples=100)
+    @given(place=st.integers(0, len(good_text)), stray=st.text('{}[]":,=-.&*!#\n 0e1ENV_ID', min_size=1, max_size=8))
+    def try_text(place, stray):
+        text = good_text[:place] + stray + good_text[place:]
+        try:
+            config = read(tmp_path, name, text)
+        except InputError as error:
+            assert f"{name}: " in str(error)
+            outcomes["refused"] += 1
+            return
+        assert config.env_id in text or "\n" in stray  # YAML joins the lines of a text.
+        outcomes["read"] += 1
+
+    try_text()
+    assert outcomes["read"] >= 10, outcomes
+    assert outcomes["refused"] >= 10, outcomes
 
 
 @given(st.floats(0, 1), st.integers(1, 10**7), st.sampled_from([".json", ".yaml"]))

@@ -25,11 +25,45 @@ from tests.runs import ROOT
         ({"MAX_GRAD_NORM": 0}, "MAX_GRAD_NORM must be above 0"),
         ({"ENV_KWARGS": {"a": object()}}, "ENV_KWARGS must hold only what JSON can record"),
         ({"INIT_EXCLUDE": "("}, "not a regular expression"),
+        ({"INIT_EXCLUDE": "a{99999999999999999999}"}, "not a regular expression"),
+        ({"INIT_EXCLUDE": "(" * 5000}, "not a regular expression"),
+        ({"FRAME_STACK": "0"}, 'FRAME_STACK must be 1 or more, not "0"'),
+        ({"ACTOR_HU": [64, 9000]}, "ACTOR_HU must be at most 8,192, not 9000"),
+        ({"ACTOR_HU": {32, 64}}, "ACTOR_HU must be a list"),
+        ({"CONV_LAYERS": [[16, 8]]}, "CONV_LAYERS must list [filters, size, stride]"),
+        ({"CONV_LAYERS": [[2000, 8, 4]]}, "CONV_LAYERS must be at most 1,024, not 2000"),
+        ({"GAMMA": "caf\udce9"}, r'GAMMA must be a number, not "caf\udce9"'),
+        ({"LOSS": "a2c"}, 'LOSS must be one of clipped, impala, not "a2c"'),
+        ({"DEVICE": "cuda"}, "DEVICE must be auto, cpu, gpu or a numbered one"),
     ],
 )
 def test_a_bad_value_is_named(params, message):
     with pytest.raises(InputError, match=re.escape(message)):
         Config(ENV_ID="x", **params)
+
+
+@pytest.mark.parametrize(
+    ("field", "typed", "expected"),
+    [
+        ("actor_lr", " 1E-4 ", 0.0001),
+        ("total_steps", "2e6", 2_000_000),
+        ("total_steps", "4_000", 4000),
+        ("max_grad_norm", "None", None),
+        ("activation", "ReLU", "relu"),
+        ("device", " GPU:1", "gpu:1"),
+        ("layer_norm", "Yes", True),
+        ("isolate_envs", 0, False),
+        ("actor_hu", 64, (64,)),
+        ("conv_layers", [["16", 8.0, 4]], ((16, 8, 4),)),
+        ("trackers", ["WandB", "wandb"], ("wandb",)),
+        ("wrappers", "ClipAction", ({"ClipAction": {}},)),
+        ("init_from", "caf\udce9", "caf\udce9"),  # A folder whose name is in Latin-1.
+    ],
+)
+def test_a_value_is_read_as_people_type_it(field, typed, expected):
+    value = getattr(Config(ENV_ID="x", **{field: typed}), field)
+    assert value == expected
+    assert type(value) is type(expected)
 
 
 def test_a_schedule_runs_to_the_runs_end_or_between_its_steps():
@@ -59,5 +93,8 @@ def test_the_manuals_tables_are_current():
 
 
 def test_dumping_a_config_warns_of_nothing():
+    config = Config(ENV_ID="x", GAMMA=[0.5, 1], CURRICULUM={"wind": [0, 2]}, LOG_INFO=["a"], WRAPPERS="ClipAction")
     with warnings.catch_warnings(action="error"):
-        assert Config(ENV_ID="x", GAMMA=[0.5, 1]).model_dump()["gamma"]["end"] == 1
+        dumped = config.model_dump()
+    assert dumped["gamma"]["end"] == 1
+    assert dumped["curriculum"]["wind"]["end"] == 2

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from functools import cache
 
 import pytest
@@ -145,38 +146,53 @@ def stored_run(trained, tmp_path_factory):
 
 
 def assert_in_force(wanted, plan, notes):
-    """Or said to have no effect, or to have been fitted to the copies, by a note that names the key."""
+    """Each wanted value is in the plan, or a note names its key and says that it has no effect or was fitted."""
     for name, value in wanted.items():
-        if getattr(plan.config, name.partition(".")[0]) != getattr(
-            plan.config.changed({name: value}), name.partition(".")[0]
-        ):
+        field = name.partition(".")[0]
+        if getattr(plan.config, field) != getattr(plan.config.changed({name: value}), field):
             assert any(name.upper() in note and ("no effect" in note or "Using" in note) for note in notes), name
 
 
-@settings(max_examples=80)
-@given(first=some_params, resumes=st.lists(some_params, min_size=1, max_size=3))
-def test_every_value_that_was_given_is_in_force_after_any_resumes_or_was_refused(stored_run, first, resumes):
-    try:
-        plan = make_plan(PENDULUM | first)
-    except InputError as error:
-        assert any(key in str(error) for key in first)
-        return
-    wanted = by_field(first)
-    assert_in_force(wanted, plan, plan.notes)
-    for changes in resumes:
+def test_every_value_that_was_given_is_in_force_after_any_resumes_or_was_refused(stored_run):
+    starts = Counter()
+    changing_resumes = Counter()
+
+    @settings(max_examples=80)
+    @given(first=some_params, resumes=st.lists(some_params, min_size=1, max_size=3))
+    def start_and_resume(first, resumes):
         try:
-            resumed = prepare_resume(stored_run(plan), None, None, changes, print).plan
+            plan = make_plan(PENDULUM | first)
         except InputError as error:
-            assert any(key in str(error) for key in changes)
-            continue
-        if BUDGET & set(by_field(changes)):
-            wanted = {name: value for name, value in wanted.items() if name not in BUDGET}
-        wanted |= by_field(changes)
-        assert_in_force(wanted, resumed, resumed.notes)
-        if not changes:
-            assert resumed.config.as_params() == plan.config.as_params()
-        assert (resumed.config.seed, resumed.config.num_envs) == (plan.config.seed, plan.config.num_envs)
-        plan = resumed
+            assert any(key in str(error) for key in first)
+            starts["refused"] += 1
+            return
+        wanted = by_field(first)
+        assert_in_force(wanted, plan, plan.notes)
+        if first:
+            starts["checked"] += 1
+
+        for changes in resumes:
+            try:
+                resumed = prepare_resume(stored_run(plan), None, None, changes, print).plan
+            except InputError as error:
+                assert any(key in str(error) for key in changes)
+                changing_resumes["refused"] += 1
+                continue
+            if BUDGET & set(by_field(changes)):
+                wanted = {name: value for name, value in wanted.items() if name not in BUDGET}
+            wanted |= by_field(changes)
+            assert_in_force(wanted, resumed, resumed.notes)
+            if changes:
+                changing_resumes["checked"] += 1
+            else:
+                assert resumed.config.as_params() == plan.config.as_params()
+            assert (resumed.config.seed, resumed.config.num_envs) == (plan.config.seed, plan.config.num_envs)
+            plan = resumed
+
+    start_and_resume()
+    # Empty params are not counted, since they would pass even if every key were refused.
+    assert starts["checked"] >= 30, starts
+    assert changing_resumes["checked"] >= 30, changing_resumes
 
 
 def test_an_edit_of_the_record_is_a_layer_of_its_own(run):

@@ -36,6 +36,9 @@ def hinted(name):
         "clip_param": "CLIP",
         "save_interval": "SAVE_EVERY",
         "LAMDA": "LAMBDA",
+        "TRAIN_EPOCHS": "NUM_TRAIN_EPOCHS",
+        "GAMNA": "GAMMA",
+        "ENT_LOSS_COEF": "ENTROPY_LOSS_COEF",
         "totalSteps": "TOTAL_STEPS",
         "LR_ACTOR": "ACTOR_LR",
         **dict.fromkeys(("clip_range_vf", "desired_kl", "log_interval", "buffer_size", "max_episodes"), ""),
@@ -58,13 +61,52 @@ def test_the_schema_takes_what_ships_and_what_a_run_resolves():
         Draft7Validator(schema).validate(params)
 
 
+SOME_VALUES = [-11, -1, 0, 0.5, 1, 3, 10**6, True, None]
+SOME_VALUES += [[0.5, 0], [1, 2, 3], [[1, 2, 3]], [1, 0, None, 5], {"start": 0, "end": 1}]
+
+
 @pytest.mark.parametrize("field", KEYS)
-def test_the_schema_is_no_looser_than_a_number_or_a_list_may_be(field):
+def test_what_the_schema_takes_is_read(field):
     validator = Draft7Validator(manual.schema(field))
-    for value in (-11, -1, 0, 0.5, 1, 3, 10**6, [0.5, 0], [1, 2, 3], [[1, 2, 3]], {"start": 0, "end": 1}, True, None):
-        if validator.is_valid(value) and field != "curriculum":
-            KEYS[field].read(value)
-    assert not Draft7Validator(manual.schema()).is_valid({"ENV_ID": "a", f"{key_of(field)}X": 1})
+    values = [*SOME_VALUES, "auto", "relu", "clipped"]
+    valid_values = [value for value in values if validator.is_valid(value)]
+    assert valid_values
+    if field == "curriculum":  # Its schema does not describe the courses.
+        return
+    for value in valid_values:
+        KEYS[field].read(value)
+
+
+def test_the_schema_refuses_an_unknown_key():
+    validator = Draft7Validator(manual.schema())
+    assert validator.is_valid({"ENV_ID": "a", "GAMMA": 1, "ENV_KWARGS.g": 1})
+    assert not validator.is_valid({"ENV_ID": "a", "GAMMAX": 1})
+
+
+@pytest.mark.parametrize(
+    ("field", "in_words", "within", "beyond"),
+    [
+        ("frame_stack", "1 to 256", [1, 256], [0, 257, 1.5]),
+        ("seed", "0 or more, or null", [0, 10**15, None], [-1, 10**15 + 1]),
+        ("max_grad_norm", "above 0, or null", [1e-9, None], [0]),
+        ("gamma", "0 to 1, or a schedule", [0, 1, [0, 1], {"start": 0, "end": 1}], [1.1, [0, 1.1], {"start": 0}]),
+        ("log_std", "-10 to 3, or a schedule, or null", [[-10, 3, 0, None]], [[-11, 3, 0, 5], [0, 0, -1, 5]]),
+        ("actor_hu", "up to 32 sizes, each up to 8,192", [8192, [], [8192] * 32], [8193, [0], [1] * 33, None]),
+        ("conv_layers", "up to 32 of [filters, size, stride], or null", [[[1024, 32, 32]]], [[[1, 33, 1]], []]),
+        ("wrappers", "up to 32 names, each alone or with its arguments", ["a", ["a"] * 32], [["a"] * 33, [{}]]),
+        ("recurrent", "gru, lstm, or null", ["gru", None], ["rnn"]),
+    ],
+)
+def test_the_manual_the_schema_and_the_check_agree_on_a_limit(field, in_words, within, beyond):
+    assert manual.entries()[field].values == in_words
+    validator = Draft7Validator(manual.schema(field))
+    for value in within:
+        assert validator.is_valid(value)
+        Config(ENV_ID="x", **{field: value})
+    for value in beyond:
+        assert not validator.is_valid(value)
+        with pytest.raises(InputError, match=f"^{key_of(field)} must "):
+            Config(ENV_ID="x", **{field: value})
 
 
 @pytest.mark.slow
