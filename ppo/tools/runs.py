@@ -1,60 +1,126 @@
-"""List the runs in a folder."""
+"""`ppo runs`: list the runs in a folder."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from ppo.base import InputError, expanded
-from ppo.config import Config, Is, fields_that, key_of
+from ppo.base import Array, InputError, expanded
+from ppo.config import Config
 from ppo.reporting.tables import as_assignments, as_table, differing, rounded
 from ppo.storage import RunFolder, is_locked, read_log
 from ppo.storage.ending import Ending, read_ending
+from ppo.tools.essential_params import incidental_keys
 
 
-def list_runs(folder: Path) -> list[dict[str, Any]]:
-    """Each has the `params` in which it differs from the other runs of its task."""
+class RunSummary(TypedDict):
+    """What the list says of one run. `--json` prints these."""
+
+    task: str
+    name: str
+    path: str
+    state: str
+    """How the run stands, such as "training", "finished" or "unreadable"."""
+    steps: int
+    latest_score: float | None
+    best_score: float | None
+    params: dict[str, Any]
+    error: NotRequired[str]
+    """Why the run is unreadable, if it is."""
+
+
+def list_runs(folder: Path) -> list[RunSummary]:
+    """The runs in a folder, by task and name. Each has the `params` in which it differs from its task's other runs."""
     if not expanded(folder).is_dir():
         raise InputError(f"{folder}: no such folder. Name the one that holds your runs.")
-    runs = sorted(map(_summary, RunFolder.all_under(expanded(folder))), key=lambda run: (run["task"], run["name"]))
+    runs = [_summarise(run_folder) for run_folder in RunFolder.all_under(expanded(folder))]
+    runs.sort(key=lambda run: (run["task"], run["name"]))
+
     for task in {run["task"] for run in runs}:
-        own = [run for run in runs if run["task"] == task and run["params"]]
-        for run, params in zip(own, differing([run["params"] for run in own]), strict=True):
+        comparable = [run for run in runs if run["task"] == task and "error" not in run]
+        own_params = differing([run["params"] for run in comparable])
+        for run, params in zip(comparable, own_params, strict=True):
             run["params"] = params
     return runs
 
 
-def describe(runs: list[dict[str, Any]]) -> str:
-    rows = [
-        {"Task": run["task"], "Name": run["name"], "State": run["state"], "Steps": f"{run['steps']:,}"}
-        | {"Latest": rounded(run["latest_score"]), "Best": rounded(run["best_score"])}
-        | {"Params": run.get("error") or as_assignments(run["params"])}
-        for run in runs
-    ]
-    return as_table(rows) if rows else "No runs here."
+def describe(runs: list[RunSummary]) -> str:
+    """The list as a table, with a row for each run."""
+    if not runs:
+        return "No runs here."
+    return as_table([_row(run) for run in runs])
 
 
-def _summary(folder: RunFolder) -> dict[str, Any]:
-    path = folder.path.resolve()
-    run: dict[str, Any] = {"task": path.parent.name, "name": path.name, "path": str(folder.path), "state": "unreadable"}
-    run |= {"steps": 0, "latest_score": None, "best_score": None, "params": {}}
+def _row(run: RunSummary) -> dict[str, str]:
+    """A run's cells, by column."""
+    return {
+        "Task": run["task"],
+        "Name": run["name"],
+        "State": run["state"],
+        "Steps": f"{run['steps']:,}",
+        "Latest": rounded(run["latest_score"]),
+        "Best": rounded(run["best_score"]),
+        "Params": run.get("error") or as_assignments(run["params"]),
+    }
+
+
+def _summarise(folder: RunFolder) -> RunSummary:
+    """Read one run, with its seed and all the params that decide what it learns. A damaged run raises nothing."""
     try:
         config = folder.read_config()
-        has_log = (log_path := path / "loss_logs.csv").exists()
-        log = read_log(log_path, ["actor loss"], ["steps", "score"]) if has_log else {}
-        steps, scores = log.get("steps", np.zeros(0)), log.get("score", np.zeros(0))
-        run["state"] = _state(folder, config) if has_log or not folder.policy_path.exists() else "policy only"
+        log = _read_loss_log(folder)
+        state = _state(folder, config)
     except (InputError, OSError) as error:
-        return run | {"error": str(error)}
-    if len(scores := scores[~np.isnan(scores)]):
-        run |= {"latest_score": float(scores[-1]), "best_score": float(scores.max())}
-    hidden = set(map(key_of, fields_that(Is.INCIDENTAL))) - {"SEED"}
-    params = {key: value for key, value in config.as_params().items() if key not in hidden}
-    return run | {"task": config.task_name, "steps": int(np.nanmax(steps, initial=0)), "params": params}
+        return _unreadable(folder, error)
+
+    steps = log.get("steps", np.zeros(0))
+    scores = log.get("score", np.zeros(0))
+    scores = scores[~np.isnan(scores)]
+    hidden_keys = set(incidental_keys()) - {"SEED"}
+    return RunSummary(
+        task=config.task_name,
+        name=folder.path.resolve().name,
+        path=str(folder.path),
+        state=state,
+        steps=int(np.nanmax(steps, initial=0)),
+        latest_score=float(scores[-1]) if len(scores) else None,
+        best_score=float(scores.max()) if len(scores) else None,
+        params={key: value for key, value in config.as_params().items() if key not in hidden_keys},
+    )
+
+
+def _unreadable(folder: RunFolder, error: Exception) -> RunSummary:
+    """The summary of a run that cannot be read. Its task is taken to be the name of the folder that it is in."""
+    full_path = folder.path.resolve()
+    return RunSummary(
+        task=full_path.parent.name,
+        name=full_path.name,
+        path=str(folder.path),
+        state="unreadable",
+        steps=0,
+        latest_score=None,
+        best_score=None,
+        params={},
+        error=str(error),
+    )
+
+
+def _read_loss_log(folder: RunFolder) -> dict[str, Array]:
+    """Columns of the run's loss log, with `steps` and `score` if it has them. Empty if there is no log."""
+    path = folder.path.resolve() / "loss_logs.csv"
+    if not path.exists():
+        return {}
+    return read_log(path, ["actor loss"], ["steps", "score"])
 
 
 def _state(folder: RunFolder, config: Config) -> str:
+    """How a run stands, in a word or two."""
+    has_log = (folder.path / "loss_logs.csv").exists()
+    if not has_log and folder.policy_path.exists():
+        return "policy only"
     if is_locked(folder.path):
         return "training"
     ending = read_ending(folder, config)
-    return "finished" if ending in (Ending.AT_LIMIT, Ending.AT_THRESHOLD) else ending.value
+    if ending in (Ending.AT_LIMIT, Ending.AT_THRESHOLD):
+        return "finished"
+    return ending.value

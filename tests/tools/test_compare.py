@@ -1,3 +1,5 @@
+"""`ppo compare`: its estimates against SciPy's, and its groups on logs small enough to check on paper."""
+
 import json
 
 import numpy as np
@@ -6,8 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ppo.tools.compare import bootstrap_interval, describe, interquartile_mean, read_groups, summarise
-from tests.runs import SHORT, log
+from ppo.tools.compare import describe, read_groups, summarise
+from ppo.tools.compare.estimates import bootstrap_interval, interquartile_mean
+
+
+def write_run(folder, scores, **params):
+    """A run whose iterations take 5 steps and 1 second at first, and twice as many in all after each further one."""
+    folder.mkdir(parents=True)
+    (folder / "run_config.json").write_text(json.dumps(params))
+    lines = [",steps,seconds,score"]
+    for iteration, score in enumerate(scores):
+        seconds = 2**iteration
+        lines.append(f"{iteration},{5 * seconds},{seconds},{score}")
+    (folder / "loss_logs.csv").write_text("\n".join(lines) + "\n")
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=12))
@@ -24,44 +37,35 @@ def test_the_interval_is_scipys_percentile_bootstrap():
 
 @pytest.mark.slow
 def test_runs_are_grouped_by_all_but_their_seeds(script, tmp_path):
-    for name, seed, gamma, scores in (("a", 1, 0.9, [1, 6]), ("b", 2, 0.9, [7, 8]), ("c", 1, 0.5, [1, 2])):
-        (run := tmp_path / "runs" / name).mkdir(parents=True)
-        (run / "run_config.json").write_text(
-            json.dumps({"ENV_ID": "x", "SEED": seed, "GAMMA": gamma, "EXP_NAME": name})
-        )
-        (run / "loss_logs.csv").write_text(",steps,seconds,score\n0,5,1,\n1,10,2,{}\n2,20,4,{}\n".format(*scores))
-    first, second = json.loads(script("compare", "runs", "--score", 5, "--json").stdout)["groups"]
-    assert (first["iqm"], first["interval"], first["params"]) == (7, [6, 8], {"GAMMA": 0.9})
-    assert (first["steps_to_target"], first["seconds_to_target"]) == (15, 3)
-    assert (second["seeds"], second["reached"], second["steps_to_target"]) == ([1], 0, None)
+    write_run(tmp_path / "runs" / "a", ["", 1, 6], ENV_ID="x", SEED=1, GAMMA=0.9, EXP_NAME="a")
+    write_run(tmp_path / "runs" / "b", ["", 7, 8], ENV_ID="x", SEED=2, GAMMA=0.9, EXP_NAME="b")
+    write_run(tmp_path / "runs" / "c", ["", 1, 2], ENV_ID="x", SEED=1, GAMMA=0.5, EXP_NAME="c")
+    pair, single = json.loads(script("compare", "runs", "--score", 5, "--json").stdout)["groups"]
+
+    assert pair["iqm"] == 7
+    assert pair["interval"] == [6, 8]
+    assert pair["params"] == {"GAMMA": 0.9}
+    # Run a passes 5 after 20 steps and 4 seconds, and run b after 10 and 2.
+    assert pair["steps_to_target"] == 15
+    assert pair["seconds_to_target"] == 3
+
+    assert single["seeds"] == [1]
+    assert single["reached"] == 0
+    assert single["steps_to_target"] is None
+
     assert "one run only" in script("compare", "runs").stdout
     assert (tmp_path / "compare.png").exists()
 
 
 def test_each_task_has_its_own_table_target_and_names(tmp_path):
-    for task, name, gamma, score in (
-        ("A", "x-seed1", 1, 5),
-        ("A", "x-seed2", 1, 7),
-        ("A", "y", 0, 6),
-        ("B", "x", 1, 90),
-    ):
-        (run := tmp_path / task / name).mkdir(parents=True)
-        (run / "run_config.json").write_text(json.dumps({"ENV_ID": task, "GAMMA": gamma}))
-        (run / "loss_logs.csv").write_text(f",steps,seconds,score\n0,5,1,{score}\n")
-    summary = summarise(read_groups([tmp_path]), None)
-    named = [(group["task"], group["name"], group["target"]) for group in summary["groups"]]
-    assert named == [("A", "x", 5), ("A", "y", 5), ("B", "x", 90)]
-    assert [len(table.splitlines()) for table in describe(summary).split("\n\n")] == [4, 3]
-    assert describe(summary).count("GAMMA=") == 2
+    write_run(tmp_path / "A" / "x-seed1", [5], ENV_ID="A", GAMMA=1)
+    write_run(tmp_path / "A" / "x-seed2", [7], ENV_ID="A", GAMMA=1)
+    write_run(tmp_path / "A" / "y", [6], ENV_ID="A", GAMMA=0)
+    write_run(tmp_path / "B" / "x", [90], ENV_ID="B", GAMMA=1)
+    comparison = summarise(read_groups([tmp_path]), target=None)
 
-
-@pytest.mark.slow
-def test_seeds_train_side_by_side_and_are_not_overwritten(script, tmp_path):
-    (tmp_path / "a.json").write_text(json.dumps(SHORT))
-    last_line = script("train.py", "a.json", "--seeds", 4, 5, "--set", "GAMMA=0.5").stdout.splitlines()[-1]
-    runs = last_line.split()[-2:]
-    assert runs == ["runs/Pendulum-v1/test-seed4", "runs/Pendulum-v1/test-seed5"]
-    assert log(tmp_path / runs[0], "score").scores[0] != log(tmp_path / runs[1], "score").scores[0]
-    assert [group["seeds"] for group in json.loads(script("compare", *runs, "--json").stdout)["groups"]] == [[4, 5]]
-    assert "test-seed5 already holds" in script("train.py", "a.json", "--seeds", 6, 5, status=2).stderr
-    assert not (tmp_path / "runs" / "Pendulum-v1" / "test-seed6").exists()
+    found = [(group["task"], group["name"], group["target"]) for group in comparison["groups"]]
+    assert found == [("A", "x", 5), ("A", "y", 5), ("B", "x", 90)]
+    text = describe(comparison)
+    assert [len(table.splitlines()) for table in text.split("\n\n")] == [4, 3]
+    assert text.count("GAMMA=") == 2

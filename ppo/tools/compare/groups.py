@@ -1,0 +1,126 @@
+"""Read runs' logs, put runs with the same params into a group, and name the groups."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppo.base import Array, InputError
+from ppo.storage import RunFolder, read_log
+from ppo.tools.essential_params import essential_params
+
+_SEED_SUFFIX = re.compile(r"[-_ ]*(seed|(?<=[-_ ])s)[-_ ]?\d+$")
+"""The end of a name such as `walk-seed3`, `walk_seed_3` or `walk-s3`."""
+
+MIN_PREFIX_LENGTH = 3
+"""A start that runs' names share must be this long to serve as their group's name."""
+
+
+@dataclass(frozen=True)
+class LoggedRun:
+    """What a comparison needs from one run's folder. The arrays are [iterations], for those that have a score."""
+
+    path: Path
+    task: str
+    params: dict[str, Any]
+    """The params that decide what is learned, by key."""
+    seed: int | None
+    steps: Array
+    """The steps taken by the end of each iteration."""
+    seconds: Array
+    """The time spent by the end of each iteration."""
+    scores: Array
+    """The mean score of the last 100 training episodes, at the end of each iteration."""
+    last_evaluation: float | None
+    """The mean score of the last evaluation. None if the run had none."""
+
+
+RunGroup = Sequence[LoggedRun]
+"""Runs that differ only in incidental params, such as the seed."""
+
+
+def read_groups(paths: Sequence[Path]) -> list[RunGroup]:
+    """Read the runs at these paths, and group them. A path is a run, or a folder with runs up to two levels down."""
+    runs_by_params: dict[str, list[LoggedRun]] = {}
+    for folder in _find_runs(paths):
+        run = _read_run(folder)
+        params_as_text = json.dumps(run.params, sort_keys=True)
+        runs_by_params.setdefault(params_as_text, []).append(run)
+    return list(runs_by_params.values())
+
+
+def by_task(groups: Sequence[RunGroup]) -> dict[str, dict[str, RunGroup]]:
+    """The groups by their task, and within a task by a name that tells them apart."""
+    tasks: dict[str, dict[str, RunGroup]] = {}
+    for group in groups:
+        named_groups = tasks.setdefault(group[0].task, {})
+        name = _group_name(group)
+        if name in named_groups:
+            name = f"{name} ({len(named_groups) + 1})"
+        named_groups[name] = group
+    return tasks
+
+
+def _find_runs(paths: Sequence[Path]) -> list[RunFolder]:
+    """The runs at or under these paths. One that is named twice comes once."""
+    folders: dict[Path, RunFolder] = {}
+    for path in paths:
+        run_paths = [folder.path for folder in RunFolder.all_under(path, "loss_logs.csv")]
+        if not run_paths:
+            run_paths = [path]  # `find` then says what is wrong with it.
+        for run_path in run_paths:
+            folder = RunFolder.find(run_path)
+            folders[folder.path.resolve()] = folder
+    return list(folders.values())
+
+
+def _read_run(folder: RunFolder) -> LoggedRun:
+    """Read a run's params and logs. Raises `InputError` if it has no score yet."""
+    config = folder.read_config()
+    log_path = RunFolder.find(folder.path, "loss_logs.csv").path / "loss_logs.csv"
+    log = read_log(log_path, ["steps", "seconds", "score"])
+    has_score = ~np.isnan(log["score"])
+    if not has_score.any():
+        raise InputError(f"{folder.path} has not finished an episode yet. Leave it out.")
+
+    params = essential_params(config)
+    if config.score_threshold is not None:
+        # With a threshold this key matters: it says over how many scores the threshold is judged.
+        params["PLOT_INTERVAL"] = config.plot_interval
+
+    return LoggedRun(
+        path=folder.path,
+        task=config.task_name,
+        params=params,
+        seed=config.seed,
+        steps=log["steps"][has_score],
+        seconds=log["seconds"][has_score],
+        scores=log["score"][has_score],
+        last_evaluation=_read_last_evaluation(folder),
+    )
+
+
+def _read_last_evaluation(folder: RunFolder) -> float | None:
+    """The mean score of a run's last evaluation. None if it had none."""
+    path = folder.path / "eval_logs.csv"
+    if not path.exists():
+        return None
+    means = read_log(path, ["mean"])["mean"]
+    return float(means[-1]) if len(means) else None
+
+
+def _group_name(group: RunGroup) -> str:
+    """A name made from the runs' own: `walk` for `walk-seed1` and `walk-seed2`, or `walk*` for `walk1` and `walk2`."""
+    names = [run.path.resolve().name for run in group]
+    stems = {_SEED_SUFFIX.sub("", name) or name for name in names}
+    if len(stems) == 1:
+        return stems.pop()
+    prefix = os.path.commonprefix(list(stems))  # noqa: RUF071
+    if len(prefix) >= MIN_PREFIX_LENGTH:
+        return f"{prefix}*"
+    return f"{names[0]} and {len(names) - 1} more"
