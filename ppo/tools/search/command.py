@@ -157,5 +157,6 @@ def _best_params(plan: Search, study: "Study") -> dict[str, Any]:
         raise RunError("no trial finished; the causes are above.")
     best = with_chosen(make_plan(plan.base).config, study.best_trial.user_attrs["chosen"])
     given_keys = {key_of(field) for field in plan.base.given()} - {"EXP_NAME", "SEED"}
-    searched_keys = {key_of(field) for field in plan.ranges}
+    # A search of one entry, such as ENV_KWARGS.g, changes the key that holds it.
+    searched_keys = {key_of(field.partition(".")[0]) for field in plan.ranges}
     return {key: value for key, value in best.as_params().items() if key in given_keys | searched_keys}
