@@ -1,14 +1,25 @@
 """Tasks for your own robot, from its URDF or MJCF file. `docs/robots.md` is their manual.
 
 The trainer never imports this package. It finds the tasks as it finds anyone's: by their Gymnasium ids.
+
+Each of these imports only from those below it:
+
+    walk, reach    One folder for each task: its settings, terms, recipe, description, view and controller
+    task           What every task stands on: the batch, the kinds of terms, and the environment with one robot
+    controller     What a controller on the real robot needs
+    engines        Simulations of a scene, on MuJoCo or PyBullet
+    scenes         The ground, collisions, pictures, and where each named thing lies in the world's arrays
+    motors         How motors pull, and their usual values
+    anatomy        A robot's pose, feet, hand and joints
+    files          Reading and mending a URDF or MJCF file
+    geometry       Vectors, rotations and shapes
+    settings       How `ENV_KWARGS` are read
 """
 
 import gymnasium
 
-from ppo.robots.batched import Arms, Walkers
-from ppo.robots.reach import Reach
-from ppo.robots.single import OneArm, OneWalker
-from ppo.robots.walk import Walk
+from ppo.robots.reach import Arms, OneArm, Reach
+from ppo.robots.walk import OneWalker, Walk, Walkers
 
 gymnasium.register(
     "Walk-v0", "ppo.robots:OneWalker", max_episode_steps=Walk.episode_steps, vector_entry_point="ppo.robots:Walkers"

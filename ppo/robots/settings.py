@@ -1,106 +1,112 @@
-"""The tasks' `ENV_KWARGS`. What is None is worked out from the robot."""
+"""How `ENV_KWARGS` are read and checked. Each folder declares its own settings, and a task gathers them."""
 
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ppo.base import Array, InputError, did_you_mean
 
-Number = Annotated[float, BeforeValidator(lambda one: str(one) if isinstance(one, bool) else one)]
+MOST_NAMES_LISTED = 60
+"""The most names of links or joints that an error lists."""
+LONGEST_QUOTE = 80
+"""The most characters of a bad value that an error repeats."""
+
+
+def _spoil_bool(value: object) -> object:
+    """Turn a bool into text, which is refused. pydantic would take True for 1."""
+    return str(value) if isinstance(value, bool) else value
+
+
+def _path_as_text(value: object) -> object:
+    return str(value) if isinstance(value, Path) else value
+
+
+Number = Annotated[float, BeforeValidator(_spoil_bool)]
 Positive = Annotated[Number, Field(gt=0)]
 NotNegative = Annotated[Number, Field(ge=0)]
 ByJoint = NotNegative | dict[str, NotNegative] | None
-Terms = bool | dict[str, Any]
+"""One number for all joints, or `{regular expression: number}`."""
 
 
-class Settings(BaseModel):
+class BaseSettings(BaseModel):
+    """The base of every group of settings. A setting that is None is worked out from the robot."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
-    model: Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
-    stand: dict[str, Number] | list[Number] | None = None
-    joints: list[str] | None = None
-    engine: Annotated[Literal["mujoco", "pybullet"], BeforeValidator(lambda name: str(name).lower())] = "mujoco"
-    stiffness: ByJoint = None
-    damping: ByJoint = None
-    torque: ByJoint = None
-    armature: ByJoint = None
-    action_scale: ByJoint = None
-    rewards: Terms = {}
-    observations: Terms = {}
-    critic_observations: Terms = {}
-    endings: Terms = {}
-    randomise: Terms = {}
+    model: Annotated[str, BeforeValidator(_path_as_text)]
+    """The path of the robot's URDF or MJCF file."""
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
-        if unknown := [name for name in given if name not in cls.model_fields]:
-            hint = did_you_mean(unknown[0], list(cls.model_fields)) or f" It takes: {', '.join(cls.model_fields)}."
-            raise InputError(f'ENV_KWARGS: the task has no argument "{unknown[0]}".{hint}')
+        """The settings in a user's `ENV_KWARGS`. A bad one is refused by name."""
+        known = list(cls.model_fields)
+        for name in given:
+            if name not in known:
+                hint = did_you_mean(name, known) or f" It takes: {', '.join(known)}."
+                raise InputError(f'ENV_KWARGS: the task has no argument "{name}".{hint}')
         if given.get("model") is None:
             raise InputError("ENV_KWARGS needs `model`, the path of the robot's URDF or MJCF file.")
+
+        values = {name: value for name, value in given.items() if value is not None}
         try:
-            return cls(**{name: value for name, value in given.items() if value is not None})
+            return cls(**values)
         except ValidationError as error:
-            fault = max(error.errors(), key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
-            alike = [
-                one["msg"]
-                for one in error.errors()
-                if (one["loc"][0], one["input"]) == (fault["loc"][0], fault["input"])
-            ]
-            wanted = ", or ".join(text.removeprefix("Input ").lower() for text in alike)
-            raise InputError(f"ENV_KWARGS.{fault['loc'][0]}: {str(fault['input'])[:80]} {wanted}.") from None
+            raise InputError(_explain(error)) from None
 
 
-class WalkSettings(Settings):
-    feet: Annotated[list[str] | None, BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = None
-    height: Positive | None = None
-    frequency: Annotated[Positive, Field(le=10)] | None = None
-    lift: Positive | None = None
-    commands: Annotated[list[NotNegative], Field(min_length=3, max_length=3)] | None = None
-    roughness: NotNegative = 0.0
+def _explain(error: ValidationError) -> str:
+    """One sentence on the most telling of pydantic's complaints.
+
+    A setting that takes several forms gets a complaint for each. The deepest one is of the form that the user meant,
+    and a complaint about a value tells more than one about a type.
+    """
+    complaints = error.errors()
+    telling = max(complaints, key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
+    setting = telling["loc"][0]
+    value = telling["input"]
+
+    demands = []
+    for complaint in complaints:
+        if (complaint["loc"][0], complaint["input"]) == (setting, value):
+            demands.append(complaint["msg"].removeprefix("Input ").lower())
+    return f"ENV_KWARGS.{setting}: {str(value)[:LONGEST_QUOTE]} {', or '.join(demands)}."
 
 
-class ReachSettings(Settings):
-    hand: str | None = None
-    tolerance: Positive = 0.03
-
-
-def matches(pattern: str, names: Sequence[str], key: str, kind: str) -> list[str]:
-    """The names that a name or a regular expression stands for."""
+def matches(pattern: str, names: Sequence[str], *, setting: str, kind: str) -> list[str]:
+    """The names that a name or a regular expression stands for. `kind` is "joint" or "link", for the error."""
+    if pattern in names:
+        return [pattern]
     try:
-        found = [pattern] if pattern in names else list(filter(re.compile(pattern).fullmatch, names))
+        expression = re.compile(pattern)
     except re.error as error:
         raise InputError(
-            f'ENV_KWARGS.{key}: "{pattern}" is no regular expression: {error}. ".*" is any text.'
+            f'ENV_KWARGS.{setting}: "{pattern}" is no regular expression: {error}. ".*" is any text.'
         ) from None
+
+    found = [name for name in names if expression.fullmatch(name)]
     if not found:
-        listed = ", ".join(names[:60])
-        raise InputError(f'ENV_KWARGS.{key}: "{pattern}" matches no {kind}\'s whole name. The {kind}s are: {listed}.')
+        listed = ", ".join(names[:MOST_NAMES_LISTED])
+        raise InputError(
+            f'ENV_KWARGS.{setting}: "{pattern}" matches no {kind}\'s whole name. The {kind}s are: {listed}.'
+        )
     return found
 
 
-def by_joint(given: float | dict[str, float] | None, defaults: Any, joints: Sequence[str], key: str) -> Array:
-    """Where patterns overlap, the later one counts."""
+def by_joint(given: ByJoint, *, defaults: Array | float, joints: Sequence[str], setting: str) -> Array:
+    """A setting's value for each joint, [joints]. Where patterns overlap, the later one counts."""
+    if given is None:
+        patterns = {}
+    elif isinstance(given, dict):
+        patterns = given
+    else:
+        patterns = {".*": given}
+
     values = dict(zip(joints, np.broadcast_to(defaults, len(joints)), strict=True))
-    for pattern, value in (given if isinstance(given, dict) else {} if given is None else {".*": given}).items():
-        values |= dict.fromkeys(matches(pattern, joints, key, "joint"), value)
+    for pattern, value in patterns.items():
+        for joint in matches(pattern, joints, setting=setting, kind="joint"):
+            values[joint] = value
     return np.array(list(values.values()), float)
-
-
-def three_numbers(options: Mapping[str, Any], name: str) -> Array | None:
-    """The one option that a task's `reset` takes."""
-    if unknown := set(options) - {name}:
-        raise InputError(f'reset takes the option "{name}", not "{unknown.pop()}".')
-    if options.get(name) is None:
-        return None
-    if (
-        (numbers := np.asarray(options[name])).shape != (3,)
-        or numbers.dtype.kind not in "iuf"
-        or not np.isfinite(numbers).all()
-    ):
-        raise InputError(f'the option "{name}" must be three numbers, not {options[name]}.')
-    return numbers

@@ -30,8 +30,8 @@ def test_feet_height_and_gains_are_those_worked_out_on_paper(tmp_path):
         "paw_hr": 0.5,
     }
     assert walk.height == pytest.approx(0.95 * HIPS)
-    assert_allclose(walk.robot.motors.stiffness, 10 * 9.81 * HIPS)
-    assert_allclose(walk.robot.motors.torque, 30)
+    assert_allclose(walk.motors.stiffness, 10 * 9.81 * HIPS)
+    assert_allclose(walk.motors.torque, 30)
 
 
 def test_each_can_be_set(tmp_path):
@@ -50,7 +50,7 @@ def test_with_no_pose_the_feet_come_under_the_hips(tmp_path):
 def test_an_mjcf_gives_its_keyframe_and_torques_and_loses_its_scene(name, tmp_path):
     env = OneWalker(model=written(tmp_path, SCENE, name))
     assert_allclose(env.task.pose, [0.6, -1.2] * 4)
-    assert_allclose(env.task.robot.motors.torque, 20)
+    assert_allclose(env.task.motors.torque, 20)
     assert (env.model.nq, env.model.jnt_type[0], env.task.height) == (15, 0, pytest.approx(0.95 * HIPS))
     assert "visual mesh could not be read" in env.ppo_summary()["Mended"]
 

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 
 from ppo import Agent, InputError, load_policy
 from ppo.playing import Viewing
+from ppo.robots import Walk
 from ppo.run.planning import make_plan
 from ppo.tools.evaluate import evaluate_run
 from ppo.tools.export import export
@@ -222,3 +223,14 @@ def test_the_model_is_the_file_that_was_named(tmp_path, monkeypatch):
     assert make_plan(params, changes={"ENV_KWARGS.model": "dog.urdf"}).config.env_kwargs["model"] == here
     with pytest.raises(InputError, match=r"no file v22/dog\.urdf"):
         make_plan(params, changes={"ENV_KWARGS.model": "v22/dog.urdf"})
+
+
+def test_a_run_may_name_our_terms_by_the_modules_that_they_were_in(tmp_path):
+    terms = {
+        "rewards": {"level": "ppo.robots.walk_terms:tilt"},
+        "randomise": {"twice": {"function": "ppo.robots.common_terms:gains", "value": [2, 2]}},
+    }
+    walk = Walk(model=written(tmp_path), stand=BENT, **terms)
+    walk.reset(seed=0)
+    assert "level" in walk.step(np.zeros((1, 8)))[4]["reward"]
+    assert_allclose(walk.engine.field("actuator_gainprm")[0, :, 0], 2 * 10 * 9.81 * 0.3501, rtol=1e-3)

@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import InputError, RunError, load_policy
 from ppo.base.storable import rebuilt, storable
-from ppo.robots import OneArm, OneWalker, Reach, Walk, ground
+from ppo.robots import OneArm, OneWalker, Reach, Walk
 from ppo.robots.engines import on_mujoco
+from ppo.robots.scenes import ground
 from ppo.tools.export import export
 from tests.robots.samples import A1, BENT, written
 from tests.runs import ROOT
@@ -80,7 +81,7 @@ def test_a_saved_state_goes_on_alike_on_any_number_of_threads(kind, kwargs, monk
 def test_terms_are_changed_dropped_and_added(tmp_path):
     own = written(tmp_path, TERMS, "terms.py")
     terms = {
-        "rewards": dict.fromkeys(Walk.usual_terms["rewards"], 0) | {"turn": 5, f"{own}:lean": -0.5},
+        "rewards": dict.fromkeys(Walk.usual_terms.rewards, 0) | {"turn": 5, f"{own}:lean": -0.5},
         "observations": {"clock": False, "mine": f"{own}:two"},
         "endings": {f"{own}:late": None, "knelt": True},
         "randomise": {"noise": 0, "start": 0, "icy": {"function": f"{own}:icy", "value": 0.01}},

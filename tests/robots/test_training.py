@@ -68,7 +68,8 @@ def test_keys_steer_the_robot(monkeypatch):
     monkeypatch.setitem(os.environ, "SDL_VIDEODRIVER", "dummy")
     import pygame
 
-    from ppo.robots import OneWalker, viewer
+    from ppo.robots import OneWalker
+    from ppo.robots.scenes import viewer
 
     env = OneWalker("human", **A1)
     monkeypatch.setattr(viewer.mujoco, "Renderer", lambda *_: env.task)  # It too has a `close`.

@@ -1,13 +1,14 @@
-"""Many simulations of one robot, as arrays with a row for each."""
+"""Many simulations of one scene, as arrays with a row for each."""
 
-from typing import Any
+from ppo.robots.engines.on_mujoco import Engine, EngineState
+from ppo.robots.engines.settings import EngineName, EngineSettings
+from ppo.robots.scenes import Scene
 
-from ppo.robots.engines.on_mujoco import Engine
 
-
-def make_engine(name: str, model: Any, count: int, substeps: int) -> Engine:
+def make_engine(name: EngineName, scene: Scene, count: int) -> Engine:
+    """`count` simulations of a scene, on the physics that `ENV_KWARGS.engine` names."""
     if name == "pybullet":
         from ppo.robots.engines.on_pybullet import BulletEngine  # Imported late, because PyBullet prints as it loads.
 
-        return BulletEngine(model, count, substeps)
-    return Engine(model, count, substeps)
+        return BulletEngine(scene, count)
+    return Engine(scene, count)

@@ -1,7 +1,7 @@
 """Simulations on `mujoco.batch`. A single one is a plain `MjData`, which its user may read and write."""
 
 import copy
-from typing import Any
+from typing import TypedDict
 
 import mujoco
 import numpy as np
@@ -10,87 +10,130 @@ from mujoco.batch import Batch
 from ppo.base import Array
 from ppo.base.blow_ups import keep_mujoco_log_off_disk
 from ppo.base.machine import physics_threads
+from ppo.robots.scenes import Scene
 
-_STATE, _STAGE = mujoco.mjtState.mjSTATE_INTEGRATION, mujoco.mjtStage
 MOST_TURN = 1.0
-"""In radians a substep. No integrator follows a faster joint: at 150 substeps a second, it is 1,400 turns a minute.
-MuJoCo itself notices only accelerations of 1e10, which may come several steps later, or never."""
+"""The most radians that a joint may turn in a substep. At 150 substeps a second, that is 1,400 turns a minute.
+
+No integrator follows a faster joint. MuJoCo itself notices only accelerations of 1e10, several steps later or never.
+"""
+
+_WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 keep_mujoco_log_off_disk()  # On import, since reading a robot's file may already warn.
 
 
-class Engine:
-    """Its arrays are live, and have MuJoCo's layout. After a step, `links` and `sites` are one substep old."""
+class EngineState(TypedDict):
+    """All that an engine needs to go on exactly as it would have."""
 
-    def __init__(self, model: Any, count: int, substeps: int) -> None:
-        self.model, self._substeps, self._fields = copy.copy(model), substeps, dict[str, Array]()
-        self._batch: Any = Batch(self.model, count, physics_threads(count)) if count > 1 else None
-        self._nominal = model
-        self._speed_limit = MOST_TURN / model.opt.timestep
-        self.data, self._scratch = mujoco.MjData(model), mujoco.MjData(model)
-        self.qpos, self.qvel, self.ctrl = map(self.bind, ("qpos", "qvel", "ctrl"))
-        self.links, self.sites = self.bind("xpos"), self.bind("site_xpos")
+    state: Array
+    """MuJoCo's state of each simulation, [simulations, numbers]."""
+    fields: dict[str, Array]
+    """The fields of the model in which the simulations differ."""
+
+
+class Engine:
+    """Simulations of a scene. Its arrays are live, and have MuJoCo's layout with a row for each simulation first.
+
+    After a step, `links` and `sites` are one substep old. `rows` are always the numbers of some simulations.
+    """
+
+    def __init__(self, scene: Scene, count: int) -> None:
+        self.model = copy.copy(scene.model)
+        self.data = mujoco.MjData(scene.model)
+        """The simulation itself if there is only one, and otherwise unused."""
+        self._nominal_model = scene.model
+        self._substeps = scene.substeps
+        self._speed_limit = MOST_TURN / scene.model.opt.timestep
+        self._batch = Batch(self.model, count, physics_threads(count)) if count > 1 else None
+        self._scratch = mujoco.MjData(scene.model)
+        self._fields: dict[str, Array] = {}
+
+        self.qpos = self.bind("qpos")
+        self.qvel = self.bind("qvel")
+        self.ctrl = self.bind("ctrl")
+        self.links = self.bind("xpos")
+        """Where each body is, [simulations, bodies, 3]."""
+        self.sites = self.bind("site_xpos")
+        """Where each site is, [simulations, sites, 3]."""
 
     def bind(self, name: str) -> Array:
-        """A field of `MjData`."""
-        return self._batch.bind(name) if self._batch else getattr(self.data, name)[None]
+        """A field of `MjData` in every simulation, as a live array."""
+        if self._batch is None:
+            return getattr(self.data, name)[None]
+        return self._batch.bind(name)
 
     def field(self, name: str) -> Array:
-        """A field of `MjModel`, which each simulation may then have its own value of."""
+        """A field of `MjModel` in every simulation, as a live array. Each may then have its own value of it."""
         if name not in self._fields:
-            self._fields[name] = self._batch.expand(name) if self._batch else getattr(self.model, name)[None]
+            if self._batch is None:
+                self._fields[name] = getattr(self.model, name)[None]
+            else:
+                self._fields[name] = self._batch.expand(name)
         return self._fields[name]
 
     def clear(self, rows: Array) -> None:
-        """Their state, and their fields too."""
+        """Put these simulations' state, and their fields too, back as the scene has them."""
         for name, values in self._fields.items():
-            values[rows] = getattr(self._nominal, name)
-        if self._batch:
-            self._batch.reset(rows, stage=_STAGE.mjSTAGE_NONE)
-        else:
+            values[rows] = getattr(self._nominal_model, name)
+        if self._batch is None:
             mujoco.mj_resetData(self.model, self.data)
+        else:
+            self._batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE)
 
     def locate(self, rows: Array) -> None:
-        """Bring `links` and `sites` up to date with `qpos`."""
-        if self._batch:
-            self._batch.forward(rows, _STAGE.mjSTAGE_POS)
-        else:
+        """Bring these simulations' `links` and `sites` up to date with `qpos`."""
+        if self._batch is None:
             mujoco.mj_forward(self.model, self.data)
+        else:
+            self._batch.forward(rows, mujoco.mjtStage.mjSTAGE_POS)
 
     def refit(self, rows: Array) -> None:
-        """After their fields have been written."""
-        if self._fields and self._batch:
-            self._batch.set_const(rows)
-        elif self._fields:
+        """Work out again the constants that follow from these simulations' fields, after those have been written."""
+        if not self._fields:
+            return
+        if self._batch is None:
             mujoco.mj_setConst(self.model, self._scratch)
+        else:
+            self._batch.set_const(rows)
 
     def step(self) -> Array:
-        """Returns which simulations blew up. Their state is then of no use."""
-        least_seconds = (self._substeps - 0.5) * self.model.opt.timestep
-        times = self._batch.bind("time") if self._batch else np.array([self.data.time])
-        due = times + least_seconds
-        if self._batch:
-            self._batch.step(None, self._substeps)
-        else:
+        """Advance by one step of the task. Returns whether each simulation blew up, which leaves its state useless."""
+        nearly_a_step = (self._substeps - 0.5) * self.model.opt.timestep  # Half a substep allows for rounding.
+        due = self._times() + nearly_a_step
+        if self._batch is None:
             mujoco.mj_step(self.model, self.data, self._substeps)
-            times[0] = self.data.time
-        was_noticed = times < due  # MuJoCo starts those again, from time 0.
-        is_too_fast = ~(np.abs(self.qvel).max(axis=1) < self._speed_limit)  # NaN is too.
-        return was_noticed | is_too_fast
+        else:
+            self._batch.step(None, self._substeps)
 
-    def saved(self) -> dict[str, Any]:
-        state = self._batch.state.copy() if self._batch else np.zeros((1, mujoco.mj_stateSize(self.model, _STATE)))
-        if not self._batch:
-            mujoco.mj_getState(self.model, self.data, state[0], _STATE)
-        return {"state": state, "fields": {name: values.copy() for name, values in self._fields.items()}}
+        was_restarted = self._times() < due  # When MuJoCo notices a blow-up, it starts again from time 0.
+        is_slow_enough = np.abs(self.qvel).max(axis=1) < self._speed_limit  # NaN is not.
+        return was_restarted | ~is_slow_enough
 
-    def load(self, saved: dict[str, Any]) -> None:
-        for name, values in saved["fields"].items():
+    def snapshot(self) -> EngineState:
+        """A copy of every simulation's state, for `restore`."""
+        if self._batch is None:
+            state = np.zeros((1, mujoco.mj_stateSize(self.model, _WHOLE_STATE)))
+            mujoco.mj_getState(self.model, self.data, state[0], _WHOLE_STATE)
+        else:
+            state = self._batch.state.copy()
+        return EngineState(state=state, fields={name: values.copy() for name, values in self._fields.items()})
+
+    def restore(self, snapshot: EngineState) -> None:
+        """Put every simulation back as it was at a snapshot."""
+        for name, values in snapshot["fields"].items():
             self.field(name)[:] = values
         self.refit(np.arange(len(self.qpos)))
-        if self._batch:
-            self._batch.state[:] = saved["state"]
+        if self._batch is None:
+            mujoco.mj_setState(self.model, self.data, snapshot["state"][0], _WHOLE_STATE)
         else:
-            mujoco.mj_setState(self.model, self.data, saved["state"][0], _STATE)
+            self._batch.state[:] = snapshot["state"]
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Free what garbage collection would not. MuJoCo has nothing of that kind."""
+
+    def _times(self) -> Array:
+        """Each simulation's clock, in seconds."""
+        if self._batch is None:
+            return np.array([self.data.time])
+        return self._batch.bind("time")

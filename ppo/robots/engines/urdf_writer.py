@@ -1,112 +1,211 @@
-"""Write the mended robot as a URDF for PyBullet: its links, its joints and the shapes of its feet."""
+"""Write the mended robot as a URDF for PyBullet: its links, its joints and the shapes that touch the ground.
+
+MuJoCo lets a body have several joints, anywhere in it. A URDF's link has one, at its origin. So a body's link has its
+origin at the body's last joint, and each earlier joint gets a light link of its own.
+"""
 
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ppo.base import Array, InputError
-from ppo.robots.shapes import skeleton_of
+from ppo.robots.geometry.rotations import matrix_of
+from ppo.robots.geometry.shapes import outline_in_link
 
-_JOINT, _GEOM = mujoco.mjtJoint, mujoco.mjtGeom
+# The mass and moments of a link between two joints of one body: next to nothing, but not 0.
+BETWEEN_MASS = 1e-3
+BETWEEN_MOMENT = 1e-6
+# A URDF's joint must have these two limits. These never bind, since the engine limits the torques itself.
+AMPLE_EFFORT = "1e6"
+AMPLE_SPEED = "1e3"
+
+_NO_RANGE = (1, -1)
+"""PyBullet takes a joint whose lower limit is above its upper one to have none."""
+_JOINT = mujoco.mjtJoint
+_GEOM = mujoco.mjtGeom
 
 
-def write_urdf(model: Any, folder: Path) -> Path:
-    """Links and joints are named by their numbers in the `model`."""
-    unfit = [model.joint(at).name for at in range(model.njnt) if model.jnt_type[at] == _JOINT.mjJNT_BALL]
-    if unfit or model.neq or model.jnt_stiffness.any() or model.tendon_stiffness.any() or model.body_gravcomp.any():
-        example = f', such as "{unfit[0]}"' if unfit else ""
-        raise InputError(f"engine: pybullet takes no loops, ties, springs, gravcomp or ball joints{example}.")
+class PrincipalAxes(NamedTuple):
+    """An inertia as its [3] principal moments, and the [3, 3] rotation of their axes."""
+
+    moments: Array
+    rotation: Array
+
+
+def link_name(body: int) -> str:
+    """The URDF's name for one of the model's bodies."""
+    return f"body{body}"
+
+
+def joint_name(joint: int) -> str:
+    """The URDF's name for one of the model's joints."""
+    return f"joint{joint}"
+
+
+def write_urdf(model: mujoco.MjModel, folder: Path) -> Path:
+    """Write the model's robot, and its meshes, into a folder. Returns the URDF's path."""
+    _refuse_what_urdf_lacks(model)
     robot = Element("robot", name="robot")
     for body in range(1, model.nbody):
-        link, shift = SubElement(robot, "link", name=f"body{body}"), _joints(robot, model, body)
-        moments, turn = principal_axes(model, body)
-        _inertial(link, model.body_mass[body], model.body_ipos[body] - shift, turn, moments)
+        link = SubElement(robot, "link", name=link_name(body))
+        _join_to_parent(robot, model, body)
+        origin = _link_origin(model, body)
+        centre = model.body_ipos[body] - origin
+        _add_inertial(link, mass=model.body_mass[body], centre=centre, inertia=principal_axes(model, body))
         for geom in np.flatnonzero((model.geom_bodyid == body) & (model.geom_contype > 0)).tolist():
-            _collision(SubElement(link, "collision"), model, geom, shift, folder)
-    ElementTree(robot).write(path := folder / "robot.urdf")
+            _add_collision(link, model, geom, link_origin=origin, folder=folder)
+
+    path = folder / "robot.urdf"
+    ElementTree(robot).write(path)
     return path
 
 
-def principal_axes(model: Any, body: int) -> tuple[Array, Array]:
-    """A link's moments, and the rotation of their axes. PyBullet has no armature, so the link carries it."""
-    turn = _matrix(model.body_iquat[body])
-    joints = np.flatnonzero((model.jnt_bodyid == body) & (model.jnt_type == _JOINT.mjJNT_HINGE))
-    if not len(joints):
-        return model.body_inertia[body], turn
-    axes, armatures = model.jnt_axis[joints], model.dof_armature[model.jnt_dofadr[joints]]
-    moments, turn = np.linalg.eigh((turn * model.body_inertia[body]) @ turn.T + (axes.T * armatures) @ axes)
-    return moments, turn * np.linalg.det(turn)
+def principal_axes(model: mujoco.MjModel, body: int) -> PrincipalAxes:
+    """A link's inertia. PyBullet has no armature, so that of the link's hinges is added to it."""
+    rotation = matrix_of(model.body_iquat[body])
+    hinges = np.flatnonzero((model.jnt_bodyid == body) & (model.jnt_type == _JOINT.mjJNT_HINGE))
+    if len(hinges) == 0:
+        return PrincipalAxes(model.body_inertia[body], rotation)
+
+    axes = model.jnt_axis[hinges]
+    armatures = model.dof_armature[model.jnt_dofadr[hinges]]
+    link_tensor = (rotation * model.body_inertia[body]) @ rotation.T
+    rotor_tensor = (axes.T * armatures) @ axes
+    moments, directions = np.linalg.eigh(link_tensor + rotor_tensor)
+    right_handed = directions * np.linalg.det(directions)
+    return PrincipalAxes(moments, right_handed)
 
 
-def _joints(robot: Element, model: Any, body: int) -> Array:
-    """A URDF's link has its origin at its one joint. Returns that point, in the body's frame."""
-    parent, own = model.body_parentid[body], _moving(model, body)
-    if not parent and not own:
-        return np.zeros(3)
-    above, before = f"body{parent}", _moving(model, parent)
-    if not parent:
-        raise InputError(
-            f'engine: pybullet needs a base that is fixed or free, and "{model.joint(own[0]).name}" moves it.'
-        )
-    place = model.body_pos[body] - (model.jnt_pos[before[-1]] if before else 0)
-    turn, shift = _matrix(model.body_quat[body]), np.zeros(3)
-    for joint in own or [-1]:
-        below = f"body{body}" if joint == [-1, *own][-1] else f"between{joint}"
-        element = SubElement(robot, "joint", name=f"joint{joint}" if own else f"fixed{body}", type="fixed")
-        SubElement(element, "parent", link=above)
-        SubElement(element, "child", link=below)
-        anchor = model.jnt_pos[joint] if own else shift
-        _origin(element, place + turn @ (anchor - shift), turn)
-        above, place, turn, shift = below, np.zeros(3), np.eye(3), anchor
-        if below.startswith("between"):
-            _inertial(SubElement(robot, "link", name=below), 1e-3, place, turn, np.full(3, 1e-6))
-        if own:
-            is_limited, is_slide = model.jnt_limited[joint], model.jnt_type[joint] == _JOINT.mjJNT_SLIDE
-            element.set("type", "prismatic" if is_slide else "revolute" if is_limited else "continuous")
-            low, high = model.jnt_range[joint] - model.qpos0[model.jnt_qposadr[joint]] if is_limited else (1, -1)
-            SubElement(element, "axis", xyz=_text(model.jnt_axis[joint]))
-            SubElement(element, "limit", lower=_text(low), upper=_text(high), effort="1e6", velocity="1e3")
-    return shift
+def _refuse_what_urdf_lacks(model: mujoco.MjModel) -> None:
+    balls = [model.joint(joint).name for joint in range(model.njnt) if model.jnt_type[joint] == _JOINT.mjJNT_BALL]
+    has_springs = model.jnt_stiffness.any() or model.tendon_stiffness.any()
+    if balls or model.neq or has_springs or model.body_gravcomp.any():
+        example = f', such as "{balls[0]}"' if balls else ""
+        raise InputError(f"engine: pybullet takes no loops, ties, springs, gravcomp or ball joints{example}.")
+
+    roots = [body for body in range(1, model.nbody) if model.body_parentid[body] == 0]
+    if len(roots) > 1:
+        raise InputError(f'engine: pybullet takes nothing beside the robot, such as "{model.body(roots[1]).name}".')
 
 
-def _moving(model: Any, body: int) -> list[int]:
+def _joints_of(model: mujoco.MjModel, body: int) -> list[int]:
+    """A body's joints that turn or slide."""
     return np.flatnonzero((model.jnt_bodyid == body) & (model.jnt_type != _JOINT.mjJNT_FREE)).tolist()
 
 
-def _inertial(link: Element, mass: float, centre: Array, turn: Array, moments: Array) -> None:
-    _origin(inertial := SubElement(link, "inertial"), centre, turn)
+def _link_origin(model: mujoco.MjModel, body: int) -> Array:
+    """The origin of a body's link, [3] in the body's frame."""
+    joints = _joints_of(model, body)
+    return model.jnt_pos[joints[-1]] if joints else np.zeros(3)
+
+
+def _join_to_parent(robot: Element, model: mujoco.MjModel, body: int) -> None:
+    """Add the joints from the link of a body's parent to its own."""
+    parent = model.body_parentid[body]
+    joints = _joints_of(model, body)
+    if parent == 0:
+        if joints:
+            name = model.joint(joints[0]).name
+            raise InputError(f'engine: pybullet needs a base that is fixed or free, and "{name}" moves it.')
+        return
+
+    # The body's frame, as seen from the link above.
+    above = link_name(parent)
+    position = model.body_pos[body] - _link_origin(model, parent)
+    rotation = matrix_of(model.body_quat[body])
+    if not joints:
+        element = _add_joint(robot, f"fixed{body}", kind="fixed", parent=above, child=link_name(body))
+        _add_origin(element, position, rotation)
+
+    for joint in joints:
+        is_last = joint == joints[-1]
+        below = link_name(body) if is_last else f"between{joint}"
+        element = _add_joint(robot, joint_name(joint), kind=_kind_of(model, joint), parent=above, child=below)
+        _add_origin(element, position + rotation @ model.jnt_pos[joint], rotation)
+        _add_axis_and_limits(element, model, joint)
+        if not is_last:
+            _add_light_link(robot, below)
+        above = below
+        position = -model.jnt_pos[joint]
+        rotation = np.eye(3)
+
+
+def _kind_of(model: mujoco.MjModel, joint: int) -> str:
+    """The URDF's type for a joint that turns or slides."""
+    if model.jnt_type[joint] == _JOINT.mjJNT_SLIDE:
+        return "prismatic"
+    return "revolute" if model.jnt_limited[joint] else "continuous"
+
+
+def _add_joint(robot: Element, name: str, *, kind: str, parent: str, child: str) -> Element:
+    joint = SubElement(robot, "joint", name=name, type=kind)
+    SubElement(joint, "parent", link=parent)
+    SubElement(joint, "child", link=child)
+    return joint
+
+
+def _add_axis_and_limits(element: Element, model: mujoco.MjModel, joint: int) -> None:
+    """Add a joint's axis and range. A URDF's angles are 0 where MuJoCo's are at `qpos0`."""
+    zero = model.qpos0[model.jnt_qposadr[joint]]
+    low, high = model.jnt_range[joint] - zero if model.jnt_limited[joint] else _NO_RANGE
+    SubElement(element, "axis", xyz=_text(model.jnt_axis[joint]))
+    SubElement(element, "limit", lower=_text(low), upper=_text(high), effort=AMPLE_EFFORT, velocity=AMPLE_SPEED)
+
+
+def _add_light_link(robot: Element, name: str) -> None:
+    link = SubElement(robot, "link", name=name)
+    inertia = PrincipalAxes(np.full(3, BETWEEN_MOMENT), np.eye(3))
+    _add_inertial(link, mass=BETWEEN_MASS, centre=np.zeros(3), inertia=inertia)
+
+
+def _add_inertial(link: Element, *, mass: float, centre: Array, inertia: PrincipalAxes) -> None:
+    inertial = SubElement(link, "inertial")
+    _add_origin(inertial, centre, inertia.rotation)
     SubElement(inertial, "mass", value=_text(mass))
-    diagonal = dict(zip(("ixx", "iyy", "izz"), map(_text, moments), strict=True))
-    SubElement(inertial, "inertia", diagonal, ixy="0", ixz="0", iyz="0")
+    xx, yy, zz = inertia.moments
+    SubElement(inertial, "inertia", ixx=_text(xx), iyy=_text(yy), izz=_text(zz), ixy="0", ixz="0", iyz="0")
 
 
-def _collision(element: Element, model: Any, geom: int, shift: Array, folder: Path) -> None:
-    kind, size, geometry = _GEOM(model.geom_type[geom]), model.geom_size[geom], SubElement(element, "geometry")
-    if kind in (_GEOM.mjGEOM_MESH, _GEOM.mjGEOM_ELLIPSOID):  # PyBullet takes the hull of the faces' corners.
-        points = skeleton_of(model, geom)[0] - shift
-        faces = [f"f {at} {at % len(points) + 1} {(at + 1) % len(points) + 1}" for at in range(1, len(points) + 1)]
-        (folder / f"{geom}.obj").write_text("\n".join([*(f"v {_text(point)}" for point in points), *faces]))
-        SubElement(geometry, "mesh", filename=f"{geom}.obj")
-    else:
-        sizes = {"size": _text(2 * size), "radius": _text(size[0]), "length": _text(2 * size[1])}
-        SubElement(geometry, kind.name.removeprefix("mjGEOM_").lower(), sizes)
-        _origin(element, model.geom_pos[geom] - shift, _matrix(model.geom_quat[geom]))
+def _add_collision(link: Element, model: mujoco.MjModel, geom: int, *, link_origin: Array, folder: Path) -> None:
+    """Add a shape to its link. One that a URDF has no tag for is written into `folder` as a mesh."""
+    collision = SubElement(link, "collision")
+    geometry = SubElement(collision, "geometry")
+    kind = _GEOM(model.geom_type[geom])
+    if kind in (_GEOM.mjGEOM_MESH, _GEOM.mjGEOM_ELLIPSOID):
+        path = folder / f"{geom}.obj"
+        _write_hull(path, outline_in_link(model, geom).points - link_origin)
+        SubElement(geometry, "mesh", filename=path.name)
+        return
+
+    # Each tag reads the sizes that it needs, and ignores the others.
+    tag = kind.name.removeprefix("mjGEOM_").lower()
+    size = model.geom_size[geom]
+    SubElement(geometry, tag, size=_text(2 * size), radius=_text(size[0]), length=_text(2 * size[1]))
+    _add_origin(collision, model.geom_pos[geom] - link_origin, matrix_of(model.geom_quat[geom]))
 
 
-def _origin(element: Element, place: Array, turn: Array) -> None:
-    yaw = np.arctan2(turn[1, 0], turn[0, 0])
-    rest = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]]) @ turn
-    angles = np.arctan2(-rest[1, 2], rest[1, 1]), np.arctan2(-rest[2, 0], rest[0, 0]), yaw
-    SubElement(element, "origin", xyz=_text(place), rpy=_text(angles))
+def _write_hull(path: Path, points: Array) -> None:
+    """Write [N, 3] points as an OBJ file. PyBullet takes the hull of the faces' corners, so any faces will do."""
+    count = len(points)
+    vertices = [f"v {_text(point)}" for point in points]
+    faces = [f"f {first + 1} {(first + 1) % count + 1} {(first + 2) % count + 1}" for first in range(count)]
+    path.write_text("\n".join(vertices + faces))
 
 
-def _matrix(quat: Array) -> Array:
-    mujoco.mju_quat2Mat(turn := np.zeros(9), quat)
-    return turn.reshape(3, 3)
+def _add_origin(element: Element, position: Array, rotation: Array) -> None:
+    """Add an <origin>. The yaw is taken out of the rotation first, which keeps the rest exact at a pitch of 90°."""
+    yaw = np.arctan2(rotation[1, 0], rotation[0, 0])
+    undo_yaw = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
+    tilt = undo_yaw @ rotation
+    roll = np.arctan2(-tilt[1, 2], tilt[1, 1])
+    pitch = np.arctan2(-tilt[2, 0], tilt[0, 0])
+    SubElement(element, "origin", xyz=_text(position), rpy=_text([roll, pitch, yaw]))
 
 
-def _text(numbers: Any) -> str:
-    return " ".join(map(repr, np.ravel(numbers).astype(float).tolist()))
+def _text(numbers: ArrayLike) -> str:
+    """Numbers as an attribute's value, with all their digits."""
+    return " ".join(repr(number) for number in np.ravel(numbers).astype(float).tolist())

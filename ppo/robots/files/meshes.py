@@ -3,38 +3,60 @@
 import logging
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import mujoco
 import numpy as np
 
-from ppo.base import silenced
+from ppo.base import Array, silenced
 
 MAX_FACES = 200_000
+"""The most faces of a mesh that trimesh reads. It is MuJoCo's own limit for an STL file."""
+MESHES_REMEMBERED = 256
+"""A run reads its robot several times, so meshes are kept. Few robots have more than this."""
 
 
-def mesh_fields(path: Path) -> dict[str, Any] | None:
-    """Arguments of `MjSpec.add_mesh`, or None if the file cannot be read."""
-    return _fields(path, path.stat().st_mtime_ns)
+class MeshFields(TypedDict, total=False):
+    """Arguments of `MjSpec.add_mesh`: a file that MuJoCo reads itself, or flat arrays of vertices and faces."""
+
+    file: str
+    uservert: Array
+    userface: Array
 
 
-@lru_cache(256)
-def _fields(path: Path, _: int) -> dict[str, Any] | None:
-    if _compiles(fields := {"file": str(path)}):
-        return fields
-    import trimesh  # It takes a second to import, and MuJoCo itself reads binary STL and OBJ.
+def mesh_fields(path: Path) -> MeshFields | None:
+    """The mesh in a file, or None if it cannot be read."""
+    return _read_mesh(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(MESHES_REMEMBERED)
+def _read_mesh(path: Path, modified: int) -> MeshFields | None:
+    """The mesh in a file. `modified` only keeps the cache from answering for a file that has changed."""
+    as_file = MeshFields(file=str(path))
+    if _compiles(as_file):  # MuJoCo itself reads binary STL and OBJ.
+        return as_file
+    as_arrays = _read_with_trimesh(path)
+    if as_arrays is not None and _compiles(as_arrays):
+        return as_arrays
+    return None
+
+
+def _read_with_trimesh(path: Path) -> MeshFields | None:
+    """A mesh's arrays, in metres. None if it cannot be read, or has no faces or too many."""
+    import trimesh  # Imported late, because that takes a second.
 
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:
         scene: Any = trimesh.load_scene(path, skip_materials=True)
-        mesh = scene.to_mesh().apply_scale(trimesh.units.unit_conversion(scene.units or "meters", "meters"))
-        arrays = {"uservert": np.ravel(mesh.vertices), "userface": np.ravel(mesh.faces)}
+        to_metres = trimesh.units.unit_conversion(scene.units or "meters", "meters")
+        mesh = scene.to_mesh().apply_scale(to_metres)
+        fields = MeshFields(uservert=np.ravel(mesh.vertices), userface=np.ravel(mesh.faces))
     except Exception:  # Each format's reader has errors of its own.
         return None
-    return arrays if 0 < len(mesh.faces) <= MAX_FACES and _compiles(arrays) else None
+    return fields if 0 < len(mesh.faces) <= MAX_FACES else None
 
 
-def _compiles(fields: dict[str, Any]) -> bool:
+def _compiles(fields: MeshFields) -> bool:
     spec = mujoco.MjSpec()
     spec.add_mesh(name="mesh", inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL, **fields)
     try:

@@ -1,66 +1,116 @@
-"""An MJCF file, without the meshes and textures that it can do without."""
+"""Read an MJCF file, without the meshes and textures that it can do without."""
 
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 import mujoco
 
 from ppo.base import InputError, silenced
 from ppo.base.model_files import find_mesh
-from ppo.robots.files.blueprint import BALL, COLLISION_GROUP, FREE, VISUAL_GROUP, Blueprint, collides
+from ppo.robots.files.blueprint import COLLISION_GROUP, VISUAL_GROUP, Blueprint, collides
 from ppo.robots.files.meshes import mesh_fields
+
+_OF_SEVERAL_AXES = (mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_BALL)
 
 
 def read_mjcf(root: Element, path: Path, is_drawn: bool) -> Blueprint:
-    with silenced():  # MuJoCo reads only UTF-8, and only from a name that ends in .xml.
-        spec = mujoco.MjSpec.from_file(name := f"{path}.xml", include={name: tostring(root, "utf-8")})
-    for kind, elements in (("link", spec.bodies), ("joint", spec.joints)):
-        for number, element in enumerate(elements):
-            element.name = element.name or f"{kind} {number}"
-    blueprint = Blueprint(spec, [joint.name for joint in spec.joints if joint.type not in (FREE, BALL)])
-    paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
-    meshes = {mesh.name or Path(mesh.file).stem: mesh for mesh in spec.meshes}
-    for geom in list(spec.geoms):
-        geom.contype = geom.contype or int(geom.name in paired)
-        is_weighed = not geom.parent.explicitinertial and geom.mass != 0 and geom.density != 0
-        if not (is_drawn or collides(geom) or is_weighed or geom.name):
-            spec.delete(geom)
-        elif (mesh := meshes.get(geom.meshname)) and not _is_readable(mesh, path.parent, spec.meshdir):
-            if collides(geom) or is_weighed:
-                raise InputError(f'the link "{geom.parent.name}" needs {mesh.file}, which is missing or unreadable.')
-            blueprint.note("a visual mesh could not be read, and is not drawn", geom.parent.name)
-            spec.delete(geom)
-    used = {geom.meshname for geom in spec.geoms}
-    for unused in [mesh for name, mesh in meshes.items() if name not in used] + list(spec.skins):
-        spec.delete(unused)
-    _keep_textures(spec, path.parent / spec.texturedir if is_drawn else None)
-    for body in spec.bodies:
-        has_looks = not all(map(collides, body.geoms))
-        for geom in body.geoms:
-            geom.group = COLLISION_GROUP if has_looks and collides(geom) else VISUAL_GROUP
+    """The robot and scene of the MJCF file at `path`, whose parsed XML is `root`."""
+    xml_name = f"{path}.xml"  # MuJoCo reads only UTF-8, and only from a name that ends in .xml.
+    with silenced():
+        spec = mujoco.MjSpec.from_file(xml_name, include={xml_name: tostring(root, "utf-8")})
+
+    for number, link in enumerate(spec.bodies):
+        link.name = link.name or f"link {number}"
+    for number, joint in enumerate(spec.joints):
+        joint.name = joint.name or f"joint {number}"
+    blueprint = Blueprint(spec, joints=[joint.name for joint in spec.joints if joint.type not in _OF_SEVERAL_AXES])
+
+    _let_paired_geoms_collide(spec)
+    _drop_needless_geoms(blueprint, path.parent, is_drawn)
+    _drop_needless_textures(spec, path.parent, is_drawn)
+    _hide_covered_collision_shapes(spec)
     return blueprint
 
 
-def _is_readable(mesh: Any, folder: Path, mesh_folder: str) -> bool:
+def _let_paired_geoms_collide(spec: mujoco.MjSpec) -> None:
+    """Mark as collision shapes the geoms that collide only through a <pair>, since the pairs will go."""
+    paired = set()
+    for pair in spec.pairs:
+        paired |= {pair.geomname1, pair.geomname2}
+    for geom in spec.geoms:
+        if geom.name in paired and not geom.contype:
+            geom.contype = 1
+
+
+def _drop_needless_geoms(blueprint: Blueprint, folder: Path, is_drawn: bool) -> None:
+    """Delete the visual geoms that will not be drawn or cannot be read, and then the meshes that no geom uses."""
+    spec = blueprint.spec
+    meshes = {_name_of(mesh): mesh for mesh in spec.meshes}
+    for geom in list(spec.geoms):
+        gives_mass = not geom.parent.explicitinertial and geom.mass != 0 and geom.density != 0
+        is_physical = collides(geom) or gives_mass
+        if not (is_drawn or is_physical or geom.name):  # Other elements may refer to a geom that has a name.
+            spec.delete(geom)
+            continue
+
+        mesh = meshes.get(geom.meshname)
+        if mesh is None or _load_mesh(mesh, folder, spec.meshdir):
+            continue
+        if is_physical:
+            raise InputError(f'the link "{geom.parent.name}" needs {mesh.file}, which is missing or unreadable.')
+        blueprint.note_mended("a visual mesh could not be read, and is not drawn", geom.parent.name)
+        spec.delete(geom)
+
+    used = {geom.meshname for geom in spec.geoms}
+    unused = [mesh for name, mesh in meshes.items() if name not in used]
+    for asset in [*unused, *spec.skins]:
+        spec.delete(asset)
+
+
+def _load_mesh(mesh: mujoco.MjsMesh, folder: Path, mesh_folder: str) -> bool:
+    """Point a mesh at its file, or fill it from that file. Returns False if the file is missing or unreadable."""
     if not mesh.file:
         return True
     # The file's own folder of meshes may be of another machine too.
-    found = find_mesh(mesh.file, folder / mesh_folder) or find_mesh(f"{mesh_folder}/{mesh.file}", folder)
-    fields = mesh_fields(found) if found else None
-    if fields:
-        mesh.name = mesh.name or Path(mesh.file).stem
-        for name, value in ({"file": ""} | fields).items():
-            setattr(mesh, name, value)
-    return bool(fields)
+    path = find_mesh(mesh.file, folder / mesh_folder) or find_mesh(f"{mesh_folder}/{mesh.file}", folder)
+    if not path:
+        return False
+    fields = mesh_fields(path)
+    if fields is None:
+        return False
+
+    mesh.name = _name_of(mesh)
+    mesh.file = fields.get("file", "")
+    if "uservert" in fields:
+        mesh.uservert = fields["uservert"]
+        mesh.userface = fields["userface"]
+    return True
 
 
-def _keep_textures(spec: Any, folder: Path | None) -> None:
-    """Those of the robot that can be found."""
+def _drop_needless_textures(spec: mujoco.MjSpec, folder: Path, is_drawn: bool) -> None:
+    """Delete the file's sky and the textures that are missing, or every texture if nothing will be drawn."""
     for texture in list(spec.textures):
         is_sky = texture.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX
-        if not folder or is_sky or (texture.file and not (folder / texture.file).is_file()):
-            name = texture.name or Path(texture.file).stem
-            for material in spec.materials:
-                material.textures = ["" if one == name else one for one in material.textures]
-            spec.delete(texture)
+        if is_drawn and not is_sky and _is_at_hand(texture, folder / spec.texturedir):
+            continue
+        dropped = _name_of(texture)
+        for material in spec.materials:
+            material.textures = ["" if name == dropped else name for name in material.textures]
+        spec.delete(texture)
+
+
+def _is_at_hand(texture: mujoco.MjsTexture, folder: Path) -> bool:
+    return not texture.file or (folder / texture.file).is_file()
+
+
+def _hide_covered_collision_shapes(spec: mujoco.MjSpec) -> None:
+    """Draw a link's collision shapes only if it has no visual ones."""
+    for link in spec.bodies:
+        has_visuals = not all(collides(geom) for geom in link.geoms)
+        for geom in link.geoms:
+            geom.group = COLLISION_GROUP if has_visuals and collides(geom) else VISUAL_GROUP
+
+
+def _name_of(asset: mujoco.MjsMesh | mujoco.MjsTexture) -> str:
+    """An asset's name, which MuJoCo takes from its file if it has none."""
+    return asset.name or Path(asset.file).stem

@@ -1,0 +1,55 @@
+"""Put a robot in the pose that its settings or its file give."""
+
+import numpy as np
+
+from ppo.base import Array, InputError
+from ppo.robots.anatomy.robot import Robot
+from ppo.robots.anatomy.settings import AnatomySettings
+from ppo.robots.files import read_robot
+from ppo.robots.settings import by_joint
+
+LARGEST_ANGLE = 7
+"""An angle beyond this many radians, over a whole turn, was meant in degrees."""
+LIMIT_SLACK = 0.1
+"""A given angle may be this many radians beyond its joint's limit, as a rounded one is. It is then clipped."""
+
+
+def posed_robot(settings: AnatomySettings, *, is_mobile: bool, is_drawn: bool) -> Robot:
+    """The robot of the settings, in their pose or else in its file's. With neither, its `pose_origin` is empty."""
+    file = read_robot(settings.model, is_mobile=is_mobile, is_drawn=is_drawn)
+    robot = Robot(file, is_mobile)
+
+    if file.keyframe:
+        robot.pose_origin = "the keyframe"
+        for name, qpos in file.keyframe.items():
+            if robot.spec.joint(name):  # The keyframe has the joints of the file's scene too.
+                robot.data.joint(name).qpos = qpos
+    if settings.stand is not None:
+        robot.pose_origin = "as given"
+        robot.set_angles(robot.joints, _given_angles(robot, settings.stand))
+
+    low, high = robot.limits(robot.joints)
+    robot.set_angles(robot.joints, robot.angles(robot.joints).clip(low, high))
+    return robot
+
+
+def _given_angles(robot: Robot, stand: dict[str, float] | list[float]) -> Array:
+    """The angle that `ENV_KWARGS.stand` gives each joint, [joints]. One that its joint cannot take is refused."""
+    joints = robot.joints
+    if isinstance(stand, dict):
+        angles = by_joint(stand, defaults=0, joints=joints, setting="stand")
+    elif len(stand) == len(joints):
+        angles = np.array(stand)
+    else:
+        raise InputError(f"ENV_KWARGS.stand has {len(stand)} angles, for {len(joints)}: {', '.join(joints)}.")
+
+    lows, highs = robot.limits(joints)
+    lows = np.maximum(lows, -LARGEST_ANGLE)
+    highs = np.minimum(highs, LARGEST_ANGLE)
+    for name, angle, low, high in zip(joints, angles, lows, highs, strict=True):
+        if not low - LIMIT_SLACK <= angle <= high + LIMIT_SLACK:
+            raise InputError(
+                f'ENV_KWARGS.stand puts the joint "{name}" at {angle:g}, outside {low:.3g} to {high:.3g}. '
+                "Give it an angle there, in radians."
+            )
+    return angles

@@ -1,0 +1,133 @@
+"""Build a spec from a URDF's tree of links."""
+
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import mujoco
+import numpy as np
+
+from ppo.base import InputError
+from ppo.robots.files.blueprint import Blueprint
+from ppo.robots.files.urdf.shapes import ShapeReader
+from ppo.robots.files.urdf.tree import Tree
+from ppo.robots.files.urdf.values import attribute, is_rigid, kind_of, number, numbers, origin_of, place_of
+from ppo.robots.geometry.rotations import matrix_of
+
+WIDEST_RANGE = 20
+"""A revolute joint's range of this many radians, over three turns, is a placeholder or is in degrees."""
+
+_JOINT_TYPES = {
+    "revolute": mujoco.mjtJoint.mjJNT_HINGE,
+    "continuous": mujoco.mjtJoint.mjJNT_HINGE,
+    "prismatic": mujoco.mjtJoint.mjJNT_SLIDE,
+}
+_TENSOR_KEYS = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+
+
+class _Waiting(NamedTuple):
+    """A link that is yet to be added to its parent's body. The base has no joint."""
+
+    parent: mujoco.MjsBody
+    joint: Element | None
+    link: str
+
+
+def read_urdf(root: Element, folder: Path, is_mobile: bool, is_drawn: bool) -> Blueprint:
+    """The robot of a URDF file in `folder`, whose parsed XML is `root`."""
+    if any(element.tag.startswith("xacro:") for element in root.iter()):
+        raise InputError("it is a xacro file. Expand it first: xacro robot.xacro > robot.urdf")
+    tree = Tree(root)
+    base = tree.floating_base() if is_mobile else tree.root
+
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    blueprint = Blueprint(spec, joints=[name for name, joint in tree.joints.items() if not is_rigid(joint)])
+    shapes = ShapeReader(root, blueprint, folder, is_drawn)
+
+    stack = [_Waiting(spec.worldbody, joint=None, link=base)]
+    while stack:
+        waiting = stack.pop()
+        body = _add_body(blueprint, waiting)
+        link = tree.links[waiting.link]
+        _add_inertial(body, link)
+        shapes.add_shapes(body, link, place_of(link))
+        for branch in reversed(tree.branches[waiting.link]):  # So that the first comes off the stack first.
+            stack.append(_Waiting(body, joint=branch.joint, link=branch.link))
+    return blueprint
+
+
+def _add_body(blueprint: Blueprint, waiting: _Waiting) -> mujoco.MjsBody:
+    """Add a link's body, with its joint if that moves."""
+    joint = waiting.joint
+    origin = origin_of(joint, place="" if joint is None else place_of(joint))
+    name = "world link" if waiting.link == "world" else waiting.link  # MuJoCo keeps "world" for itself.
+    body = waiting.parent.add_body(name=name, pos=origin.pos, quat=origin.quat)
+    if joint is not None and not is_rigid(joint):
+        _add_joint(blueprint, body, joint)
+        _tie_to_leader(blueprint, joint)
+    return body
+
+
+def _add_joint(blueprint: Blueprint, body: mujoco.MjsBody, joint: Element) -> None:
+    """Add a joint that turns or slides, and note its limits of torque and speed."""
+    name = joint.attrib["name"]
+    kind = kind_of(joint)
+    place = place_of(joint)
+    if kind not in _JOINT_TYPES:
+        raise InputError(f'{place} is of type "{kind}". Use revolute, continuous, prismatic or fixed.')
+
+    axis = numbers(joint, "axis", "xyz", place=place, default=[1, 0, 0])
+    low = number(joint, "limit", "lower", place=place)
+    high = number(joint, "limit", "upper", place=place)
+    torque = number(joint, "limit", "effort", place=place)
+    speed = number(joint, "limit", "velocity", place=place)
+    if not axis.any():
+        raise InputError(f"{place} has an axis of zeros. Give it a direction, or make it fixed.")
+
+    added = body.add_joint(name=name, type=_JOINT_TYPES[kind], axis=axis)
+    if kind != "continuous":
+        is_too_wide = kind == "revolute" and high - low >= WIDEST_RANGE
+        if low < high and not is_too_wide:
+            added.range = (low, high)
+        else:
+            blueprint.note_mended("a joint has no range in radians, and moves freely", name)
+    added.damping[0] = number(joint, "dynamics", "damping", place=place)
+    added.frictionloss = number(joint, "dynamics", "friction", place=place)
+
+    if torque > 0:
+        blueprint.torques[name] = torque
+    if speed > 0:
+        blueprint.speeds[name] = speed
+
+
+def _tie_to_leader(blueprint: Blueprint, joint: Element) -> None:
+    """If a joint mimics another, constrain its angle to offset + multiplier * the other's."""
+    leader = attribute(joint, "mimic", "joint")
+    if not leader:
+        return
+    place = place_of(joint)
+    if leader not in blueprint.joints:
+        raise InputError(f'{place} mimics "{leader}", which is not a moving joint. Correct the name.')
+    offset = number(joint, "mimic", "offset", place=place)
+    multiplier = number(joint, "mimic", "multiplier", place=place, default=1)
+    tie = blueprint.spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.attrib["name"], name2=leader)
+    tie.data[:5] = (offset, multiplier, 0, 0, 0)  # The coefficients of a quartic.
+
+
+def _add_inertial(body: mujoco.MjsBody, link: Element) -> None:
+    """Give a body its link's mass and inertia. Without an <inertial> it has none, until that is mended."""
+    body.explicitinertial = True
+    inertial = link.find("inertial")
+    if inertial is None:
+        return
+
+    place = place_of(link)
+    origin = origin_of(inertial, place)
+    entries = [number(inertial, "inertia", key, place=place) for key in _TENSOR_KEYS]
+    rotation = matrix_of(origin.quat)
+    tensor = rotation @ np.reshape(entries, (3, 3)) @ rotation.T  # In the link's frame.
+
+    body.mass = number(inertial, "mass", "value", place=place)
+    body.ipos = origin.pos
+    body.fullinertia = [tensor[0, 0], tensor[1, 1], tensor[2, 2], tensor[0, 1], tensor[0, 2], tensor[1, 2]]

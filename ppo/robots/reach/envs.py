@@ -1,0 +1,62 @@
+"""The two environments of `Reach-v0`: one arm for `gymnasium.make`, and a batch for `gymnasium.make_vec`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ppo.base import Array
+from ppo.robots.reach.controller import reach_controller
+from ppo.robots.reach.description import check_holding, describe_hand
+from ppo.robots.reach.recipe import reach_params
+from ppo.robots.reach.task import Reach
+from ppo.robots.reach.view import reach_view
+from ppo.robots.scenes.view import View
+from ppo.robots.task.description import Lines, PoseCheck
+from ppo.robots.task.recipe import Params, settings_among, with_full_paths
+from ppo.robots.task.single import OneRobot, metadata_for
+
+PRESSES_IN_A_REACH = 20
+"""The presses of a key that move the target by the arm's whole reach."""
+
+
+class OneArm(OneRobot[Reach]):
+    """One arm, whose target the keys can move."""
+
+    registered_id = "Reach-v0"
+    task_class = Reach
+    metadata = metadata_for(Reach.dt)
+    ppo_params = staticmethod(reach_params)
+
+    def ppo_controller(self) -> dict[str, object]:
+        """What a controller on the real arm needs."""
+        return reach_controller(self.task)
+
+    def own_summary(self) -> Lines:
+        """The hand and its reach."""
+        return describe_hand(self.task)
+
+    def check_pose(self) -> PoseCheck:
+        """Whether the arm holds its pose."""
+        return check_holding(self.task)
+
+    def view(self) -> View:
+        """The whole arm, with its target."""
+        return reach_view(self.task)
+
+    def steer(self, nudge: Array) -> None:
+        """Move the target along the world's axes."""
+        self.task.target[0] += nudge * self.task.reach / PRESSES_IN_A_REACH
+
+
+class Arms(Reach):
+    """A batch of arms that tells the trainer what `OneArm` does."""
+
+    ppo_kwargs = staticmethod(with_full_paths)
+
+    @staticmethod
+    def ppo_params(kwargs: Mapping[str, Any]) -> Params:
+        """The training params for a batch that is made with these arguments."""
+        return reach_params(settings_among(kwargs))
+
+    def ppo_controller(self) -> dict[str, object]:
+        """What a controller on the real arm needs."""
+        return reach_controller(self)

@@ -1,0 +1,117 @@
+"""The terms of `Reach-v0`. Places are in the world's frame, which is that of a URDF's base."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.robots.geometry.vectors import Z, squares
+from ppo.robots.task import Observation, Randomisation, Reward, Terms, by_name, common_terms, motor_terms
+from ppo.robots.task.common_terms import FACTOR_BOUNDS, USUAL_FACTORS
+from ppo.robots.task.terms import Bounds
+
+if TYPE_CHECKING:
+    from ppo.robots.reach.task import Reach
+
+# Each of these is a share of the arm's reach.
+GAP_SCALE = 0.1
+"""Within this distance `gap` shrinks with the distance, and beyond it `gap` is little more than a direction."""
+DISTANCE_FLOOR = 0.01
+"""This is added to the distance that the critic sees, so that its logarithm stays finite."""
+NEAR_SCALE = 0.15
+"""The distance at which `near` pays about a third. It leads from `far`, which is felt anywhere, to `there`."""
+
+# Observations. A controller gets them all from the joints' angles. These docstrings are stored with each policy, as
+# the meaning of its inputs.
+
+
+def target(robots: Reach) -> Array:
+    """Where the hand should go, in metres."""
+    return robots.target
+
+
+def hand(robots: Reach) -> Array:
+    """Where it is."""
+    return robots.hand
+
+
+def gap(robots: Reach) -> Array:
+    """g / (|g| + 0.1 * reach), where g is target - hand. So a small gap is still easy to see."""
+    return (robots.target - robots.hand) / (robots.distance[:, None] + GAP_SCALE * robots.reach)
+
+
+def leverage(robots: Reach) -> Array:
+    """How much each joint can close the gap: gap @ J / reach, where J is the hand's [3, joints] Jacobian."""
+    return np.matvec(robots.hand_motions, gap(robots)) / robots.reach
+
+
+def lag(robots: Reach) -> Array:
+    """Each motor's target, less its angle."""
+    return robots.targets - robots.angles
+
+
+def distance(robots: Reach) -> Array:
+    # The logarithm of the distance to the target, which only the critic sees.
+    return np.log(robots.distance / robots.reach + DISTANCE_FLOOR)
+
+
+# Rewards
+
+
+def far(robots: Reach) -> Array:
+    """The distance to the target, as a share of the reach."""
+    return robots.distance / robots.reach
+
+
+def near(robots: Reach) -> Array:
+    """How near the hand is to the target on the scale of the arm, from 0 to 1."""
+    return np.exp(-robots.distance / (NEAR_SCALE * robots.reach))
+
+
+def there(robots: Reach) -> Array:
+    """How near the hand is to the target on the scale of the tolerance, from 0 to 1."""
+    return np.exp(-robots.distance / robots.tolerance)
+
+
+def motion(robots: Reach) -> Array:
+    """The action's mean square, which is that of the speeds that it asks for."""
+    return squares(robots.action) / len(robots.joints)
+
+
+def underground(robots: Reach) -> Array:
+    """How far the lowest link is below the base, as a share of the reach. No collision keeps the arm up."""
+    lowest = robots.engine.links[:, robots.scene.robot.moving_links, Z].min(axis=1)
+    return np.maximum(robots.floor - lowest, 0) / robots.reach
+
+
+TERMS: Terms[Reach] = Terms(
+    observations=by_name(
+        Observation(target),
+        Observation(hand),
+        Observation(gap),
+        Observation(leverage),
+        Observation(common_terms.joint_angles, noise=0.002),
+        Observation(common_terms.joint_speeds, noise=0.05),
+        Observation(lag, noise=0.002),
+        Observation(common_terms.last_action),
+    ),
+    critic_observations=by_name(Observation(distance)),
+    rewards=by_name(
+        Reward(far, weight=-1.0),
+        Reward(near, weight=0.5),
+        Reward(there, weight=0.5),
+        Reward(motion, weight=-0.05),
+        Reward(common_terms.action_rate, weight=-0.1),
+        Reward(underground, weight=-2.0),
+    ),
+    endings={},
+    randomise=by_name(
+        Randomisation(common_terms.masses, amount=USUAL_FACTORS, bounds=FACTOR_BOUNDS),
+        Randomisation(motor_terms.gains, amount=USUAL_FACTORS, bounds=FACTOR_BOUNDS),
+        Randomisation(motor_terms.delay, amount=(0.0, 0.03), bounds=Bounds(0, 0.04)),  # At most a step.
+        Randomisation(common_terms.noise, amount=1.0),
+        Randomisation(common_terms.start, amount=0.5),
+    ),
+)

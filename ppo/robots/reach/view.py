@@ -1,0 +1,24 @@
+"""An arm's picture: the camera stays on its base, and a ball shows its target."""
+
+import numpy as np
+
+from ppo.robots.anatomy.robot import BASE
+from ppo.robots.reach.task import Reach
+from ppo.robots.scenes.view import Mark, View
+
+SIZE_IN_REACHES = 1.5
+"""The view is this many times the arm's reach across."""
+RED = (1, 0.1, 0.1, 0.7)
+KEYS = "Arrows, A and D move the target"
+
+
+def reach_view(reach: Reach) -> View:
+    """The view of a task's first arm. The target's ball is as large as the tolerance."""
+    radius = reach.tolerance
+    return View(
+        size=SIZE_IN_REACHES * reach.reach,
+        centre=reach.robot.data.xpos[BASE] + np.array([0, 0, reach.reach / 2]),
+        marks=[Mark(reach.target[0], radii=(radius, radius, radius), colour=RED)],
+        captions=[f"{100 * reach.distance[0]:.1f} cm from the target"],
+        keys=KEYS,
+    )

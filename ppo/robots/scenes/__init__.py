@@ -1,0 +1,4 @@
+"""A robot's world: its ground, what collides, where each thing lies in the arrays, and its picture."""
+
+from ppo.robots.scenes.building import add_site, build_scene
+from ppo.robots.scenes.scene import FreeBody, Scene

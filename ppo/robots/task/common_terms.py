@@ -1,0 +1,61 @@
+"""The terms that any task may have. Those that vary the motors are in `motor_terms.py`."""
+
+from ppo.base import Array
+from ppo.robots.geometry.vectors import squares
+from ppo.robots.task.base import Task
+from ppo.robots.task.terms import Bounds, Range
+
+FACTOR_BOUNDS = Bounds(0.2, 5)
+"""A mass or a gain that is more than five times off is a mistake in the params."""
+USUAL_FACTORS = (0.85, 1.15)
+"""A file's masses, and a motor's gains, are taken to be right to within 15%."""
+
+# Observations. Their docstrings are stored with each policy, as the meaning of these numbers.
+
+
+def joint_angles(robots: Task) -> Array:
+    """Each joint's angle, less its angle in the pose."""
+    return robots.angles - robots.pose
+
+
+def joint_speeds(robots: Task) -> Array:
+    """In rad/s."""
+    return robots.speeds
+
+
+def last_action(robots: Task) -> Array:
+    """The policy's latest action, and zeros at the start."""
+    return robots.action
+
+
+# Rewards
+
+
+def action_rate(robots: Task) -> Array:
+    """The mean square of the change from one action to the next."""
+    return squares(robots.action - robots.last_action) / len(robots.joints)
+
+
+# Randomisations
+
+
+def masses(robots: Task, rows: Array, factors: Range) -> None:
+    """Scale the mass and inertia of each body in the scene by a factor of its own."""
+    model = robots.model
+    low, high = factors
+    drawn = robots.np_random.uniform(low, high, (len(rows), model.nbody))
+    robots.engine.field("body_mass")[rows] = model.body_mass * drawn
+    robots.engine.field("body_inertia")[rows] = model.body_inertia * drawn[..., None]
+
+
+def noise(robots: Task, rows: Array, factor: float) -> None:
+    """Turn on each observation's noise, times this factor."""
+    robots.noise[rows] = factor
+
+
+def start(robots: Task, rows: Array, radians: float) -> None:
+    """Start each joint up to this far from the pose, within its limits."""
+    spread = radians * robots.radian
+    angles = robots.pose + robots.np_random.uniform(-spread, spread, (len(rows), len(robots.joints)))
+    low, high = robots.limits
+    robots.scene.robot.angles.write(robots.engine.qpos, rows, angles.clip(low, high))

@@ -1,0 +1,31 @@
+"""The training params that `Walk-v0` brings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ppo.robots.task.recipe import Params, shared_params
+from ppo.robots.walk.settings import WalkSettings
+from ppo.robots.walk.terms import TERMS
+
+EASIER_SHARES = (0.25, 0.5, 0.75)
+"""The shares of the roughness that training goes through, before the whole of it."""
+SUCCESS_TO_ADVANCE = 0.6
+"""The share of episodes that must succeed before the ground gets rougher."""
+
+
+def walk_params(kwargs: Mapping[str, Any]) -> Params:
+    """The params for a walker with these `ENV_KWARGS`. The user's own go over them."""
+    settings = WalkSettings.read(kwargs)
+    params = shared_params(settings, TERMS) | {
+        "TOTAL_STEPS": 4_000_000,
+        "GAMMA": 0.97,  # It looks about 33 steps ahead, which is a stride or two.
+        "LOG_STD": [-1.2, -2.3],
+        "NUM_ENVS": 512,
+        "NUM_TRAIN_EPOCHS": 3,
+        "MINIBATCH_SIZE": 768,
+        "ACTOR_LR": [7e-4, 0],
+    }
+    if settings.roughness:
+        easier = [round(settings.roughness * share, 6) for share in EASIER_SHARES]
+        params["CURRICULUM"] = {"roughness": {"levels": [*easier, settings.roughness], "success": SUCCESS_TO_ADVANCE}}
+    return params

@@ -1,0 +1,235 @@
+"""A batch of walkers: their commands, their pushes, and the arrays that their terms read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ppo.base import Array, InputError
+from ppo.robots.anatomy import assign_joints, posed_robot
+from ppo.robots.anatomy.stance import leg_links, stand_up
+from ppo.robots.engines import make_engine
+from ppo.robots.geometry.rotations import matrices_of
+from ppo.robots.geometry.vectors import Z, lengths
+from ppo.robots.motors.legs import fit_leg_motors
+from ppo.robots.scenes import add_site, ground
+from ppo.robots.scenes.collisions import let_feet_touch_ground
+from ppo.robots.task import Report, Task
+from ppo.robots.task.settings import three_numbers
+from ppo.robots.walk.gait import plan_gait
+from ppo.robots.walk.settings import WalkSettings
+from ppo.robots.walk.terms import BIPED_TERMS, TERMS
+
+STILL = 0.05
+"""A command with no part above this means to stand."""
+# The mean seconds between new commands, and between pushes. An episode has about two of each.
+SECONDS_A_COMMAND = 5.0
+SECONDS_A_PUSH = 5.0
+CHANCE_TO_STAND = 0.1
+CHANCE_OF_A_ZERO = 0.15
+"""The chances that a random command is all 0, and that one part of it is, as when a person steers."""
+LEAST_TOP_SPEED = 0.1
+"""The least m/s by which speed errors are measured, so that a robot which is only to turn has a scale too."""
+SUCCESS_ERROR = 0.3
+"""An episode is a success if its mean speed error is under this share of the top speed."""
+CONTACT_HEIGHT = 0.1
+"""A foot counts as on the ground below this share of `lift`."""
+ANKLE_DIVISOR = 5
+"""A joint under a fifth of the hips' height in the pose is an ankle, and may touch the ground."""
+START_SPREAD = 4
+"""On rough ground, a robot starts up to this many metres from the middle, so that it meets different bumps."""
+
+PLANAR = slice(0, 2)
+"""The x and y of a vector, or the forward and sideways speeds of a command."""
+TURN = 2
+"""The place of the turning rate in a command."""
+
+
+class Walk(Task):
+    """A batch of legged robots, each of which follows a command. `kwargs` are the `WalkSettings`."""
+
+    dt = 0.02
+    substeps = 3
+    episode_steps = 500
+    usual_terms = TERMS
+    least_reward = 0.0  # Or falling at once could pay.
+    remembered = (*Task.remembered, "command", "is_steered", "push_speed", "feet", "_error_sums")
+
+    def __init__(
+        self, num_envs: int = 1, max_episode_steps: int | None = None, is_drawn: bool = False, **kwargs: Any
+    ) -> None:
+        settings = WalkSettings.read(kwargs)
+        robot = posed_robot(settings, is_mobile=True, is_drawn=is_drawn)
+        self.stance = stand_up(robot, settings.feet)
+        self.foot_names = [robot.link_name(foot.link) for foot in self.stance.feet]
+        if self.stance.is_biped:
+            self.usual_terms = BIPED_TERMS
+
+        gait = plan_gait(self.stance, settings)
+        self.height = gait.height
+        self.frequency = gait.frequency
+        self.lift = gait.lift
+        self.commands = gait.commands
+        self.phases = gait.phases
+        self.top_speed = max(gait.commands[PLANAR].max(), LEAST_TOP_SPEED)
+        self._roughness = settings.roughness
+
+        joints = assign_joints(robot, leg_links(robot, self.stance), order=settings.joints)
+        actuation = fit_leg_motors(robot, joints, self.stance, settings)
+        let_feet_touch_ground(robot, self.stance.feet)
+        for number, foot in enumerate(self.stance.feet):
+            add_site(robot, _foot_site(number), link=foot.link, point=robot.point_in_link(foot.link, foot.centre))
+        super().__init__(
+            settings,
+            robot,
+            actuation,
+            num_envs=num_envs,
+            max_episode_steps=max_episode_steps,
+            is_drawn=is_drawn,
+            roughness=settings.roughness,
+        )
+
+    @property
+    def roughness(self) -> float:
+        """The metres from the lowest point of the ground to the highest. A curriculum sets it."""
+        return self._roughness
+
+    @roughness.setter
+    def roughness(self, metres: float) -> None:
+        if metres == self._roughness:
+            return
+        was_built_rough = ground.roughness_of(self.model) > 0
+        if not (was_built_rough and metres >= 0):
+            raise InputError("roughness can change only to 0 or more, and only if ENV_KWARGS.roughness is above 0.")
+        self._roughness = metres
+        ground.set_roughness(self.model, metres)
+
+        # An engine has its own copy of the ground, so it is made again.
+        snapshot = self.engine.snapshot()
+        self.engine.close()
+        self.engine = make_engine(self.settings.engine, self.scene, self.num_envs)
+        self.engine.restore(snapshot)
+
+    def prepare(self) -> None:
+        """Make the walkers' own arrays, and find the base, feet and knees in the scene."""
+        robots = self.num_envs
+        feet = self.stance.feet
+        self.command = np.zeros((robots, 3))
+        """Each robot's wanted speed forwards and to the left, and its wanted turning rate."""
+        self.is_steered = np.zeros(robots, bool)
+        """Whether each robot's command was given, and so is not to change at random."""
+        self.push_speed = np.zeros(robots)
+        """The most m/s by which a push changes each robot's velocity."""
+        self.feet = np.zeros((robots, len(feet), 3))
+        """Where each foot's centre is in the world."""
+        self._error_sums = np.zeros(robots)
+        """The sum of each episode's speed errors so far."""
+
+        self.base = self.scene.free_body(self.scene.robot.base)
+        self._foot_sites = [self.scene.site(_foot_site(number)) for number in range(len(feet))]
+        self._foot_radii = np.array([foot.radius for foot in feet])
+        self._hips_above_base = self.stance.hip_height - self.stance.base_above_ground
+        self._high_joint_links = self._find_high_joint_links()
+
+    def before_randomising(self, rows: Array) -> None:
+        """Clear these robots' pushes and their sums of errors."""
+        self.push_speed[rows] = 0
+        self._error_sums[rows] = 0
+
+    def place(self, rows: Array, options: Mapping[str, Any]) -> None:
+        """Set these robots on the ground, and give each a random command or the option "command"."""
+        command = three_numbers(options, "command")
+        positions = self.engine.qpos[:, self.base.position]
+        if self._roughness:
+            positions[rows, PLANAR] = self.np_random.uniform(-START_SPREAD, START_SPREAD, (len(rows), 2))
+        self.engine.locate(rows)
+        feet = self.engine.sites[rows][:, self._foot_sites]
+        positions[rows, Z] -= self._heights_of_soles(feet).min(axis=1)
+
+        self.command[rows] = self._random_commands(len(rows)) if command is None else command
+        self.is_steered[rows] = command is not None
+
+    def drive(self, action: Array) -> None:
+        """Move the motors' targets from the pose by the action, push some robots, and pick some for new commands."""
+        self.engine.ctrl[:, self.scene.robot.targets] = self.pose + self.action_scale * action
+        push_draws, command_draws = self.np_random.random((2, self.num_envs))
+
+        (pushed,) = (push_draws < self.dt / SECONDS_A_PUSH).nonzero()
+        if len(pushed):
+            velocities = self.engine.qvel[:, self.base.velocity]
+            directions = self.np_random.uniform(-1, 1, (len(pushed), 2))
+            velocities[pushed, PLANAR] += self.push_speed[pushed, None] * directions
+
+        is_due = (command_draws < self.dt / SECONDS_A_COMMAND) & ~self.is_steered
+        (self._due_a_command,) = is_due.nonzero()
+
+    def sense(self, restarted: Array) -> None:
+        """Measure each robot's base and legs, and how well it follows its command."""
+        super().sense(restarted)
+        self._sense_base()
+        self._sense_legs(restarted)
+        self.speed_error = lengths(self.velocity[:, PLANAR] - self.command[:, PLANAR])
+        self.turn_error = np.abs(self.spin[:, Z] - self.command[:, TURN])
+        self.cycle = self.age * (self.dt * self.frequency) % 1
+        """How far through its stride each robot's clock is, from 0 to 1."""
+        self.is_moving = self._are_told_to_move()
+
+    def report(self) -> Report:
+        """Report the errors. The step has been rewarded, so the robots that are due a new command get it now."""
+        rows = self._due_a_command
+        if len(rows):
+            self.command[rows] = self._random_commands(len(rows))
+            self.is_moving = self._are_told_to_move()
+        self._error_sums += self.speed_error
+        is_success = self._error_sums < SUCCESS_ERROR * self.top_speed * self.age
+        return Report({"speed_error": self.speed_error, "turn_error": self.turn_error}, is_success)
+
+    def _sense_base(self) -> None:
+        """Set `up`, `velocity` and `spin`, each [robots, 3] in the base's frame, and the hips' `base_height`."""
+        qpos = self.engine.qpos
+        qvel = self.engine.qvel
+        rotations = matrices_of(qpos[:, self.base.orientation])
+        self.up = rotations[:, Z]
+        self.velocity = np.vecmat(qvel[:, self.base.velocity], rotations)
+        self.spin = qvel[:, self.base.spin]
+        positions = qpos[:, self.base.position]
+        self.base_height = positions[:, Z] + self._hips_above_base - ground.level_under(positions, self._roughness)
+
+    def _sense_legs(self, restarted: Array) -> None:
+        """Set the feet's places, velocities, heights and contacts, and the heights of the joints above the ankles."""
+        feet = self.engine.sites.take(self._foot_sites, axis=1)
+        self.foot_velocities = (feet - self.feet) / self.dt
+        self.foot_velocities[restarted] = 0
+        self.feet = feet
+        self.foot_heights = self._heights_of_soles(feet)
+        self.contacts = self.foot_heights < CONTACT_HEIGHT * self.lift
+
+        links = self.engine.links[:, self._high_joint_links]
+        self.joint_heights = links[..., Z] - ground.level_under(links, self._roughness)
+
+    def _heights_of_soles(self, feet: Array) -> Array:
+        """How far each sole is above the ground: [robots, feet] from the feet's centres, [robots, feet, 3]."""
+        return feet[..., Z] - self._foot_radii - ground.level_under(feet, self._roughness)
+
+    def _find_high_joint_links(self) -> list[int]:
+        """The scene's numbers for the links of the moved joints that are well above the ground in the pose."""
+        links = set()
+        for joint in self.joints:
+            height = self.robot.anchor(joint)[Z] + self.stance.base_above_ground
+            if height > self.height / ANKLE_DIVISOR:
+                links.add(self.model.joint(joint).bodyid[0])
+        return sorted(links)
+
+    def _are_told_to_move(self) -> Array:
+        return np.abs(self.command).max(axis=1) > STILL
+
+    def _random_commands(self, count: int) -> Array:
+        """New commands, [count, 3]. Some are to stand, and some leave a part out."""
+        commands = self.commands * self.np_random.uniform(-1, 1, (count, 3))
+        has_part = self.np_random.random((count, 3)) > CHANCE_OF_A_ZERO
+        is_to_move = self.np_random.random((count, 1)) > CHANCE_TO_STAND
+        return commands * has_part * is_to_move
+
+
+def _foot_site(number: int) -> str:
+    return f"foot {number}"

@@ -1,0 +1,64 @@
+"""A walker's picture: the camera follows it, and an arrow above it shows its command."""
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.robots.anatomy.robot import BASE
+from ppo.robots.geometry.rotations import rotated
+from ppo.robots.geometry.vectors import X, Y, Z
+from ppo.robots.scenes.ground import level_under
+from ppo.robots.scenes.view import Mark, View
+from ppo.robots.walk.task import Walk
+
+# The view is that many times the hips' height across, or this many times the robot's longest span if that is more.
+SIZE_IN_HEIGHTS = 2
+SIZE_IN_SPANS = 1.4
+AIM_HEIGHT = 0.4
+"""The camera aims this share of the view's size above the ground."""
+ARROW_CLEARANCE = 0.6
+"""The arrow floats this share of the hips' height above the highest link."""
+BLUE = (0.1, 0.5, 1, 1)
+SHADE = (0, 0, 0, 0.5)
+KEYS = "Arrows: go and turn. A, D: sideways. Space: stop"
+
+_LEVEL = (1, 1, 0)
+"""A vector times this loses its z, and a command its turn."""
+
+
+def walk_view(walk: Walk) -> View:
+    """The view of a task's first robot."""
+    links_in_pose = walk.robot.data.xpos[BASE:]
+    size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * np.ptp(links_in_pose, axis=0).max())
+    position = walk.engine.qpos[0, walk.base.position]
+    centre = np.array([position[X], position[Y], walk.roughness / 2 + AIM_HEIGHT * size])
+
+    above_robot = position + np.array([0, 0, links_in_pose[:, Z].max() + ARROW_CLEARANCE * walk.height])
+    marks = _command_arrow(walk, above_robot, size)
+    marks += [_spot_under(foot, walk.roughness, size) for foot in walk.feet[0]]
+
+    motion = np.array([walk.velocity[0, X], walk.velocity[0, Y], walk.spin[0, Z]])
+    captions = [_caption("Command:", walk.command[0]), _caption("Doing:", motion)]
+    return View(size=size, centre=centre, marks=marks, captions=captions, keys=KEYS)
+
+
+def _command_arrow(walk: Walk, start: Array, size: float) -> list[Mark]:
+    """An arrow along the commanded velocity, as long as the view at top speed, or none if that velocity is 0."""
+    in_base_frame = walk.command[0] * _LEVEL * size / walk.top_speed
+    in_world = rotated(in_base_frame, walk.engine.qpos[0, walk.base.orientation])
+    if not in_world.any():
+        return []
+    radius = size / 50
+    return [Mark(start, radii=(radius, radius, radius), colour=BLUE, tip=start + in_world * _LEVEL)]
+
+
+def _spot_under(foot: Array, roughness: float, size: float) -> Mark:
+    """A dark spot on the ground, which shows whether a foot is in the air. True shadows would double a frame's time."""
+    place = np.array([foot[X], foot[Y], level_under(foot, roughness)])
+    radius = size / 20
+    thickness = size / 300
+    return Mark(place, radii=(radius, radius, thickness), colour=SHADE)
+
+
+def _caption(heading: str, motion: Array) -> str:
+    forwards, left, turn = motion
+    return f"{heading} {forwards:+.2f} m/s forwards, {left:+.2f} left, {turn:+.2f} rad/s"
