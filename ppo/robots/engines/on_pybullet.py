@@ -25,6 +25,7 @@ with silenced():
 # A substep's seconds are between these two. Shorter ones would be too slow to be of use.
 LONGEST_SUBSTEP = 0.0025
 SHORTEST_SUBSTEP = LONGEST_SUBSTEP / 8
+
 STABLE_SHARE = 0.4
 """A substep is this share of the quickest motor's armature over its damping. At 1, the damping would overshoot."""
 SPEED_LIMIT = 1000
@@ -36,9 +37,11 @@ FIELDS = ("geom_friction", "body_mass", "body_inertia", "actuator_gainprm", "act
 
 _BASE_LINK = -1
 """PyBullet's number for a base."""
+
 # PyBullet's collision groups. Each collides only with the other.
 _GROUND_GROUP = 1
 _ROBOT_GROUP = 2
+
 _JOINT_NAME = 1
 _CHILD_NAME = 12
 """The places of two names in what `getJointInfo` returns."""

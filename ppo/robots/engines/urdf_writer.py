@@ -19,6 +19,7 @@ from ppo.robots.geometry.shapes import outline_in_link
 # The mass and moments of a link between two joints of one body: next to nothing, but not 0.
 BETWEEN_MASS = 1e-3
 BETWEEN_MOMENT = 1e-6
+
 # A URDF's joint must have these two limits. These never bind, since the engine limits the torques itself.
 AMPLE_EFFORT = "1e6"
 AMPLE_SPEED = "1e3"

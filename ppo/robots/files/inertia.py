@@ -18,15 +18,18 @@ LEAST_GUESSED_MASS = 1e-3
 """The least kg that such a link gets."""
 LIGHT_LINKS_IN_A_ROBOT = 500
 """The inertia of a link under the robot's mass over this hardly matters, and is not reported."""
+
 # A side of a link's box is at least that share of the longest, and this many metres, so a flat link has volume.
 THINNEST_SHARE = 0.1
 THINNEST_SIDE = 0.005
+
 LEAST_SHARE_OF_A_MOMENT = 0.8
 """A moment that must be cut below this share to be possible is wrong, and not merely rounded."""
 
 # With these two in place of what is missing, MuJoCo compiles the file, so that it can be measured.
 _STAND_IN_MASS = 1e-9
 _STAND_IN_MOMENT = 1e-14
+
 _NO_MASS = 1000 * _STAND_IN_MASS
 """Links that together weigh less than this have only stand-ins for masses."""
 _JUST_UNDER_ONE = 1 - 1e-9

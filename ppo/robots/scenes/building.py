@@ -13,6 +13,7 @@ HIDDEN_GROUP = 5
 """A group of sites that MuJoCo does not draw."""
 STIFF_TIMESTEP = 0.002
 """MuJoCo's default, in seconds. A file with loops or ties that asks for less is taken to need it."""
+
 # With only a few contacts, these two are enough. MuJoCo's defaults are far tighter, and slower.
 SOLVER_ITERATIONS = 8
 SOLVER_TOLERANCE = 1e-4

@@ -11,6 +11,7 @@ FRICTION = 1.0
 """A touching shape's sliding friction before it is randomised, which is about that of rubber."""
 SLIDING_ONLY = 3
 """The `condim` of a contact that resists sliding, but neither twisting nor rolling."""
+
 # MuJoCo's default softness of a contact. A file's own may be too hard for our long substep.
 SOLREF = (0.02, 1)
 SOLIMP = (0.9, 0.95, 0.001, 0.5, 2)

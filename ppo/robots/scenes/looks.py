@@ -10,6 +10,7 @@ DARK_TILE = (0.66, 0.68, 0.7)
 AMBIENT_LIGHT = (0.35, 0.35, 0.35)
 SUNLIGHT = (0.4, 0.4, 0.4)
 SUN_DIRECTION = (0.4, 0.5, -1)
+
 # The camera sees what is between these two, in metres.
 NEAREST_DRAWN = 0.02
 FARTHEST_DRAWN = 60

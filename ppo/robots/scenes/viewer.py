@@ -14,12 +14,15 @@ import pygame
 # A picture's size in pixels. It is small, because it may be drawn without a GPU.
 WIDTH = 480
 HEIGHT = 320
+
 WINDOW_ZOOM = 2
 CAMERA_DISTANCE = 1.6
 """The camera's distance, in sizes of the view."""
+
 # The camera's direction in degrees: from the robot's right, a little ahead and above.
 CAMERA_AZIMUTH = 105
 CAMERA_ELEVATION = -15
+
 FONT_PIXELS = 20
 LINE_PIXELS = 16
 MARGIN_PIXELS = 6

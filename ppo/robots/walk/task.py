@@ -22,9 +22,11 @@ from ppo.robots.walk.terms import BIPED_TERMS, TERMS
 
 STILL = 0.05
 """A command with no part above this means to stand."""
+
 # The mean seconds between new commands, and between pushes. An episode has about two of each.
 SECONDS_A_COMMAND = 5.0
 SECONDS_A_PUSH = 5.0
+
 CHANCE_TO_STAND = 0.1
 CHANCE_OF_A_ZERO = 0.15
 """The chances that a random command is all 0, and that one part of it is, as when a person steers."""

@@ -13,6 +13,7 @@ from ppo.robots.walk.task import Walk
 # The view is that many times the hips' height across, or this many times the robot's longest span if that is more.
 SIZE_IN_HEIGHTS = 2
 SIZE_IN_SPANS = 1.4
+
 AIM_HEIGHT = 0.4
 """The camera aims this share of the view's size above the ground."""
 ARROW_CLEARANCE = 0.6
