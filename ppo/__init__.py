@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 __all__ = ["Agent", "Config", "InputError", "RunError", "from_sb3", "load_policy", "load_trajectories"]
 __version__ = "0.2.0"
 
-# Names load on first use, so that `import ppo` costs a worker or a script nothing.
-_HOMES = {
+_SUBMODULES = ("memory", "networks")
+"""The modules that users reach as attributes, as in `ppo.networks.Actor`."""
+_MODULE_OF_NAME = {
     "Agent": "ppo.agent",
     "Config": "ppo.config",
     "InputError": "ppo.base",
@@ -27,8 +28,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("memory", "networks"):
+    """Import a public name on its first use, so that `import ppo` costs a worker or a script nothing."""
+    if name in _SUBMODULES:
         return import_module(f"ppo.{name}")
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+    if name in _MODULE_OF_NAME:
+        return getattr(import_module(_MODULE_OF_NAME[name]), name)
     raise AttributeError(f"module 'ppo' has no attribute {name!r}")

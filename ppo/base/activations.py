@@ -7,18 +7,31 @@ import numpy as np
 
 from ppo.base.arrays import Array
 
+_ZERO = np.array(0, np.float32)
+_INFINITY = np.array(np.inf, np.float32)
+
 
 class Forms(NamedTuple):
+    """One activation function, written once for acting and once for the C export."""
+
     in_numpy: Callable[[Array], Array]
     in_c: str
-    """Of `x`. It may call the functions of `ppo.policy.layers.c_program`."""
+    """A C expression of the float `x`. It may call the functions of `ppo.policy.layers.c_program`."""
 
 
-ZERO, INFINITY = np.array(0, np.float32), np.array(np.inf, np.float32)
-"""On many rows, `clip` takes half the time of `maximum` against one number."""
+def _relu(x: Array) -> Array:
+    """max(x, 0). On many rows, `clip` takes half the time of `maximum` against one number."""
+    return x.clip(_ZERO, _INFINITY)
+
+
+def _elu(x: Array) -> Array:
+    """x where it is positive, and e^x - 1 elsewhere. Only the negative part is exponentiated, so nothing overflows."""
+    positive_part = x.clip(_ZERO, _INFINITY)
+    return positive_part + np.expm1(x - positive_part)
+
 
 ACTIVATIONS = {
-    "relu": Forms(lambda x: x.clip(ZERO, INFINITY), "x > 0.0f ? x : 0.0f"),
-    "tanh": Forms(np.tanh, "squash(x)"),
-    "elu": Forms(lambda x: (kept := x.clip(ZERO, INFINITY)) + np.expm1(x - kept), "x > 0.0f ? x : decay(x) - 1.0f"),
+    "relu": Forms(in_numpy=_relu, in_c="x > 0.0f ? x : 0.0f"),
+    "tanh": Forms(in_numpy=np.tanh, in_c="squash(x)"),
+    "elu": Forms(in_numpy=_elu, in_c="x > 0.0f ? x : decay(x) - 1.0f"),
 }

@@ -7,10 +7,13 @@ its functions, and so loads them only if those run.
 import gc
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ppo.base.arrays import Array
 from ppo.base.native_output import silenced
@@ -23,41 +26,60 @@ __all__ = ["distributions", "keras", "read", "tf", "write"]
 
 
 def __getattr__(name: str) -> Any:
-    global keras, tf
-    if name not in __all__:
+    """Load the libraries when `tf` or `keras` is first asked for. After that, both are plain names of this module."""
+    if name not in ("keras", "tf"):
         raise AttributeError(name)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    _import_libraries()
+    return globals()[name]
+
+
+def _import_libraries() -> None:
+    """Import Keras and TensorFlow quietly, as this module's `keras` and `tf`."""
+    global keras, tf
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Only fatal errors are logged.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process would claim all of a GPU's memory.
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    # The import makes a million objects that live for ever. Left to the garbage collector, they would slow
-    # the import, stall training at each full collection, and hold up the exit.
-    was_collecting = gc.isenabled()
-    gc.collect()
-    gc.disable()
-    with silenced(), warnings.catch_warnings(action="ignore"):
+    with _hidden_from_garbage_collector(), silenced(), warnings.catch_warnings(action="ignore"):
         import keras
         import tensorflow as tf
 
         tf.config.list_physical_devices()  # The search for GPUs prints too.
-    gc.freeze()
-    if was_collecting:
-        gc.enable()
-    return globals()[name]
+
+
+@contextmanager
+def _hidden_from_garbage_collector() -> Iterator[None]:
+    """Pause the garbage collector for a block, and have it skip for good every object that is alive at the end.
+
+    Importing TensorFlow makes a million objects that live for ever. Left to the garbage collector, they would slow
+    the import, stall training at each full collection, and hold up the exit.
+    """
+    was_collecting = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 @cache
 def distributions() -> Any:
-    """TensorFlow Probability's. The first call may come while a function is being traced."""
+    """TensorFlow Probability's `distributions` module, which the first call imports."""
+    # That call may come while a function is being traced, so `init_scope` steps out of the trace.
     with silenced(), warnings.catch_warnings(action="ignore"), tf.init_scope():
         import tensorflow_probability.python.distributions as module
     return module
 
 
-def read(variable: Any) -> Array:
+def read(variable: "keras.Variable") -> Array:
     """A copy of a Keras or TensorFlow variable's value, at a fraction of the cost of `.numpy()`."""
-    return np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=tf.as_dtype(variable.dtype)).numpy())
+    tensor = tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=tf.as_dtype(variable.dtype))
+    return np.asarray(tensor.numpy())
 
 
-def write(variable: Any, value: Any) -> None:
+def write(variable: "keras.Variable", value: ArrayLike) -> None:
     """Set a float32 variable to a value of its own shape, at a fraction of the cost of `.assign`."""
-    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=tf.constant(np.asarray(value, np.float32)))
+    tensor = tf.constant(np.asarray(value, np.float32))
+    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=tensor)

@@ -6,6 +6,7 @@ BLEW_UP = "blew_up"
 """The `info` key that is true in a step in which the simulation blew up. That step ends its episode, and the trainer
 leaves it out of every statistic and update."""
 DEFAULT_LOG = "MUJOCO_LOG.TXT"
+"""The file that MuJoCo writes its warnings to, unless it is given another."""
 
 
 def keep_mujoco_log_off_disk() -> None:
@@ -13,10 +14,10 @@ def keep_mujoco_log_off_disk() -> None:
 
     A log file that the user has named stays.
     """
-    log_config = getattr(sys.modules.get("mujoco"), "MjLogConfig", None)
-    if log_config is None:
+    mujoco = sys.modules.get("mujoco")
+    if mujoco is None or not hasattr(mujoco, "MjLogConfig"):
         return
-    config = log_config.get()
+    config = mujoco.MjLogConfig.get()
     if config.logfile == DEFAULT_LOG:
         config.logto_file = False
         config.set()

@@ -5,25 +5,45 @@ import subprocess
 import sys
 from pathlib import Path
 
+SCRIPTS = ("train", "evaluate")
+"""The commands that a checkout also has as scripts: train.py and evaluate.py."""
+
 is_command = False
-"""Whether this is one of ppo's commands, or a child of one. Otherwise the user is writing Python."""
+"""Whether this process is one of ppo's commands, or a child of one. Otherwise the user is writing Python."""
 
 
 def remedy(for_commands: str, for_python: str) -> str:
+    """The one of two wordings of a remedy that suits the user: a command line's, or a Python program's."""
     return for_commands if is_command else for_python
 
 
 def command(name: str, *arguments: str | Path) -> str:
-    started = Path(sys.argv[0] if sys.argv else "")
-    scripts = [started.with_name(f"{script}.py") for script in ("train", "evaluate") if started.name]
-    if started in scripts and name in ("train", "evaluate") and all(map(Path.is_file, scripts)):
-        program = ["python", str(started.with_name(f"{name}.py"))]
-    else:
-        program = ["ppo", name] if started.stem == "ppo" else ["python", "-m", "ppo", name]
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return join([*program, *map(str, arguments)])
+    """A line that runs ppo's command `name` with these arguments, quoted for this system's shell."""
+    words = _words_that_start(name) + [str(argument) for argument in arguments]
+    if sys.platform == "win32":
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)
 
 
 def resume_command(run: Path, needs_env: bool = False) -> str:
-    python = f"Agent.resume({str(run)!r}{', env' * needs_env}).train()"
-    return python if needs_env else remedy(command("train", run, "--resume"), python)
+    """The command, or the line of Python, that resumes a run. Only Python can pass an environment that it needs."""
+    folder = repr(str(run))
+    if needs_env:
+        return f"Agent.resume({folder}, env).train()"
+    return remedy(for_commands=command("train", run, "--resume"), for_python=f"Agent.resume({folder}).train()")
+
+
+def _words_that_start(name: str) -> list[str]:
+    """The start of a command's line, such as `ppo train`, `python train.py` or `python -m ppo train`."""
+    program = Path(sys.argv[0] if sys.argv else "")
+    if name in SCRIPTS and _is_script_of_checkout(program):
+        return ["python", str(program.with_name(f"{name}.py"))]
+    if program.stem == "ppo":
+        return ["ppo", name]
+    return ["python", "-m", "ppo", name]
+
+
+def _is_script_of_checkout(program: Path) -> bool:
+    """Whether a program is one of `SCRIPTS` and lies beside the other, which a user's own train.py seldom does."""
+    file_names = [f"{script}.py" for script in SCRIPTS]
+    return program.name in file_names and all(program.with_name(name).is_file() for name in file_names)

@@ -1,8 +1,23 @@
-"""The two kinds of failure that users see as one message, with no traceback."""
+"""The failures that users see as one message, with no traceback, and help in wording those messages."""
 
 import difflib
 import errno
 from collections.abc import Iterable, Mapping
+
+MAX_COMPARED_LETTERS = 100
+"""Only so much of a misspelt word is compared, since difflib is slow on a long text."""
+
+_BAD_PATH_ERRORS = (
+    errno.ENOENT,
+    errno.ENOTDIR,
+    errno.EISDIR,
+    errno.EEXIST,
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.ENAMETOOLONG,
+    errno.ELOOP,
+)
 
 
 class InputError(ValueError):
@@ -17,20 +32,23 @@ class ReturnError(ValueError):
     """Something that an environment returned cannot be used. Whoever catches this adds the environment and the step."""
 
     row = 0
-    """Which one of a batch it was."""
+    """The row, within a batch, of the environment that returned it."""
 
 
 def did_you_mean(word: str, choices: Iterable[str] | Mapping[str, str], likeness: float = 0.6) -> str:
-    """A sentence to append to an error that names the nearest choice; empty if none is near.
+    """A sentence to append to an error, such as " Did you mean relu?". Empty if no choice is spelt much like `word`.
 
-    A mapping gives, for each spelling to match, the name to suggest.
+    `choices` are the right names, or a mapping from each lower-case spelling to the name to suggest for it.
+    `likeness` is the least similarity that counts, from 0 to 1, as difflib measures it. Case is ignored.
     """
-    names = choices if isinstance(choices, Mapping) else {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(word.lower()[:100], names, 1, likeness)
-    return f" Did you mean {names[near[0]]}?" if near else ""
+    name_of_spelling = choices if isinstance(choices, Mapping) else {choice.lower(): choice for choice in choices}
+    typed = word.lower()[:MAX_COMPARED_LETTERS]
+    nearest = difflib.get_close_matches(typed, name_of_spelling, n=1, cutoff=likeness)
+    if not nearest:
+        return ""
+    return f" Did you mean {name_of_spelling[nearest[0]]}?"
 
 
 def is_bad_path(error: OSError) -> bool:
-    """Whether the fault lies with the path that the user gave, and not with the machine."""
-    names = ("ENOENT", "ENOTDIR", "EISDIR", "EEXIST", "EACCES", "EPERM", "EROFS", "ENAMETOOLONG", "ELOOP")
-    return errno.errorcode.get(error.errno or 0) in names
+    """Whether an error lies with the path that the user gave, and not with the machine, as a full disk does."""
+    return error.errno in _BAD_PATH_ERRORS

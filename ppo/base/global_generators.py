@@ -3,36 +3,45 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
 class CallersGenerators:
-    """After this block, they are as the caller left them."""
+    """A context manager that leaves the global generators of `random` and NumPy as it found them."""
 
     def __enter__(self) -> None:
-        self._callers = _states()
+        self._of_caller = _GeneratorStates.now()
 
     def __exit__(self, *_: object) -> None:
-        _restore(self._callers)
+        self._of_caller.restore()
 
     @contextmanager
     def lent(self) -> Iterator[None]:
-        """For a stretch of the caller's own code, whose draws go on from its own, and leave training's alone."""
-        trainings = _states()
-        _restore(self._callers)
+        """Give the generators back to the caller for one block of its own code, such as a callback.
+
+        The block's draws go on from the caller's last ones, and do not change what training draws next.
+        """
+        of_training = _GeneratorStates.now()
+        self._of_caller.restore()
         try:
             yield
         finally:
-            self._callers = _states()
-            _restore(trainings)
+            self._of_caller = _GeneratorStates.now()
+            of_training.restore()
 
 
-def _states() -> tuple[Any, Any]:
-    return random.getstate(), np.random.get_state()  # noqa: NPY002
+class _GeneratorStates(NamedTuple):
+    """The states of both global generators at one moment, each in its library's own form."""
 
+    python: tuple[Any, ...]
+    numpy: Any
 
-def _restore(states: tuple[Any, Any]) -> None:
-    random.setstate(states[0])
-    np.random.set_state(states[1])  # noqa: NPY002
+    @classmethod
+    def now(cls) -> "_GeneratorStates":
+        return cls(python=random.getstate(), numpy=np.random.get_state())  # noqa: NPY002
+
+    def restore(self) -> None:
+        random.setstate(self.python)
+        np.random.set_state(self.numpy)  # noqa: NPY002

@@ -10,6 +10,11 @@ import numpy as np
 
 
 class Stream(IntEnum):
+    """What random numbers are drawn for. Each purpose has a sequence of its own, so no purpose disturbs another.
+
+    A seed's results depend on these numbers, so they never change.
+    """
+
     WEIGHTS = 0
     EPISODES = 1
     MINIBATCHES = 3
@@ -20,10 +25,13 @@ class Stream(IntEnum):
 
 
 def generator(seed: int, stream: Stream, *counters: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *counters)))
+    """A new generator for one purpose and one occasion, such as an iteration. Equal arguments give equal draws."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(stream, *counters))
+    return np.random.default_rng(sequence)
 
 
 def derive(seed: int, stream: Stream, *counters: int) -> int:
-    """A seed for another library. It has 31 bits, which even old simulators accept."""
+    """A seed for another library, for one purpose and one occasion. It has 31 bits, which old simulators accept."""
     sequence = np.random.SeedSequence(seed, spawn_key=(stream, *counters))
-    return int(sequence.generate_state(1)[0]) >> 1
+    [seed_of_32_bits] = sequence.generate_state(1)
+    return int(seed_of_32_bits) >> 1

@@ -6,9 +6,11 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class TaskFiles:
+    """The user's own code and data that a task needs, and the folders that it needs them in."""
+
     paths: list[Path] = field(default_factory=list)
-    """Full paths, with the code first."""
+    """The files' full paths, with the code first."""
     import_folders: list[Path] = field(default_factory=list)
-    """Where its modules are imported from."""
+    """The folders that the task's modules are imported from."""
     working_folder: Path | None = None
-    """Where it must run, if it opens any of them by a relative path."""
+    """The folder that the task must run in, if it opens any of the files by a relative path."""

@@ -5,18 +5,19 @@ from typing import Any
 
 
 def texts_in(tree: Any) -> Iterator[str]:
-    """Each text in nested dicts and lists, be it a name or a value."""
+    """Each string in nested dicts and lists. A dict's keys count too, and come before its values."""
     if isinstance(tree, str):
         yield tree
     elif isinstance(tree, Mapping):
-        yield from texts_in([*tree, *tree.values()])
+        yield from texts_in(list(tree.keys()))
+        yield from texts_in(list(tree.values()))
     elif isinstance(tree, list | tuple):
         for entry in tree:
             yield from texts_in(entry)
 
 
 def with_texts(tree: Any, change: Callable[[str], str]) -> Any:
-    """A copy of the tree, with `change` applied to each of those texts."""
+    """A copy of nested dicts and lists, with `change` applied to each string, keys included. Tuples become lists."""
     if isinstance(tree, str):
         return change(tree)
     if isinstance(tree, Mapping):
@@ -27,6 +28,8 @@ def with_texts(tree: Any, change: Callable[[str], str]) -> Any:
 
 
 def split_file_name(text: str) -> tuple[str, str]:
-    """`file.py:name` as `file.py` and `:name`. Any other text is all file."""
+    """Split `file.py:name` into `file.py` and `:name`. Any other text gives itself and an empty string."""
     file, colon, name = text.rpartition(":")
-    return (file, colon + name) if file.lower().endswith(".py") else (text, "")
+    if file.lower().endswith(".py"):
+        return file, colon + name
+    return text, ""

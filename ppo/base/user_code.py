@@ -17,6 +17,7 @@ from ppo.base.errors import InputError
 from ppo.base.files_read import watching_files
 
 Location = str | os.PathLike[str]
+"""A path, in any form that a user may give it in."""
 
 FILE_MODULE = "_ppo_env_"
 """How the name of a module that was imported from a file's path starts."""
@@ -33,6 +34,7 @@ class InFile:
     name: str
 
     def module(self) -> ModuleType:
+        """Import the file or module, and note in `READ_AT_IMPORT` which files that read."""
         with watching_files() as opened:
             module = import_file(self.place) if isinstance(self.place, Path) else importlib.import_module(self.place)
         file = getattr(module, "__file__", None)
@@ -41,26 +43,40 @@ class InFile:
         return module
 
     def load(self) -> Any:
-        return functools.reduce(getattr, self.name.split("."), self.module())
+        """Import and return the class or function itself. Its name may have dots, as `Outer.Inner` does."""
+        found = self.module()
+        for attribute in self.name.split("."):
+            found = getattr(found, attribute)
+        return found
 
 
 def loaded(maker: Any) -> Any:
-    """The class or function itself, if this only names one in a file."""
+    """The class or function that an `InFile` names. Any other value is returned as it is."""
     return maker.load() if isinstance(maker, InFile) else maker
 
 
 def expanded(path: Location) -> Path:
-    """With ~ as the home folder. Unlike `Path.expanduser`, it leaves a ~name that is nobody's as it is."""
+    """The path with ~ replaced by the home folder. Unlike `Path.expanduser`, it accepts a ~name that is nobody's."""
     return Path(os.path.expanduser(path))
 
 
 def existing(path: Path, beside: Path | None) -> Path | None:
-    """The full path of a file or folder that params name. It is `beside` their file, or else in the working folder."""
+    """The full path of a file or folder that params name, or None if it does not exist.
+
+    It is looked for in `beside`, the folder of the params file, and then in the working folder.
+    """
     candidates = [beside / path, path] if beside else [path]
-    return next((candidate.resolve() for candidate in candidates if os.path.exists(candidate)), None)
+    for candidate in candidates:
+        if os.path.exists(candidate):
+            return candidate.resolve()
+    return None
 
 
 def find_file(path: Path, beside: Path | None, what: str) -> Path:
+    """The full path of a file that params name, in the folder `beside` or else in the working folder.
+
+    If there is none, it raises an `InputError` that starts with `what`, such as the key that named the file.
+    """
     found = existing(path, beside)
     if found is None or not found.is_file():
         raise InputError(f"{what}: there is no file {path}. Correct the path, or copy the file beside the params.")
@@ -68,7 +84,11 @@ def find_file(path: Path, beside: Path | None, what: str) -> Path:
 
 
 def import_from(folder: Path) -> None:
-    """Let modules be imported from this folder, and not from another of the user's that has ones of the same names."""
+    """Put a folder on `sys.path`, so that its modules can be imported.
+
+    It goes last, where it hides no installed package, unless another of the user's folders has a module of the same
+    name as one of its own. Then it goes before that folder.
+    """
     own_names = _module_names(folder)
     for index, entry in enumerate(sys.path):
         other = Path(entry).resolve()
@@ -81,44 +101,53 @@ def import_from(folder: Path) -> None:
 
 
 def _module_names(folder: Path) -> set[str]:
+    """The names of the modules and packages that lie directly in a folder, apart from ppo itself."""
     packages = {path.parent.name for path in folder.glob("*/__init__.py")}
-    return (packages | {path.stem for path in folder.glob("*.py")}) - {"ppo"}
+    modules = {path.stem for path in folder.glob("*.py")}
+    return (packages | modules) - {"ppo"}
 
 
 @functools.cache
 def import_file(path: Path) -> ModuleType:
+    """Import a Python file, once. The module is named after the whole path, so two files called env.py can coexist."""
     name = f"{FILE_MODULE}{zlib.crc32(bytes(path)):08x}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
     import_from(path.parent)  # For the file's own imports.
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
     spec.loader.exec_module(module)
-    # A worker cannot import it by this name, so its classes must travel whole, not by reference.
-    importlib.import_module("cloudpickle").register_pickle_by_value(module)
+
+    import cloudpickle  # Here, so that only a program that imports a user's file pays for it.
+
+    # A worker cannot import the module by this name, so its classes must travel whole, not by reference.
+    cloudpickle.register_pickle_by_value(module)
     return module
 
 
 def accepts(function: Any, argument: str, *, by_name: bool = False) -> bool:
-    """Whether a call may pass `argument`: as a named parameter or, unless `by_name`, in **kwargs."""
+    """Whether a function takes the keyword `argument`: as a named parameter or, unless `by_name`, in **kwargs."""
     try:
         parameters = inspect.signature(function).parameters
-    except ValueError:  # Native code may not say.
+    except ValueError:  # Native code may have no signature. It is then taken to have only **kwargs.
         return not by_name
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return argument in parameters or (takes_any and not by_name)
+    if argument in parameters:
+        return True
+    has_kwargs = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return has_kwargs and not by_name
 
 
 def is_users(path: str | None) -> bool:
-    """Whether a file is neither Python's, an installed package's, nor ppo's."""
-    return bool(path) and not str(path).startswith(_not_the_users())
+    """Whether a file is the user's own: neither Python's, an installed package's, nor ppo's."""
+    if not path:
+        return False
+    return not str(path).startswith(_library_prefixes())
 
 
 @functools.cache
-def _not_the_users() -> tuple[str, ...]:
-    folders = (
-        sysconfig.get_path("stdlib"),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-        Path(__file__).parents[1],
-    )
-    return ("<", *(os.path.join(str(folder), "") for folder in folders))
+def _library_prefixes() -> tuple[str, ...]:
+    """How the paths of files that are not the user's start. "<" starts a made-up path, such as `<string>`."""
+    ppo_folder = str(Path(__file__).parents[1])
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), ppo_folder]
+    with_separators = [os.path.join(folder, "") for folder in folders]
+    return ("<", *with_separators)
