@@ -1,6 +1,10 @@
-"""From a policy's samples to the environment's actions."""
+"""From a policy's samples to the environment's actions, and back.
 
-from collections.abc import Callable, Sequence
+The actor's `outputs` are the means or logits of some distributions, its heads. A sample is one draw from each head, as
+a row of floats: a number for each Gaussian output, the index of each categorical choice, and 0 or 1 for each switch.
+"""
+
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -8,12 +12,17 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ppo.base import Array, InputError
-from ppo.base.arrays import tiled
-from ppo.spaces.nesting import Keys, assembled, leaves_of, part_of
+from ppo.base.tiling import Tiled, tiled
+from ppo.spaces.nesting import Keys, Leaf, assembled, leaves_of, part_of
 
-# Environments write "no bound" as infinity, or as the largest float.
 _UNBOUNDED = 1e30
-_MINUS_ONE, _ONE = np.array(-1, np.float32), np.array(1, np.float32)
+"""A bound of at least this size is no bound. Environments write "no bound" as infinity, or as the largest float."""
+_UNBOUNDED_INTEGER = 2**31 - 1
+"""An integer bound of at least this size is no bound: nobody means the extreme of 32 bits or more as a real one."""
+
+# NumPy takes arrays faster than it takes Python's numbers.
+_MINUS_ONE = np.array(-1, np.float32)
+_ONE = np.array(1, np.float32)
 
 
 class Head(NamedTuple):
@@ -24,112 +33,164 @@ class Head(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Columns that a sample takes."""
+        """How many columns of a sample it fills. A categorical head needs only one, for the index of its choice."""
         return 1 if self.kind == "categorical" else self.size
 
 
 class Part:
-    """One space within an action's Dicts and Tuples. It owns some of the actor's `outputs` and a sample's `columns`."""
+    """One leaf of an action space, and its share of the actor's outputs and of a sample's columns.
 
-    def __init__(self, keys: Keys, space: Any, first_output: int, first_column: int, open_integers: bool) -> None:
-        self.keys, self.space = keys, space
+    For a Box, an action is `centre + radius * sample`, clipped to the bounds. So -1 and 1 stand for the bounds.
+    """
+
+    def __init__(self, keys: Keys, space: Leaf, first_output: int, first_column: int, open_integers: bool) -> None:
+        """With `open_integers`, a Box of integers that reaches its dtype's extreme is taken to have no bound there."""
+        self.keys = keys
+        self.space = space
         self.is_box = isinstance(space, spaces.Box)
-        self._is_shifted = bool(np.any(getattr(space, "start", 0)))
         self.heads = _heads_of(space)
-        size = sum(head.size for head in self.heads)
-        self.outputs = slice(first_output, first_output + size)
-        self.columns = slice(first_column, first_column + sum(head.width for head in self.heads))
-        self.bounded = np.zeros(size, bool)
+        self.size = sum(head.size for head in self.heads)
+        """How many of the actor's outputs it has."""
+        width = sum(head.width for head in self.heads)
+        self.outputs = slice(first_output, first_output + self.size)
+        """Its place among the actor's outputs."""
+        self.columns = slice(first_column, first_column + width)
+        """Its place in a sample."""
+        self.bounded = np.zeros(self.size, bool)
+        """[size] flags: which of its outputs are means of an action with a bound on both sides."""
+        self._has_start = bool(np.any(getattr(space, "start", 0)))
+        """Whether its choices are numbered from something other than 0."""
         if self.is_box:
-            self._low, self._high = (bound.ravel().astype(np.float64) for bound in (space.low, space.high))
-            low, high = _with_infinities(space) if open_integers else (self._low, self._high)
-            self.centre, self.radius = np.array(list(map(_centre_and_radius, low, high))).T
-            self.bounded = (low > -_UNBOUNDED) & (high < _UNBOUNDED)
-            is_plain = space.dtype == np.float32 and len(space.shape) == 1
-            self._is_unit = is_plain and (self._low == -1).all() and (self._high == 1).all()
+            self._set_scaling(space, open_integers)
+
+    def _set_scaling(self, box: spaces.Box, open_integers: bool) -> None:
+        """Work out a Box's flat bounds, which of its numbers are `bounded`, and their `centre` and `radius`."""
+        self._low = box.low.ravel().astype(np.float64)
+        self._high = box.high.ravel().astype(np.float64)
+        if open_integers:
+            low, high = _bounds_with_infinities(box)
+        else:
+            low = self._low
+            high = self._high
+        bounded = (low > -_UNBOUNDED) & (high < _UNBOUNDED)
+        self.bounded = bounded
+
+        # A number that lacks a bound is not scaled. Its centre is 0, or as near to 0 as is at least 1 inside its bound.
+        self.centre: Array = np.minimum(np.maximum(0.0, low + 1), high - 1)
+        self.radius: Array = np.ones(self.size)
+        self.centre[bounded] = (low[bounded] + high[bounded]) / 2
+        self.radius[bounded] = (high[bounded] - low[bounded]) / 2
+
+        is_float32_row = box.dtype == np.float32 and len(box.shape) == 1
+        self._needs_only_clipping = is_float32_row and (self._low == -1).all() and (self._high == 1).all()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_tiled"}
+        """The attributes to pickle: all but the cached function, which cannot be pickled and is made again."""
+        state = self.__dict__.copy()
+        state.pop("_tiled_scaling", None)
+        return state
 
     @cached_property
-    def _tiled(self) -> Callable[[int], Sequence[Array]]:
+    def _tiled_scaling(self) -> Tiled:
+        """A function of the batch size that gives a Box's centre, radius and bounds in that batch's shape."""
         return tiled(self.centre, self.radius, self._low, self._high)
 
     def to_env(self, samples: Array) -> Array:
-        """A Box's bounds are at -1 and 1."""
+        """[B, *space.shape] actions in the space's dtype, from this part's [B, columns] of some samples."""
         space = self.space
-        if self.is_box:
-            if self._is_unit:  # The robots' case, at a third of the cost.
-                return np.minimum(np.maximum(samples, _MINUS_ONE), _ONE).astype(np.float32, copy=False)
-            centre, radius, low, high = self._tiled(len(samples))
-            samples = np.minimum(np.maximum(centre + radius * samples.astype(float), low), high)
+        if not self.is_box:
+            values = samples
+        elif self._needs_only_clipping:  # The robots' case, at a third of the cost.
+            return np.minimum(np.maximum(samples, _MINUS_ONE), _ONE).astype(np.float32, copy=False)
+        else:
+            centre, radius, low, high = self._tiled_scaling(len(samples))
+            scaled = centre + radius * samples.astype(float)
+            values = np.minimum(np.maximum(scaled, low), high)
             if space.dtype.kind != "f":
-                samples = np.rint(samples)
-        actions = samples.astype(space.dtype).reshape(len(samples), *space.shape)
-        if self._is_shifted:
+                values = np.rint(values)
+        actions = values.astype(space.dtype).reshape(len(samples), *space.shape)
+        if self._has_start:
             actions += space.start
         return actions
 
     def from_env(self, actions: Array) -> Array:
+        """The inverse of `to_env`: this part's [N, columns] of the samples that give [N, *space.shape] actions."""
         if self.is_box:
-            return (actions.reshape(len(actions), -1) - self.centre) / np.where(self.radius, self.radius, 1)
-        return (actions - getattr(self.space, "start", 0)).reshape(len(actions), -1).astype(float)
+            radius = np.where(self.radius == 0, 1, self.radius)  # It is 0 where both bounds are the same.
+            return (actions.reshape(len(actions), -1) - self.centre) / radius
+        from_zero = actions - getattr(self.space, "start", 0)
+        return from_zero.reshape(len(actions), -1).astype(float)
 
 
 class ActionLayout:
-    """A sample is a row of `width` floats, drawn from `heads` over `outputs` network outputs."""
+    """How a whole action space is laid out among the actor's outputs and in a sample."""
 
     def __init__(self, space: Space[Any], open_integers: bool = True) -> None:
+        """With `open_integers`, a Box of integers that reaches its dtype's extreme is taken to have no bound there."""
         self.space = space
         self.parts: list[Part] = []
-        self.outputs = self.width = 0
+        self.outputs = 0
+        """How many outputs the actor has."""
+        self.width = 0
+        """How many floats a sample has."""
+        heads: list[Head] = []
         for keys, leaf in leaves_of(space, "action"):
-            self.parts.append(part := Part(keys, leaf, self.outputs, self.width, open_integers))
-            self.outputs, self.width = part.outputs.stop, part.columns.stop
+            part = Part(keys, leaf, first_output=self.outputs, first_column=self.width, open_integers=open_integers)
+            self.parts.append(part)
+            heads += part.heads
+            self.outputs = part.outputs.stop
+            self.width = part.columns.stop
         if not self.outputs:
             raise InputError("the action space is empty. Give it at least one action.")
-        self.heads = tuple(head for part in self.parts for head in part.heads)
+
+        self.heads = tuple(heads)
         self.bounded = np.concatenate([part.bounded for part in self.parts])
-        """Which outputs are means with a bound on both sides."""
+        """[outputs] flags: which outputs are means of an action with a bound on both sides."""
         self.has_box = any(part.is_box for part in self.parts)
-        self.box_size = sum(len(part.bounded) for part in self.parts if part.is_box)
-        self.has_choices = not all(part.is_box for part in self.parts)
+        self.box_size = sum(part.size for part in self.parts if part.is_box)
+        """How many of the outputs belong to a Box."""
+        self.has_choices = any(not part.is_box for part in self.parts)
+        """Whether any part is discrete."""
+        self.is_nested = bool(self.parts[0].keys)
+        """Whether the space is a Dict or a Tuple."""
 
     def to_env(self, samples: Array) -> Sequence[Any] | Array:
-        """[B, width] samples as B members of the action space."""
-        if not self.parts[0].keys:
+        """B members of the action space, one for each environment, from [B, width] samples."""
+        if not self.is_nested:
             return self.parts[0].to_env(samples)
-        parts = [part.to_env(samples[:, part.columns]) for part in self.parts]
-        return [assembled(self.space, iter(row)) for row in zip(*parts, strict=True)]
+        by_part = [part.to_env(samples[:, part.columns]) for part in self.parts]
+        return [assembled(self.space, iter(row)) for row in zip(*by_part, strict=True)]
 
     def to_batch(self, samples: Array) -> Any:
-        """The same as Gymnasium's vectors take them: an array, or a dict or tuple of arrays."""
-        return assembled(self.space, (part.to_env(samples[:, part.columns]) for part in self.parts))
+        """The actions of [B, width] samples, as Gymnasium's vectors take them: an array, or a dict or tuple of them."""
+        by_part = (part.to_env(samples[:, part.columns]) for part in self.parts)
+        return assembled(self.space, by_part)
 
     def from_env(self, actions: Sequence[Any] | Array) -> Array:
-        """The [N, width] samples that give these N actions."""
-        columns = [part.from_env(np.array([part_of(action, part.keys) for action in actions])) for part in self.parts]
+        """The [N, width] samples that give these N members of the action space."""
+        columns = []
+        for part in self.parts:
+            values = np.array([part_of(action, part.keys) for action in actions])
+            columns.append(part.from_env(values))
         return np.concatenate(columns, axis=1)
 
 
-def _heads_of(space: Any) -> tuple[Head, ...]:
+def _heads_of(space: Leaf) -> tuple[Head, ...]:
+    """The distributions that a leaf's actions are drawn from. Only a MultiDiscrete has more than one."""
     if isinstance(space, spaces.Discrete):
         return (Head("categorical", int(space.n)),)
     if isinstance(space, spaces.MultiDiscrete):
         return tuple(Head("categorical", int(count)) for count in space.nvec.ravel())
-    return (Head("gaussian" if isinstance(space, spaces.Box) else "bernoulli", spaces.flatdim(space)),)
+    if isinstance(space, spaces.Box):
+        return (Head("gaussian", spaces.flatdim(space)),)
+    return (Head("bernoulli", spaces.flatdim(space)),)
 
 
-def _with_infinities(box: spaces.Box) -> tuple[Array, Array]:
-    """The flat bounds. A Box of integers holds its dtype's extreme where it has no bound."""
-    low, high = box.low.astype(np.float64), box.high.astype(np.float64)
-    if box.low.dtype.kind in "iu":  # Nobody means an extreme of 32 bits or more as a real bound.
-        low[~box.bounded_below | (low <= -(2**31) + 1)] = -np.inf
-        high[~box.bounded_above | (high >= 2**31 - 1)] = np.inf
+def _bounds_with_infinities(box: spaces.Box) -> tuple[Array, Array]:
+    """A Box's flat lower and upper bounds, with infinity where a Box of integers can only hold its dtype's extreme."""
+    low = box.low.astype(np.float64)
+    high = box.high.astype(np.float64)
+    if np.issubdtype(box.low.dtype, np.integer):
+        low[~box.bounded_below | (low <= -_UNBOUNDED_INTEGER)] = -np.inf
+        high[~box.bounded_above | (high >= _UNBOUNDED_INTEGER)] = np.inf
     return low.ravel(), high.ravel()
-
-
-def _centre_and_radius(low: float, high: float) -> tuple[float, float]:
-    if low > -_UNBOUNDED and high < _UNBOUNDED:
-        return (low + high) / 2, (high - low) / 2
-    return min(max(0.0, low + 1), high - 1), 1.0

@@ -55,8 +55,10 @@ def test_neither_the_largest_logit_nor_a_random_draw_is_ever_masked(mask, seed):
 
 
 def test_taxi_never_takes_a_masked_action():
-    memory, taxi = roll_out(300, ENV_ID="Taxi"), gymnasium.make("Taxi").unwrapped
-    places, actions = memory.states["numbers"].argmax(axis=-1).ravel(), memory.actions.astype(int).ravel()
+    rollout = roll_out(300, ENV_ID="Taxi")
+    taxi = gymnasium.make("Taxi").unwrapped
+    places = rollout.states["numbers"].argmax(axis=-1).ravel()
+    actions = rollout.actions.astype(int).ravel()
     assert len(set(actions)) == 6
     assert all(taxi.action_mask(place)[action] for place, action in zip(places, actions, strict=True))
 
@@ -65,23 +67,27 @@ def test_taxi_never_takes_a_masked_action():
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("task", [Errand, Everything])
 def test_a_vector_gets_mixed_actions_that_its_masks_allow(task, mode, wrap):
-    memory = roll_out(40, lambda: wrap(SyncVectorEnv([task] * 2, autoreset_mode=mode)))  # The tasks check each action.
-    assert memory.samples(memory.states)["mask"].any(axis=-1).all()
-    assert memory.dones.any()
+    rollout = roll_out(40, lambda: wrap(SyncVectorEnv([task] * 2, autoreset_mode=mode)))  # The tasks check each action.
+    assert rollout.samples(rollout.states)["mask"].any(axis=-1).all()
+    assert rollout.dones.any()
 
 
 class Masking(toys.Constant):
+    """A task with two actions, which gives the mask `masks[t]` at step t, and none at other steps."""
+
     def __init__(self, masks):
         super().__init__()
-        self.action_space, self.masks = spaces.Discrete(2), masks
+        self.action_space = spaces.Discrete(2)
+        self.masks = masks
 
     def step(self, action):
-        return *super().step(action)[:4], {"action_mask": self.masks.get(self.t)}
+        observation, reward, terminated, truncated, _ = super().step(action)
+        return observation, reward, terminated, truncated, {"action_mask": self.masks.get(self.t)}
 
 
 def test_masks_that_start_at_the_first_step_are_used():
-    memory = roll_out(30, lambda: Masking(dict.fromkeys(range(1, 31), (0, 1))))
-    assert (memory.actions[1:] == 1).all()
+    rollout = roll_out(30, lambda: Masking(dict.fromkeys(range(1, 31), (0, 1))))
+    assert (rollout.actions[1:] == 1).all()
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ GRIDS = np.eye(64, dtype=np.uint8).reshape(64, 8, 8)
 @pytest.mark.slow
 def test_a_grid_of_0_and_1_learns_exactly_as_one_of_0_and_255(tmp_path):
     params = {"ENV_ID": hard_toy("Grid"), "NUM_ITERATIONS": 10, "ACTOR_LR": 3e-3}
-    ones, full = train(tmp_path, **params), train(**params, ENV_KWARGS={"lit": 255})
+    ones = train(tmp_path, **params)
+    full = train(**params, ENV_KWARGS={"lit": 255})
     assert_array_equal(weights(ones), weights(full))
     export(ones.run_dir, "onnx", tmp_path / "grid.onnx")
     (actions,) = open_model("onnx", tmp_path / "grid.onnx")({"observation": GRIDS}).values()

@@ -38,16 +38,26 @@ def flattened(space, observation):
 @given(nested)
 def test_observations_flatten_as_gymnasium_does_even_after_being_stored(space):
     space.seed(0)
-    observation, stored = space.sample(), rebuild(describe(space))
+    observation = space.sample()
+    stored = rebuild(describe(space))
     assert stored == space
     assert_array_equal(flattened(stored, observation), spaces.flatten(space, observation).astype("f"))
 
 
+def draw_from(head, rng):
+    """A head's columns of a sample. A Gaussian's often lie beyond -1 and 1."""
+    if head.kind == "gaussian":
+        return rng.normal(0, 3, head.size)
+    if head.kind == "categorical":
+        return rng.integers(head.size, size=1)
+    return rng.integers(2, size=head.size)
+
+
 @given(leaves, st.integers(0, 100))
 def test_every_action_lies_in_its_space(space, seed):
-    layout, rng = ActionLayout(space), np.random.default_rng(seed)
-    draw = {"gaussian": lambda n: rng.normal(0, 3, n), "categorical": lambda n: rng.integers(n, size=1)}
-    sample = np.concatenate([draw.get(kind, lambda n: rng.integers(2, size=n))(size) for kind, size in layout.heads])
+    layout = ActionLayout(space)
+    rng = np.random.default_rng(seed)
+    sample = np.concatenate([draw_from(head, rng) for head in layout.heads])
     action = layout.to_env(sample[None].astype("f"))[0]
     assert space.contains(action)
     assert (action.dtype, action.shape) == (space.dtype, space.shape)
@@ -64,6 +74,11 @@ def test_minus_one_and_one_are_the_bounds():
 def test_an_observation_outside_its_space_is_named(observation, message):
     with pytest.raises(ObservationError, match=message):
         flattened(spaces.Dict(a=spaces.Discrete(3)), observation)
+
+
+def test_a_box_of_no_actions_is_refused_as_empty():
+    with pytest.raises(InputError, match="the action space is empty"):
+        ActionLayout(spaces.Box(-1, 1, (0,)))
 
 
 def test_an_unsupported_space_is_named():
