@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,11 @@ from ppo.spaces import Spaces
 NAMED_LISTS = ("joints", "observation")
 """The entries of a controller that name what the policy moves and what it sees."""
 RATE_ENTRIES = ("rate", "dt")
+"""The entries of a controller that say how often the policy acts."""
+
+# Numbers that a task works out may differ by this much from one machine to the next, and still count as the same.
+RELATIVE_TOLERANCE = 1e-6
+ABSOLUTE_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Rescaling:
     high: Array
 
     def then(self, inner: "Rescaling") -> "Rescaling":
-        """This one followed by another, whose scale is positive."""
+        """The one rescaling that does what this one and then the `inner` one do. The inner scale must be positive."""
         return Rescaling(
             scale=inner.scale * self.scale,
             offset=inner.scale * self.offset + inner.offset,
@@ -34,26 +39,42 @@ class Rescaling:
         )
 
     def of(self, action: Array) -> Array:
+        """The action that the wrappers pass on, when they are given this one."""
         return np.clip(self.scale * action + self.offset, self.low, self.high)
 
 
 @dataclass(frozen=True)
 class Wrapping:
-    """What lies between a policy and the environment itself."""
+    """What the wrappers between a policy and the environment itself do to actions and observations."""
 
     hold: int = 1
     """For how many of the environment's steps each action is held."""
     rescaling: Rescaling | None = None
+    """How the wrappers scale and clip a Box action, if they do."""
     converters: list[str] = field(default_factory=list)
-    """The wrappers that change actions in another way."""
+    """The names of the wrappers that change actions in another way."""
     unknown: list[str] = field(default_factory=list)
-    """The wrappers that step the environment themselves. Only a trial shows whether they change actions."""
+    """The names of the wrappers that step the environment themselves. Only a trial shows if they change actions."""
     observers: list[str] = field(default_factory=list)
-    """The wrappers that change observations."""
+    """The names of the wrappers that change observations."""
+
+    def snapshot(self) -> Snapshot:
+        """The wrapping as plain data, which `from_snapshot` takes."""
+        return asdict(self)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> "Wrapping":
+        """The wrapping that a snapshot holds."""
+        entries = dict(snapshot)
+        stored_rescaling = entries.pop("rescaling")
+        rescaling = Rescaling(**stored_rescaling) if stored_rescaling else None
+        return cls(rescaling=rescaling, **entries)
 
 
 @dataclass(frozen=True)
 class Contract:
+    """What a policy depends on, beside its spaces: its task's wrappers, named joints and observations, and rate."""
+
     wrapping: Wrapping = field(default_factory=Wrapping)
     controller: dict[str, Any] | None = None
     """What the task's `ppo_controller` said, without its `arguments`."""
@@ -66,70 +87,101 @@ class Contract:
 
     @property
     def orders(self) -> dict[str, Any]:
-        """The `arguments` that only put named parts in order."""
+        """The `arguments` that are lists of names, such as a robot's joints. They only put named parts in order."""
         return {name: value for name, value in self.arguments.items() if _names_of(value)}
 
     def seen_by(self, spaces: Spaces) -> "Contract":
-        """With only those of the controller's observations that the actor gets, each at its place in the actor's input.
+        """A copy whose controller lists only the observations that the actor gets, at their places in its input.
 
-        An entry says with `part` which key of a Dict observation it lies in.
+        A task's own entry says with `part` which key of a Dict observation it lies in, and with `start` where in that
+        part. The copy's entries have no `part`, and their `start` counts from the start of the actor's flat row.
+        Unless every entry has a `part`, the contract is returned as it is.
         """
-        entries = (self.controller or {}).get("observation")
-        has_parts = _names_of(entries) and all(isinstance(entry, dict) and "part" in entry for entry in entries or ())
-        if not (self.controller and has_parts):
+        if not self.controller or not _all_have_parts(self.controller.get("observation")):
             return self
-        starts = {str(keys[0]): columns.start for keys, _, columns in spaces.for_actor.observations.leaves if keys}
+        leaves = spaces.for_actor.observations.leaves
+        start_of_part = {str(leaf.keys[0]): leaf.columns.start for leaf in leaves if leaf.keys}
         seen = []
         for entry in self.controller["observation"]:
-            if entry["part"] in starts or (not starts and entry["part"] not in spaces.critic_only):
-                placed = entry | {"start": entry["start"] + starts.get(entry["part"], 0)}
-                seen.append({name: value for name, value in placed.items() if name != "part"})
+            part = entry["part"]
+            # An observation that is no Dict has no keys to go by. It then holds all that is not the critic's alone.
+            is_seen = part in start_of_part if start_of_part else part not in spaces.critic_only
+            if is_seen:
+                placed = {name: value for name, value in entry.items() if name != "part"}
+                placed["start"] = entry["start"] + start_of_part.get(part, 0)
+                seen.append(placed)
         return replace(self, controller=self.controller | {"observation": seen})
 
     def check_names(self, today: "Contract", task: str, entries: Sequence[str] = NAMED_LISTS) -> None:
-        """Refuse a task that has other joints or observations than the policy, or has them in another order."""
+        """Raise `InputError` if the `task`, whose contract is `today`, has other joints or observations than this one.
+
+        Under the controller's `entries`, the names must be the same and in the same order. Under any other entry they
+        may differ, but the same names in another order are refused too.
+        """
         if self.controller is None or today.controller is None:
             return
         for entry, value in self.controller.items():
             trained = _names_of(value)
             met = _names_of(today.controller.get(entry))
+            if trained == met:
+                continue
             is_reordered = sorted(trained) == sorted(met)
-            if trained != met and (is_reordered or entry in entries):
+            if is_reordered or entry in entries:
                 raise InputError(f'in {task}, the names under "{entry}" {_difference(trained, met)}.')
 
     def changed_settings(self, today: "Contract") -> list[str]:
-        """The names of the `arguments`, and of the rate, that the task has other values for today."""
-        trained = self.arguments | _rate_of(self.controller)
-        met = today.arguments | _rate_of(today.controller)
+        """The names of the `arguments`, and of the rate, that have other values in the contract of `today`."""
+        trained = self._settings()
+        met = today._settings()
         return [name for name in trained if name in met and not _are_close(trained[name], met[name])]
 
+    def _settings(self) -> dict[str, Any]:
+        """The `arguments`, together with the controller's entries about its rate."""
+        controller = self.controller or {}
+        rate = {name: value for name, value in controller.items() if name in RATE_ENTRIES}
+        return self.arguments | rate
+
     def snapshot(self) -> Snapshot:
-        """What comes from the user's code is kept as JSON text, so that none of its keys can be taken for ours."""
-        rescaling = self.wrapping.rescaling
-        wrapping = vars(self.wrapping) | {"rescaling": dict(vars(rescaling)) if rescaling else None}
+        """The contract as plain data, which `from_snapshot` takes.
+
+        What comes from the user's code is kept as JSON text, so that none of its keys can be taken for ours.
+        """
         task = {"controller": self.controller, "arguments": self.arguments, "made_of": self.made_of}
-        return {"wrapping": wrapping, "task": json.dumps(task), "longest_episode": self.longest_episode}
+        return {"wrapping": self.wrapping.snapshot(), "task": json.dumps(task), "longest_episode": self.longest_episode}
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Contract":
-        wrapping = Wrapping(**snapshot["wrapping"] | {"rescaling": None})
-        if snapshot["wrapping"]["rescaling"]:
-            wrapping = replace(wrapping, rescaling=Rescaling(**snapshot["wrapping"]["rescaling"]))
-        return cls(wrapping, **json.loads(snapshot["task"]), longest_episode=int(snapshot["longest_episode"]))
+        """The contract that a snapshot holds."""
+        wrapping = Wrapping.from_snapshot(snapshot["wrapping"])
+        task_fields = json.loads(snapshot["task"])
+        return cls(wrapping=wrapping, longest_episode=int(snapshot["longest_episode"]), **task_fields)
 
 
 def _names_of(value: Any) -> list[str]:
-    """The names in a list of texts, or of dicts that have a name. Anything else has none."""
+    """The names in a list of strings, or of dicts that each have a "name". Any other value gives an empty list."""
     if not isinstance(value, list):
         return []
-    names = [item.get("name") if isinstance(item, dict) else item for item in value]
-    return names if all(isinstance(name, str) for name in names) else []  # type: ignore[return-value]
+    names = []
+    for item in value:
+        name = item.get("name") if isinstance(item, dict) else item
+        if not isinstance(name, str):
+            return []
+        names.append(name)
+    return names
+
+
+def _all_have_parts(entries: Any) -> bool:
+    """Whether a controller's observations are a list of named dicts, each of which says which "part" it lies in."""
+    if not _names_of(entries):
+        return False
+    return all(isinstance(entry, dict) and "part" in entry for entry in entries)
 
 
 def _difference(trained: list[str], met: list[str]) -> str:
+    """How the names that a policy `met` differ from those that it `trained` with, to follow "the names"."""
     lacking = [name for name in trained if name not in met]
     added = [name for name in met if name not in trained]
-    if not (lacking or added):
+    if not lacking and not added:
         return f"come in the order {', '.join(met)}, and the policy learned {', '.join(trained)}"
     faults = []
     if lacking:
@@ -139,14 +191,11 @@ def _difference(trained: list[str], met: list[str]) -> str:
     return ", and ".join(faults)
 
 
-def _rate_of(controller: dict[str, Any] | None) -> dict[str, Any]:
-    return {name: value for name, value in (controller or {}).items() if name in RATE_ENTRIES}
-
-
 def _are_close(one: Any, other: Any) -> bool:
-    """Numbers that a task works out may differ in their last digits from one machine to the next."""
+    """Whether two settings are the same, but for a float's last digits. Dicts are compared on the keys in both."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return all(_are_close(one[name], other[name]) for name in one.keys() & other.keys())
+        shared_names = one.keys() & other.keys()
+        return all(_are_close(one[name], other[name]) for name in shared_names)
     if isinstance(one, float) and isinstance(other, float):
-        return bool(np.isclose(one, other, rtol=1e-6, atol=1e-9))
+        return bool(np.isclose(one, other, rtol=RELATIVE_TOLERANCE, atol=ABSOLUTE_TOLERANCE))
     return bool(one == other)

@@ -39,7 +39,8 @@ def test_noise_is_standard_normal_and_its_power_falls_as_asked(beta):
 
 
 def test_discrete_samples_come_at_their_probabilities():
-    rng, logits = np.random.default_rng(0), np.array([0.0, 1.0, -1.5])
+    rng = np.random.default_rng(0)
+    logits = np.array([0.0, 1.0, -1.5])
     picks = Categorical().sample(logits + Categorical().noise(rng, 100_000, 3))
     assert_allclose(np.bincount(picks[:, 0]) / len(picks), special.softmax(logits), atol=0.005)
     bits = Bernoulli().sample(logits + Bernoulli().noise(rng, 100_000, 3))

@@ -28,9 +28,12 @@ def test_frames_are_stacked_oldest_first_and_never_across_episodes():
 def test_an_images_sides_are_found_in_any_layout(shape, image):
     layout = Spaces(spaces.Box(0, 255, shape, np.uint8), spaces.Discrete(2))
     picture = np.zeros(shape, np.uint8)
-    picture[tuple({20: 5, 30: 7}.get(size, 0) for size in shape)] = 9
+    lit_index_on_axis = {20: 5, 30: 7}  # By the axis's length: row 5 and column 7, in the first channel.
+    picture[tuple(lit_index_on_axis.get(length, 0) for length in shape)] = 9
     frame = layout.frames([picture])["image_0"][0]
-    assert (frame.shape, frame.dtype, frame[5, 7, 0], frame.sum()) == (image, np.uint8, 9, 9)
+    assert frame.shape == image
+    assert frame.dtype == np.uint8
+    assert frame[5, 7, 0] == frame.sum() == 9
     with pytest.raises(ObservationError, match="whole numbers from 0 to 255"):
         layout.frames([picture / 255])
 
@@ -38,7 +41,8 @@ def test_an_images_sides_are_found_in_any_layout(shape, image):
 @given(st.integers(3, 9), st.sampled_from([1, 3]), st.integers(0, 99))
 def test_a_convolution_is_scipys_correlation(side, size, seed):
     rng = np.random.default_rng(seed)
-    image, kernel = rng.normal(size=(side, 5, 1)), rng.normal(size=(size, size, 1, 1))
+    image = rng.normal(size=(side, 5, 1))
+    kernel = rng.normal(size=(size, size, 1, 1))
     expected = correlate(image[..., 0], kernel[..., 0, 0], "same") + 2
     assert_allclose(convolve(image[None], kernel, np.array([2.0]), 1)[0, ..., 0], expected, atol=1e-9)
 
@@ -54,6 +58,7 @@ def test_a_rollout_too_large_to_review_at_once_keeps_its_order():
 
 def test_sequences_follow_one_environment_and_leave_out_what_is_not_learned_from():
     rollout = Rollout(3, 3, np.dtype("f4"), 1)
-    rollout.is_dropped[1], rollout.is_real[1, 0] = True, False
+    rollout.is_dropped[1] = True
+    rollout.is_real[1, 0] = False
     assert rollout.sequences(2).tolist() == [[0, -1], [3, -1], [1, 2], [4, -1]]
     assert rollout.sequences(1).ravel().tolist() == [0, 1, 2, 3, 4]

@@ -2,11 +2,29 @@
 
 import re
 import textwrap
-from typing import Any, NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-# Each comes after those that it calls.
+from ppo.base import Array
+
+INDENT = "    "
+LINE_WIDTH = 120
+"""The longest line of a constant's numbers in the C file."""
+
+# The C functions that a program may call. Each comes after those that it calls.
+#
+# | Name        | Computes |
+# |-------------|----------|
+# | `decay`     | e^x for x <= 0. Its long numbers are 1 / ln 2, and ln 2 split in two for precision |
+# | `squash`    | tanh |
+# | `gate`      | the sigmoid |
+# | `clip`      | x, held between two bounds |
+# | `nearest`   | the nearest whole number |
+# | `largest`   | the index of an array's largest element |
+# | `dense`     | a dense layer, whose kernel has a row for each output |
+# | `normalise` | an array brought to mean 0 and variance 1, in place |
 _FUNCTIONS = {
     "decay": """\
 /* e^x for x <= 0: a power of two, times a series for the rest. */
@@ -74,7 +92,7 @@ static void normalise(float *x, int count, float epsilon) {
 
 
 class Floats(NamedTuple):
-    """An array in C."""
+    """An array of floats in C. In an f-string it stands for its name."""
 
     name: str
     size: int
@@ -84,45 +102,73 @@ class Floats(NamedTuple):
 
 
 class Program:
-    def __init__(self) -> None:
-        self.constants, self.arrays, self.lines = list[str](), list[Floats](), list[str]()
+    """One C function that is being written: its lines, its local arrays, and the constants that it reads."""
 
-    def constant(self, values: Any) -> Floats:
-        array = Floats(f"constant_{len(self.constants)}", np.size(values))
-        numbers = textwrap.indent(textwrap.fill(", ".join(map(literal, np.ravel(values))), 116), "    ")
-        self.constants.append(f"static const float {array}[{array.size}] = {{\n{numbers}\n}};")
+    def __init__(self) -> None:
+        self.constants: list[str] = []
+        """The definitions of the constant arrays, which go before the function."""
+        self.arrays: list[Floats] = []
+        """The function's local arrays."""
+        self.lines: list[str] = []
+        """The function's statements."""
+
+    def constant(self, values: ArrayLike) -> Floats:
+        """Define a constant C array that holds these values, flattened, and return it."""
+        flat = np.ravel(values)
+        array = Floats(f"constant_{len(self.constants)}", flat.size)
+        numbers = ", ".join(literal(value) for value in flat)
+        wrapped = textwrap.fill(numbers, LINE_WIDTH, initial_indent=INDENT, subsequent_indent=INDENT)
+        self.constants.append(f"static const float {array}[{array.size}] = {{\n{wrapped}\n}};")
         return array
 
     def array(self, size: int) -> Floats:
-        """On the stack."""
-        self.arrays.append(Floats(f"values_{len(self.arrays)}", size))
-        return self.arrays[-1]
+        """Declare a local C array of this many floats, on the stack, and return it."""
+        array = Floats(f"values_{len(self.arrays)}", size)
+        self.arrays.append(array)
+        return array
 
     def each(self, count: int, statement: str) -> None:
+        """Add a loop that runs one C statement for each `i` from 0 up to `count`."""
         self.lines.append(f"for (i = 0; i < {count}; i++) {statement};")
 
-    def dense(self, x: Floats, kernel: Any, bias: Any) -> Floats:
+    def dense(self, x: Floats, kernel: Array, bias: Array) -> Floats:
+        """Add a line that computes `x @ kernel + bias`, for an [inputs, outputs] kernel. Return the result's array."""
         y = self.array(len(bias))
-        self.lines.append(
-            f"dense({x}, {len(kernel)}, {self.constant(kernel.T)}, {self.constant(bias)}, {y}, {y.size});"
-        )
+        kernel_by_output = self.constant(kernel.T)
+        bias_in_c = self.constant(bias)
+        self.lines.append(f"dense({x}, {len(kernel)}, {kernel_by_output}, {bias_in_c}, {y}, {y.size});")
         return y
 
     def source(self, signature: str, prefix: str) -> str:
-        """The function, its constants, and only those helpers that it calls, since a compiler warns of others.
+        """The C code of the constants, the helper functions that are needed, and the function with this `signature`.
 
-        Constants and helpers get the `prefix`, so that several programs can be included in one file.
+        The names of constants and helpers get the `prefix`, so that several programs can be included in one file.
         """
-        declarations = [*(f"float {array}[{array.size}];" for array in self.arrays), "int i;"]
-        code = f"{signature} {{\n" + "".join(f"    {line}\n" for line in declarations + self.lines) + "}\n"
-        for name, function in reversed(_FUNCTIONS.items()):
-            code = f"{function}\n\n{code}" if re.search(rf"\b{name}\(", code) else code
-        own_names = rf"\bconstant_\d+\b|\b({'|'.join(_FUNCTIONS)})(?=\()"
-        return re.sub(own_names, rf"{prefix}_\g<0>", "\n\n".join([*self.constants, code]))
+        declarations = [f"float {array}[{array.size}];" for array in self.arrays] + ["int i;"]
+        body = "".join(f"{INDENT}{line}\n" for line in declarations + self.lines)
+        functions = _with_helpers(f"{signature} {{\n{body}}}\n")
+        code = "\n\n".join([*self.constants, functions])
+        constant_name = r"\bconstant_\d+\b"
+        helper_name = rf"\b({'|'.join(_FUNCTIONS)})(?=\()"
+        return re.sub(f"{constant_name}|{helper_name}", rf"{prefix}_\g<0>", code)
 
 
-def literal(number: Any) -> str:
-    """With as many digits as bring back the same float."""
+def _with_helpers(code: str) -> str:
+    """C code, preceded by those of `_FUNCTIONS` that it calls, directly or not. A compiler would warn of any others."""
+    for name, function in reversed(_FUNCTIONS.items()):
+        if re.search(rf"\b{name}\(", code):
+            code = f"{function}\n\n{code}"
+    return code
+
+
+def literal(number: SupportsFloat) -> str:
+    """A number as a C float, such as `2.5e-01f`, with as many digits as bring back the same float32.
+
+    Infinity becomes the largest float, and a number too small for a normal float becomes 0.
+    """
     limits = np.finfo(np.float32)
-    number = np.float32(np.clip(float(number), -float(limits.max), float(limits.max)))
-    return f"{np.format_float_scientific(number if abs(number) >= limits.tiny else np.float32(0), trim='0')}f"
+    largest = float(limits.max)
+    value = np.float32(np.clip(float(number), -largest, largest))
+    is_normal = abs(value) >= limits.tiny
+    digits = np.format_float_scientific(value if is_normal else np.float32(0), trim="0")
+    return f"{digits}f"

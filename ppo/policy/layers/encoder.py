@@ -3,85 +3,155 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ppo.base import Array, Snapshot, Tensor, backend
-from ppo.policy.layers.layer import Context, Function, Initializers, Layer, applied, joined
+from ppo.policy.layers.layer import (
+    HIDDEN_GAIN,
+    Context,
+    Function,
+    Initializers,
+    KerasLayer,
+    Layer,
+    Sizes,
+    applied,
+    joined,
+)
 from ppo.policy.layers.plain import dense, exported_dense
+from ppo.spaces.observations import MAX_PIXEL
 
 FEATURES = 128
+"""How many numbers an encoder makes of its image."""
 
 
 @dataclass
 class Encoder(Layer, kinds=["encoder"]):
-    """Its `name` is that of the image among the fields of a state."""
+    """A layer that adds an image's features to its input. Its `name` is that of the image's field in a state.
+
+    The pixels are scaled to [0, 1]. Each convolution, and the dense layer after them, is followed by a ReLU. Their
+    weights are `kernel_0`, `bias_0` and so on, and the dense layer's are `kernel` and `bias`.
+    """
 
     shape: Sequence[int]
+    """The image's height, width and channels."""
     convolutions: Sequence[Sequence[int]]
+    """The number of filters, the kernel's side and the stride of each convolution."""
 
-    def sizes(self) -> tuple[int, int]:
-        return self.inputs + FEATURES, sum(math.prod(shape) + shape[-1] for shape in self._kernels().values())
+    def sizes(self) -> Sizes:
+        kernel_shapes = self._kernel_shapes().values()
+        in_kernels = sum(math.prod(shape) for shape in kernel_shapes)
+        in_biases = sum(shape[-1] for shape in kernel_shapes)
+        return Sizes(outputs=self.inputs + FEATURES, weights=in_kernels + in_biases)
 
-    def _kernels(self) -> dict[str, tuple[int, ...]]:
-        """Their shapes, under the suffixes of their names."""
-        (height, width, channels), shapes = self.shape, dict[str, tuple[int, ...]]()
-        for index, (filters, size, stride) in enumerate(self.convolutions):
-            shapes[f"_{index}"] = (size, size, channels, filters)
-            height, width, channels = math.ceil(height / stride), math.ceil(width / stride), filters
-        return shapes | {"": (height * width * channels, FEATURES)}
+    def _kernel_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each kernel, by the suffix of its name: "_0" and so on, and "" for the dense layer's."""
+        height, width, channels = self.shape
+        shapes: dict[str, tuple[int, ...]] = {}
+        for index, (filters, side, stride) in enumerate(self.convolutions):
+            shapes[f"_{index}"] = (side, side, channels, filters)
+            height = math.ceil(height / stride)
+            width = math.ceil(width / stride)
+            channels = filters
+        shapes[""] = (height * width * channels, FEATURES)
+        return shapes
 
-    def in_keras(self, initializers: Initializers) -> Any:
+    def in_keras(self, initializers: Initializers) -> KerasLayer:
+        """A Keras layer with a kernel and a bias for each convolution, and for the dense layer."""
         layer = super().in_keras(initializers)
-        for suffix, shape in self._kernels().items():
-            layer.add_weight(shape, initializers(math.sqrt(2)), name=f"kernel{suffix}")
+        for suffix, shape in self._kernel_shapes().items():
+            layer.add_weight(shape, initializers(HIDDEN_GAIN), name=f"kernel{suffix}")
             layer.add_weight(shape[-1:], "zeros", name=f"bias{suffix}")
         return layer
 
-    def call(self, layer: Any, x: Tensor, context: Context) -> Tensor:
-        tf, own = backend.tf, self.variables(layer) | self.settings()
-        features = tf.cast(context.states[self.name], tf.float32) / 255
-        for kernel, bias, stride in _convolutions(own):
-            features = tf.nn.relu(tf.nn.conv2d(features, kernel, stride, "SAME") + bias)
-        features = tf.reshape(features, (-1, own["kernel"].shape[0]))
-        return tf.concat([x, tf.nn.relu(features @ own["kernel"] + own["bias"])], axis=-1)
+    def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
+        """[B, inputs + FEATURES] in TensorFlow: `x`, then the features of this layer's image in the states."""
+        tf = backend.tf
+        variables = self.variables(layer)
+        maps = tf.cast(context.states[self.name], tf.float32) / MAX_PIXEL
+        for kernel, bias, stride in _convolutions_in(variables | self.settings()):
+            maps = tf.nn.relu(tf.nn.conv2d(maps, kernel, stride, "SAME") + bias)
+        flat_maps = tf.reshape(maps, (-1, variables["kernel"].shape[0]))
+        features = tf.nn.relu(flat_maps @ variables["kernel"] + variables["bias"])
+        return tf.concat([x, features], axis=-1)
 
     def settings(self) -> Snapshot:
-        return {"kind": "encoder", "image": self.name, "strides": [stride for _, _, stride in self.convolutions]}
+        strides = [stride for _filters, _side, stride in self.convolutions]
+        return {"kind": "encoder", "image": self.name, "strides": strides}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        def encoded(x: Array, context: Context) -> Array:
-            features = context.states[stored["image"]] * np.float32(1 / 255)
-            for convolution in _convolutions(stored):
-                features = np.maximum(convolve(features, *convolution), 0)
-            features = np.maximum(dense(features.reshape(len(x), -1), stored["kernel"], stored["bias"]), 0)
+        """A NumPy function that gives [B, inputs + FEATURES]: `x`, then the features of the image in the states."""
+        convolutions = _convolutions_in(stored)
+
+        def encode(x: Array, context: Context) -> Array:
+            maps = context.states[stored["image"]] * np.float32(1 / MAX_PIXEL)
+            for kernel, bias, stride in convolutions:
+                maps = np.maximum(convolve(maps, kernel, bias, stride), 0)
+            flat_maps = maps.reshape(len(x), -1)
+            features = np.maximum(dense(flat_maps, stored["kernel"], stored["bias"]), 0)
             return np.concatenate([x, features], axis=-1)
 
-        return encoded
+        return encode
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
-        ops, layers = backend.keras.ops, backend.keras.layers
-        features = ops.multiply(context.states[stored["image"]], 1 / 255)
-        for kernel, bias, stride in _convolutions(stored):
-            layer = layers.Conv2D(len(bias), len(kernel), stride, "same", activation="relu")
-            features = applied(layer, features, kernel, bias)
-        features = layers.Reshape((len(stored["kernel"]),))(features)
-        return joined([x, ops.relu(exported_dense(features, stored["kernel"], stored["bias"]))])
+        """`x`, if there is one, and then the image's features, in an export's model."""
+        keras = backend.keras
+        maps = keras.ops.multiply(context.states[stored["image"]], 1 / MAX_PIXEL)
+        for kernel, bias, stride in _convolutions_in(stored):
+            layer = keras.layers.Conv2D(
+                filters=len(bias), kernel_size=len(kernel), strides=stride, padding="same", activation="relu"
+            )
+            maps = applied(layer, maps, kernel, bias)
+        flat_maps = keras.layers.Reshape((len(stored["kernel"]),))(maps)
+        features = keras.ops.relu(exported_dense(flat_maps, stored["kernel"], stored["bias"]))
+        return joined([x, features])
 
 
-def _convolutions(stored: Snapshot) -> list[tuple[Any, Any, int]]:
-    return [(stored[f"kernel_{at}"], stored[f"bias_{at}"], stride) for at, stride in enumerate(stored["strides"])]
+class _Convolution(NamedTuple):
+    """One convolution of an encoder. Its weights are NumPy arrays or Keras variables."""
+
+    kernel: Tensor
+    """[side, side, channels, filters]."""
+    bias: Tensor
+    stride: int
+
+
+def _convolutions_in(encoder: Snapshot) -> list[_Convolution]:
+    """An encoder's convolutions in order, from a dict of its weights and settings."""
+    return [
+        _Convolution(kernel=encoder[f"kernel_{index}"], bias=encoder[f"bias_{index}"], stride=stride)
+        for index, stride in enumerate(encoder["strides"])
+    ]
 
 
 def convolve(images: Array, kernel: Array, bias: Array, stride: int) -> Array:
-    """[B, height, width, channels], padded with zeros as TensorFlow's "same" does."""
-    size = len(kernel)
-    missing = [max((-(-side // stride) - 1) * stride + size - side, 0) for side in images.shape[1:3]]
-    padded = np.pad(images, [(0, 0), *((count // 2, count - count // 2) for count in missing), (0, 0)])
-    patches = sliding_window_view(padded, kernel.shape[:3], axis=(1, 2, 3))[:, ::stride, ::stride]
-    rows = patches.reshape(len(images), -1, kernel[..., 0].size) @ kernel.reshape(-1, len(bias))
-    return rows.reshape(*patches.shape[:3], -1) + bias
+    """Convolve [B, height, width, channels] with a [side, side, channels, filters] kernel, and add the bias.
+
+    The images are padded as by TensorFlow's "same", so the result is [B, height / stride, width / stride, filters],
+    rounded up.
+    """
+    count, height, width, _ = images.shape
+    side, _, channels, filters = kernel.shape
+    padding = [(0, 0), _same_padding(height, side, stride), _same_padding(width, side, stride), (0, 0)]
+    padded = np.pad(images, padding)
+
+    # With each patch of an image as a row, the convolution is one matrix product.
+    all_patches = sliding_window_view(padded, (side, side, channels), axis=(1, 2, 3))
+    patches = all_patches[:, ::stride, ::stride]
+    patch_rows = patches.reshape(count, -1, side * side * channels)
+    filtered = patch_rows @ kernel.reshape(-1, filters)
+    _, new_height, new_width = patches.shape[:3]
+    return filtered.reshape(count, new_height, new_width, filters) + bias
+
+
+def _same_padding(length: int, kernel_side: int, stride: int) -> tuple[int, int]:
+    """How many zeros go before and after one axis of an image, so that it gives ceil(length / stride) outputs."""
+    outputs = math.ceil(length / stride)
+    needed_length = (outputs - 1) * stride + kernel_side
+    missing = max(needed_length - length, 0)
+    before = missing // 2
+    return before, missing - before

@@ -1,88 +1,115 @@
-"""The layers of a plain feed-forward network."""
+"""The layers of a plain feed-forward network. `ppo.policy.layers.layer` says what each of their methods is for."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ppo.base import Array, Snapshot, Tensor, backend
 from ppo.base.activations import ACTIVATIONS
-from ppo.base.arrays import tiled
+from ppo.base.tiling import tiled
 from ppo.policy.layers.c_program import Floats, Program, literal
-from ppo.policy.layers.layer import Context, Function, Initializers, Layer, applied
+from ppo.policy.layers.layer import Context, Function, Initializers, KerasLayer, Layer, Sizes, applied
+
+MAX_ROW_BY_ROW_WEIGHTS = 2**19
+"""The largest kernel that is applied row by row.
+
+A larger one does not stay in the cache, and reading it again for each row would be several times slower.
+"""
+LAYER_NORM_EPSILON = 1e-5
+"""What layer normalisation adds to a variance, so that it never divides by 0."""
 
 
 @dataclass
 class Standardise(Layer, kinds=["standardise"]):
-    """Shift and scale the observations, by statistics that are saved with the weights, and clip them."""
+    """The first layer: `clip((x - mean) * inverse_std, -limit, limit)`. Its statistics are saved with the weights."""
 
     limit: float
 
-    def in_keras(self, initializers: Initializers) -> Any:
+    def in_keras(self, initializers: Initializers) -> KerasLayer:
+        """A Keras layer with the two statistics, which gradients leave alone. At first they change nothing."""
         layer = super().in_keras(initializers)
-        for name, start in (("mean", "zeros"), ("inverse_std", "ones")):
-            setattr(layer, name, layer.add_weight((self.inputs,), start, trainable=False, name=name))
+        layer.mean = layer.add_weight((self.inputs,), "zeros", trainable=False, name="mean")
+        layer.inverse_std = layer.add_weight((self.inputs,), "ones", trainable=False, name="inverse_std")
         return layer
 
-    def call(self, layer: Any, x: Tensor, context: Context) -> Tensor:
-        return backend.tf.clip_by_value((x - layer.mean) * layer.inverse_std, -self.limit, self.limit)
+    def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
+        """The standardised and clipped [B, inputs] observations, in TensorFlow."""
+        standardised = (x - layer.mean) * layer.inverse_std
+        return backend.tf.clip_by_value(standardised, -self.limit, self.limit)
 
     def settings(self) -> Snapshot:
         return {"kind": "standardise", "limit": self.limit}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        statistics = tiled(stored["mean"], stored["inverse_std"])
-        low, high = np.array(-stored["limit"], np.float32), np.array(stored["limit"], np.float32)
+        """A NumPy function that standardises and clips [B, inputs] observations by the stored statistics."""
+        statistics_for_batch = tiled(stored["mean"], stored["inverse_std"])
+        low = np.array(-stored["limit"], np.float32)
+        high = np.array(stored["limit"], np.float32)
 
-        def standardised(x: Array, _: Context) -> Array:
-            mean, inverse_std = statistics(len(x))
+        def standardise(x: Array, _: Context) -> Array:
+            mean, inverse_std = statistics_for_batch(len(x))
             return ((x - mean) * inverse_std).clip(low, high)
 
-        return standardised
+        return standardise
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
+        """The standardised and clipped observations in an export's model, or None if it has only images."""
         if x is None:
             return None
-        ops, limit = backend.keras.ops, stored["limit"]
-        return ops.clip(ops.multiply(ops.subtract(x, stored["mean"]), stored["inverse_std"]), -limit, limit)
+        ops = backend.keras.ops
+        centred = ops.subtract(x, stored["mean"])
+        standardised = ops.multiply(centred, stored["inverse_std"])
+        return ops.clip(standardised, -stored["limit"], stored["limit"])
 
     @staticmethod
     def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
-        y, limit = program.array(x.size), literal(stored["limit"])
-        mean, inverse_std = program.constant(stored["mean"]), program.constant(stored["inverse_std"])
+        """Add a C loop that standardises and clips `x` into a new array, and return that array."""
+        y = program.array(x.size)
+        limit = literal(stored["limit"])
+        mean = program.constant(stored["mean"])
+        inverse_std = program.constant(stored["inverse_std"])
         program.each(x.size, f"{y}[i] = clip(({x}[i] - {mean}[i]) * {inverse_std}[i], -{limit}, {limit})")
         return y
 
 
-MAX_ROW_BY_ROW_WEIGHTS = 2**19
-"""A larger kernel does not stay in the cache, and reading it again for each row would be several times slower."""
-
-
 @dataclass
 class Dense(Layer, kinds=["dense"]):
-    """A fully connected layer."""
+    """A fully connected layer: `x @ kernel + bias`."""
 
     units: int
     gain: float
+    """The scale of its first kernel."""
     bias_spread: float = 0.0
-    """The first biases are evenly spaced, from this to its negative."""
+    """Its first biases are evenly spaced, from this to its negative."""
 
-    def sizes(self) -> tuple[int, int]:
-        return self.units, (self.inputs + 1) * self.units
+    def sizes(self) -> Sizes:
+        return Sizes(outputs=self.units, weights=self.inputs * self.units + self.units)
 
-    def in_keras(self, initializers: Initializers) -> Any:
+    def in_keras(self, initializers: Initializers) -> KerasLayer:
+        """Keras's own dense layer, built and with its first weights."""
         layer = backend.keras.layers.Dense(self.units, kernel_initializer=initializers(self.gain), name=self.name)
         layer.build((None, self.inputs))
-        backend.write(layer.bias, np.linspace(self.bias_spread, 0.0 - self.bias_spread, self.units))
+        last_bias = 0.0 - self.bias_spread  # A plain minus would make a spread of 0 end in -0.0.
+        backend.write(layer.bias, np.linspace(self.bias_spread, last_bias, self.units))
         return layer
+
+    def settings(self) -> Snapshot:
+        return {"kind": "dense"}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        kernel, bias = stored["kernel"], tiled(stored["bias"])
-        return lambda x, context: dense(x, kernel, bias(len(x))[0], context.together)
+        """A NumPy function that applies the stored kernel and bias to [B, inputs]."""
+        kernel = stored["kernel"]
+        bias_for_batch = tiled(stored["bias"])
+
+        def apply(x: Array, context: Context) -> Array:
+            [bias] = bias_for_batch(len(x))
+            return dense(x, kernel, bias, context.together)
+
+        return apply
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
@@ -94,39 +121,54 @@ class Dense(Layer, kinds=["dense"]):
 
 
 def dense(x: Array, kernel: Array, bias: Array, together: bool = False) -> Array:
-    product = x @ kernel if together or kernel.size > MAX_ROW_BY_ROW_WEIGHTS else np.vecmat(x, kernel)
-    product += bias
-    return product
+    """`x @ kernel + bias`, from [B, inputs] to [B, units].
+
+    Unless `together` is set or the kernel is huge, each row is multiplied apart, so its result does not depend on B.
+    """
+    is_one_product = together or kernel.size > MAX_ROW_BY_ROW_WEIGHTS
+    result = x @ kernel if is_one_product else np.vecmat(x, kernel)
+    result += bias
+    return result
 
 
 def exported_dense(x: Tensor, kernel: Array, bias: Array) -> Tensor:
-    return applied(backend.keras.layers.Dense(len(bias)), x, kernel, bias)
-
-
-EPSILON = 1e-5
+    """`x @ kernel + bias` on a symbolic tensor, by a new Keras layer with these weights."""
+    layer = backend.keras.layers.Dense(len(bias))
+    return applied(layer, x, kernel, bias)
 
 
 class LayerNorm(Layer, kinds=["layer_norm"]):
-    """Layer normalisation (Ba et al. 2016, arXiv 1607.06450)."""
+    """Layer normalisation (Ba et al. 2016, arXiv 1607.06450).
 
-    def sizes(self) -> tuple[int, int]:
-        return self.inputs, 2 * self.inputs
+    Each row is brought to mean 0 and variance 1, then multiplied by the learned `gamma` and shifted by `beta`.
+    """
 
-    def in_keras(self, initializers: Initializers) -> Any:
-        return backend.keras.layers.LayerNormalization(epsilon=EPSILON, name=self.name)
+    def sizes(self) -> Sizes:
+        return Sizes(outputs=self.inputs, weights=2 * self.inputs)
+
+    def in_keras(self, initializers: Initializers) -> KerasLayer:
+        return backend.keras.layers.LayerNormalization(epsilon=LAYER_NORM_EPSILON, name=self.name)
 
     def settings(self) -> Snapshot:
-        return {"kind": "layer_norm", "epsilon": EPSILON}
+        return {"kind": "layer_norm", "epsilon": LAYER_NORM_EPSILON}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        gamma, beta, epsilon, size = stored["gamma"], stored["beta"], stored["epsilon"], len(stored["gamma"])
+        """A NumPy function that normalises each row of [B, inputs], and applies the stored `gamma` and `beta`."""
+        gamma = stored["gamma"]
+        beta = stored["beta"]
+        epsilon = stored["epsilon"]
+        size = len(gamma)
 
-        def normalised(x: Array, _: Context) -> Array:
-            centred = x - np.add.reduce(x, axis=-1, keepdims=True) / size
-            return centred * (np.vecdot(centred, centred)[..., None] / size + epsilon) ** -0.5 * gamma + beta
+        def normalise(x: Array, _: Context) -> Array:
+            # On small arrays, `np.mean` and `np.var` take much longer than these sums.
+            mean = np.add.reduce(x, axis=-1, keepdims=True) / size
+            centred = x - mean
+            variance = np.vecdot(centred, centred)[..., None] / size
+            inverse_std = (variance + epsilon) ** -0.5
+            return centred * inverse_std * gamma + beta
 
-        return normalised
+        return normalise
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
@@ -135,7 +177,9 @@ class LayerNorm(Layer, kinds=["layer_norm"]):
 
     @staticmethod
     def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
-        gamma, beta = program.constant(stored["gamma"]), program.constant(stored["beta"])
+        """Add C lines that normalise `x` in place, and apply the stored `gamma` and `beta`."""
+        gamma = program.constant(stored["gamma"])
+        beta = program.constant(stored["beta"])
         program.lines.append(f"normalise({x}, {x.size}, {literal(stored['epsilon'])});")
         program.each(x.size, f"{x}[i] = {x}[i] * {gamma}[i] + {beta}[i]")
         return x
@@ -146,14 +190,19 @@ class Activation(Layer, kinds=ACTIVATIONS):
     """An activation function. `ppo.base.activations` lists them, where the params can read the list too."""
 
     kind: str
+    """The function's name, such as "relu"."""
 
-    def in_keras(self, initializers: Initializers) -> Any:
+    def in_keras(self, initializers: Initializers) -> KerasLayer:
         return backend.keras.layers.Activation(self.kind, name=self.name)
+
+    def settings(self) -> Snapshot:
+        return {"kind": self.kind}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        function = ACTIVATIONS[stored["kind"]].in_numpy
-        return lambda x, _: function(x)
+        """The NumPy function that the stored `kind` names, as a layer that ignores its context."""
+        activate = ACTIVATIONS[stored["kind"]].in_numpy
+        return lambda x, _: activate(x)
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
@@ -161,5 +210,8 @@ class Activation(Layer, kinds=ACTIVATIONS):
 
     @staticmethod
     def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
-        program.each(x.size, f"{x}[i] = " + re.sub(r"\bx\b", f"{x}[i]", ACTIVATIONS[stored["kind"]].in_c))
+        """Add a C loop that applies the activation to each element of `x`, in place."""
+        formula = ACTIVATIONS[stored["kind"]].in_c
+        formula_of_element = re.sub(r"\bx\b", f"{x}[i]", formula)
+        program.each(x.size, f"{x}[i] = {formula_of_element}")
         return x

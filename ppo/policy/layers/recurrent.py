@@ -1,110 +1,211 @@
-"""A GRU (Cho et al. 2014, arXiv 1406.1078v1) or an LSTM, with the gates in Keras's order.
+"""A GRU (Cho et al. 2014, arXiv 1406.1078v1) or an LSTM.
 
-Its output is put beside its input, so whatever needs no memory is learned as fast as without it. An LSTM's memory is
-its output and its cell, side by side.
+Its output is put beside its input, so whatever needs no memory is learned as fast as without it.
+
+| Kind | Memory | Its kernels' blocks of columns, in Keras's order | Bias |
+|------|--------|--------------------------------------------------|------|
+| GRU  | its output | update gate, reset gate, candidate | a row for the input, and one for the memory |
+| LSTM | its output, then its cell | input gate, forget gate, candidate, output gate | one row |
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ppo.base import Array, Snapshot, Tensor, backend
 from ppo.policy.layers.c_program import Floats, Program
-from ppo.policy.layers.layer import Context, Function, Initializers, Layer, joined
+from ppo.policy.layers.layer import Context, Function, Initializers, KerasLayer, Layer, Sizes, joined
 from ppo.policy.layers.plain import dense, exported_dense
+
+RECURRENT_GAIN = 1
+"""The scale of the first kernels. With 1, an orthogonal recurrent kernel neither grows nor shrinks a memory."""
 
 
 @dataclass
 class Recurrent(Layer, kinds=["gru", "lstm"]):
+    """A layer with a memory. From [B, inputs] it gives [B, inputs + units]: its input, then its cell's output."""
+
     kind: str
+    """Which cell it has: "gru" or "lstm"."""
     units: int
     field: str
     """The field of a state that holds this layer's memory."""
 
-    def sizes(self) -> tuple[int, int]:
-        gates, biases = (3, 2) if self.kind == "gru" else (4, 1)
-        return self.inputs + self.units, gates * self.units * (self.inputs + self.units + biases)
+    def sizes(self) -> Sizes:
+        blocks = 3 if self.kind == "gru" else 4
+        bias_rows = 2 if self.kind == "gru" else 1
+        weights_per_block = self.units * (self.inputs + self.units + bias_rows)
+        return Sizes(outputs=self.inputs + self.units, weights=blocks * weights_per_block)
 
-    def in_keras(self, initializers: Initializers) -> Any:
-        layer, layers = super().in_keras(initializers), backend.keras.layers
-        make = layers.GRUCell if self.kind == "gru" else layers.LSTMCell
-        layer.cell = make(self.units, kernel_initializer=initializers(1), recurrent_initializer=initializers(1))
+    def in_keras(self, initializers: Initializers) -> KerasLayer:
+        """A Keras layer that holds one of Keras's own cells as its `cell`."""
+        layer = super().in_keras(initializers)
+        keras = backend.keras
+        cell_class = keras.layers.GRUCell if self.kind == "gru" else keras.layers.LSTMCell
+        layer.cell = cell_class(
+            self.units,
+            kernel_initializer=initializers(RECURRENT_GAIN),
+            recurrent_initializer=initializers(RECURRENT_GAIN),
+        )
         layer.cell.build((None, self.inputs))
         return layer
 
-    def call(self, layer: Any, x: Tensor, context: Context) -> Tensor:
-        """Each sequence starts from the memory in its first state."""
-        tf, length = backend.tf, context.length
+    def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
+        """The [N, inputs + units] outputs for [N, inputs] rows, which are sequences of `context.length` steps.
+
+        Each sequence starts from the memory in its first state. Where an episode starts, the memory goes back to zeros.
+        """
+        tf = backend.tf
+        length = context.length
 
         def by_time(rows: Tensor) -> Tensor:
-            return tf.transpose(tf.reshape(rows, (-1, length, rows.shape[-1])), (1, 0, 2))
+            """[length, sequences, size] from [sequences * length, size]."""
+            sequences = tf.reshape(rows, (-1, length, rows.shape[-1]))
+            return tf.transpose(sequences, (1, 0, 2))
 
-        def step(memory: Tensor, given: tuple[Tensor, Tensor]) -> Tensor:
-            inputs, goes_on = given
+        def next_memory(memory: Tensor, step: tuple[Tensor, Tensor]) -> Tensor:
+            """One step of all sequences. Keras's cells take a memory as a list of one or two parts."""
+            inputs, goes_on = step
             parts = tf.split(memory * goes_on, memory.shape[-1] // self.units, axis=-1)
-            return tf.concat(layer.cell(inputs, parts)[1], axis=-1)
+            _, next_parts = layer.cell(inputs, parts)
+            return tf.concat(next_parts, axis=-1)
 
         goes_on = 1 - tf.cast(context.states["is_start"], tf.float32)[:, None]
+        recorded_memories = context.states[self.field]
         if length == 1:
-            return tf.concat([x, step(context.states[self.field], (x, goes_on))[:, : self.units]], axis=-1)
-        memories = tf.scan(step, (by_time(x), by_time(goes_on)), context.states[self.field][::length])
-        outputs = tf.reshape(tf.transpose(memories[..., : self.units], (1, 0, 2)), (-1, self.units))
+            outputs = next_memory(recorded_memories, (x, goes_on))[:, : self.units]
+        else:
+            steps = (by_time(x), by_time(goes_on))
+            memories = tf.scan(next_memory, steps, initializer=recorded_memories[::length])
+            outputs_by_sequence = tf.transpose(memories[..., : self.units], (1, 0, 2))
+            outputs = tf.reshape(outputs_by_sequence, (-1, self.units))
         return tf.concat([x, outputs], axis=-1)
+
+    def settings(self) -> Snapshot:
+        return {"kind": self.kind}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
-        def remembering(x: Array, context: Context) -> Array:
-            context.memory = _next_memory(stored, x, context.memory, dense, _sigmoid, np.tanh, np.hstack)
-            return np.concatenate([x, context.memory[:, : len(stored["recurrent_kernel"])]], axis=-1)
+        """A NumPy function that makes one step: it replaces `context.memory`, and returns `x` beside the output."""
+        units = len(stored["recurrent_kernel"])
+        next_memory = _gru_step if stored["kind"] == "gru" else _lstm_step
+        operations = _Operations(dense=dense, sigmoid=_sigmoid, tanh=np.tanh, join=np.hstack)
 
-        return remembering
+        def step(x: Array, context: Context) -> Array:
+            context.memory = next_memory(stored, x, context.memory, operations)
+            return np.concatenate([x, context.memory[:, :units]], axis=-1)
+
+        return step
 
     @staticmethod
     def exported(stored: Snapshot, x: Tensor, context: Context) -> Tensor:
-        """Spelled out, since Keras's cells cannot stand alone in a model."""
+        """One step in an export's model: it replaces `context.memory`, and returns `x` beside the output.
+
+        The equations are spelled out, since Keras's cells cannot stand alone in a model.
+        """
         ops = backend.keras.ops
-        context.memory = _next_memory(stored, x, context.memory, exported_dense, ops.sigmoid, ops.tanh, joined)
-        return joined([x, context.memory[:, : len(stored["recurrent_kernel"])]])
+        units = len(stored["recurrent_kernel"])
+        next_memory = _gru_step if stored["kind"] == "gru" else _lstm_step
+        operations = _Operations(dense=exported_dense, sigmoid=ops.sigmoid, tanh=ops.tanh, join=joined)
+        context.memory = next_memory(stored, x, context.memory, operations)
+        return joined([x, context.memory[:, :units]])
 
     @staticmethod
     def in_c(stored: Snapshot, x: Floats, program: Program) -> Floats:
-        units, bias, is_gru = len(stored["recurrent_kernel"]), stored["bias"], stored["kind"] == "gru"
-        memory, y = Floats("memory->cell", units), program.array(x.size + units)
-        new = program.dense(x, stored["kernel"], bias[0] if is_gru else bias)
-        old = program.dense(memory, stored["recurrent_kernel"], bias[1] if is_gru else 0 * bias)
-        first, second, third, fourth = (f"{new}[{at} + i] + {old}[{at} + i]" for at in range(0, 4 * units, units))
-        if is_gru:
-            fresh = f"squash({new}[{2 * units} + i] + gate({second}) * {old}[{2 * units} + i])"
-            program.each(units, f"{memory}[i] = gate({first}) * {memory}[i] + (1.0f - gate({first})) * {fresh}")
+        """Add C lines that update `memory->cell` by one step, and return a new array of `x` and then the output."""
+        units = len(stored["recurrent_kernel"])
+        output = Floats("memory->cell", units)  # The output is the memory's start.
+        y = program.array(x.size + units)
+        if stored["kind"] == "gru":
+            _gru_step_in_c(stored, x, output, program)
         else:
-            cell = f"{memory}[{units} + i]"
-            program.each(units, f"{cell} = gate({second}) * {cell} + gate({first}) * squash({third})")
-            program.each(units, f"{memory}[i] = gate({fourth}) * squash({cell})")
+            _lstm_step_in_c(stored, x, output, program)
         program.each(x.size, f"{y}[i] = {x}[i]")
-        program.each(units, f"{y}[{x.size} + i] = {memory}[i]")
+        program.each(units, f"{y}[{x.size} + i] = {output}[i]")
         return y
 
 
 def memory_size(kind: str, units: int) -> int:
+    """How many numbers a "gru" or "lstm" with so many units remembers. An LSTM keeps its cell beside its output."""
     return 2 * units if kind == "lstm" else units
 
 
-def _next_memory(stored: Snapshot, x: Any, memory: Any, *operations: Any) -> Any:
-    """The cells' equations, on NumPy arrays or on symbolic tensors, given the operations for either."""
-    dense, sigmoid, tanh, join = operations
-    kernel, recurrent_kernel, bias = stored["kernel"], stored["recurrent_kernel"], stored["bias"]
-    units = len(recurrent_kernel)
-    if stored["kind"] == "gru":
-        new, old = dense(x, kernel, bias[0]), dense(memory, recurrent_kernel, bias[1])
-        gates = sigmoid(new[:, : 2 * units] + old[:, : 2 * units])
-        keep, reset = gates[:, :units], gates[:, units:]
-        return keep * memory + (1.0 - keep) * tanh(new[:, 2 * units :] + reset * old[:, 2 * units :])
-    sums = dense(x, kernel, bias) + dense(memory[:, :units], recurrent_kernel, 0 * bias)
-    admit, keep, new, show = (sums[:, at : at + units] for at in range(0, 4 * units, units))
-    cell = sigmoid(keep) * memory[:, units:] + sigmoid(admit) * tanh(new)
-    return join([sigmoid(show) * tanh(cell), cell])
+class _Operations(NamedTuple):
+    """What the cells' equations are written with, so that they serve both NumPy's arrays and symbolic tensors."""
+
+    dense: Callable[[Tensor, Array, Array], Tensor]
+    """`x @ kernel + bias`."""
+    sigmoid: Callable[[Tensor], Tensor]
+    tanh: Callable[[Tensor], Tensor]
+    join: Callable[[Sequence[Tensor]], Tensor]
+    """Puts its arguments side by side."""
+
+
+def _gru_step(stored: Snapshot, x: Tensor, memory: Tensor, ops: _Operations) -> Tensor:
+    """A stored GRU's next [B, units] memory, from its [B, inputs] input and its last memory."""
+    units = len(stored["recurrent_kernel"])
+    bias = stored["bias"]
+    from_input = ops.dense(x, stored["kernel"], bias[0])
+    from_memory = ops.dense(memory, stored["recurrent_kernel"], bias[1])
+    gates = ops.sigmoid(from_input[:, : 2 * units] + from_memory[:, : 2 * units])
+    update = gates[:, :units]
+    reset = gates[:, units:]
+    candidate = ops.tanh(from_input[:, 2 * units :] + reset * from_memory[:, 2 * units :])
+    return update * memory + (1.0 - update) * candidate
+
+
+def _lstm_step(stored: Snapshot, x: Tensor, memory: Tensor, ops: _Operations) -> Tensor:
+    """A stored LSTM's next [B, 2 * units] memory, from its [B, inputs] input and its last memory."""
+    units = len(stored["recurrent_kernel"])
+    last_output = memory[:, :units]
+    last_cell = memory[:, units:]
+    no_bias = 0 * stored["bias"]
+    sums = ops.dense(x, stored["kernel"], stored["bias"]) + ops.dense(last_output, stored["recurrent_kernel"], no_bias)
+    input_gate = ops.sigmoid(sums[:, :units])
+    forget_gate = ops.sigmoid(sums[:, units : 2 * units])
+    candidate = ops.tanh(sums[:, 2 * units : 3 * units])
+    output_gate = ops.sigmoid(sums[:, 3 * units : 4 * units])
+    cell = forget_gate * last_cell + input_gate * candidate
+    output = output_gate * ops.tanh(cell)
+    return ops.join([output, cell])
+
+
+def _gru_step_in_c(stored: Snapshot, x: Floats, memory: Floats, program: Program) -> None:
+    """Add C lines that replace a stored GRU's `memory` with its next. In C, `gate` is the sigmoid and `squash` tanh."""
+    units = memory.size
+    from_input = program.dense(x, stored["kernel"], stored["bias"][0])
+    from_memory = program.dense(memory, stored["recurrent_kernel"], stored["bias"][1])
+    update = f"gate({_sum_in_c(from_input, from_memory, start=0)})"
+    reset = f"gate({_sum_in_c(from_input, from_memory, start=units)})"
+    candidate = f"squash({from_input}[{2 * units} + i] + {reset} * {from_memory}[{2 * units} + i])"
+    program.each(units, f"{memory}[i] = {update} * {memory}[i] + (1.0f - {update}) * {candidate}")
+
+
+def _lstm_step_in_c(stored: Snapshot, x: Floats, output: Floats, program: Program) -> None:
+    """Add C lines that replace a stored LSTM's `output`, and the cell that lies after it, with their next values.
+
+    In C, `gate` is the sigmoid and `squash` is tanh.
+    """
+    units = output.size
+    no_bias = 0 * stored["bias"]
+    from_input = program.dense(x, stored["kernel"], stored["bias"])
+    from_memory = program.dense(output, stored["recurrent_kernel"], no_bias)
+    input_gate = f"gate({_sum_in_c(from_input, from_memory, start=0)})"
+    forget_gate = f"gate({_sum_in_c(from_input, from_memory, start=units)})"
+    candidate = f"squash({_sum_in_c(from_input, from_memory, start=2 * units)})"
+    output_gate = f"gate({_sum_in_c(from_input, from_memory, start=3 * units)})"
+    cell = f"{output}[{units} + i]"
+    program.each(units, f"{cell} = {forget_gate} * {cell} + {input_gate} * {candidate}")
+    program.each(units, f"{output}[i] = {output_gate} * squash({cell})")
+
+
+def _sum_in_c(one: Floats, other: Floats, start: int) -> str:
+    """A C expression for the sum of two arrays' elements at `start + i`."""
+    return f"{one}[{start} + i] + {other}[{start} + i]"
 
 
 def _sigmoid(x: Array) -> Array:
+    """1 / (1 + e^-x), in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * x)
