@@ -40,7 +40,7 @@ class Recorded:
 
 def twin(env_id, threads):
     """The bare batch binds no field, and is timed on its steps alone, from the very states that the twin met."""
-    from ppo.envs.mujoco_twins import batched
+    from ppo.envs.twins import mujoco_batch as batched
 
     batched.physics_threads = lambda _: threads
     plan, policy = make_plan({"ENV_ID": env_id, "SEED": 1, "NUM_ENVS": SIMULATIONS}), trained_policy(env_id)

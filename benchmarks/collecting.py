@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measuring import load, save, table
 from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
-from ppo.envs.bullet import batched
-from ppo.envs.bullet.robots import ROBOTS
+from ppo.envs.twins import bullet_batch as batched
+from ppo.envs.twins.bullet_robots import ROBOTS
 from ppo.run.planning import make_plan
 from tests.runs import trained_policy
 

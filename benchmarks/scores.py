@@ -18,6 +18,7 @@ from benchmarks.measuring import ROOT, load, save, table
 from ppo import Agent
 from ppo.base.machine import available_cores
 from ppo.base.processes import Process, side_by_side
+from ppo.envs import open_batch
 from ppo.playing import Player, play
 from ppo.run.plan import Plan
 from ppo.run.planning import make_plan
@@ -147,10 +148,9 @@ def score(name: str, seed: int) -> dict[str, Any]:
 
 def final_score(run: Path, episodes: int) -> float:
     policy, seeds = load_policy(run), range(FIRST_EPISODE_SEED, FIRST_EPISODE_SEED + episodes)
-    with (source := Subject.find(run, None).source({})).make() as env:
-        return round(
-            fmean(one.score for seed in seeds for one in play(source, env, Player(policy.spaces, policy), seed)), 2
-        )
+    with open_batch(Subject.find(run, None).source({}), policy.spaces) as batch:
+        player = Player(policy.spaces, policy)
+        return round(fmean(episode.score for seed in seeds for episode in play(batch, player, seed)), 2)
 
 
 def curve_steps(steps: int) -> Any:

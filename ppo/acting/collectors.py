@@ -17,7 +17,7 @@ def start_collector(task: Task, config: Config, tracker: EpisodeTracker, notify:
         return RunAhead(pool, config.max_policy_lag, config.queue_size) if config.queue_size else pool
     runner = Runner(task, range(config.num_envs))
     try:
-        journal = tracker.journal if task.source.lent is None else tracker.journal.for_object()
+        journal = tracker.journal.for_object() if task.source.is_lent else tracker.journal
         report_fresh_starts(runner.start(tracker.ongoing, journal), notify)
     except BaseException:
         runner.close()

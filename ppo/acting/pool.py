@@ -57,7 +57,7 @@ class Pool:
                 self._code = UsersCode(task.source)
                 stack.enter_context(connected(config.ray_address))
             stack.callback(lambda: stop_all([seat.worker for seat in self._seats]))
-            groups = np.arange(len(episodes)).reshape(-1, task.source.group_size or 1)
+            groups = np.arange(len(episodes)).reshape(-1, task.batching.rows_per_copy)
             for share in np.array_split(groups, config.num_workers):
                 env_ids = share.ravel().tolist()
                 self._seats.append(_Seat(env_ids, self._start(env_ids, [episodes[i] for i in env_ids])))

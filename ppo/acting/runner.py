@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -11,16 +11,23 @@ from ppo.acting.episodes import MAX_REPLAY_STEPS, Ongoing
 from ppo.acting.exploring import Exploration
 from ppo.acting.journal import BEFORE_ALL, Entry, Journal
 from ppo.base import Array, InputError, ReturnError, RunError, Stream, derive, machine
-from ppo.base.blow_ups import BLEW_UP, keep_mujoco_log_off_disk
+from ppo.base.blow_ups import keep_mujoco_log_off_disk
 from ppo.base.processes import heartbeat
-from ppo.envs import Change, EnvSource
-from ppo.envs.batch import ALL, Reachable, Step
-from ppo.envs.batching import make_batch
-from ppo.envs.blaming import RowError, blame
-from ppo.envs.columns import Columns, Infos, successes_in
-from ppo.envs.info_numbers import InfoSums
-from ppo.envs.isolation import plain, seed_globals
-from ppo.envs.vector_rows import VectorRows
+from ppo.envs import (
+    ALL,
+    Batching,
+    Change,
+    EnvSource,
+    InfoSums,
+    RowError,
+    Step,
+    blame,
+    blown_up_rows,
+    plain,
+    seed_globals,
+    successes_in,
+    without_rows,
+)
 from ppo.memory import Rollout
 from ppo.policy import Policy, StateLayout
 from ppo.spaces import Spaces
@@ -37,7 +44,7 @@ class Task:
     states: StateLayout
     seed: int
     exploration: Exploration
-    batch_envs: bool = True
+    batching: Batching
     repeats: bool = True
     """False if the environment is known not to repeat, so that no episode can be replayed."""
     log_info: bool | tuple[str, ...] = True
@@ -57,10 +64,8 @@ class Runner:
     def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
         self._task, self._env_ids, self._ids = task, list(env_ids), np.array(env_ids)
         seed_globals(derive(task.seed, Stream.GLOBALS, env_ids[0]))
-        self._batch = make_batch(task.source, len(env_ids), task.spaces, task.batch_envs)
+        self._batch = task.batching.make(task.source, len(env_ids), task.spaces)
         keep_mujoco_log_off_disk()
-        self._vector = self._batch if isinstance(self._batch, VectorRows) else None
-        self._to_env = task.spaces.actions.to_batch if self._vector else task.spaces.actions.to_env
         self._states = np.zeros(len(env_ids), task.states.dtype)
         self._episodes = np.zeros(len(env_ids), np.int64)
         """The number of the episode that each environment is playing."""
@@ -95,27 +100,18 @@ class Runner:
         were_playing, saved = [episode.state is not None for episode in episodes], episodes[0].saved
         self._episodes += were_playing
         self._repeat([entry for entry in entries if entry.change.kind != "call"])
-        self._ask_vector("stagger")
-        self._reset(range(len(episodes)))
+        self._batch.stagger()
+        self._reset(range(len(episodes)), is_first=True)
         self._repeat([entry for entry in entries if entry.time < now])
-        is_loaded = saved is not None and self._ask_vector("load", saved)
+        is_loaded = saved is not None and self._batch.load(saved)
         self._repeat([entry for entry in entries if entry.time >= now])
         if not is_loaded:
-            can_save = self._ask_vector("saved")  # A state that cannot be stored is so refused before any training.
-            lack = "that has changed its size" if can_save else "without state_dict and load_state_dict"
-            kind = f"a vector {lack}" if self._vector else "a multi-agent environment"
-            return {f"{kind} cannot be replayed"} if any(were_playing) else set()
+            self._batch.saved()  # A state that cannot be stored is so refused before any training.
+            return {f"{self._batch.name_when_not_resumed()} cannot be replayed"} if any(were_playing) else set()
         self._episodes -= were_playing
         self._states[:] = [episode.state for episode in episodes]
         self._began[:] = [self._clock - episode.length for episode in episodes]
         return set() if self._task.repeats else {INCOMPLETE_STATE}
-
-    def _ask_vector(self, method: str, *arguments: Any) -> Any:
-        try:
-            return getattr(self._vector, method)(*arguments) if self._vector else None
-        except RowError as error:
-            place = "in load_state_dict()" if arguments else "in state_dict()"
-            raise blame(self._task.source.name, place, error.__cause__ or error, {}) from None
 
     def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
         """Play `steps` steps in each environment. The rollout's `number` fixes its noise.
@@ -127,19 +123,19 @@ class Runner:
         rollout = Rollout(steps, len(self._env_ids), task.states.dtype, task.spaces.actions.width)
         rollout.env_ids[:], rollout.episode_numbers[:] = self._ids, self._episodes
         noise = task.exploration.noise(policy, task.seed, self._env_ids, number, steps)
-        outputs, kept, is_vector = np.empty_like(noise), dict[str, Array](), self._vector is not None
+        outputs, kept = np.empty_like(noise), dict[str, Array]()
 
         for t in range(steps):
             rollout.states[t] = self._states
-            outputs[t] = own = policy.outputs(self._states, kept, together=is_vector)
+            outputs[t] = own = policy.outputs(self._states, kept, together=self._batch.acts_together)
             rollout.actions[t] = samples = policy.sample(own + noise[t])
             step = self._step(samples)
             self._states = task.states.following(self._states, step.frames, kept)
             rollout.rewards[t], rollout.terminated[t] = step.rewards, step.terminated
             rollout.dones[t] = dones = step.terminated | step.truncated
             ended = dones.nonzero()[0]
-            broken = _blown_up(step.infos, ended)
-            info.add(_without(step.infos, broken, len(dones)))
+            broken = blown_up_rows(step.infos, ended)
+            info.add(without_rows(step.infos, broken, len(dones)))
             if len(broken):
                 rollout.is_real[t, broken] = False
                 rollout.rewards[t, broken] = 0
@@ -151,7 +147,7 @@ class Runner:
 
         rollout.log_probs[:] = policy.log_prob(outputs, rollout.actions)
         rollout.last_states[:], rollout.info = self._states, info.totals()
-        rollout.can_replay, saved = self._batch.can_replay, self._ask_vector("saved")
+        rollout.can_replay, saved = self._batch.can_replay, self._batch.saved()
         rollout.saved = {} if saved is None else {self._env_ids[0]: saved}
         return rollout if len(rollout) else self.collect(policy, steps, number)  # It held nothing but resets.
 
@@ -167,7 +163,7 @@ class Runner:
 
     def _reach(self, change: Change, rows: slice) -> list[Any]:
         try:
-            return cast(Reachable, self._batch).reach(change.for_rows(self._env_ids), rows)
+            return self._batch.reach(change.for_rows(self._env_ids), rows)
         except InputError:
             raise
         except Exception as error:
@@ -215,12 +211,13 @@ class Runner:
             self._states[row] = episode.state
         return None
 
-    def _reset(self, which: Sequence[int] | Array) -> None:
+    def _reset(self, which: Sequence[int] | Array, is_first: bool = False) -> None:
         rows = np.asarray(which)
         seeds = (derive(self._task.seed, Stream.EPISODES, self._env_ids[row], int(self._episodes[row])) for row in rows)
         self._began[rows] = self._clock
         try:
-            self._task.spaces.check_finite(frames := self._batch.reset(rows, seeds))
+            frames = self._batch.start(seeds) if is_first else self._batch.reset(rows, seeds)
+            self._task.spaces.check_finite(frames)
         except (ReturnError, RowError) as error:
             self._blame(rows[error.row], error)
         self._states[rows] = self._task.states.first(frames)
@@ -228,7 +225,7 @@ class Runner:
     def _step(self, samples: Array, rows: slice = slice(None)) -> Step:
         self._clock += 1
         try:
-            step = self._batch.step(self._to_env(samples), rows)
+            step = self._batch.step(self._batch.actions_for(samples), rows)
             self._task.spaces.check_finite(step.frames, step.rewards)
         except (ReturnError, RowError) as error:
             self._blame((rows.start or 0) + error.row, error)
@@ -238,30 +235,7 @@ class Runner:
     def _blame(self, row: int, error: Exception) -> NoReturn:
         source, step = self._task.source, self._clock - self._began[row]
         place = f"at {f'step {step}' if step else 'the reset'} of its episode {self._episodes[row] + 1}"
-        cause = error.__cause__ if isinstance(error, RowError) and error.__cause__ else error
-        raise blame(f"{source.name} (environment {self._env_ids[row]})", place, cause, source.kwargs) from None
-
-
-def _blown_up(infos: Infos, ended: Array) -> Array:
-    """Those of the rows that `ended` whose simulation blew up in this step."""
-    if not len(ended):
-        return ended
-    if not isinstance(infos, Columns):
-        return ended[[bool(infos[row].get(BLEW_UP)) for row in ended.tolist()]]
-    if not any(BLEW_UP in part for part, _ in infos.parts):
-        return ended[:0]
-    return ended[[bool(infos.row(row).get(BLEW_UP)) for row in ended.tolist()]]
-
-
-def _without(infos: Infos, rows: Array, size: int) -> Infos:
-    """The infos of `size` rows, with nothing for these `rows`."""
-    if not len(rows):
-        return infos
-    stays = np.ones(size, bool)
-    stays[rows] = False
-    if isinstance(infos, Columns):
-        return Columns([(part, stays if has is None else stays & has) for part, has in infos.parts])
-    return [info if stays[row] else {} for row, info in enumerate(infos)]
+        raise blame(f"{source.name} (environment {self._env_ids[row]})", place, error, source.kwargs) from None
 
 
 class RemoteRunner(Runner):

@@ -1,54 +1,94 @@
-"""Choose the fastest way to step a task's environments together.
+"""Choose the fastest way to step a task's environments together in training.
 
 Gymnasium's own vector implementations, such as CartPole's, are not among the ways. All their rows
 draw from one generator, so an episode could not be replayed from its seed, and a resume would not be exact.
 """
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from ppo.envs import bullet
-from ppo.envs.batch import Batch, Singles, Teams
-from ppo.envs.bullet.robots import ROBOTS
-from ppo.envs.classic import CLASSIC
-from ppo.envs.mujoco_twins.walkers import Walker, walker_for
+from ppo.envs.adapting.group import Kind, Shape
+from ppo.envs.blaming import as_bad_input
+from ppo.envs.checking.probing import Facts
 from ppo.envs.source import EnvSource
-from ppo.envs.vector_rows import VectorRows
+from ppo.envs.stepping.batch import Batch
+from ppo.envs.stepping.opening import open_copies
+from ppo.envs.twins.choosing import Twin, is_light, twin_of
 from ppo.spaces import Spaces
 
 
-def make_batch(source: EnvSource, count: int, spaces: Spaces, batch_envs: bool) -> Batch:
-    if source.group_size:
-        return VectorRows(source, spaces) if source.is_vector else Teams(source, count, spaces)
-    if source.batches_itself:
-        return VectorRows(source.as_vector(count), spaces)
-    twin = twin_of(source) if batch_envs else None
-    return twin(source, count) if twin else Singles(source, count, spaces)
+@dataclass(frozen=True, kw_only=True)
+class Batching:
+    """How training's batches are made, and what that means for their sizes. It can be sent to a worker."""
+
+    shape: Shape = field(default_factory=Shape)
+    stand_in: EnvSpec | None = None
+    """The id whose registered vector is stepped, in place of single environments."""
+    twin: Twin | None = None
+    """ppo's own batched version of the task, which is stepped in place of the real environments."""
+    lacks_its_vector: bool = False
+    """The task's own params are meant for a registered vector, which this run cannot use."""
+
+    @classmethod
+    def choose(cls, source: EnvSource, facts: Facts, may_replace: bool) -> "Batching":
+        """The fastest way for a probed task. Only with `may_replace` can a twin or a vector stand in for its copies."""
+        stand_in = facts.offers.vector if may_replace and not source.is_isolated else None
+        return cls(
+            shape=facts.shape,
+            stand_in=stand_in,
+            twin=twin_of(source) if may_replace else None,
+            lacks_its_vector=facts.offers.has_vector and stand_in is None,
+        )
+
+    def without_twin(self) -> "Batching":
+        """The same for a run that must reach its environments' attributes, which a twin does not have."""
+        return replace(self, twin=None)
+
+    def make(self, source: EnvSource, rows: int, spaces: Spaces) -> Batch:
+        """A new batch of this many rows, which the caller must close."""
+        if self.twin:
+            return self.twin(source, rows, spaces)
+        copies = rows // self.rows_per_copy
+        if self.stand_in:
+            source = _as_vector(source, self.stand_in, rows)
+            copies = 1
+        with as_bad_input(source.name, kwargs=source.kwargs):
+            return open_copies(source, copies, spaces)
+
+    @property
+    def rows_per_copy(self) -> int:
+        """How many rows one copy of the environment fills. A worker's rows are a multiple of this."""
+        return self.shape.rows
+
+    @property
+    def fixed_rows(self) -> int:
+        """The number of rows, if the environment itself settles that. Otherwise 0."""
+        return self.shape.rows if self.shape.kind is Kind.VECTOR else 0
+
+    @property
+    def agents(self) -> int:
+        """How many agents share each world, if the task has agents. Otherwise 0."""
+        return self.shape.rows if self.shape.kind is Kind.TEAM else 0
+
+    @property
+    def is_light(self) -> bool:
+        """Whether many rows step as fast as one does. Each worker would then only make the same few calls."""
+        return is_light(self.twin)
+
+    @property
+    def may_use_all_cores(self) -> bool:
+        """Whether all rows step in one call of the task's own, which may run threads."""
+        return bool(self.fixed_rows or self.stand_in)
 
 
-def twin_of(source: EnvSource) -> Callable[[EnvSource, int], Batch] | None:
-    spec = source.maker
-    # Wrappers, or arguments that a batched twin does not know, make it another task than the one that the twin copies.
-    if source.wrappers or source.is_isolated or not isinstance(spec, EnvSpec) or spec.additional_wrappers:
-        return None
-    entry, kwargs = str(spec.entry_point), spec.kwargs | source.kwargs
-    if walker := walker_for(entry, kwargs):
-        return partial(_walkers, walker=walker)
-    if not kwargs and bullet.is_reference(spec) and (robot := ROBOTS.get(entry.rpartition(":")[2])):
-        from ppo.envs.bullet.batched import BatchedRobots
-
-        return partial(BatchedRobots, robot=robot)
-    return None if kwargs else CLASSIC.get(entry)
-
-
-def is_light(source: EnvSource) -> bool:
-    """Whether its twin's step is a few NumPy calls, whatever the rows. Each worker would only make the same calls."""
-    return twin_of(source) in CLASSIC.values()
-
-
-def _walkers(source: EnvSource, count: int, walker: Walker) -> Batch:
-    from ppo.envs.mujoco_twins.batched import BatchedWalkers  # Imported late, because it loads MuJoCo.
-
-    return BatchedWalkers(source, count, walker)
+def _as_vector(source: EnvSource, spec: EnvSpec, rows: int) -> EnvSource:
+    """The source of the vector that `spec` registers, with the arguments that `gymnasium.make_vec` would give it."""
+    kwargs = {"num_envs": rows}
+    time_limit = source.cut_at or spec.max_episode_steps
+    if time_limit:
+        kwargs["max_episode_steps"] = time_limit
+    entry_point: Any = spec.vector_entry_point
+    maker = replace(spec, entry_point=entry_point, max_episode_steps=None)
+    return replace(source, maker=maker, kwargs=kwargs, max_episode_steps=None, cut_at=None)

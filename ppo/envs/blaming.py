@@ -32,6 +32,7 @@ class RaisedError(Exception):
     @classmethod
     def of(cls, error: BaseException) -> "RaisedError":
         """Its arguments are the exception's last line, and its traceback without ppo's own frames."""
+        error = _original(error)
         if isinstance(error, cls):
             return error
         if isinstance(error, CrashError):
@@ -55,6 +56,7 @@ class RowError(Exception):
 
 def blame(name: str, place: str, error: BaseException, kwargs: Mapping[str, Any]) -> RunError:
     """The error that ends a run. `place` says where in an episode the environment was."""
+    error = _original(error)
     if isinstance(error, ReturnError):
         return RunError(f"{name}, {place}: {error}.")
     summary, trace = RaisedError.of(error).args
@@ -83,6 +85,13 @@ def as_bad_input(name: str, keys: str = "ENV_ID and ENV_KWARGS", kwargs: Any = N
         advice = "" if trace or _remedy(error) else f" Check {keys}."
         text = f'could not make "{name}": {summary}.{advice}{_numbers_as_text(kwargs or {})}'
         raise InputError(text if _remedy(error) else f"{text}\n{trace}".rstrip()) from error
+
+
+def _original(error: BaseException) -> BaseException:
+    """The environment's own exception, out of the `RowError` that a batch may have put around it."""
+    if isinstance(error, RowError) and error.__cause__:
+        return error.__cause__
+    return error
 
 
 def _remedy(error: BaseException | None) -> str:

@@ -1,99 +1,150 @@
-"""Play whole episodes with a policy, and sum them up."""
+"""The loop that plays whole episodes. Evaluating, watching, collecting, checking and exporting all go through it."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypedDict
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppo.base import Episode, ReturnError, success_rate
-from ppo.envs import Env, EnvSource, blame
-from ppo.envs.group import advance, begin, is_team
-from ppo.envs.returns import checked_reward, success_of
-from ppo.playing.crowd import Crowd
+from ppo.base import Array, Episode, ReturnError
+from ppo.envs import RealBatch, RowError, Step, blame, info_of_row, successes_in
+from ppo.playing.choosers import AllAtOnce, Chooser, RowByRow
 from ppo.playing.limits import step_limit
-from ppo.playing.player import Player
-
-Hook = Callable[[Any], object]
+from ppo.playing.player import Player, Turn
 
 
-class Results(TypedDict):
-    mean: float
-    std: float
-    scores: list[float]
-    lengths: list[int]
-    success_rate: float | None
+class Outcome(NamedTuple):
+    """What came of one row's action."""
+
+    observation: Any
+    reward: float
+    terminated: bool
+    truncated: bool
+    info: Mapping[Any, Any]
 
 
-def _ignore(_: Any) -> None: ...
+@dataclass(frozen=True, kw_only=True)
+class Onlookers:
+    """Functions to call while an episode is played."""
+
+    on_frame: Callable[[], None] | None = None
+    """Called before every step, to draw it or to wait until it is due."""
+    on_turn: Callable[[Turn], object] | None = None
+    """Gets each choice of the first row, before it is taken."""
+    on_outcome: Callable[[Outcome], object] | None = None
+    """Gets what came of that choice."""
+
+
+NOBODY = Onlookers()
 
 
 def play(
-    source: EnvSource,
-    env: Env,
-    player: Player,
-    seed: int,
-    on_turn: Hook = _ignore,
-    on_step: Hook = _ignore,
-    on_frame: Callable[[], None] = lambda: None,
+    batch: RealBatch, player: Player, seed: int, onlookers: Onlookers = NOBODY, max_steps: int | None = None
 ) -> list[Episode]:
-    """One episode from `reset(seed=seed)`: of an environment, of a vector's first row, or of each agent in a world.
+    """Play the first world's episode from `seed`. Returns an `Episode` for each of its agents, which is usually one.
 
-    Every row acts for itself. For the first, `on_turn` gets each `Turn`, and `on_step` then what the step returned.
-    `on_frame` is called before every step, whoever is playing.
+    Any other worlds of the batch play too, but do not count.
     """
-    limit, is_all_scored, steps = step_limit(source, env, player.policy), is_team(env), 0
-    crowd, ended, tallies = Crowd(player, seed), list[tuple[int, Episode]](), dict[int, tuple[float, int]]()
-    with Blamed(source, seed, steps):
-        shown = starts = begin(env, seed)
-    while shown if is_all_scored else not ended:
-        with Blamed(source, seed, steps, ReturnError):
-            turn, actions = crowd.act(shown, starts)
-        on_frame()
-        if turn:
-            on_turn(turn)
-        with Blamed(source, seed, steps := steps + 1):
-            (results, starts), shown = advance(env, actions), {}
-            for row, (observation, reward, terminated, truncated, info) in results.items():
-                score, length = tallies.pop(row, (0.0, 0))
-                score, length = score + checked_reward(reward), length + 1
-                if not (terminated or truncated or steps >= limit):
-                    shown[row], tallies[row] = (observation, info), (score, length)
-                elif is_all_scored or row == 0:
-                    ended.append((row, Episode(score, length, success_of(info))))
-            shown |= starts if steps < limit else {}
-        if 0 in results:
-            on_step(results[0])
-    return [episode for _, episode in sorted(ended, key=lambda pair: pair[0])]
+    chooser = RowByRow(batch, player, seed, onlookers.on_turn)
+    limit = step_limit(batch, player.policy)
+    return _play(batch, chooser, seed, worlds=1, limit=min(limit, max_steps or limit), onlookers=onlookers)
 
 
-class Blamed(NamedTuple):
-    """Within this block, an exception of this `kind` is the environment's."""
+def play_round(
+    batch: RealBatch, player: Player, seed: int, worlds: int, on_frame: Callable[[], None] | None = None
+) -> list[Episode]:
+    """Score a policy on one episode in each of the batch's first `worlds`, all at once.
 
-    source: EnvSource
-    seed: int
-    step: int
-    kind: Any = (Exception, SystemExit)
-
-    def __enter__(self) -> None: ...
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, self.kind):
-            place = f"at {f'step {self.step}' if self.step else 'the reset'} of the episode with seed {self.seed}"
-            raise blame(self.source.name, place, error, self.source.kwargs) from None
+    A world's later episodes never count, since they would favour the short ones.
+    """
+    onlookers = Onlookers(on_frame=on_frame)
+    if batch.worlds == 1:
+        return play(batch, player, seed, onlookers)
+    chooser = AllAtOnce(batch, player, seed)
+    return _play(batch, chooser, seed, worlds=worlds, limit=step_limit(batch, player.policy), onlookers=onlookers)
 
 
-def summarise(episodes: Sequence[Episode]) -> Results:
-    scores = [episode.score for episode in episodes]
-    return {
-        "mean": float(np.mean(scores)),
-        "std": float(np.std(scores)),
-        "scores": scores,
-        "lengths": [episode.length for episode in episodes],
-        "success_rate": success_rate([episode.success for episode in episodes]),
-    }
+def _play(
+    batch: RealBatch, chooser: Chooser, seed: int, worlds: int, limit: int, onlookers: Onlookers
+) -> list[Episode]:
+    """Step the batch until each of its first `worlds` has no row left playing, or for `limit` steps."""
+    tally = _Tally(batch, worlds)
+    steps = 0
+    try:
+        frames = batch.start(range(seed, seed + batch.size))
+        batch.spaces.check_finite(frames)
+        is_start = np.ones(batch.size, bool)
+        while True:
+            actions = chooser.actions(frames, is_start)
+            if onlookers.on_frame:
+                onlookers.on_frame()
+            has_acted = batch.is_playing.copy()
+            steps += 1
+            step = batch.step(actions)
+            batch.spaces.check_finite(step.frames, step.rewards)
+            if onlookers.on_outcome and has_acted[0]:
+                onlookers.on_outcome(_first_rows_outcome(batch, step))
+
+            is_ended = step.terminated | step.truncated
+            tally.add(step, has_acted, is_ended=has_acted if steps == limit else is_ended)
+            if tally.is_complete or steps == limit:
+                return tally.episodes()
+
+            frames = step.frames
+            is_start = is_ended | ~has_acted
+            ended = is_ended.nonzero()[0]
+            if len(ended):
+                frames[ended] = batch.reset(ended, seeds=[seed] * len(ended))
+                batch.spaces.check_finite(frames)
+    except (ReturnError, RowError) as error:
+        moment = f"step {steps}" if steps else "the reset"
+        place = f"at {moment} of the episode with seed {seed}"
+        raise blame(batch.source.name, place, error, batch.source.kwargs) from None
 
 
-def describe(results: Results) -> str:
-    rate = results["success_rate"]
-    success = "" if rate is None else f", success rate {rate:.0%}"
-    return f"mean {results['mean']:.2f}, standard deviation {results['std']:.2f}{success}"
+def _first_rows_outcome(batch: RealBatch, step: Step) -> Outcome:
+    return Outcome(
+        observation=batch.last_seen(0).observation,
+        reward=float(step.rewards[0]),
+        terminated=bool(step.terminated[0]),
+        truncated=bool(step.truncated[0]),
+        info=info_of_row(step.infos, 0),
+    )
+
+
+class _Tally:
+    """Adds up the episodes of a batch's first few worlds. A world stops counting once none of its rows is playing."""
+
+    def __init__(self, batch: RealBatch, worlds: int) -> None:
+        self.is_complete = False
+        """Whether all those worlds have stopped counting."""
+        self._batch = batch
+        self._counts = np.arange(batch.size) < worlds * batch.rows_per_world
+        self._scores = np.zeros(batch.size)
+        self._lengths = np.zeros(batch.size, int)
+        self._ended: list[tuple[int, Episode]] = []
+        """Each episode that has ended, with its row."""
+
+    def add(self, step: Step, has_acted: Array, is_ended: Array) -> None:
+        """Count the batch's last step. The flags say which rows took part in it, and whose episodes end with it."""
+        self._scores += step.rewards
+        self._lengths += has_acted
+        rows = (is_ended & self._counts).nonzero()[0]
+        if not len(rows):
+            return
+
+        for row, success in zip(rows.tolist(), successes_in(step.infos, rows).tolist(), strict=True):
+            reported = None if math.isnan(success) else success
+            episode = Episode(float(self._scores[row]), int(self._lengths[row]), reported)
+            self._ended.append((row, episode))
+        self._scores[rows] = 0  # An agent may join its world again.
+        self._lengths[rows] = 0
+
+        world_goes_on = self._batch.is_playing.reshape(self._batch.worlds, -1).any(axis=1)
+        self._counts &= np.repeat(world_goes_on, self._batch.rows_per_world)
+        self.is_complete = not self._counts.any()
+
+    def episodes(self) -> list[Episode]:
+        """The episodes that have ended, in the order of their rows."""
+        return [episode for _, episode in sorted(self._ended, key=lambda pair: pair[0])]

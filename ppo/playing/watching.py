@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from ppo.base import Episode, InputError, commands
-from ppo.envs import Env, EnvSource, Facts, as_bad_input, blame, probe
+from ppo.envs import EnvSource, Facts, RealBatch, as_bad_input, blame, open_batch, probe
 from ppo.playing import mujoco_graphics
-from ppo.playing.episodes import Results, describe, summarise
+from ppo.playing.episodes import play_round
 from ppo.playing.limits import cut_short_note
 from ppo.playing.player import Player
-from ppo.playing.rounds import play_round
+from ppo.playing.results import Results, describe, summarise
 from ppo.playing.video import check_video_path, filming
-from ppo.playing.window import has_display, pacer, step_rate_of
+from ppo.playing.window import has_display, pacer
 from ppo.policy import Policy
+from ppo.spaces import Spaces
 
 USUAL_EPISODES, MAX_LISTED = 5, 16
 
@@ -66,7 +67,8 @@ def watch(
     # Apart, so that the copy that plays is the first in this process, and starts from a clean world.
     facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
     check_fit(policy, facts, source.name)
-    rows = facts.group_size if facts.is_vector else 1
+    rows = facts.shape.worlds
+    has_agents = facts.shape.rows_per_world > 1
     count = USUAL_EPISODES + -USUAL_EPISODES % rows if viewing.episodes is None else viewing.episodes
     log, viewing = _new_log(run), replace(viewing, episodes=count)
     conditions = source.kwargs | source.attributes
@@ -81,23 +83,23 @@ def watch(
 
     try:
         with ExitStack() as stack:
-            env, on_frame, video = _stage(source, facts, viewing, spare_video, stack, report)
+            batch, on_frame, video = _stage(source, facts, policy.spaces, viewing, spare_video, stack, report)
             episodes, player = [], Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
             for index in range(0, count, rows):
-                played = play_round(source, env, player, viewing.seed + index, min(rows, count - index), on_frame)
+                played = play_round(batch, player, viewing.seed + index, min(rows, count - index), on_frame)
                 episodes += played
                 outcomes = [_outcome(episode) for episode in played]
-                if len(played) > MAX_LISTED and not facts.is_team:
+                if len(played) > MAX_LISTED and not has_agents:
                     report(f"Episodes {index + 1} to {len(episodes)}: {describe(summarise(played))}")
                 else:
-                    for number, text in enumerate(["; ".join(outcomes)] if facts.is_team else outcomes, index + 1):
+                    for number, text in enumerate(["; ".join(outcomes)] if has_agents else outcomes, index + 1):
                         report(f"Episode {number}: {text}")
-            cut = cut_short_note(episodes, source, env, policy, has_flags=commands.is_command)
+            cut = cut_short_note(episodes, batch, policy, has_flags=commands.is_command)
         if cut:
             lines.append(cut)
             print(cut, file=sys.stderr, flush=True)
         results = summarise(episodes)
-        each = f", {len(episodes)} agents' returns" if facts.is_team else ""
+        each = f", {len(episodes)} agents' returns" if has_agents else ""
         report(f"{count} episode{'s' * (count > 1)}{each}: {describe(results)}")
         if video and (log or viewing.video):
             report(f"Video: {video}")
@@ -113,19 +115,20 @@ def watch(
 def _stage(
     source: EnvSource,
     facts: Facts,
+    spaces: Spaces,
     viewing: Viewing,
     spare: Path | None,
     stack: ExitStack,
     report: Callable[[str], None],
-) -> tuple[Env, Callable[[], None], Path | None]:
+) -> tuple[RealBatch, Callable[[], None], Path | None]:
     """The environment, what to do at each of its steps, and its video: the one asked for, or else at `spare`."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     video = viewing.video
 
-    def made(mode: str | None) -> Env:
+    def made(mode: str | None) -> RealBatch:
         with as_bad_input(source.name, kwargs=source.kwargs):
-            return source.make(mode)
+            return open_batch(source, spaces, mode)
 
     if viewing.render and not video:
         # An environment that the caller made cannot be given a window afterwards.
@@ -133,10 +136,10 @@ def _stage(
         can_open = facts.asks_for_window or "human" in facts.render_modes
         if is_windowed or (source.lent is None and can_open and has_display() and not viewing.on_video):
             with suppress(InputError):  # Some wrappers need pictures, and refuse a window. Those are filmed.
-                env = made("human")
-                if env.render_mode == "human" or facts.asks_for_window:
-                    return stack.enter_context(env), pacer(env), None
-                env.close()
+                batch = made("human")
+                if batch.render_mode == "human" or facts.asks_for_window:
+                    return stack.enter_context(batch), pacer(batch.steps_per_second), None
+                batch.close()
         video = spare
         if not video:
             report("Not rendering: there is no window, and no run folder to take a video.")
@@ -153,13 +156,17 @@ def _stage(
             # The user's code may have imported MuJoCo before the choice, and OSMesa crashes beside TensorFlow.
             if not source.is_from_python and (not source.is_stock or "tensorflow" in sys.modules):
                 source = replace(source, is_isolated=True)
-        env = made("rgb_array")
-        if env.render_mode == "rgb_array":
-            stack.enter_context(env)
+        batch = made("rgb_array")
+        if batch.render_mode == "rgb_array":
+            stack.enter_context(batch)
             if not (viewing.video or viewing.on_video):
                 report("No window can show it here, so this goes to a video.")
-            return env, stack.enter_context(filming(video, partial(_picture, source, env), step_rate_of(env))), video
-        env.close()
+            return (
+                batch,
+                stack.enter_context(filming(video, partial(_picture, source, batch), batch.steps_per_second)),
+                video,
+            )
+        batch.close()
     if viewing.video:
         raise InputError(f"--video: {obstacle}")
     if video:
@@ -167,9 +174,9 @@ def _stage(
     return stack.enter_context(made(None)), lambda: None, None
 
 
-def _picture(source: EnvSource, env: Env) -> Any:
+def _picture(source: EnvSource, batch: RealBatch) -> Any:
     try:
-        return env.render()
+        return batch.render()
     except Exception as error:
         raise blame(source.name, "in render()", error, source.kwargs) from None
 

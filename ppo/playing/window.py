@@ -7,7 +7,8 @@ import sys
 import time
 from collections.abc import Callable
 
-from ppo.envs import Env
+LONGEST_CATCH_UP = 0.1
+"""The seconds by which a window may race ahead after a pause."""
 
 
 def has_display() -> bool:
@@ -24,17 +25,13 @@ def has_display() -> bool:
     return bool(connection)
 
 
-def step_rate_of(env: Env) -> float:
-    return float(env.metadata.get("render_fps") or 30)
-
-
-def pacer(env: Env) -> Callable[[], None]:
+def pacer(steps_per_second: float) -> Callable[[], None]:
     """A function to call at every step, which waits until that step is due."""
-    due, step_rate = time.monotonic(), step_rate_of(env)
+    due = time.monotonic()
 
     def wait() -> None:
         nonlocal due
-        due = max(due + 1 / step_rate, time.monotonic() - 0.1)  # Do not race to make up for a long pause.
+        due = max(due + 1 / steps_per_second, time.monotonic() - LONGEST_CATCH_UP)
         time.sleep(max(due - time.monotonic(), 0))
 
     return wait

@@ -11,8 +11,7 @@ from ppo.config import FROM_PYTHON, Config, Is, fields_that, key_of
 from ppo.config.foreign import refuse_if_sb3
 from ppo.config.keys import plain
 from ppo.config.layers import Kind, Layer, Merged, without
-from ppo.envs import EnvSource, Facts, as_bad_input, probe
-from ppo.envs.sharing import UncheckedError, find_sharing
+from ppo.envs import Batching, EnvSource, Facts, UncheckedError, as_bad_input, find_sharing, probe
 from ppo.run.curriculum import Curriculum
 
 MAX_ISOLATED = 256
@@ -43,6 +42,7 @@ class Examined:
     """With the task's own params, and the full paths of the files that they name."""
     source: EnvSource
     facts: Facts
+    batching: Batching
     sharing: str | None
     """Why copies of the environment must be kept apart, if the check found that they must."""
     notes: list[str]
@@ -83,7 +83,11 @@ def environment_notes(examined: Examined, config: Config, is_resumed: bool) -> l
         notes.append(f"Warning: {fault}")
     if config.isolate_envs and source.lent is not None:
         notes.append("ISOLATE_ENVS has no effect on an environment object.")
-    elif config.isolate_envs and config.num_envs > MAX_ISOLATED * (source.group_size or 1) and not config.ray_address:
+    elif (
+        config.isolate_envs
+        and config.num_envs > MAX_ISOLATED * examined.batching.rows_per_copy
+        and not config.ray_address
+    ):
         cause = f", because {examined.sharing}" if examined.sharing else ""
         raise InputError(
             f"each copy of {source.name} needs a process{cause}. Lower NUM_ENVS to {MAX_ISOLATED} or less."
@@ -132,14 +136,14 @@ def _examine_as_it_is(layers: list[Layer], setting: Setting) -> Examined:
     if facts.offers.kwargs != source.kwargs:  # It was made by a function, so only now does it show its hook.
         source = replace(source, kwargs=facts.offers.kwargs)
         facts = probe(source)
-    if sharing and facts.is_sync_vector:
+    if sharing and not facts.can_be_kept_apart:
         raise InputError(
             f"the environments inside the SyncVectorEnv disturb each other: {sharing}. "
             "Give ppo the function that makes one environment, or use an AsyncVectorEnv."
         )
 
     notes = []
-    if doubt and (source.is_from_python or facts.is_sync_vector):
+    if doubt and (source.is_from_python or not facts.can_be_kept_apart):
         notes.append(f"Warning: {doubt}. ISOLATE_ENVS: true keeps them apart in any case.")
     elif doubt:
         sharing = f"ppo {doubt}"
@@ -147,9 +151,8 @@ def _examine_as_it_is(layers: list[Layer], setting: Setting) -> Examined:
     layers = [*layers, _full_paths(config, source, setting)]
     if sharing:
         layers.append(Layer(Kind.KEPT, "the check for shared state", {"isolate_envs": True}))
-    vector = facts.offers.vector if config.batch_envs and not source.is_isolated else None
-    source = replace(source, group_size=facts.group_size, is_vector=facts.is_vector, attributes={}, vector=vector)
-    return Examined(layers, source, facts, sharing, notes)
+    batching = Batching.choose(source, facts, may_replace=config.batch_envs)
+    return Examined(layers, replace(source, attributes={}), facts, batching, sharing, notes)
 
 
 def _check_sharing(source: EnvSource, is_thorough: bool) -> tuple[str | None, str | None]:

@@ -9,7 +9,7 @@ from ppo.acting.runner import Task
 from ppo.config import Config
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged, in_order
 from ppo.config.task_facts import TaskFacts
-from ppo.envs import EnvSource
+from ppo.envs import Batching, EnvSource
 from ppo.policy import Contract, StateLayout
 from ppo.policy.layers import Layer as NetworkLayer
 from ppo.policy.layers import lay_out, memory_size
@@ -24,6 +24,7 @@ class Plan:
     layers: tuple[Layer, ...]
     """What the `config` was merged from."""
     source: EnvSource
+    batching: Batching = field(default_factory=Batching)
     spaces: Spaces
     facts: TaskFacts
     notes: tuple[str, ...] = ()
@@ -107,8 +108,18 @@ class Plan:
         source = replace(source, timeout=None) if config.num_workers else source  # The trainer times whole workers.
         source = replace(source, cut_at=config.train_time_limit)
         exploration = Exploration(config.noise_beta or 0.0, config.rollout_length, total_rows=config.num_envs)
-        settings = config.batch_envs and not config.curriculum, self.repeats, config.log_info, config.num_workers
-        return Task(source, self.spaces, states, config.seed, exploration, *settings)
+        batching = self.batching.without_twin() if config.curriculum else self.batching
+        return Task(
+            source,
+            self.spaces,
+            states,
+            config.seed,
+            exploration,
+            batching,
+            self.repeats,
+            config.log_info,
+            config.num_workers,
+        )
 
     @property
     def evaluation_source(self) -> EnvSource:

@@ -13,7 +13,6 @@ from ppo.config.layers import Layer, Merged
 from ppo.config.resolving import resolve
 from ppo.config.task_facts import TaskFacts
 from ppo.envs import probe, task_files
-from ppo.envs.batching import is_light
 from ppo.run.examining import Examined, Setting, environment_notes, examine
 from ppo.run.plan import Plan
 from ppo.run.warm_start import Donor
@@ -79,6 +78,7 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
         config=config,
         layers=resolved.layers,
         source=examined.source,
+        batching=examined.batching,
         spaces=spaces,
         facts=task,
         notes=(*resolved.notes, *environment_notes(examined, config, setting.is_resumed), *_files_notes(files)),
@@ -105,12 +105,12 @@ def _task_facts(examined: Examined) -> TaskFacts:
         box_actions=facts.spaces.actions.box_size,
         observations=facts.spaces.observations.size,
         image_sides=tuple(min(image.shape[:2]) for image in facts.spaces.observations.images.values()),
-        vector_size=0 if facts.is_team else facts.group_size,
-        agents=facts.group_size if facts.is_team else 0,
-        is_object=source.lent is not None,
+        vector_size=examined.batching.fixed_rows,
+        agents=examined.batching.agents,
+        is_object=source.is_lent,
         is_function=callable(source.maker),
-        is_light=Merged(examined.layers).config().batch_envs and is_light(source),
-        lacks_its_vector=facts.offers.has_vector and not source.batches_itself,
+        is_light=examined.batching.is_light,
+        lacks_its_vector=examined.batching.lacks_its_vector,
     )
 
 

@@ -14,7 +14,7 @@ from ppo.config.given import from_working_folder
 from ppo.config.keys import plain
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged
 from ppo.config.old_records import layers_of_old_run
-from ppo.envs.tracing import repeats, returns_to_its_state
+from ppo.envs import can_be_resumed
 from ppo.policy import Contract, Policy
 from ppo.run.examining import Setting
 from ppo.run.home import Home
@@ -260,10 +260,10 @@ def _inexactness(before: Config, record: Snapshot, plan: Plan) -> list[str]:
 def _repeats(plan: Plan) -> bool:
     """Whether the environment repeats. A replay would not show that, of episodes that had only just started."""
     source = plan.source
-    if source.is_stock or source.lent is not None or plan.facts.agents or plan.config.isolate_envs is False:
+    if source.is_stock or source.lent is not None or plan.config.isolate_envs is False:
         return True
-    with suppress(Exception), source.make() as env:
-        return returns_to_its_state(env) is not False if source.is_vector else repeats(env)
+    with suppress(Exception):
+        return can_be_resumed(source)
     return True
 
 

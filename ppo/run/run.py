@@ -11,7 +11,6 @@ from ppo.base import Episode, InputError, Snapshot, Stream, generator
 from ppo.config import FROM_PYTHON, Is, fields_that
 from ppo.config.layers import Kind, Layer
 from ppo.envs import contract_of
-from ppo.envs.batching import twin_of
 from ppo.learning.update import Update
 from ppo.memory import Rollout
 from ppo.policy import Policy
@@ -121,11 +120,11 @@ class Run:
     @property
     def task(self) -> Task:
         task = self.plan.task
-        return replace(task, batch_envs=task.batch_envs and not self.tracker.journal.is_used)
+        return replace(task, batching=task.batching.without_twin()) if self.tracker.journal.is_used else task
 
     def use_real_environments(self) -> bool:
         """A batched twin has no attributes to reach. Returns whether one was in use; its episodes then end here."""
-        had_twin = bool(self.task.batch_envs and twin_of(self.task.source))
+        had_twin = self.task.batching.twin is not None
         self.tracker.journal.is_used = True
         if had_twin and self.counters.iterations:
             self.tracker.abandon()

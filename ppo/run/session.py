@@ -102,7 +102,7 @@ class Session:
         for note in run.plan.notes:
             console.warn(note)
         run.follow_curriculum()
-        if run.plan.source.is_vector or run.plan.source.batches_itself:
+        if run.plan.batching.may_use_all_cores:
             # BLAS's idle threads would spin on the cores that its physics needs.
             stack.enter_context(threadpool_limits(1, "blas"))
         self._collecting = stack.enter_context(ExitStack())

@@ -9,7 +9,7 @@ from typing import Any
 from ppo.base import InputError, Snapshot, expanded
 from ppo.config import values
 from ppo.config.files import read_params
-from ppo.envs import EnvSource, as_bad_input, contract_of, look_up_callable, probe
+from ppo.envs import EnvSource, add_asset_folders, as_bad_input, contract_of, look_up_callable, probe
 from ppo.playing import check_fit
 from ppo.policy import Contract
 from ppo.run.stored_task import StoredTask, refuse_if_made_otherwise
@@ -66,10 +66,7 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
         raise InputError(f"--env-config, --policy-config and --set {error}.") from None
 
     assets = tuple(path.resolve() for path in options.assets)
-    if assets:
-        from ppo.envs.bullet.assets import add_search_folders
-
-        add_search_folders(assets)
+    add_asset_folders(assets)
     wrappers = stored.wrappers if stored else ()  # Its policy fits nothing else.
     limit = config.max_episode_steps if config else None
     working_folder = place.working_folder if config else None
@@ -86,7 +83,7 @@ def resolve(options: Options) -> tuple[Job, Snapshot]:
     attributes = {name: one for name, one in final if name not in chosen}
     source = replace(source, is_isolated=bool(config and config.isolate_envs), assets=assets, attributes=attributes)
     facts = probe(source, is_apart=not source.is_stock)
-    if facts.is_team:
+    if facts.shape.rows_per_world > 1:
         raise InputError(f"{source.name} has several agents, and a collection holds the episodes of one.")
     spaces = facts.spaces
     if is_run:

@@ -15,8 +15,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ppo.base import Array, InputError, RunError, check_installed, require, silenced
-from ppo.envs import EnvSource, contract_of, probe
-from ppo.playing import Player, Turn, check_fit, play
+from ppo.envs import EnvSource, contract_of, open_batch, probe
+from ppo.playing import Onlookers, Player, Turn, check_fit, play
 from ppo.policy import Contract, Policy
 from ppo.policy.contract import Wrapping
 from ppo.run.stored_task import refuse_if_made_otherwise
@@ -231,10 +231,10 @@ def _real_episodes(policy: Policy, source: EnvSource) -> list[list[Turn]]:
     """From sampled actions, which visit more states than the most likely ones."""
     episodes = list[list[Turn]]()
     player = Player(policy.spaces, policy, stochastic=True)
-    with source.make() as env:
+    with open_batch(source, policy.spaces) as batch:
         while (count := sum(map(len, episodes))) < OBSERVATIONS:
             episodes.append([])
-            play(source, env, player, count, lambda turn: episodes[-1].append(copy.deepcopy(turn)))
+            play(batch, player, count, Onlookers(on_turn=lambda turn: episodes[-1].append(copy.deepcopy(turn))))
             del episodes[-1][OBSERVATIONS - count :]
     return episodes
 

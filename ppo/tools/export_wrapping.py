@@ -9,14 +9,11 @@ from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import data_equivalence
 
 from ppo.base import InputError
-from ppo.envs import EnvSource
-from ppo.envs.group import size_of
-from ppo.envs.wrapping import watching_steps
-from ppo.playing import Player
-from ppo.playing.episodes import Blamed
+from ppo.envs import EnvSource, RealBatch, open_batch, watching_actions
+from ppo.playing import Onlookers, Outcome, Player, Turn, play
 from ppo.policy import Contract, Policy
 from ppo.policy.contract import Rescaling, Wrapping
-from ppo.spaces import KEY, Spaces
+from ppo.spaces import Spaces
 
 TRIAL_STEPS = 100
 """For how long wrappers that step the environment themselves are watched."""
@@ -30,9 +27,9 @@ def hold_of(policy: Policy, wrapping: Wrapping, source: EnvSource | None) -> int
     if not wrapping.unknown:
         return wrapping.hold
     if source:
-        with source.make() as env:
-            if not size_of(env):
-                return _tried_hold(policy, wrapping, source, env)
+        with open_batch(source, policy.spaces) as batch, watching_actions(batch) as inner_actions:
+            if inner_actions is not None:
+                return _tried_hold(policy, wrapping, batch, inner_actions)
     raise _refusal(wrapping.unknown, "may change the actions, which only its own run on a single environment can show")
 
 
@@ -84,30 +81,28 @@ def check_inputs_are_described(policy: Policy, contract: Contract) -> None:
         raise _refusal(suspects, "changes the observation that the controller's file describes")
 
 
-def _tried_hold(policy: Policy, wrapping: Wrapping, source: EnvSource, env: Any) -> int:
-    """Play, and compare each action that goes into the wrappers with those that reach the environment."""
+def _tried_hold(policy: Policy, wrapping: Wrapping, batch: RealBatch, inner_actions: list[Any]) -> int:
+    """Play, and compare each action that goes into the wrappers with the `inner_actions` that reach the environment."""
+    chosen: list[Any] = []
+    holds: list[int] = []
+
+    def note_choice(turn: Turn) -> None:
+        chosen.append(copy.deepcopy(turn.action))
+        inner_actions.clear()  # A wrapper's reset may take steps of its own.
+
+    def compare(_: Outcome) -> None:
+        expected = wrapping.rescaling.of(chosen[-1]) if wrapping.rescaling else chosen[-1]
+        if not all(_are_same(expected, action) for action in inner_actions):
+            raise _refusal(wrapping.unknown, "changes the actions")
+        holds.append(len(inner_actions))
+
     player = Player(policy.spaces, policy, stochastic=True)
-    hold = 0
-    is_over = True
-    with watching_steps(env) as inner_step:
-        for step in range(TRIAL_STEPS):
-            if is_over:
-                player.start(step)
-                with Blamed(source, step, 0):
-                    observation, info = env.reset(seed=step)
-            flags = policy.spaces.masks.read(info[KEY]) if info.get(KEY) is not None else None
-            action = player.act(observation, flags).action
-            inner_step.reset_mock()  # A wrapper's reset may take steps of its own.
-            with Blamed(source, step, 1):
-                observation, _, terminated, truncated, info = env.step(copy.deepcopy(action))
-            expected = wrapping.rescaling.of(action) if wrapping.rescaling else action
-            if not all(_are_same(expected, call.args[0]) for call in inner_step.call_args_list):
-                raise _refusal(wrapping.unknown, "changes the actions")
-            hold = max(hold, inner_step.call_count)
-            is_over = terminated or truncated
-    if not hold:
+    onlookers = Onlookers(on_turn=note_choice, on_outcome=compare)
+    while len(holds) < TRIAL_STEPS:
+        play(batch, player, seed=len(holds), onlookers=onlookers, max_steps=TRIAL_STEPS - len(holds))
+    if not any(holds):
         raise _refusal(wrapping.unknown, "does not pass the actions on to the environment's step")
-    return hold
+    return max(holds)
 
 
 def _are_same(expected: Any, got: Any) -> bool:

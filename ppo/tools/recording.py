@@ -14,10 +14,8 @@ import numpy as np
 
 from ppo.base import Array, RunError
 from ppo.base.processes import CrashError, Process, pack, side_by_side
-from ppo.envs import EnvSource
-from ppo.envs.isolation import seed_globals
-from ppo.envs.returns import Result, checked_reward
-from ppo.playing import Controller, Player, Turn, pacer, play
+from ppo.envs import EnvSource, add_asset_folders, open_batch, seed_globals
+from ppo.playing import Controller, Onlookers, Outcome, Player, Turn, pacer, play
 from ppo.playing.likelihood import log_probs
 from ppo.policy import Policy
 from ppo.spaces import Spaces, part_of
@@ -48,25 +46,27 @@ def _copied(value: Any) -> Any:
 
 class Recording:
     def __init__(self, job: Job) -> None:
-        self._source, self._spaces, self._player = job.source, job.spaces, job.player()
-        self._env = job.source.make("human" if job.in_window else None)
-        self._on_frame = pacer(self._env) if job.in_window else lambda: None
+        self._spaces = job.spaces
+        self._player = job.player()
+        self._batch = open_batch(job.source, job.spaces, "human" if job.in_window else None)
+        self._on_frame = pacer(self._batch.steps_per_second) if job.in_window else None
 
     def __call__(self, seed: int) -> dict[str, Array]:
         """Play an episode. Returns every field but `episode_id`."""
-        turns, outcomes = list[Turn](), list[Result]()
+        turns, outcomes = list[Turn](), list[Outcome]()
 
         def keep(turn: Turn) -> None:
             turns.append(turn._replace(observation=_copied(turn.observation), action=_copied(turn.action)))
 
         seed_globals(seed)
-        score = play(self._source, self._env, self._player, seed, keep, outcomes.append, self._on_frame)[0].score
-        observations = [*(turn.observation for turn in turns), outcomes[-1][0]]
+        onlookers = Onlookers(on_frame=self._on_frame, on_turn=keep, on_outcome=outcomes.append)
+        score = play(self._batch, self._player, seed, onlookers)[0].score
+        observations = [*(turn.observation for turn in turns), outcomes[-1].observation]
         rows = np.arange(len(observations))
-        is_terminal = (rows == rows[-1]) & bool(outcomes[-1][2])
+        is_terminal = (rows == rows[-1]) & outcomes[-1].terminated
         # The last row holds only the final observation.
         steps = {
-            "reward": np.append([checked_reward(outcome[1]) for outcome in outcomes], 0),
+            "reward": np.append([outcome.reward for outcome in outcomes], 0),
             "discount": np.append(~is_terminal[1:], 0),
             "log_prob": np.append(log_probs(self._player, turns), 0),
             "is_first": rows == 0,
@@ -83,7 +83,7 @@ class Recording:
         return episode
 
     def close(self) -> None:
-        self._env.close()
+        self._batch.close()
 
 
 def _with_last_row(rows: Array) -> Array:
@@ -105,8 +105,5 @@ def episodes_from(job: Job, first_seed: int, workers: int) -> Generator[dict[str
 
 
 def _in_worker(assets: tuple[Path, ...], packed: bytes) -> Recording:
-    if assets:  # Before the job is unpacked, which may import the user's code.
-        from ppo.envs.bullet.assets import add_search_folders
-
-        add_search_folders(assets)
+    add_asset_folders(assets)  # Before the job is unpacked, which may import the user's code.
     return Recording(pickle.loads(packed))

@@ -13,8 +13,7 @@ from ppo.base import InputError
 from ppo.base.texts import texts_in
 from ppo.config import Config, Is, by_field, fields_that, key_of
 from ppo.config.keys import plain
-from ppo.envs import bullet
-from ppo.envs.hooks import STOCK_MODULES
+from ppo.envs import is_stock_id
 from ppo.storage import load_archive
 
 _ROBOTS = "ppo.robots"
@@ -69,17 +68,13 @@ def refusal(path: Path, task: Config, fields: list[str]) -> InputError:
 def is_harmless_id(env_id: str) -> bool:
     """Whether it is a task of Gymnasium's, PyBullet's or ours. Nothing else is imported to find that out."""
     module, _, name = env_id.rpartition(":")
-    if module == _ROBOTS:
-        import_module(_ROBOTS)
-    elif module:
+    if not module:
+        return is_stock_id(name)
+    if module != _ROBOTS:
         return False
-    elif name not in gymnasium.registry and bullet.is_installed():
-        bullet.register()
+    import_module(_ROBOTS)
     spec = gymnasium.registry.get(name)
-    if spec is None:
-        return "BulletEnv-v" in name and not bullet.is_installed()  # Looking it up then says how to install that.
-    homes = (f"{_ROBOTS}:",) if module else STOCK_MODULES
-    return isinstance(spec.entry_point, str) and spec.entry_point.startswith(homes)
+    return spec is not None and isinstance(spec.entry_point, str) and spec.entry_point.startswith(f"{_ROBOTS}:")
 
 
 def are_harmless(arguments: Mapping[str, Any], is_known: bool) -> bool:

@@ -10,8 +10,7 @@ from numpy.testing import assert_array_equal
 from ppo import InputError
 from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.runner import Runner
-from ppo.envs import EnvSource, probe
-from ppo.envs.tracing import returns_to_its_state
+from ppo.envs import EnvSource, can_be_resumed, probe
 from ppo.playing import Viewing, watch
 from ppo.run.planning import make_plan
 from ppo.storage.archive import load_archive, save_archive
@@ -45,13 +44,11 @@ def test_a_vector_goes_on_from_a_checkpoint_as_if_it_had_never_stopped(mode, is_
 
 @pytest.mark.parametrize(("forgets", "is_whole"), [((), True), (["np_random"], False), (["age"], False)])
 def test_a_state_that_leaves_something_out_is_found(forgets, is_whole):
-    with EnvSource.find(DRIFTERS, {"forgets": forgets}, None).make() as vector:
-        assert returns_to_its_state(vector) is is_whole
+    assert can_be_resumed(EnvSource.find(DRIFTERS, {"forgets": forgets}, None)) is is_whole
 
 
 def test_the_example_saves_its_whole_state():
-    with EnvSource.find(f"{ROOT}/examples/docking_batch.py:Harbour", {"num_envs": 4}, None).make() as vector:
-        assert returns_to_its_state(vector)
+    assert can_be_resumed(EnvSource.find(f"{ROOT}/examples/docking_batch.py:Harbour", {"num_envs": 4}, None))
 
 
 def test_a_state_that_cannot_be_stored_is_refused_before_training():

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ppo.envs import EnvSource, probe
-from ppo.envs.batch import Singles
-from ppo.envs.batching import make_batch
-from ppo.envs.bullet.batched import BatchedRobots
+from ppo.envs import EnvSource
+from ppo.envs.making.copies import make_env
+from ppo.envs.stepping.singles import Singles
+from ppo.envs.twins.bullet_batch import BatchedRobots
 from tests.acting.policies import roll_out
+from tests.envs.batches import training_batch
 from tests.runs import trained_policy
 
 ROBOTS = ["Hopper", "Walker2D", "HalfCheetah", "Ant", "Humanoid"]
@@ -34,7 +35,7 @@ LEGACY = [
 def test_a_batched_robot_is_the_reference(robot, actor):
     env_id, limit = f"{robot}BulletEnv-v0", 120
     source = EnvSource.find(env_id, {}, limit)
-    batch = make_batch(source, 2, probe(source)[0], batch_envs=True)
+    batch = training_batch(source, 2)
     assert isinstance(batch, BatchedRobots)
     importlib.import_module("pybullet_envs_gymnasium")
     references = [gymnasium.make(env_id, max_episode_steps=limit) for _ in range(2)]
@@ -64,7 +65,7 @@ def test_a_batched_robot_is_the_reference(robot, actor):
 
 def test_the_key_turns_batching_off():
     source = EnvSource.find("HopperBulletEnv-v0", {}, None)
-    assert isinstance(make_batch(source, 1, probe(source)[0], batch_envs=False), Singles)
+    assert isinstance(training_batch(source, 1, may_replace=False), Singles)
 
 
 @pytest.mark.parametrize(("env_id", "kwargs"), [(f"{name}BulletEnv-v0", {}) for name in ROBOTS + OTHERS] + LEGACY)
@@ -75,7 +76,7 @@ def test_every_task_collects_repeats_and_renders_in_silence(env_id, kwargs, capf
     repeatable = 1 if env_id.startswith(("Pusher", "Thrower")) else 8
     assert_array_equal(first.states[:repeatable], second.states[:repeatable])
     assert (first.states[1, 0] != first.states[1, 1]).any()
-    with EnvSource.find(env_id, kwargs, None).make("rgb_array") as env:
+    with make_env(EnvSource.find(env_id, kwargs, None), "rgb_array") as env:
         env.reset(seed=0)
         frame = env.render()
     assert (frame.shape, frame.dtype) == ((240, 320, 3), np.uint8)
@@ -84,7 +85,7 @@ def test_every_task_collects_repeats_and_renders_in_silence(env_id, kwargs, capf
 
 
 def test_kuka_reports_whether_it_lifted_the_block():
-    with EnvSource.find("KukaBulletEnv-v0", {"isDiscrete": True}, None).make() as env:
+    with make_env(EnvSource.find("KukaBulletEnv-v0", {"isDiscrete": True}, None)) as env:
         assert env.action_space.n == 7
         env.reset(seed=0)
         assert env.step(0)[4] == {"is_success": False}

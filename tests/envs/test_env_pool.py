@@ -7,6 +7,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from ppo.envs import probe
+from ppo.envs.making.copies import make_env
 from ppo.playing import Viewing, watch
 from ppo.run.planning import make_plan
 from tests.acting.policies import fixed_policy, roll_out
@@ -103,7 +104,7 @@ def test_the_real_pool_scores_a_game_as_it_does_without_the_aids():
     pytest.importorskip("envpool")
     game = {"ENV_ID": "envpool:SpaceInvaders-v5", "ENV_KWARGS.num_envs": 2}
     source = make_plan(game | {"ENV_KWARGS.episodic_life": True, "ENV_KWARGS.reward_clip": True}).evaluation_source
-    with source.make() as aided, make_plan(game).source.make() as plain:
+    with make_env(source) as aided, make_env(make_plan(game).source) as plain:
         aided.start(3)
         plain.start(3)
         fire = np.ones(2, np.int32)

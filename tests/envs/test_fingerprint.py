@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ppo.envs.fingerprint import fingerprint
+from ppo.envs.checking.fingerprint import fingerprint
 
 
 class Indexer:

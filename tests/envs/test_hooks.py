@@ -61,7 +61,7 @@ def test_a_robot_through_a_function_is_the_same_run():
     plan = make_plan(FIXED | {"ENV_ID": "mine", "ISOLATE_ENVS": False}, lambda: gymnasium.make(WALK, **A1))
     assert resolved(plan) == resolved(by_id)
     assert plan.spaces.for_actor.observations.size == 47
-    assert plan.source.as_vector(8).all_kwargs == A1 | {"num_envs": 8, "max_episode_steps": 500}
+    assert (plan.batching.stand_in.kwargs, plan.batching.stand_in.max_episode_steps) == (A1, 500)
 
 
 @pytest.mark.parametrize("rows", [None, 4])
@@ -80,6 +80,6 @@ def stronger():
 @pytest.mark.parametrize(("params", "env"), [({"WRAPPERS": ["ActionRepeat"]}, None), ({"ENV_KWARGS": {}}, stronger)])
 def test_a_robot_that_cannot_be_its_vector_trains_on_a_few_copies(params, env):
     plan = make_plan({"ENV_ID": WALK, "ENV_KWARGS": A1, "ISOLATE_ENVS": False} | params, env)
-    assert not plan.source.batches_itself
+    assert plan.batching.stand_in is None
     assert (plan.config.num_envs, plan.config.iteration_steps, plan.config.critic_only) == (16, 512 * 24, ("truth",))
     assert "few separate copies" in plan.notes[0]

@@ -4,8 +4,8 @@ from gymnasium.vector import VectorEnv
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppo.envs.columns import Columns
-from ppo.envs.info_numbers import MAX_KEYS, InfoSums
+from ppo.envs.adapting.columns import Columns
+from ppo.envs.stepping.info_numbers import MAX_KEYS, InfoSums
 
 
 def means(sums):

@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from ppo import InputError
 from ppo.envs import EnvSource
+from ppo.envs.making.copies import make_env
 from ppo.run.planning import make_plan
 
 MIXED = spaces.Dict(force=spaces.Box(-1, 1, (1,)), gear=spaces.Discrete(2), valve=spaces.MultiBinary(1))
@@ -74,7 +75,7 @@ MASKER = {f"{__file__}:Masker": {}}
 def test_an_action_is_held_only_while_it_is_allowed(task, wrappers, space, action, allowing, forbidding):
     for late, steps in ((allowing, 4), (forbidding, 2)):
         kwargs = {"space": space, "early": allowing, "late": late}
-        with EnvSource.find("mine", kwargs, None, task, wrappers=wrappers).make() as env:
+        with make_env(EnvSource.find("mine", kwargs, None, task, wrappers=wrappers)) as env:
             env.reset()
             _, reward, _, _, info = env.step(action)
         assert reward == steps

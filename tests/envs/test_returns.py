@@ -6,7 +6,8 @@ import pytest
 from ppo import InputError, RunError
 from ppo.acting.episodes import EpisodeTracker
 from ppo.base import success_rate
-from ppo.envs import EnvSource, probe
+from ppo.envs import EnvSource, open_batch, probe
+from ppo.envs.making.copies import make_env
 from ppo.playing import Player, play
 from ppo.run.planning import make_plan
 from tests.acting.policies import roll_out
@@ -22,7 +23,8 @@ def train_steps(**kwargs):
 
 def evaluate(**kwargs):
     source = EnvSource.find(BROKEN, kwargs, 50)
-    return play(source, source.make(), Player(probe(source).spaces, None), 0)
+    spaces = probe(source).spaces
+    return play(open_batch(source, spaces), Player(spaces, None), 0)
 
 
 @pytest.mark.parametrize("use", [train_steps, evaluate])
@@ -94,6 +96,6 @@ def test_an_exception_in_the_constructor_shows_the_users_line_and_blames_no_para
 
 
 def test_a_number_given_as_text_stays_text_and_is_named_when_it_fails():
-    assert make_plan({"ENV_ID": "Pendulum-v1", "ENV_KWARGS": {"g": "9.8"}}).source.make().unwrapped.g == "9.8"
+    assert make_env(make_plan({"ENV_ID": "Pendulum-v1", "ENV_KWARGS": {"g": "9.8"}}).source).unwrapped.g == "9.8"
     with pytest.raises(RunError, match=r'TypeError.*ENV_KWARGS gives g as the text "9.8"'):
         roll_out(2, ENV_ID="Pendulum-v1", ENV_KWARGS={"g": "9.8"})

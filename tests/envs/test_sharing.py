@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from ppo import Agent, InputError
 from ppo.acting.episodes import EpisodeTracker
 from ppo.envs import EnvSource
-from ppo.envs.sharing import find_sharing
+from ppo.envs.checking.sharing import find_sharing
+from ppo.envs.making.copies import make_env
 from ppo.run.planning import make_plan
 from tests import sharing_toys
 from tests.acting.policies import collected, fixed_policy
@@ -64,7 +65,7 @@ def test_a_window_alone_is_no_reason_to_isolate_and_is_mentioned():
 def test_a_gymnasium_task_that_is_given_a_window_trains_without():
     plan = make_plan({"ENV_ID": "CartPole-v1", "ENV_KWARGS": {"render_mode": "human"}})
     assert "asks for a window" in plan.notes[0]
-    assert plan.source.make().render_mode is None
+    assert make_env(plan.source).render_mode is None
 
 
 def test_the_default_client_trains_evaluates_and_resumes_with_any_workers(tmp_path, script, capsys):

@@ -2,6 +2,7 @@ import pytest
 
 from ppo import InputError
 from ppo.envs import EnvSource, probe
+from ppo.envs.making.copies import make_env
 from ppo.run.planning import make_plan
 from tests import toys
 from tests.runs import toy
@@ -39,6 +40,6 @@ def test_a_file_is_found_beside_the_params_and_recorded_in_full(tmp_path):
 
 
 def test_an_old_gym_object_is_seeded_and_its_time_limit_truncates():
-    env = EnvSource.find("mine", {}, None, toys.OldGym()).make()
+    env = make_env(EnvSource.find("mine", {}, None, toys.OldGym()))
     assert env.reset(seed=12) == ([5], {})
     assert [env.step(0)[2:4] for _ in range(3)] == [(False, False), (False, False), (False, True)]

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ppo.envs import EnvSource, probe
-from ppo.envs.batch import Singles
-from ppo.envs.batching import make_batch
-from ppo.envs.mujoco_twins import batched
+from ppo.envs import EnvSource
+from ppo.envs.stepping.singles import Singles
+from ppo.envs.twins import mujoco_batch as batched
 from ppo.run.planning import make_plan
 from tests.acting.policies import collected, fixed_policy
+from tests.envs.batches import training_batch
 from tests.runs import trained_policy
 
 WALKERS = [f"{name}-v5" for name in ("Hopper", "Walker2d", "HalfCheetah", "Ant", "Humanoid", "Swimmer")]
@@ -20,7 +20,7 @@ WALKERS = [f"{name}-v5" for name in ("Hopper", "Walker2d", "HalfCheetah", "Ant",
 
 def batch_of(env_id, kwargs, limit=None):
     source = EnvSource.find(env_id, kwargs, limit)
-    return make_batch(source, 2, probe(source).spaces, batch_envs=True)
+    return training_batch(source, 2)
 
 
 def compare(env_id, kwargs, limit, policy=None):

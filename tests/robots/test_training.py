@@ -20,11 +20,11 @@ WALK = {"ENV_ID": "ppo.robots:Walk-v0", "ENV_KWARGS": A1}
 
 def test_the_task_brings_params_and_the_users_go_over_them():
     brought = make_plan(WALK)
-    assert brought.source.batches_itself
+    assert brought.batching.stand_in
     assert (brought.config.num_envs, brought.config.critic_only) == (512, ("truth",))
     assert "FR_toe, FL_toe, RR_toe, RL_toe" in brought.announcement(0, None)
     own = make_plan(WALK | {"NUM_ITERATIONS": 10**5, "gamma": 0.5, "BATCH_ENVS": False})
-    assert (own.config.total_steps, own.config.gamma, own.source.batches_itself) == (None, 0.5, False)
+    assert (own.config.total_steps, own.config.gamma, own.batching.stand_in) == (None, 0.5, None)
     assert make_plan(WALK, changes={"ENV_KWARGS.roughness": 0.08}).config.final_attributes == {"roughness": 0.08}
     with pytest.raises(InputError, match=r"only if ENV_KWARGS\.roughness is above 0"):
         make_plan(WALK | {"CURRICULUM": {"roughness": [0.01, 0.1]}})

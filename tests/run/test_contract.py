@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ppo import Agent, InputError, load_policy
+from ppo.envs.making.copies import make_env
 from ppo.playing import Viewing
 from ppo.tools.evaluate import evaluate_run
 from ppo.tools.export import export
@@ -82,7 +83,7 @@ def test_a_time_feature_means_the_same_under_any_cut(cut, tmp_path):
     params = {"WRAPPERS": [{"TimeAwareObservation": {"normalize_time": True}}], "MAX_EPISODE_STEPS": 10}
     plan = agent(ENV_ID=in_file("hook", "Endless"), TRAIN_TIME_LIMIT=cut, **params)._run.plan
     for source, length in ((plan.task.source, cut), (plan.evaluation_source, 10)):
-        with source.make() as env:
+        with make_env(source) as env:
             env.reset(seed=0)
             steps = [env.step(0) for _ in range(length)]
         assert_allclose(steps[1][0][-1], 0.2)

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from ppo import Agent, InputError
 from ppo.acting.journal import Journal
 from ppo.envs import Change
-from ppo.envs.attributes import apply
+from ppo.envs.adapting.attributes import apply
 from ppo.storage.archive import load_archive, save_archive
 from tests.runs import TINY, agent, in_file, weights
 from tests.shaping_toys import Dial

@@ -14,10 +14,9 @@ from ppo.config.arithmetic import (
     LEAST_ITERATIONS_BETWEEN_EVALUATIONS,
     MOST_STEPS_BETWEEN_EVALUATIONS,
 )
-from ppo.envs import Env
-from ppo.playing import Player, Results, describe, summarise
+from ppo.envs import RealBatch, open_batch
+from ppo.playing import Player, Results, describe, play_round, summarise
 from ppo.playing.limits import cut_short_note
-from ppo.playing.rounds import episodes_at_once, play_round
 from ppo.policy import Policy
 from ppo.run.listeners.listener import Listener, Record
 from ppo.run.listeners.logs import add_row
@@ -25,7 +24,7 @@ from ppo.run.resuming import former_best_note
 
 
 class Evaluations(Listener):
-    _env: Env | None = None
+    _env: RealBatch | None = None
 
     def on_start(self) -> None:
         self._source = self.run.plan.evaluation_source
@@ -86,11 +85,11 @@ class Evaluations(Listener):
         """A copy in a process of its own gets a second try. If that hangs too, training goes on without a result."""
         seed, source, player = self.run.plan.task.seed, self._source, Player(policy.spaces, policy)
         try:
-            self._env = self._env or source.make()
-            rows = episodes_at_once(self._env)
+            self._env = self._env or open_batch(source, policy.spaces)
+            rows = self._env.worlds
             seeds = (derive(seed, Stream.EVALUATION, index) for index in range(0, self.config.eval_episodes, rows))
-            episodes = [episode for one in seeds for episode in play_round(source, self._env, player, one, rows)]
-            cut = cut_short_note(episodes, source, self._env, policy)
+            episodes = [episode for one in seeds for episode in play_round(self._env, player, one, rows)]
+            cut = cut_short_note(episodes, self._env, policy)
             if cut:
                 self.warn_once("evaluations cut short", cut)
             return summarise(episodes)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-from ppo.envs.info_numbers import flat_name, is_named, spelled_name
+from ppo.envs import flat_name, is_named, spelled_name
 from ppo.run.listeners.listener import Listener, Record
 from ppo.run.listeners.logs import add_row
 from ppo.run.run import Run

@@ -18,16 +18,15 @@ from ppo.acting.episodes import EpisodeTracker
 from ppo.base import InputError, RunError
 from ppo.base.processes import started
 from ppo.config.given import Params
-from ppo.envs.isolation import apart
-from ppo.envs.sharing import UncheckedError, find_sharing
+from ppo.envs import UncheckedError, apart, find_sharing, gymnasium_says, own_check
 from ppo.policy import Policy, StateLayout
 from ppo.reporting.console import Console
 from ppo.run.plan import Plan
 from ppo.run.planning import make_plan
 from ppo.spaces import is_under, name_of
 from ppo.tools.check.findings import Finding, findings_of
-from ppo.tools.check.own_check import can_draw, own_check, save_picture
-from ppo.tools.check.survey import Survey, gymnasium_says, survey
+from ppo.tools.check.own_check import can_draw, save_picture
+from ppo.tools.check.survey import Survey, survey
 
 TIMING_SECONDS = 1.5
 
@@ -79,7 +78,7 @@ def _own(plan: Plan, params: Params) -> list[Finding]:
 
 def _apart(plan: Plan, work: Callable[..., Any], *arguments: Any) -> Any:
     """In a process of its own, so that a crash or a hang can be reported too."""
-    with started(apart(work, replace(plan.source, is_isolated=False), *arguments)) as child:
+    with started(apart(work, plan.source, *arguments)) as child:
         return child.answer(plan.config.worker_timeout and min(plan.config.worker_timeout + 10, 120))
 
 

@@ -8,7 +8,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.config import values
-from ppo.envs.wrappers import normaliser_in
+from ppo.envs import normaliser_in
 from ppo.tools.switching.weights import kind_of, refusal
 
 IDLE_WRAPPERS = ("Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "RecordEpisodeStatistics", "RecordVideo")

@@ -13,8 +13,7 @@ from gymnasium.spaces import Discrete
 from ppo.base import STDERR, STDOUT, InputError, did_you_mean, expanded, redirected
 from ppo.config import Config, values
 from ppo.config.files import read_params
-from ppo.envs import EnvSource, as_bad_input
-from ppo.envs.ids import versions
+from ppo.envs import EnvSource, action_space_of, as_bad_input, versions
 from ppo.run.planning import make_plan
 from ppo.spaces import ActionLayout
 from ppo.storage import write_whole
@@ -198,8 +197,8 @@ def _actions_of(task: dict[str, Any]) -> ActionLayout:
         source = EnvSource.find(env_id, kwargs, task.get("MAX_EPISODE_STEPS"), wrappers=wrappers)
     except InputError as error:
         raise InputError(str(error).replace("ENV_ID", "the task").replace(', write "', ', give --env "')) from None
-    with as_bad_input(env_id, "env_kwargs and env_wrapper"), source.make() as env:
-        space = env.action_space
+    with as_bad_input(env_id, "env_kwargs and env_wrapper"):
+        space = action_space_of(source)
     return ActionLayout(space)
 
 

@@ -1,0 +1,136 @@
+"""EnvPool's vectors, which take their seed when they are made and ignore the one that `reset` is given."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from ppo.base import InputError, require
+from ppo.envs.adapting.adapter import layers_of
+
+_BOOKKEEPING = ("env_id", "elapsed_step", "players")
+_TRAINING_AIDS = ("episodic_life", "reward_clip")
+"""Settings under which an episode's return is not the game's score."""
+_SEED_LIMIT = 2**30
+"""Row i gets the seed plus i, which must fit into 31 bits."""
+
+
+def make(task_id: str, num_envs: int = 16, **settings: Any) -> Any:
+    """What `envpool:Id` names."""
+    envpool = require("envpool", "envpool")
+    return envpool.make_gymnasium(task_id, num_envs=num_envs, **settings)
+
+
+def seedable(vector: Any, is_owned: bool, is_for_evaluation: bool) -> Any:
+    """The vector itself, unless it is a pool or wraps one. Then one that obeys `reset`'s seed, and scores games."""
+    wrappers: list[Any] = []
+    for layer in layers_of(vector):
+        if any(kind.__name__ == "EnvPoolMixin" for kind in type(layer).__mro__):
+            pool = _RemadePool(layer, is_owned, is_for_evaluation)
+            return _PoolVector(pool, wrappers, is_owned)
+        wrappers.append(layer)
+    return vector
+
+
+class _RemadePool(VectorEnv[Any, Any, Any]):
+    """Stands in for a pool, and makes a new one whenever a reset needs other settings."""
+
+    def __init__(self, pool: Any, is_owned: bool, is_for_evaluation: bool) -> None:
+        self._pool = pool
+        self._is_owned = is_owned
+        self._is_for_evaluation = is_for_evaluation
+        if pool.config["batch_size"] not in (0, pool.num_envs) or pool.config["max_num_players"] > 1:
+            raise InputError("EnvPool must step all its rows together, with one player each. Leave out batch_size.")
+        self.num_envs = pool.num_envs
+        self.single_observation_space = pool.observation_space
+        self.single_action_space = pool.action_space
+        self.observation_space = batch_space(pool.observation_space, pool.num_envs)
+        self.action_space = batch_space(pool.action_space, pool.num_envs)
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": ["rgb_array"]}
+        self.render_mode = pool.render_mode
+
+    def __getattr__(self, name: str) -> Any:
+        """The wrappers were written for the pool, and may read its `config` and the like."""
+        return getattr(vars(self).get("_pool"), name)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        config = self._pool.config
+        changes: dict[str, object] = {}
+        if self._is_for_evaluation:
+            changes = {name: False for name in _TRAINING_AIDS if config.get(name)}
+        if seed is not None:
+            changes["seed"] = seed % _SEED_LIMIT
+            if config.get("env_seed"):  # A seed for each row, which EnvPool would prefer.
+                changes["env_seed"] = []
+        if changes:
+            self._remake(config | changes)
+        return self._pool.reset(options=options) if options else self._pool.reset()
+
+    def step(self, actions: Any) -> Any:
+        return self._pool.step(actions)
+
+    def render(self) -> Any:
+        return self._pool.render()
+
+    def close_extras(self, **_: Any) -> None:
+        if self._is_owned:
+            self._pool.close()
+
+    def _remake(self, config: dict[str, object]) -> None:
+        old = self._pool
+        spec_class = type(old.spec)
+        self._pool = type(old)(spec_class(spec_class.gen_config(**config)))
+        for name, setting in vars(old).items():
+            if name.startswith("_render"):
+                setattr(self._pool, name, setting)
+        if self._is_owned:
+            old.close()
+        self._is_owned = True
+
+
+class _PoolVector(VectorWrapper[Any, Any, Any]):
+    """The user's wrappers, if there are any, around the stand-in for their pool."""
+
+    def __init__(self, pool: _RemadePool, wrappers: list[Any], is_owned: bool) -> None:
+        """The `wrappers` come outermost first."""
+        super().__init__(wrappers[0] if wrappers else pool)
+        self._pool = pool
+        self._holder = wrappers[-1] if wrappers else self
+        if is_owned:
+            self._holder.env = pool
+
+    @property
+    def action_masks(self) -> Any:
+        """The outermost wrapper's method, if it has one."""
+        return self.env.action_masks  # type: ignore[attr-defined]
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        with self._standing_in():
+            return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        with self._standing_in():
+            *results, info = self.env.step(actions)
+        if isinstance(info, list):  # As DictInfoToList gives it.
+            return *results, [_without_bookkeeping(row) for row in info]
+        return *results, _without_bookkeeping(info)
+
+    def render(self) -> Any:
+        with self._standing_in():
+            return self.env.render()
+
+    @contextmanager
+    def _standing_in(self) -> Iterator[None]:
+        """Wrappers that the caller lent hold their own pool again after each call."""
+        held = self._holder.env
+        self._holder.env = self._pool
+        try:
+            yield
+        finally:
+            self._holder.env = held
+
+
+def _without_bookkeeping(info: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in info.items() if name not in _BOOKKEEPING}

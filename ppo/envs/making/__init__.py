@@ -1,0 +1,1 @@
+"""Making environments from an `EnvSource`, in this process or each in a process of its own."""

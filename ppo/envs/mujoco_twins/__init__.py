@@ -1,1 +1,0 @@
-"""Gymnasium's MuJoCo walkers, many at once. Only `batched` loads MuJoCo."""

@@ -1,0 +1,37 @@
+"""Turn what `reset` and `step` return for single rows into the arrays of a batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.envs.adapting.returns import Result
+from ppo.envs.stepping.batch import Step
+from ppo.spaces import KEY, Spaces
+
+
+def first_frames(starts: Sequence[tuple[Any, Any]], spaces: Spaces) -> Array:
+    """The frames for several pairs of an episode's first observation and its info."""
+    observations = [observation for observation, _ in starts]
+    masks = [info.get(KEY) for _, info in starts] if spaces.actions.has_choices else ()
+    return spaces.frames(observations, masks)
+
+
+def gathered(results: Sequence[Result], spaces: Spaces) -> Step:
+    """Several rows' results as one `Step`."""
+    observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
+    masks = [_next_mask(result) for result in results] if spaces.actions.has_choices else ()
+    return Step(
+        spaces.frames(observations, masks),
+        np.array(rewards, float).reshape(len(results)),
+        np.array(terminated, bool),
+        np.array(truncated, bool),
+        infos,
+    )
+
+
+def _next_mask(result: Result) -> Any:
+    """The mask on the next action. No action follows an episode's end, so a mask there may allow none."""
+    _, _, terminated, truncated, info = result
+    return None if terminated or truncated else info.get(KEY)

@@ -1,0 +1,1 @@
+"""Batched versions of other people's tasks, which give the same results in less time."""
