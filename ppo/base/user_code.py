@@ -149,5 +149,6 @@ def _library_prefixes() -> tuple[str, ...]:
     """How the paths of files that are not the user's start. "<" starts a made-up path, such as `<string>`."""
     ppo_folder = str(Path(__file__).parents[1])
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), ppo_folder]
+    folders += [os.path.realpath(folder) for folder in folders]  # A virtual environment may be reached by a link.
     with_separators = [os.path.join(folder, "") for folder in folders]
     return ("<", *with_separators)
