@@ -35,8 +35,9 @@ class Agent:
         """Collect, update and record, until the run is finished or `callback(statistics)` returns a true value."""
         if self._is_evaluate:
             raise InputError("this Agent was made with is_evaluate=True. Make one without it to train.")
-        self._chosen, report = None, (lambda: callback(self.statistics)) if callback else None
-        with Session(self._run, self._home, open_console(self._quiet), self.envs, report).opened() as session:
+        self._chosen = None
+        call_back = (lambda: callback(self.statistics)) if callback else None
+        with Session(self._run, self._home, open_console(self._quiet), self.envs, call_back).opened() as session:
             while not self._run.is_finished:
                 rollout = session.collect()
                 figures = self._update(rollout)
@@ -46,17 +47,19 @@ class Agent:
                     break
 
     def _update(self, rollout: Rollout) -> dict[str, float]:
-        """The second half of the paper's Algorithm 1. `update` queues the steps, and runs many in one XLA call."""
+        """The second half of the paper's Algorithm 1. Returns the figures for the loss log."""
         from ppo.losses import clipped_surrogate, policy_gradient  # Imported late, because it loads TensorFlow.
 
-        config, update = self.config, self._run.begin_update(rollout)
-        loss = clipped_surrogate if config.loss == "clipped" else policy_gradient
-        for epoch in range(config.num_train_epochs):
+        config = self.config
+        surrogate = clipped_surrogate if config.loss == "clipped" else policy_gradient
+        update = self._run.begin_update(rollout)
+        epochs_at_once = update.epochs_at_once  # All in one XLA call, unless something has to happen between them.
+        for epoch in range(0, config.num_train_epochs, epochs_at_once):
             if epoch == 0 or config.recompute_advantages:
                 update.estimate_advantages()
-            for minibatch in update.shuffled_minibatches():
-                update.step(loss, minibatch)
-            if config.target_kl and update.approx_kl() > config.target_kl:
+            minibatches = update.shuffled_minibatches(epochs_at_once)
+            losses = update.take_gradient_steps(surrogate, minibatches)
+            if config.target_kl and losses.approx_kl > config.target_kl:
                 break
         return update.finish()
 

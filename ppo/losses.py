@@ -1,46 +1,106 @@
-"""The terms of PPO's loss. Each takes and returns one number a sample, [N], and `with_penalties` sums them.
+"""PPO's whole loss, as pure functions of tensors. N counts the samples of one minibatch.
 
-The actor's loss is `clipped_surrogate`, less the entropy bonus, plus `bound_loss`. The critic's is `value_loss`.
-`ppo.learning.learner` weighs them and takes their gradients.
+    actor loss  = surrogate - ENTROPY_LOSS_COEF * entropy + BOUND_LOSS_COEF * bound loss
+    critic loss = VALUE_LOSS_COEF * ((value - return) / scale)²
+
+That is equation 9 of Schulman et al. 2017, arXiv 1707.06347, with its sign turned and the bound loss added. It comes
+in two parts because the two networks share no weights. `minibatch_loss` makes of either part the one number whose
+gradient is taken.
 """
 
 from collections.abc import Sequence
+from typing import Protocol
 
-from ppo.base import Tensor
+from ppo.base import Array, Tensor
 from ppo.base.backend import tf
 
 MEAN_LIMIT = 1.1
 """How far a Gaussian's mean may go unpenalised, where the action's bounds are at -1 and 1."""
 
 
+class Surrogate(Protocol):
+    """The term of the actor's loss that follows the advantages: `clipped_surrogate` or `policy_gradient`."""
+
+    def __call__(self, log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: Tensor) -> Tensor: ...
+
+
+def actor_loss(
+    surrogate: Surrogate,
+    *,
+    log_probs: Tensor,
+    old_log_probs: Tensor,
+    advantages: Tensor,
+    clip: Tensor,
+    entropy: Tensor,
+    entropy_coef: Tensor,
+    outputs: Tensor,
+    is_bounded: Array,
+    bound_coef: float | None,
+) -> Tensor:
+    """The actor's loss for each sample, [N]: the surrogate, less the entropy bonus, plus the bound loss.
+
+    | Argument        | Shape     | Holds |
+    |-----------------|-----------|-------|
+    | `log_probs`     | [N]       | each action's log-probability under the actor as it is now |
+    | `old_log_probs` | [N]       | the same, under the actor at the start of the update |
+    | `advantages`    | [N]       | how much better each action was than the critic expected |
+    | `entropy`       | [N]       | the entropy of the actor's distribution in each state |
+    | `outputs`       | [N, size] | the actor's outputs: the means of Gaussians, or logits |
+    | `is_bounded`    | [size]    | whether each output is the mean of an action that has bounds |
+
+    `bound_coef` is None for a task without continuous actions.
+    """
+    loss = surrogate(log_probs, old_log_probs, advantages, clip)
+    loss -= entropy_coef * entropy
+    if bound_coef:
+        loss += bound_coef * bound_loss(outputs, is_bounded)
+    return loss
+
+
 def clipped_surrogate(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: Tensor) -> Tensor:
-    """PPO's loss, -min(r A, clip(r, 1 - e, 1 + e) A): Schulman et al. 2017, arXiv 1707.06347, equation 7."""
+    """PPO's surrogate for each sample, [N]: Schulman et al. 2017, arXiv 1707.06347, equation 7.
+
+    -min(r A, clip(r, 1 - clip, 1 + clip) A), where r is the action's new probability over its old one.
+    """
     ratios = tf.exp(log_probs - old_log_probs)
-    return -tf.minimum(ratios * advantages, tf.clip_by_value(ratios, 1 - clip, 1 + clip) * advantages)
+    unclipped = ratios * advantages
+    clipped = tf.clip_by_value(ratios, 1 - clip, 1 + clip) * advantages
+    return -tf.minimum(unclipped, clipped)
 
 
-def policy_gradient(log_probs: Tensor, _old: Tensor, advantages: Tensor, _clip: Tensor) -> Tensor:
-    """IMPALA's loss, -A log pi(a): Espeholt et al. 2018, arXiv 1802.01561, section 4.2. A includes V-trace's weight."""
+def policy_gradient(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor, clip: Tensor) -> Tensor:
+    """IMPALA's surrogate for each sample, [N]: Espeholt et al. 2018, arXiv 1802.01561, section 4.2.
+
+    -A log pi(a). The advantage A already includes V-trace's weight, so `old_log_probs` and `clip` are not used.
+    """
     return -advantages * log_probs
 
 
-def value_loss(values: Tensor, returns: Tensor, scale: Tensor) -> Tensor:
-    """The squared error, in units of `scale`."""
-    return tf.square((values - returns) / scale)
+def bound_loss(means: Tensor, is_bounded: Array) -> Tensor:
+    """The penalty on means far outside the action's bounds, [N]: the sum of max(|mean| - MEAN_LIMIT, 0)².
 
-
-def bound_loss(means: Tensor, bounded: Tensor) -> Tensor:
-    """The squared excess of [N, size] means over the limit, in the columns that are `bounded`.
-
-    Far beyond a bound every sample is clipped to the same action, so nothing else would pull the mean back.
+    `means` is [N, size], and only the columns where `is_bounded`, [size], count. Far beyond a bound every sample is
+    clipped to the same action, so nothing else would pull the mean back.
     """
-    return tf.reduce_sum(bounded * tf.square(tf.nn.relu(tf.abs(means) - MEAN_LIMIT)), axis=-1)
+    excess = tf.nn.relu(tf.abs(means) - MEAN_LIMIT)
+    return tf.reduce_sum(is_bounded.astype("float32") * tf.square(excess), axis=-1)
 
 
-def with_penalties(sample_losses: Tensor, weights: Tensor, penalties: Sequence[Tensor]) -> Tensor:
-    """A minibatch's loss: the weighted sum over its samples, plus the `losses` of a network's Keras layers.
+def critic_loss(*, values: Tensor, returns: Tensor, scale: Tensor, value_coef: float) -> Tensor:
+    """The critic's loss for each sample, [N]: value_coef ((V - R) / scale)², from [N] values V and returns R.
 
-    The weights of a full minibatch sum to 1. A short one's sum to less, and its penalties shrink with them.
+    `scale` is the spread of the returns, so the loss does not depend on the unit of reward: PopArt, van Hasselt et al.
+    2016, arXiv 1602.07714.
+    """
+    errors = (values - returns) / scale
+    return value_coef * tf.square(errors)
+
+
+def minibatch_loss(sample_losses: Tensor, weights: Tensor, penalties: Sequence[Tensor]) -> Tensor:
+    """The number that a gradient step lowers: the weighted sum of [N] losses, plus a network's `penalties`.
+
+    The penalties are the `losses` of its Keras layers, such as regularisers. The [N] weights of a full minibatch sum
+    to 1. A short one's sum to less, and its penalties shrink with them.
     """
     total = tf.reduce_sum(weights * sample_losses)
     for penalty in penalties:
@@ -49,5 +109,14 @@ def with_penalties(sample_losses: Tensor, weights: Tensor, penalties: Sequence[T
 
 
 def approx_kl(log_ratios: Tensor) -> Tensor:
-    """r - 1 - log r: never negative, and its mean is the KL divergence from the old policy to the new."""
+    """r - 1 - log r for each sample, [N]. Its mean is the KL divergence from the old policy to the new.
+
+    It is logged, and compared with `TARGET_KL`, but is no part of the loss.
+    """
     return tf.math.expm1(log_ratios) - log_ratios
+
+
+def is_clipped(log_ratios: Tensor, clip: Tensor) -> Tensor:
+    """1 for each sample whose ratio is further than `clip` from 1, and 0 for the others, [N]. It is only logged."""
+    distances = tf.abs(tf.exp(log_ratios) - 1)
+    return tf.cast(distances > clip, tf.float32)

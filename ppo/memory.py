@@ -7,6 +7,9 @@ import numpy as np
 
 from ppo.base import PIECE_BYTES, Array
 
+Cut = tuple[int, Array, Array]
+"""The episodes that a time limit cut at one step: that step's row t, their columns, and their final states."""
+
 
 class Rollout:
     """T steps of B environments. Row t holds an observation, the action taken and what came of it.
@@ -15,16 +18,17 @@ class Rollout:
     |--------------|--------------|-------|
     | `states`     | [T, B, size] | observations, flat and not normalised; or the records of `ppo.policy.states` |
     | `actions`    | [T, B, width]| the policy's samples, before clipping and scaling |
-    | `log_probs`  | [T, B]       | of those samples, under the policy that acted |
-    | `rewards`    | [T, B]       | as the environment gave them |
+    | `log_probs`  | [T, B]       | the log-probabilities of those samples, under the policy that acted |
+    | `rewards`    | [T, B]       | the rewards, as the environment gave them |
     | `dones`      | [T, B]       | the episode ended here, for any reason |
     | `terminated` | [T, B]       | it ended by the task's own rule, not at a time limit |
     | `successes`  | [T, B]       | from 0 to 1 where an ending episode reported it, else NaN |
     | `is_real`    | [T, B]       | false where a vector spent the step on a reset, an agent was absent, or it blew up |
-    | `values`, `next_values` | [T, B] | the critic's, filled by `estimate_values` |
+    | `values`, `next_values` | [T, B] | the critic's values before and after the step, filled by `estimate_values` |
     """
 
     def __init__(self, steps: int, num_envs: int, state: np.dtype[Any], action_width: int) -> None:
+        """`state` is the dtype of one state, and `action_width` how many numbers one sample of the policy has."""
         shape = (steps, num_envs)
         self.states = np.zeros(shape, state)
         self.actions = np.zeros((*shape, action_width), np.float32)
@@ -38,18 +42,21 @@ class Rollout:
         self.next_values = np.zeros(shape, np.float32)
 
         self.env_ids = np.arange(num_envs)
+        """[B]: which environment each column belongs to."""
         self.episode_numbers = np.zeros(num_envs, np.int64)
-        """Which of its episodes each environment was playing at row 0."""
+        """[B]: which of its episodes each environment was playing at row 0."""
         self.lags = np.zeros(num_envs, np.int64)
-        """How many updates behind the learner the policy that acted is."""
+        """[B]: how many updates behind the learner the policy that acted is."""
         self.is_dropped = np.zeros(num_envs, bool)
-        """Too far behind to learn from. Such steps still count, and so do their scores."""
-        self.queue_depth = self.dropped = 0
-        """With a policy lag: how many workers' shares were waiting for the learner, and how many were too old."""
+        """[B]: whether the column lags too far to learn from. Its steps still count, and so do its scores."""
+        self.queue_depth = 0
+        """With a policy lag: how many workers' shares were waiting for the learner."""
+        self.dropped = 0
+        """With a policy lag: how many workers' shares were too old to learn from."""
         self.last_states = np.zeros(num_envs, state)
-        """What each environment shows after row T - 1."""
-        self.cuts: list[tuple[int, Array, Array]] = []
-        """The episodes that a time limit cut: a step t, the columns b, and their final observations."""
+        """[B]: the state that each environment is in after row T - 1."""
+        self.cuts: list[Cut] = []
+        """The episodes that a time limit cut, with the final states that their returns are bootstrapped from."""
         self.can_replay = True
         """Whether the actions can lead a fresh environment back to where it is."""
         self.saved: dict[int, Any] = {}
@@ -58,29 +65,34 @@ class Rollout:
         """For each number in the environments' `info`: [2, B] of its sum, and of how many steps gave it."""
 
     def __len__(self) -> int:
+        """The number of real steps."""
         return int(np.count_nonzero(self.is_real))
 
     @classmethod
     def joined(cls, parts: Sequence["Rollout"]) -> "Rollout":
         """The rollouts of several groups of environments, side by side."""
-        whole = cls(0, 0, parts[0].states.dtype, 0)
-        for name, field in vars(whole).items():
-            if isinstance(field, np.ndarray):
-                axis = 0 if field.ndim == 1 or name == "last_states" else 1
-                setattr(whole, name, np.concatenate([getattr(part, name) for part in parts], axis))
-        first = 0
+        whole = cls(steps=0, num_envs=0, state=parts[0].states.dtype, action_width=0)
+        for name in _FIELDS_BY_STEP:
+            setattr(whole, name, np.concatenate([getattr(part, name) for part in parts], axis=1))
+        for name in _FIELDS_BY_ENV:
+            setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
+        whole.can_replay = parts[-1].can_replay
+
+        first_column = 0
         for part in parts:
-            whole.cuts += [(t, first + columns, states) for t, columns, states in part.cuts]
-            whole.saved, whole.can_replay = whole.saved | part.saved, part.can_replay
+            end_column = first_column + len(part.env_ids)
+            for t, columns, final_states in part.cuts:
+                whole.cuts.append((t, first_column + columns, final_states))
+            whole.saved.update(part.saved)
             for name, totals in part.info.items():
-                columns = whole.info.setdefault(name, np.zeros((2, len(whole.env_ids))))
-                columns[:, first : first + len(part.env_ids)] = totals
-            first += len(part.env_ids)
+                whole_totals = whole.info.setdefault(name, np.zeros((2, len(whole.env_ids))))
+                whole_totals[:, first_column:end_column] = totals
+            first_column = end_column
         return whole
 
     @property
     def is_kept(self) -> Array:
-        """[T, B]: the steps to learn from."""
+        """[T, B]: whether each step is one to learn from."""
         return self.is_real & ~self.is_dropped
 
     def flat(self, field: Array) -> Array:
@@ -89,27 +101,63 @@ class Rollout:
 
     def samples(self, field: Array) -> Array:
         """The steps to learn from in a [T, B, ...] array, as [N, ...]."""
-        return self.flat(field) if self.is_kept.all() else field[self.is_kept]
+        is_kept = self.is_kept
+        if is_kept.all():
+            return self.flat(field)  # This makes no copy.
+        return field[is_kept]
 
     def sequences(self, length: int) -> Array:
-        """The rows of `samples`, as [S, length] runs of one environment's steps. -1 fills the gaps."""
+        """The row numbers of `samples`, as [S, length] runs of one environment's consecutive steps.
+
+        -1 stands for a step that is not learned from, and fills each environment's last run. Runs of 1 need no -1.
+        """
         is_kept = self.is_kept
-        rows = np.where(is_kept, np.cumsum(is_kept).reshape(is_kept.shape) - 1, -1)[:, ~self.is_dropped]
-        rows = np.pad(rows, [(0, -len(rows) % length), (0, 0)], constant_values=-1)
-        return rows[rows >= 0][:, None] if length == 1 else rows.T.reshape(-1, length)
+        if length == 1:
+            return np.arange(np.count_nonzero(is_kept))[:, None]
+        row_numbers = np.cumsum(is_kept).reshape(is_kept.shape) - 1
+        row_numbers[~is_kept] = -1
+        row_numbers = row_numbers[:, ~self.is_dropped]
+        missing_steps = -len(row_numbers) % length
+        filled = np.pad(row_numbers, [(0, missing_steps), (0, 0)], constant_values=-1)
+        return filled.T.reshape(-1, length)
 
     def estimate_values(self, critic: Callable[[Array], Array]) -> None:
-        """Fill `values` and `next_values` by a function from N states to [N]."""
+        """Fill `values` and `next_values`, by a function from N states to their [N] values."""
         cuts = sorted(self.cuts, key=lambda cut: cut[0])
-        parts = [self.flat(self.states), self.last_states, *(states for _, _, states in cuts)]
+        acted_in = self.flat(self.states)
+        only_reached = [self.last_states] + [final_states for _, _, final_states in cuts]
         if self.states.nbytes <= PIECE_BYTES:
-            values = critic(np.concatenate(parts))
+            values = critic(np.concatenate([acted_in, *only_reached]))
         else:  # Too large to copy.
-            values = np.concatenate([critic(parts[0]), critic(np.concatenate(parts[1:]))])
-        in_order = values[: (at := self.is_real.size + len(self.env_ids))].reshape(-1, len(self.env_ids))
-        self.values[:], self.next_values[:] = in_order[:-1], in_order[1:]
-        for t, columns, _ in cuts:
-            self.next_values[t, columns] = values[at : (at := at + len(columns))]
+            values = np.concatenate([critic(acted_in), critic(np.concatenate(only_reached))])
 
+        num_envs = len(self.env_ids)
+        first_cut = len(acted_in) + num_envs
+        by_step = values[:first_cut].reshape(-1, num_envs)  # [T + 1, B]
+        self.values[:] = by_step[:-1]
+        self.next_values[:] = by_step[1:]
+
+        # After a cut, the next row belongs to a new episode. The step itself led to the old one's final state.
+        start = first_cut
+        for t, columns, _ in cuts:
+            self.next_values[t, columns] = values[start : start + len(columns)]
+            start += len(columns)
+
+
+_FIELDS_BY_STEP = (
+    "states",
+    "actions",
+    "log_probs",
+    "rewards",
+    "dones",
+    "terminated",
+    "successes",
+    "is_real",
+    "values",
+    "next_values",
+)
+"""The arrays of a `Rollout` that are [T, B, ...]."""
+_FIELDS_BY_ENV = ("env_ids", "episode_numbers", "lags", "is_dropped", "last_states")
+"""The arrays of a `Rollout` that are [B, ...]."""
 
 Memory = Rollout

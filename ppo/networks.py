@@ -1,12 +1,12 @@
-"""The actor and the critic. Both take raw observations, and normalise them inside.
+"""The actor and the critic, in Keras. Both take raw observations, and normalise them inside.
 
 Their input is [N, size] numbers or, where a state has more fields than that (`ppo.policy.states`), a dict of them.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypedDict, Unpack
 
 from ppo.base import Array, Snapshot, backend
 from ppo.base.backend import keras, tf
@@ -14,59 +14,162 @@ from ppo.policy.layers import Context, Layer, Recurrent, lay_out
 from ppo.spaces import CERTAINTY, Head
 
 States: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
+"""N states, as the networks take them."""
+TfpDistribution: TypeAlias = Any
+"""A distribution of TensorFlow Probability, which ships no types."""
 HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
+"""The constant in a Gaussian's log-density."""
+
+
+class LayerOptions(TypedDict, total=False):
+    """The keyword arguments that both networks pass on to `ppo.policy.layers.lay_out`, which has their defaults."""
+
+    activation: str
+    layer_norm: bool
+    normalize_observations: bool
+    images: Mapping[str, Sequence[int]] | None
+    conv_layers: Sequence[Sequence[int]]
+    body: Layer | None
+    recurrent: str | None
+    recurrent_units: int
 
 
 class _Network(keras.Model):
-    """The layers of `ppo.policy.layers.lay_out`, with orthogonal first weights (Saxe et al. 2013, arXiv 1312.6120)."""
+    """A stack of layers, with orthogonal first weights (Saxe et al. 2013, arXiv 1312.6120)."""
 
-    def __init__(self, *layout: Any, seed: int | None = None, columns: Array | None = None, **options: Any) -> None:
+    def __init__(self, layout: list[Layer], seed: int | None, columns: Array | None = None) -> None:
         """Of states with more numbers than it takes, it reads these `columns`. The others are `CRITIC_ONLY`."""
         super().__init__()
         self._columns = columns
         seeds = count(seed or 0)
 
         def initializer(gain: float) -> keras.Initializer:
-            return keras.initializers.Orthogonal(gain, None if seed is None else next(seeds))
+            return keras.initializers.Orthogonal(gain, seed=None if seed is None else next(seeds))
 
-        self._layout = lay_out(*layout, **options)
-        self.stack = [layer.in_keras(initializer) for layer in self._layout]
+        self._layout = layout
+        # Keras stores weights under the names of the attributes that hold them, so these two cannot be renamed.
+        self.stack = [layer.in_keras(initializer) for layer in layout]
         self.standardise = self.stack[0]
-        for layer, in_keras in self._pairs():
-            if not in_keras.built:
-                in_keras.build((None, layer.inputs))
+        for layer, keras_layer in self._layers_in_both_forms():
+            if not keras_layer.built:
+                keras_layer.build((None, layer.inputs))
 
     def forward(self, states: States, length: int = 1) -> tf.Tensor:
-        """For a recurrent layer, the rows are sequences of `length` steps, one after another."""
-        fields = states if isinstance(states, Mapping) else {"numbers": states}
-        fields = {name: keras.ops.convert_to_tensor(field) for name, field in fields.items()}
-        x = tf.cast(fields["numbers"], tf.float32)
-        if self._columns is not None and x.shape[-1] > len(self._columns):
-            x = tf.gather(x, self._columns, axis=-1)
-        for layer, in_keras in self._pairs():
-            x = layer.call(in_keras, x, Context(fields, length=length))
-        return x
+        """The last layer's [N, outputs] for N states.
+
+        For a recurrent layer, the rows are sequences of `length` steps, one after another.
+        """
+        given = states if isinstance(states, Mapping) else {"numbers": states}
+        fields = {name: keras.ops.convert_to_tensor(field) for name, field in given.items()}
+        features = tf.cast(fields["numbers"], tf.float32)
+        if self._columns is not None and features.shape[-1] > len(self._columns):
+            features = tf.gather(features, self._columns, axis=-1)
+        for layer, keras_layer in self._layers_in_both_forms():
+            features = layer.call(keras_layer, features, Context(fields, length=length))
+        return features
 
     def stored_layers(self, up_to_memory: bool = False) -> list[Snapshot]:
-        """The network as a `Policy` takes it, or only the layers that its memory depends on."""
-        pairs = self._pairs()
-        while up_to_memory and pairs and not isinstance(pairs[-1][0], Recurrent):
-            pairs.pop()
-        return [layer.stored(in_keras) for layer, in_keras in pairs]
+        """The layers and their weights, as a `Policy` takes them.
+
+        With `up_to_memory`, they end at the recurrent layer, and a network that has none gives none.
+        """
+        layers = self._layers_in_both_forms()
+        if up_to_memory:
+            while layers and not isinstance(layers[-1][0], Recurrent):
+                layers.pop()
+        return [layer.stored(keras_layer) for layer, keras_layer in layers]
 
     def named_variables(self) -> dict[str, keras.Variable]:
         """Every variable, as `layer/name`, or as `name` if it is in no layer."""
-        layers = [(layer.name, layer.variables(in_keras)) for layer, in_keras in self._pairs()]
-        named = {f"{layer}/{name}": variable for layer, variables in layers for name, variable in variables.items()}
-        inner = set(map(id, named.values()))
-        return named | {variable.name: variable for variable in self.weights if id(variable) not in inner}
+        named = {}
+        for layer, keras_layer in self._layers_in_both_forms():
+            for name, variable in layer.variables(keras_layer).items():
+                named[f"{layer.name}/{name}"] = variable
+        in_a_layer = {id(variable) for variable in named.values()}
+        for variable in self.weights:
+            if id(variable) not in in_a_layer:
+                named[variable.name] = variable
+        return named
 
-    def _pairs(self) -> list[tuple[Layer, keras.Layer]]:
+    def _layers_in_both_forms(self) -> list[tuple[Layer, keras.Layer]]:
+        """Each layer's description, with the Keras layer that holds its weights."""
         return list(zip(self._layout, self.stack, strict=True))
 
 
+class _Terms(NamedTuple):
+    """One head's share of the log-probability and of the entropy. Each is [N, size], and is still to be summed."""
+
+    log_probs: tf.Tensor
+    entropies: tf.Tensor
+
+
+class _Gaussian:
+    """The head for continuous actions: independent normal distributions, with [N, size] means and [size] `log_std`."""
+
+    def __init__(self, means: tf.Tensor, log_std: tf.Tensor) -> None:
+        self._means = means
+        self._log_std = log_std
+        self.sample_width = means.shape[-1]
+
+    def terms(self, samples: tf.Tensor) -> _Terms:
+        """The terms for [N, size] drawn numbers."""
+        z_scores = (samples - self._means) * tf.exp(-self._log_std)
+        log_probs = -0.5 * tf.square(z_scores) - (self._log_std + HALF_LOG_TAU)
+        entropies = tf.zeros_like(self._means) + (self._log_std + HALF_LOG_TAU + 0.5)
+        return _Terms(log_probs, entropies)
+
+    def in_tfp(self) -> TfpDistribution:
+        """This distribution in TensorFlow Probability."""
+        tfd = backend.distributions()
+        return tfd.Independent(tfd.Normal(self._means, tf.exp(self._log_std)), reinterpreted_batch_ndims=1)
+
+
+class _Categorical:
+    """The head for one choice among several, with [N, size] logits."""
+
+    def __init__(self, logits: tf.Tensor) -> None:
+        self._logits = logits
+        self.sample_width = 1
+
+    def terms(self, samples: tf.Tensor) -> _Terms:
+        """The terms for [N, 1] indices of choices, as floats."""
+        all_log_probs = tf.nn.log_softmax(self._logits)
+        is_chosen = samples == tf.range(self._logits.shape[-1], dtype=samples.dtype)
+        log_probs = tf.where(is_chosen, all_log_probs, 0.0)
+        entropies = -tf.exp(all_log_probs) * all_log_probs
+        return _Terms(log_probs, entropies)
+
+    def in_tfp(self) -> TfpDistribution:
+        """This distribution in TensorFlow Probability."""
+        return backend.distributions().Categorical(logits=self._logits)
+
+
+class _Bernoulli:
+    """The head for independent switches, with [N, size] logits of being on."""
+
+    def __init__(self, logits: tf.Tensor) -> None:
+        self._logits = logits
+        self.sample_width = logits.shape[-1]
+
+    def terms(self, samples: tf.Tensor) -> _Terms:
+        """The terms for [N, size] zeros and ones."""
+        log_on = tf.math.log_sigmoid(self._logits)
+        log_off = tf.math.log_sigmoid(-self._logits)
+        log_probs = tf.where(samples > 0, log_on, log_off)
+        entropies = -tf.exp(log_on) * log_on - tf.exp(log_off) * log_off
+        return _Terms(log_probs, entropies)
+
+    def in_tfp(self) -> TfpDistribution:
+        """This distribution in TensorFlow Probability."""
+        tfd = backend.distributions()
+        return tfd.Independent(tfd.Bernoulli(logits=self._logits), reinterpreted_batch_ndims=1)
+
+
+_HeadDistribution: TypeAlias = _Gaussian | _Categorical | _Bernoulli
+
+
 class Actor(_Network):
-    """Called on states, it returns a sampled action and the distribution that it came from.
+    """The network that chooses actions. Called on states, it returns a sampled action and its distribution.
 
     By default that is a Gaussian over `output_dim` numbers, where -1 and 1 stand for the action
     space's bounds. Other `heads` share out the `output_dim` outputs among themselves.
@@ -81,78 +184,93 @@ class Actor(_Network):
         heads: Sequence[Head] | None = None,
         log_std: float = 0.0,
         learn_std: bool = True,
-        **options: Any,
+        seed: int | None = None,
+        columns: Array | None = None,
+        **options: Unpack[LayerOptions],
     ) -> None:
-        super().__init__("actor", input_dim, output_dim, hidden_units, **options)
+        """`log_std` is the first log standard deviation of each Gaussian. It is trained only if `learn_std`."""
+        layout = lay_out("actor", input_dim, output_dim, hidden_units, **options)
+        super().__init__(layout, seed=seed, columns=columns)
         heads = heads or [Head("gaussian", output_dim)]
         self._kinds = tuple(head.kind for head in heads)
         self._sizes = tuple(head.size for head in heads)
-        size = sum(head.size for head in heads if head.kind == "gaussian")
-        start = keras.initializers.Constant(log_std)
-        self.log_std = self.add_weight((size,), start, trainable=learn_std and size > 0, name="log_std")
+        gaussian_outputs = sum(head.size for head in heads if head.kind == "gaussian")
+        self.log_std = self.add_weight(
+            shape=(gaussian_outputs,),
+            initializer=keras.initializers.Constant(log_std),
+            trainable=learn_std and gaussian_outputs > 0,
+            name="log_std",
+        )
         self.built = True
 
-    def forward(self, states: States, length: int = 1) -> tf.Tensor:
-        outputs = super().forward(states, length)
-        if isinstance(states, Mapping) and "mask" in states:
-            return tf.where(states["mask"] == 0, outputs, CERTAINTY * tf.cast(states["mask"], tf.float32))
-        return outputs
-
-    def call(self, states: States) -> tuple[tf.Tensor, Any]:
+    def call(self, states: States) -> tuple[tf.Tensor, TfpDistribution]:
+        """A sampled action for each of N states, and the distribution that they came from."""
         distribution = self.distribution(self.forward(states))
         return distribution.sample(), distribution
 
+    def forward(self, states: States, length: int = 1) -> tf.Tensor:
+        """The [N, output_dim] means and logits. An action mask's -1 makes a choice impossible, and its 1 certain."""
+        outputs = super().forward(states, length)
+        if not isinstance(states, Mapping) or "mask" not in states:
+            return outputs
+        mask = states["mask"]
+        return tf.where(mask == 0, outputs, CERTAINTY * tf.cast(mask, tf.float32))
+
     def log_prob_and_entropy(self, outputs: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Of samples as a `Rollout` holds them: [N, width] floats, whatever the heads.
+        """The [N] log-probabilities of the samples, and the [N] entropies, under the `outputs` of `forward`.
 
-        They are `distribution`'s. Training does without that, whose library takes seconds to load.
+        The samples are as a `Rollout` holds them: [N, width] floats, whatever the heads. The results equal those of
+        `distribution`, which training does without because its library takes seconds to load.
         """
-        log_probs, entropies = [], []
-        widths = [1 if kind == "categorical" else size for kind, size in zip(self._kinds, self._sizes, strict=True)]
-        for (kind, part, log_std), own in zip(self._heads(outputs), tf.split(samples, widths, axis=-1), strict=True):
-            if kind == "gaussian":
-                log_probs.append(-0.5 * tf.square((own - part) * tf.exp(-log_std)) - (log_std + HALF_LOG_TAU))
-                entropies.append(tf.zeros_like(part) + (log_std + HALF_LOG_TAU + 0.5))
-            elif kind == "categorical":
-                logs, is_chosen = tf.nn.log_softmax(part), own == tf.range(part.shape[-1], dtype=own.dtype)
-                log_probs.append(tf.where(is_chosen, logs, 0.0))
-                entropies.append(-tf.exp(logs) * logs)
-            else:
-                on, off = tf.math.log_sigmoid(part), tf.math.log_sigmoid(-part)
-                log_probs.append(tf.where(own > 0, on, off))
-                entropies.append(-tf.exp(on) * on - tf.exp(off) * off)
-        return tf.reduce_sum(tf.concat(log_probs, -1), -1), tf.reduce_sum(tf.concat(entropies, -1), -1)
+        heads = self._heads(outputs)
+        samples_by_head = tf.split(samples, [head.sample_width for head in heads], axis=-1)
+        terms = [head.terms(own_samples) for head, own_samples in zip(heads, samples_by_head, strict=True)]
+        log_probs = tf.reduce_sum(tf.concat([term.log_probs for term in terms], axis=-1), axis=-1)
+        entropies = tf.reduce_sum(tf.concat([term.entropies for term in terms], axis=-1), axis=-1)
+        return log_probs, entropies
 
-    def _heads(self, outputs: tf.Tensor) -> Iterator[tuple[str, tf.Tensor, tf.Tensor]]:
-        """Each one's kind, outputs and, if it is a Gaussian, the log of its deviations."""
-        log_std, at = tf.convert_to_tensor(self.log_std), 0
-        for kind, part in zip(self._kinds, tf.split(outputs, list(self._sizes), axis=-1), strict=True):
-            yield kind, part, log_std[at : (at := at + part.shape[-1])] if kind == "gaussian" else None
+    def distribution(self, outputs: tf.Tensor) -> TfpDistribution:
+        """The distribution of whole actions under the `outputs` of `forward`, in TensorFlow Probability."""
+        parts = [head.in_tfp() for head in self._heads(outputs)]
+        if len(parts) == 1:
+            return parts[0]
+        return backend.distributions().Blockwise(parts, dtype_override=tf.float32)
 
-    def distribution(self, outputs: tf.Tensor) -> Any:
-        """In TensorFlow Probability."""
-        parts, tfd = [], backend.distributions()
-        for kind, part, log_std in self._heads(outputs):
+    def _heads(self, outputs: tf.Tensor) -> list[_HeadDistribution]:
+        """Share out the [N, output_dim] outputs among the heads, and `log_std` among the Gaussian ones."""
+        log_std = tf.convert_to_tensor(self.log_std)
+        outputs_by_head = tf.split(outputs, list(self._sizes), axis=-1)
+        heads: list[_HeadDistribution] = []
+        first_std = 0
+        for kind, size, own_outputs in zip(self._kinds, self._sizes, outputs_by_head, strict=True):
             if kind == "gaussian":
-                parts.append(tfd.Independent(tfd.Normal(part, tf.exp(log_std)), 1))
+                heads.append(_Gaussian(own_outputs, log_std[first_std : first_std + size]))
+                first_std += size
             elif kind == "categorical":
-                parts.append(tfd.Categorical(logits=part))
+                heads.append(_Categorical(own_outputs))
             else:
-                parts.append(tfd.Independent(tfd.Bernoulli(logits=part), 1))
-        return parts[0] if len(parts) == 1 else tfd.Blockwise(parts, dtype_override=tf.float32)
+                heads.append(_Bernoulli(own_outputs))
+        return heads
 
 
 class Critic(_Network):
-    """Called on states, it returns their values [N, 1], in the environment's own reward."""
+    """The network that values states. Called on them, it returns [N, 1] values in the environment's own reward.
 
-    def __init__(self, input_dim: int, hidden_units: Sequence[int], **options: Any) -> None:
-        super().__init__("critic", input_dim, 1, hidden_units, **options)
+    A value is `offset + scale * output`, so that the last layer's output can stay near unit size.
+    """
+
+    def __init__(
+        self, input_dim: int, hidden_units: Sequence[int], *, seed: int | None = None, **options: Unpack[LayerOptions]
+    ) -> None:
+        layout = lay_out("critic", input_dim, 1, hidden_units, **options)
+        super().__init__(layout, seed=seed)
         self.scale = self.add_weight(shape=(), initializer="ones", trainable=False, name="scale")
         self.offset = 0.0
         """A part of every value that is not learned. It is no weight, since float32 would round small rewards away."""
         self.built = True
 
     def call(self, states: States, length: int = 1) -> tf.Tensor:
+        """The [N, 1] values of N states. `length` is as in `forward`."""
         return self.offset + self.beyond_offset(states, length)
 
     def beyond_offset(self, states: States, length: int = 1) -> tf.Tensor:
@@ -160,19 +278,14 @@ class Critic(_Network):
         return self.scale * self.forward(states, length)
 
     def save_own_variables(self, store: Any) -> None:
+        """Keras calls this in `save_weights`. It adds the offset to the file, unless that is 0."""
         super().save_own_variables(store)
         if self.offset:
             store["offset"] = self.offset
 
     def load_own_variables(self, store: Any) -> None:
+        """Keras calls this in `load_weights`. It takes the offset out first, since Keras expects only weights."""
         stored = {name: store[name] for name in store.keys()}  # noqa: SIM118  Keras's store cannot be iterated.
         offset = stored.pop("offset", None)
         self.offset = 0.0 if offset is None else float(offset[()])
         super().load_own_variables(stored)
-
-
-def log_prob(distribution: Any, samples: tf.Tensor) -> tf.Tensor:
-    """Of samples as a `Rollout` holds them: [N, width] floats, whatever the head."""
-    if distribution.event_shape.rank == 0:
-        samples = samples[..., 0]
-    return distribution.log_prob(tf.cast(samples, distribution.dtype))

@@ -1,17 +1,18 @@
-"""A rollout as tensors of a fixed size, and the loop over its minibatches."""
+"""A rollout's samples as tensors of a fixed size, and the minibatches that are picked from them."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ppo.base import PIECE_BYTES, Array, Tensor
 from ppo.base.backend import tf
+from ppo.learning.shapes import NO_SAMPLE
+from ppo.memory import Rollout
 from ppo.networks import States
 
 ALIGNMENT = 64
-"""TensorFlow can use NumPy's memory as it is, if it starts at a multiple of this."""
+"""TensorFlow can use NumPy's memory without a copy, if its address is a multiple of this many bytes."""
 
 
 class Samples(NamedTuple):
@@ -20,42 +21,75 @@ class Samples(NamedTuple):
     states: States
     actions: Tensor
     log_probs: Tensor
+    """The actions' log-probabilities under the actor at the start of the update."""
     advantages: Tensor
     returns: Tensor
 
 
-def over_minibatches(
-    minibatch: Callable[..., Tensor], figures: int, samples: Samples, rows: Tensor, count: Tensor, rates: Tensor
-) -> Tensor:
-    """The sums of the `figures` of the first `count` minibatches. Each row of `rows` indexes one."""
+class Minibatch(NamedTuple):
+    """The samples of one gradient step."""
 
-    def one_more(index: Tensor, sums: Tensor) -> tuple[Tensor, Tensor]:
-        return index + 1, sums + minibatch(samples, rows[index], rates)
-
-    return tf.while_loop(lambda index, _: index < count, one_more, (0, tf.zeros(figures)))[1]
+    samples: Samples
+    weights: Tensor
+    """[N]: each sample's share of the loss. It is 1 / N, or 0 where the row only fills a short minibatch."""
 
 
-def on_minibatch(step: Callable[..., list[Tensor]], samples: Samples, picks: Tensor, rates: Tensor) -> Tensor:
-    """Take `step` on these samples, and return the means of its figures. -1 fills a short one, and has no weight."""
-    weights = tf.cast(picks >= 0, tf.float32) / picks.shape[0]
-    batch = tf.nest.map_structure(lambda field: tf.gather(field, tf.maximum(picks, 0)), samples)
-    return tf.reduce_sum(tf.stack(step(batch, weights, rates)) * weights, axis=1)
+def samples_of(rollout: Rollout, advantages: Array, returns: Array, size: int) -> Samples:
+    """The rollout's steps to learn from, with their [N] advantages and returns, padded to `size` rows."""
+    kept_rows = None if rollout.is_kept.all() else np.flatnonzero(rollout.is_kept)
+    return Samples(
+        states=padded(rollout.flat(rollout.states), size, kept_rows),
+        actions=padded(rollout.flat(rollout.actions), size, kept_rows),
+        log_probs=padded(rollout.flat(rollout.log_probs), size, kept_rows),
+        advantages=padded(advantages, size),
+        returns=padded(returns, size),
+    )
+
+
+def pick_minibatch(samples: Samples, indices: Tensor) -> Minibatch:
+    """The samples at these [N] indices. In place of `NO_SAMPLE` it has sample 0, with no weight."""
+    is_sample = indices > NO_SAMPLE
+    weights = tf.cast(is_sample, tf.float32) / indices.shape[0]
+    picked = tf.nest.map_structure(lambda field: tf.gather(field, tf.maximum(indices, 0)), samples)
+    return Minibatch(picked, weights)
 
 
 def padded(array: Array, rows: int, picks: Array | None = None) -> States:
-    """The array, or these `picks` of its rows, with zeros up to this many rows."""
+    """The array, or these `picks` of its rows, as a tensor with zeros up to this many rows.
+
+    Floats become float32. An array of records becomes a dict, with a tensor for each field.
+    """
     if array.dtype.names:
         return {name: padded(array[name], rows, picks) for name in array.dtype.names}
-    dtype, shape = np.dtype(np.float32 if array.dtype.kind == "f" else array.dtype), (rows, *array.shape[1:])
-    size = math.prod(shape) * dtype.itemsize
-    buffer = np.zeros(size + ALIGNMENT, np.uint8)
-    whole = buffer[-buffer.ctypes.data % ALIGNMENT :][:size].view(dtype).reshape(shape)
+    dtype = np.dtype(np.float32) if array.dtype.kind == "f" else array.dtype
+    whole = _aligned_zeros((rows, *array.shape[1:]), dtype)
     if picks is None:
         whole[: len(array)] = array
     else:
-        at_once = max(PIECE_BYTES * rows // max(size, 1), 1)
-        for at in range(0, len(picks), at_once):
-            whole[: len(picks)][at : at + at_once] = array[picks[at : at + at_once]]
-    if size <= PIECE_BYTES or dtype.kind == "b":
-        return tf.constant(whole)
-    return tf.identity(tf.experimental.dlpack.from_dlpack(whole.__dlpack__()))  # No copy, unless it goes to a GPU.
+        _copy_rows(array, picks, into=whole)
+    return _as_tensor(whole)
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+    """An array of zeros whose address is a multiple of `ALIGNMENT`."""
+    size = math.prod(shape) * dtype.itemsize
+    buffer = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -buffer.ctypes.data % ALIGNMENT
+    return buffer[start : start + size].view(dtype).reshape(shape)
+
+
+def _copy_rows(array: Array, picks: Array, into: Array) -> None:
+    """Set the first rows of `into` to `array[picks]`, a piece at a time so that no large temporary copy is made."""
+    row_bytes = max(into[0].nbytes, 1)
+    rows_at_once = max(PIECE_BYTES // row_bytes, 1)
+    for start in range(0, len(picks), rows_at_once):
+        piece = picks[start : start + rows_at_once]
+        into[start : start + len(piece)] = array[piece]
+
+
+def _as_tensor(array: Array) -> Tensor:
+    """An aligned array as a tensor. On a CPU, a large array of numbers shares its memory with the tensor."""
+    if array.nbytes <= PIECE_BYTES or array.dtype.kind == "b":
+        return tf.constant(array)
+    shared = tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+    return tf.identity(shared)  # This moves it to the current device.

@@ -1,78 +1,95 @@
-"""Running statistics that keep the networks' inputs and targets near unit size."""
-
-from typing import Any
+"""Running statistics of the observations and the returns, in NumPy."""
 
 import numpy as np
 
 from ppo.base import PIECE_BYTES, Array, Snapshot
+from ppo.learning import popart
 
 LEAST_ACTIVITY = 1e-4
-"""Above 0, so that the statistics can be worked out again from a stored policy."""
-SHARE_OF_MEAN = 0.1
-"""The least scale of the returns, as a share of their mean. If they hardly vary, the targets would else be huge."""
+"""The floor of an observation's damping. With 0, a stored policy's statistics could not be worked out again."""
+LEAST_VARIANCE = 1e-8
+"""What is added to an observation's variance before dividing by its root, since the observation may be constant."""
+FEWEST_COLUMNS = 2
+"""The narrowest piece that a large array is cut into. NumPy sums a single column in another order, with other bits."""
 
 
 class Moments:
-    """Mean and variance of all the rows seen so far, merged a batch at a time."""
+    """The mean and variance of all the rows seen so far, merged a batch at a time."""
 
     def __init__(self, shape: tuple[int, ...] = ()) -> None:
-        self.count: Any = 0
-        """One number or, after a start from weights that knew only some columns, one for each column."""
+        """`shape` is that of one row."""
+        self.count: float | Array = 0
+        """How many rows were seen. After a start from weights that knew only some columns, each has its own count."""
         self.mean: Array = np.zeros(shape)
         self.variance: Array = np.ones(shape)
 
     def add(self, rows: Array, repeats: int = 1) -> None:
-        """Each row stands for `repeats` of itself, side by side."""
-        mean, variance = (np.tile(moment, repeats).reshape(np.shape(self.mean)) for moment in _moments_of(rows))
-        share = len(rows) / (self.count + len(rows))
-        shift = mean - self.mean
-        within = (1 - share) * self.variance + share * variance
-        self.variance = within + share * (1 - share) * shift**2
-        self.mean = self.mean + share * shift
+        """Take in a batch of rows. Each stands for `repeats` copies of itself, side by side, as stacked frames are."""
+        batch_mean, batch_variance = _mean_and_variance(rows)
+        shape = np.shape(self.mean)
+        batch_mean = np.tile(batch_mean, repeats).reshape(shape)
+        batch_variance = np.tile(batch_variance, repeats).reshape(shape)
+
+        batch_share = len(rows) / (self.count + len(rows))
+        shift = batch_mean - self.mean
+        variance_within = (1 - batch_share) * self.variance + batch_share * batch_variance
+        variance_between = batch_share * (1 - batch_share) * shift**2
+        self.variance = variance_within + variance_between
+        self.mean = self.mean + batch_share * shift
         self.count = self.count + len(rows)
 
     def snapshot(self) -> Snapshot:
+        """The count, and copies of the mean and the variance."""
         return {"count": self.count, "mean": np.array(self.mean), "variance": np.array(self.variance)}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.count, self.mean, self.variance = snapshot["count"], snapshot["mean"], snapshot["variance"]
+        """Go back to a `snapshot()`."""
+        self.count = snapshot["count"]
+        self.mean = snapshot["mean"]
+        self.variance = snapshot["variance"]
 
 
-def _moments_of(rows: Array) -> tuple[Array, Array]:
-    """In float64. Wide rows are taken a few columns at a time."""
-    if rows.ndim == 2 and rows.nbytes > PIECE_BYTES and (width := rows.shape[1]) > 3:
-        halves = _moments_of(rows[:, : width // 2]), _moments_of(rows[:, width // 2 :])
-        mean, variance = map(np.concatenate, zip(*halves, strict=True))
-        return mean, variance
+def _mean_and_variance(rows: Array) -> tuple[Array, Array]:
+    """Each column's mean and variance, in float64. A large array is halved by columns, to keep that copy small."""
+    can_be_halved = rows.ndim == 2 and rows.shape[1] >= 2 * FEWEST_COLUMNS
+    if can_be_halved and rows.nbytes > PIECE_BYTES:
+        middle = rows.shape[1] // 2
+        left_mean, left_variance = _mean_and_variance(rows[:, :middle])
+        right_mean, right_variance = _mean_and_variance(rows[:, middle:])
+        return np.concatenate([left_mean, right_mean]), np.concatenate([left_variance, right_variance])
     rows = rows.astype(np.float64)
     return rows.mean(axis=0), rows.var(axis=0)
 
 
 class ObservationScale:
-    """What is taken from each observation, and what it is then multiplied by."""
+    """The statistics that an observation is normalised by: `(observation - moments.mean) * factors`."""
 
     def __init__(self, size: int, is_damped: bool) -> None:
-        self.moments, self._is_damped = Moments((size,)), is_damped
-        self._activity = Moments((size,))
-        """Its mean is the share of steps in which each observation is not 0."""
-        self.parts = {"observations": self.moments, "activity": self._activity}
-        """Under their names in a learner's snapshot."""
+        """`is_damped` is `DAMP_SPARSE_OBSERVATIONS`: a number that is mostly 0 then gets a smaller factor."""
+        self.moments = Moments((size,))
+        self.activity = Moments((size,))
+        """Its mean is the share of steps in which each number is not 0."""
+        self._is_damped = is_damped
 
     @staticmethod
-    def known(count: Any, mean: Array, variance: Array, activity: Array | float = 1.0) -> Snapshot:
-        """The snapshot of `parts` after `count` steps with these statistics."""
-        shares = {"count": count, "mean": np.ones_like(mean) * activity, "variance": np.zeros_like(mean)}
-        return {"observations": {"count": count, "mean": mean, "variance": variance}, "activity": shares}
+    def known(count: float | Array, mean: Array, variance: Array, activity: Array | float = 1.0) -> Snapshot:
+        """The entries of a learner's snapshot that say it has seen `count` steps with these statistics."""
+        return {
+            "observations": {"count": count, "mean": mean, "variance": variance},
+            "activity": {"count": count, "mean": np.ones_like(mean) * activity, "variance": np.zeros_like(mean)},
+        }
 
     def add(self, rows: Array, repeats: int = 1) -> None:
+        """Take in [N, size / repeats] observations. `repeats` is the number of stacked frames, which share them."""
         self.moments.add(rows, repeats)
         if self._is_damped:
-            self._activity.add(rows != 0, repeats)
+            self.activity.add(rows != 0, repeats)
 
     @property
     def factors(self) -> Array:
-        damping = self._activity.mean.clip(LEAST_ACTIVITY) if self._is_damped else 1
-        return damping / np.sqrt(self.moments.variance + 1e-8)
+        """[size]: what each number is multiplied by, once its mean is taken from it."""
+        damping = self.activity.mean.clip(min=LEAST_ACTIVITY) if self._is_damped else 1
+        return damping / np.sqrt(self.moments.variance + LEAST_VARIANCE)
 
 
 class ReturnScale:
@@ -80,25 +97,29 @@ class ReturnScale:
 
     def __init__(self, num_envs: int) -> None:
         self._sums = np.zeros(num_envs)
+        """What each environment's episode so far adds to the sum of its next step."""
         self._moments = Moments()
 
     def add(self, rewards: Array, dones: Array, env_ids: Array, gamma: float, is_real: Array) -> None:
+        """Take in [T, B] steps of the [B] environments `env_ids`. A step that is not real counts for nothing."""
         sums = np.where(is_real, rewards, 0.0)
-        carry = gamma * ~dones
+        discounts = gamma * ~dones
         sums[0] += self._sums[env_ids]
         for t in range(1, len(sums)):
-            sums[t] += carry[t - 1] * sums[t - 1]
-        self._sums[env_ids] = carry[-1] * sums[-1]
+            sums[t] += discounts[t - 1] * sums[t - 1]
+        self._sums[env_ids] = discounts[-1] * sums[-1]
         self._moments.add(sums[is_real])
 
     @property
     def scale(self) -> float:
-        return float(max(np.sqrt(self._moments.variance), SHARE_OF_MEAN * abs(self._moments.mean))) or 1.0
+        """The standard deviation of the sums so far, within the bounds of `popart.scale_of`."""
+        return popart.scale_of(mean=float(self._moments.mean), variance=float(self._moments.variance))
 
     def snapshot(self) -> Snapshot:
+        """The sums of the episodes in progress, and the moments of all sums so far."""
         return {"sums": self._sums.copy(), "moments": self._moments.snapshot()}
 
     def restore(self, snapshot: Snapshot) -> None:
-        """A snapshot from another run leaves out the sums, which belong to that run's environments."""
+        """Go back to a `snapshot()`. One from another run has no sums, which belong to that run's environments."""
         self._sums = snapshot.get("sums", self._sums).copy()
         self._moments.restore(snapshot["moments"])

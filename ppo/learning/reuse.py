@@ -7,34 +7,56 @@ import numpy as np
 from ppo.base import Snapshot
 from ppo.memory import Rollout
 
-_FIELDS = ("states", "actions", "log_probs", "rewards", "dones", "terminated", "is_real", "is_dropped", "last_states")
-"""What an update reads of a rollout, beside its `cuts`."""
+KEPT_FIELDS = (
+    "states",
+    "actions",
+    "log_probs",
+    "rewards",
+    "dones",
+    "terminated",
+    "is_real",
+    "is_dropped",
+    "last_states",
+    "cuts",
+)
+"""The fields of a `Rollout` that an update reads."""
 
 
 class EarlierRollouts:
+    """The last few rollouts, kept for later updates."""
+
     def __init__(self, most: int) -> None:
         self._most = most
         self._kept: list[Snapshot] = []
-        """The newest first. Nothing writes to their arrays, so a snapshot need not copy them."""
+        """Each rollout's `KEPT_FIELDS`, newest first. Nothing writes to them, so a snapshot need not copy them."""
 
     def beside(self, rollout: Rollout) -> Rollout:
         """The rollout, with the earlier ones as further columns that lag. One of another length is left out."""
         fitting = [kept for kept in self._kept if kept["dones"].shape == rollout.dones.shape]
         if not fitting:
             return rollout
-        parts = [rollout]
-        for age, kept in enumerate(fitting, 1):
-            parts.append(part := copy(rollout))
-            vars(part).update(kept, lags=np.full_like(rollout.lags, age), info={})
-        return Rollout.joined(parts)
+        earlier = [_as_rollout(kept, lag=age, like=rollout) for age, kept in enumerate(fitting, start=1)]
+        return Rollout.joined([rollout, *earlier])
 
     def add(self, rollout: Rollout) -> None:
-        """Its `log_probs` must still be those of the policy that acted."""
-        kept = {name: getattr(rollout, name) for name in _FIELDS} | {"cuts": rollout.cuts}
+        """Keep the rollout, in place of the oldest. Its `log_probs` must still be those of the policy that acted."""
+        kept = {name: getattr(rollout, name) for name in KEPT_FIELDS}
         self._kept = [kept, *self._kept][: self._most]
 
     def snapshot(self) -> Snapshot:
+        """The kept rollouts."""
         return {"kept": self._kept}
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a `snapshot()`. If that has more rollouts than are now reused, the oldest are dropped."""
         self._kept = snapshot["kept"][: self._most]
+
+
+def _as_rollout(kept: Snapshot, lag: int, like: Rollout) -> Rollout:
+    """A rollout with the `kept` fields, `lag` updates old. The fields that no update reads are those of `like`."""
+    rollout = copy(like)
+    for name, field in kept.items():
+        setattr(rollout, name, field)
+    rollout.lags = np.full_like(like.lags, lag)
+    rollout.info = {}
+    return rollout

@@ -1,24 +1,24 @@
-"""One iteration's update, in the steps that `Agent._update` names.
+"""One iteration's update, in the steps that `Agent._update` names. Importing this file loads no TensorFlow."""
 
-Each call into XLA has a fixed cost, so `step` only queues its minibatch. The queue runs in one call when it is full,
-or when its result is needed.
-"""
-
-import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ppo.advantages import explained_variance, rewards_beyond, standardised, vtrace
 from ppo.base import Array
+from ppo.learning.epochs import Epochs
 from ppo.memory import Rollout
 
 if TYPE_CHECKING:
-    from ppo.learning.learner import Learner, Losses, Surrogate
+    from ppo.learning.learner import Learner
+    from ppo.learning.minibatches import Samples
+    from ppo.learning.optimiser import Losses
+    from ppo.losses import Surrogate
 
 
 class Update:
+    """The work of learning from one rollout. Making it brings the learner's statistics up to date."""
+
     def __init__(
         self, learner: "Learner", rollout: Rollout, steps: int, shuffler: np.random.Generator, iterations: int = 0
     ) -> None:
@@ -26,75 +26,95 @@ class Update:
         config = learner.config
         self._learner = learner
         self._config = config
-        self._newest = rollout
+        self._newest_rollout = rollout
         self._steps = steps
         self._iterations = iterations
-        self._shuffler = shuffler
         self._rates = config.rates_at(steps, iterations)
         self._gamma = config.at(config.gamma, steps, iterations)
-        self._rollout, self._ratios = learner.before_update(rollout, self._gamma)
-        self._sequences = self._rollout.sequences(config.steps_in_a_row)
-        newest = self._sequences if self._rollout is rollout else rollout.sequences(config.steps_in_a_row)
-        self._epoch_size = max(len(newest), math.ceil(len(self._sequences) / config.num_train_epochs))
-        """In sequences. It is one rollout's worth, or more if the epochs would else leave some unused."""
-        self._waiting = np.zeros(0, int)
-        """The sequences that have yet to be taken, before any is taken again."""
-        self._queue: list[Array] = []
+        self.epochs_at_once = learner.shapes.epochs_at_once
+        """The most epochs whose minibatches one call of `take_gradient_steps` can take."""
+
+        weighted_steps = learner.before_update(rollout, self._gamma)
+        self._rollout = weighted_steps.rollout
+        """The steps to learn from: the newest rollout, with any reused ones beside it."""
+        self._ratios = weighted_steps.ratios
+        self._epochs = Epochs(
+            sequences=self._rollout.sequences(config.steps_in_a_row),
+            least_size=len(rollout.sequences(config.steps_in_a_row)),
+            planned=config.num_train_epochs,
+            shuffler=shuffler,
+        )
+
+        self._samples: Samples | None = None
         self._losses: list[Losses] = []
-        self._figures: dict[str, float] = {"epochs": 0}
+        self._explained_variance: float | None = None
+        """How well the critic predicted the returns before its first gradient step."""
 
     def estimate_advantages(self) -> None:
-        """By GAE with the critic as it is now or, where workers lag, by V-trace."""
-        self._run_queue()
-        self._samples: Any = None  # Free the old ones first: they are as large as the rollout.
-        config, learner, rollout = self._config, self._learner, self._rollout
+        """Estimate advantages and returns with the critic as it is now: by GAE or, for older steps, by V-trace."""
+        self._samples = None  # Free the old ones first: they are as large as the rollout.
+        learner = self._learner
+        rollout = self._rollout
         rollout.estimate_values(learner.values)
-        rewards = rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, self._gamma)
-        real_ratios = self._ratios * rollout.is_real  # So nothing is carried back from a step that blew up.
         estimates = vtrace(
-            rewards, rollout.values, rollout.next_values, rollout.terminated, rollout.dones,
-            self._gamma, config.lambda_, real_ratios, config.rho_bar, config.c_bar,
-        )  # fmt: skip
-        advantages, returns, values, ratios = map(rollout.samples, (*estimates, rollout.values, self._ratios))
-        if not config.normalize_advantages:
-            advantages = advantages / learner.scale
-        elif learner.variety.has_differed:
-            advantages = standardised(advantages, ratios.clip(max=config.rho_bar), learner.scale)
-        else:  # They are only the critic's errors. At unit size, the policy would follow those and stop exploring.
-            advantages = np.zeros_like(advantages)
-        self._samples = learner.samples(rollout, advantages, returns)
-        self._figures.setdefault("explained_variance", explained_variance(values, returns))
+            rewards=rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, self._gamma),
+            values=rollout.values,
+            next_values=rollout.next_values,
+            terminated=rollout.terminated,
+            dones=rollout.dones,
+            gamma=self._gamma,
+            lambda_=self._config.lambda_,
+            ratios=self._ratios * rollout.is_real,  # So nothing is carried back from a step that blew up.
+            rho_bar=self._config.rho_bar,
+            c_bar=self._config.c_bar,
+        )
+        advantages = self._normalised(rollout.samples(estimates.advantages))
+        returns = rollout.samples(estimates.returns)
+        self._samples = learner.optimiser.samples(rollout, advantages, returns)
+        if self._explained_variance is None:
+            self._explained_variance = explained_variance(rollout.samples(rollout.values), returns)
 
-    def shuffled_minibatches(self) -> Iterator[Array]:
-        """One epoch. A recurrent network's sequences stay whole."""
-        if len(self._waiting) < self._epoch_size:
-            self._waiting = np.concatenate([self._waiting, self._shuffler.permutation(len(self._sequences))])
-        taken, self._waiting = np.split(self._waiting, [self._epoch_size])
-        yield from self._learner.minibatches(self._sequences[taken].ravel())
-        self._figures["epochs"] += 1
-        if self._figures["epochs"] % self._learner.epochs_at_once == 0:
-            self._run_queue()
+    def _normalised(self, advantages: Array) -> Array:
+        """The [N] advantages, from the reward's own unit to the size at which the actor's loss takes them."""
+        scale = self._learner.value_units.scale
+        if not self._config.normalize_advantages:
+            return advantages / scale
+        if not self._learner.variety.has_differed:
+            # They are only the critic's errors. At unit size, the policy would follow those and stop exploring.
+            return np.zeros_like(advantages)
+        rhos = self._rollout.samples(self._ratios).clip(max=self._config.rho_bar)
+        return standardised(advantages, rhos, scale)
 
-    def step(self, surrogate: "Surrogate", minibatch: Array) -> None:
-        """Queue one Adam step for the actor, on this loss, and one for the critic, on its squared error."""
-        self._surrogate = surrogate
-        self._queue.append(minibatch)
+    def shuffled_minibatches(self, epochs: int = 1) -> Array:
+        """The next epochs' minibatches, as [minibatches, minibatch_size] indices of samples. Each epoch is shuffled."""
+        shapes = self._learner.shapes
+        return np.concatenate([shapes.cut_into_minibatches(self._epochs.draw()) for _ in range(epochs)])
 
-    def approx_kl(self) -> float:
-        """How far the policy has moved from the one that collected, over the steps since this was last asked."""
-        self._run_queue()
-        return self._losses[-1].approx_kl
+    def take_gradient_steps(self, surrogate: "Surrogate", minibatches: Array) -> "Losses":
+        """On each minibatch, take one Adam step on `losses.actor_loss` and one on `losses.critic_loss`.
+
+        Returns the means of the losses over these minibatches.
+        """
+        assert self._samples is not None, "estimate_advantages comes first"
+        losses = self._learner.optimiser.take_steps(surrogate, self._samples, minibatches, self._rates)
+        self._losses.append(losses)
+        return losses
 
     def finish(self) -> dict[str, float]:
         """Get the learner ready for the next rollout. Every figure returned becomes a column of the loss log."""
-        self._run_queue()
+        assert self._explained_variance is not None, "estimate_advantages comes first"
         self._samples = None
-        self._learner.after_update(self._newest, self._steps + len(self._newest), self._iterations + 1)
-        names = ("actor loss", *self._losses[0]._fields[1:])
-        means = dict(zip(names, np.mean(self._losses, axis=0).tolist(), strict=True))
-        return means | self._rates._asdict() | self._figures
+        rollout = self._newest_rollout
+        self._learner.after_update(rollout, self._steps + len(rollout), self._iterations + 1)
 
-    def _run_queue(self) -> None:
-        if self._queue:
-            self._losses.append(self._learner.steps(self._surrogate, self._samples, np.array(self._queue), self._rates))
-            self._queue.clear()
+        actor_loss, entropy, approx_kl, clip_fraction, critic_loss = np.mean(self._losses, axis=0).tolist()
+        return {
+            "actor loss": actor_loss,
+            "entropy": entropy,
+            "approx_kl": approx_kl,
+            "clip_fraction": clip_fraction,
+            "critic_loss": critic_loss,
+            **self._rates._asdict(),
+            "epochs": self._epochs.drawn,
+            "explained_variance": self._explained_variance,
+        }

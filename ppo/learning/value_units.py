@@ -1,6 +1,7 @@
 """The critic's values are `offset + scale * output`. This sets the two, and the last layer with them, between updates.
 
-`scale` follows the spread of the returns. `offset` is 0, unless a constant reward makes up nearly all of each value.
+`scale` follows the spread of the returns, by the functions of `popart.py`. `offset` is 0, unless a constant reward
+makes up nearly all of each value.
 """
 
 from collections.abc import Callable
@@ -10,13 +11,11 @@ import numpy as np
 from ppo.advantages import constant_value, rewards_beyond
 from ppo.base import Array, Snapshot
 from ppo.base.backend import read, write
-from ppo.learning.normalisers import SHARE_OF_MEAN, ReturnScale
+from ppo.learning import popart
+from ppo.learning.normalisers import ReturnScale
 from ppo.memory import Rollout
 from ppo.networks import Critic
 
-LARGEST_WEIGHT = 100.0
-"""The most that a change of scale may make of a weight in the last layer. They start below 1, and Adam moves them by
-about 0.001 a step, so the critic could never undo more."""
 FAINT = 0.05
 """Where the returns' spread falls below this share once a constant reward is taken out, that constant is the offset.
 The errors of a new critic, which are about one unit, would drown the rest."""
@@ -32,63 +31,64 @@ class ValueUnits:
         self._values = values
         self._returns = ReturnScale(num_envs)
 
+    @property
+    def scale(self) -> float:
+        """The amount of reward that one unit of the critic's output stands for."""
+        return float(read(self._critic.scale))
+
     def hold_constant(self, rollout: Rollout, gamma: float) -> None:
         """Give every state the value of this rollout's rewards, which are all alike. No gradient is left."""
-        self._flatten()
         self._critic.offset = _constant_value(rollout, gamma)
-        write(self._critic.scale, SHARE_OF_MEAN * abs(self._critic.offset) or 1.0)
+        scale = popart.scale_of(mean=self._critic.offset, variance=0.0)
+        self._set(popart.zeroed(self._last_layer()), scale)
 
     def start_flat(self, rollout: Rollout, gamma: float) -> None:
-        """Give every state the same value, and measure only how the returns differ from that."""
-        self._flatten()
+        """Give every state the same value, and from now on measure only how the returns differ from that."""
         self._critic.offset = _constant_value(rollout, gamma)
-        self._returns = ReturnScale(self._num_envs)
-        _add_returns(self._returns, rollout, gamma, self._critic.offset)
-        write(self._critic.scale, self._returns.scale)
+        self._returns = self._returns_of(rollout, gamma, self._critic.offset)
+        self._set(popart.zeroed(self._last_layer()), self._returns.scale)
 
     def follow(self, rollout: Rollout, gamma: float) -> None:
-        """Take this rollout's returns into the scale."""
-        last_layer = self._critic.stack[-1]
-        is_untrained = not read(last_layer.bias).any()
+        """Take this rollout's returns into the scale. A critic that has learned keeps its values, if it can."""
+        layer = self._last_layer()
+        is_untrained = not layer.bias.any()
         if is_untrained and self._is_faint(rollout, gamma):
             self.start_flat(rollout, gamma)
             return
 
         _add_returns(self._returns, rollout, gamma, self._critic.offset)
-        growth = float(read(self._critic.scale)) / self._returns.scale
-        largest_weight = growth * np.abs(read(last_layer.kernel)).max()
+        old_scale = self.scale
+        new_scale = self._returns.scale
         if is_untrained:
-            write(self._critic.scale, self._returns.scale)
+            self._set(layer, new_scale)
             self._centre(rollout, gamma)
-        elif growth > 1 and largest_weight > LARGEST_WEIGHT:  # What it knows is of far larger rewards than these.
+        elif popart.can_rescale(layer, old_scale, new_scale):
+            self._set(popart.rescaled(layer, old_scale, new_scale), new_scale)
+        else:  # What the critic knows is of far larger rewards than these.
             self.start_flat(rollout, gamma)
-        else:  # Keep every value, as PopArt does: van Hasselt et al. 2016, arXiv 1602.07714.
-            write(last_layer.kernel, read(last_layer.kernel) * growth)
-            write(last_layer.bias, read(last_layer.bias) * growth)
-            write(self._critic.scale, self._returns.scale)
 
     def snapshot(self) -> Snapshot:
-        """The offset is among the moments, because they are measured from it."""
+        """The statistics of the returns. The offset is among their moments, because those are measured from it."""
         snapshot = self._returns.snapshot()
         snapshot["moments"]["offset"] = self._critic.offset
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a `snapshot()`. The scale is not in it: that is one of the critic's variables."""
         self._returns.restore(snapshot)
         self._critic.offset = float(snapshot["moments"].get("offset", 0.0))
 
     def _is_faint(self, rollout: Rollout, gamma: float) -> bool:
         """Whether the rewards are a constant, with only small differences on top."""
-        whole = ReturnScale(self._num_envs)
-        _add_returns(whole, rollout, gamma, offset=0.0)
-        differences = ReturnScale(self._num_envs)
-        _add_returns(differences, rollout, gamma, offset=_constant_value(rollout, gamma))
+        whole = self._returns_of(rollout, gamma, offset=0.0)
+        differences = self._returns_of(rollout, gamma, offset=_constant_value(rollout, gamma))
         return differences.scale < FAINT * whole.scale
 
-    def _flatten(self) -> None:
-        last_layer = self._critic.stack[-1]
-        write(last_layer.kernel, np.zeros(last_layer.kernel.shape))
-        write(last_layer.bias, np.zeros(last_layer.bias.shape))
+    def _returns_of(self, rollout: Rollout, gamma: float, offset: float) -> ReturnScale:
+        """The statistics of this one rollout's returns, measured from `offset`."""
+        returns = ReturnScale(self._num_envs)
+        _add_returns(returns, rollout, gamma, offset)
+        return returns
 
     def _centre(self, rollout: Rollout, gamma: float) -> None:
         """Add the constant to all values that makes the rollout's mean TD error 0.
@@ -98,17 +98,30 @@ class ValueUnits:
         """
         rollout.estimate_values(self._values)
         rewards = rewards_beyond(self._critic.offset, rollout.rewards, rollout.terminated, gamma)
-        errors = rewards + np.where(rollout.terminated, 0, gamma * rollout.next_values) - rollout.values
-        shift = constant_value(errors[rollout.is_real], rollout.terminated[rollout.is_real], gamma)
-        bias = self._critic.stack[-1].bias
-        write(bias, read(bias) + shift / read(self._critic.scale))
+        future_values = np.where(rollout.terminated, 0, gamma * rollout.next_values)
+        td_errors = rewards + future_values - rollout.values
+        shift = constant_value(td_errors[rollout.is_real], rollout.terminated[rollout.is_real], gamma)
+        self._set(popart.shifted(self._last_layer(), shift, self.scale), self.scale)
+
+    def _last_layer(self) -> popart.LastLayer:
+        """A copy of the weights of the critic's last layer."""
+        dense = self._critic.stack[-1]
+        return popart.LastLayer(kernel=read(dense.kernel), bias=read(dense.bias))
+
+    def _set(self, layer: popart.LastLayer, scale: float) -> None:
+        """Give the critic this last layer and this scale."""
+        dense = self._critic.stack[-1]
+        write(dense.kernel, layer.kernel)
+        write(dense.bias, layer.bias)
+        write(self._critic.scale, scale)
 
 
 def _constant_value(rollout: Rollout, gamma: float) -> float:
+    """The one value for all states that best fits the rollout's rewards."""
     return constant_value(rollout.rewards[rollout.is_real], rollout.terminated[rollout.is_real], gamma)
 
 
 def _add_returns(returns: ReturnScale, rollout: Rollout, gamma: float, offset: float) -> None:
-    """Count the rollout's rewards, less what an `offset` of the values stands for."""
+    """Count the rollout's rewards in `returns`, less what an `offset` of the values stands for."""
     rewards = rewards_beyond(offset, rollout.rewards, rollout.terminated, gamma)
-    returns.add(rewards, rollout.dones, rollout.env_ids, gamma, rollout.is_real)
+    returns.add(rewards, dones=rollout.dones, env_ids=rollout.env_ids, gamma=gamma, is_real=rollout.is_real)

@@ -27,6 +27,7 @@ class RewardVariety:
         return self._first_reward is not None and not self.has_differed
 
     def add(self, rollout: Rollout) -> None:
+        """Look for a difference in the rollout's steps."""
         if self.has_differed:
             return
         rewards = rollout.rewards[rollout.is_real]
@@ -39,6 +40,7 @@ class RewardVariety:
         self.has_differed = rewards_differ or (endings_differ and self._first_reward != 0)
 
     def snapshot(self) -> Snapshot:
+        """Whether a reward has differed, and the first step that the others are compared with."""
         return {
             "has_differed": self.has_differed,
             "first_reward": self._first_reward,
@@ -46,6 +48,7 @@ class RewardVariety:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a `snapshot()`."""
         self.has_differed = bool(snapshot["has_differed"])
         self._first_reward = snapshot["first_reward"]
         self._first_terminated = bool(snapshot["first_terminated"])

@@ -13,7 +13,8 @@ tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
 )
 learner = train(DEVICE="CPU:1", NUM_ITERATIONS=1)._run.learner
-print(*{variable.value.device[-5:] for variable in learner.variables.values()}, learner._actor_adam._mean.device[-5:])
+devices = {variable.value.device[-5:] for variable in learner.variables.values()}
+print(*devices, learner.optimiser.actor_adam._mean.device[-5:])
 """
 
 

@@ -74,5 +74,5 @@ def test_constraints_hold_after_training(role):
 
 @pytest.mark.parametrize(("weights", "expected"), [([0.5, 0.5], 2 + 30), ([0.5, 0.0], 0.5 + 15)])
 def test_a_short_minibatch_takes_its_share_of_the_penalties(weights, expected):
-    total = losses.with_penalties(tf.constant([1.0, 3.0]), tf.constant(weights), [tf.constant(10.0), tf.constant(20.0)])
+    total = losses.minibatch_loss(tf.constant([1.0, 3.0]), tf.constant(weights), [tf.constant(10.0), tf.constant(20.0)])
     assert float(total) == pytest.approx(expected)

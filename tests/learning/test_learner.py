@@ -7,7 +7,7 @@ from ppo.acting.episodes import Ongoing
 from ppo.acting.runner import Runner
 from ppo.base.backend import keras, tf
 from ppo.learning.adam import Adam
-from ppo.networks import Actor, Critic, log_prob
+from ppo.networks import Actor, Critic
 from tests.runs import agent, log, toy, train, weights
 from tests.toys import ANSWERS
 
@@ -21,7 +21,23 @@ def test_the_clipped_surrogate_takes_the_worse_of_two_views():
 
 def test_only_bounded_means_past_the_limit_are_penalised():
     means = tf.constant([[1.0, -3.1, 9.0]])
-    assert_allclose(losses.bound_loss(means, tf.constant([1.0, 1.0, 0.0])), [4.0], rtol=1e-6)
+    assert_allclose(losses.bound_loss(means, np.array([True, True, False])), [4.0], rtol=1e-6)
+
+
+def test_the_actors_loss_is_the_surrogate_less_the_entropy_bonus_plus_the_bound_loss():
+    loss = losses.actor_loss(
+        losses.clipped_surrogate,
+        log_probs=tf.math.log([0.75]),
+        old_log_probs=tf.math.log([0.5]),
+        advantages=tf.constant([2.0]),
+        clip=0.2,
+        entropy=tf.constant([3.0]),
+        entropy_coef=0.1,
+        outputs=tf.constant([[3.1]]),
+        is_bounded=np.array([True]),
+        bound_coef=10,
+    )
+    assert_allclose(loss, [-1.2 * 2 - 0.1 * 3 + 10 * 2**2], rtol=1e-6)
 
 
 def test_approx_kl_averages_to_the_divergence_of_two_gaussians():
@@ -48,6 +64,13 @@ def test_the_networks_have_the_documented_interface_and_orthogonal_weights():
     assert (action.shape, distribution.log_prob(action).shape, Critic(3, [8])(states).shape) == ((5, 2), (5,), (5, 1))
     kernel = actor.named_variables()["hidden_1/kernel"].numpy()
     assert_allclose(kernel.T @ kernel, 2 * np.eye(8), atol=1e-5)
+
+
+def log_prob(distribution, samples):
+    """TensorFlow Probability's log-probabilities of [N, width] samples, as a rollout holds them."""
+    if distribution.event_shape.rank == 0:
+        samples = samples[..., 0]
+    return distribution.log_prob(tf.cast(samples, distribution.dtype))
 
 
 @pytest.mark.parametrize(
@@ -92,9 +115,10 @@ def test_an_epoch_weighs_each_sample_once_whatever_the_minibatch_size():
     runner.start([Ongoing() for _ in range(4)])
     rollout = runner.collect(learner.policy(), 64, 0)
     misses = np.arange(256.0)
-    samples = learner.samples(rollout, misses, learner.values(rollout.samples(rollout.states)) + misses)
-    minibatches = np.vstack([learner.minibatches(order) for order in (np.arange(256), np.arange(256)[::-1])])
-    result = learner.steps(losses.clipped_surrogate, samples, minibatches, made.config.rates_at(0))
+    samples = learner.optimiser.samples(rollout, misses, learner.values(rollout.samples(rollout.states)) + misses)
+    orders = (np.arange(256), np.arange(256)[::-1])
+    minibatches = np.vstack([learner.shapes.cut_into_minibatches(order) for order in orders])
+    result = learner.optimiser.take_steps(losses.clipped_surrogate, samples, minibatches, made.config.rates_at(0))
     assert result.actor_loss == pytest.approx(-127.5, rel=1e-4)
     assert result.critic_loss == pytest.approx(2 * np.mean(misses**2), rel=1e-4)
 
@@ -111,6 +135,6 @@ def test_nothing_is_traced_twice_and_memory_is_flat():
     made.train()
     learner = made._run.learner
     assert made.statistics["steps"] == 256 * 200 + 12
-    compiled = (learner._actor_pass(losses.clipped_surrogate), learner._critic_pass, learner._values)
+    compiled = (*learner.optimiser._actor_loops.values(), learner.optimiser._critic_loop, learner.values._critic)
     assert [function.experimental_get_tracing_count() for function in compiled] == [1, 1, 1]
     assert psutil.Process().memory_info().rss - before < 15 * 2**20

@@ -31,7 +31,7 @@ def test_an_earlier_step_weighs_as_much_as_the_present_policy_would_choose_it():
 
 def test_the_epochs_share_out_the_rollouts_and_each_stays_as_long_as_one():
     *_, (_, update) = updates([0] * 5, REUSE_ROLLOUTS=2, MINIBATCH_SIZE=8, NUM_TRAIN_EPOCHS=3)
-    epochs = [np.concatenate(list(update.shuffled_minibatches())) for _ in range(3)]
+    epochs = [update.shuffled_minibatches().ravel() for _ in range(3)]
     assert [len(epoch) for epoch in epochs] == [24] * 3
     assert sorted(np.concatenate(epochs)) == list(range(72))
 
@@ -40,13 +40,10 @@ def test_the_epochs_share_out_the_rollouts_and_each_stays_as_long_as_one():
 def test_every_sample_is_used_however_few_the_epochs(params):
     *_, (_, update) = updates([0] * 6, REUSE_ROLLOUTS=3, MINIBATCH_SIZE=8, **params)
     update.estimate_advantages()
-    used = []
-    for _ in range(params.get("NUM_TRAIN_EPOCHS", 1)):
-        for minibatch in update.shuffled_minibatches():
-            update.step(policy_gradient, minibatch)
-            used += minibatch.tolist()
+    minibatches = update.shuffled_minibatches(params.get("NUM_TRAIN_EPOCHS", 1))
+    update.take_gradient_steps(policy_gradient, minibatches)
     update.finish()
-    assert sorted(used) == list(range(4 * 24))
+    assert sorted(minibatches.ravel()) == list(range(4 * 24))
 
 
 @pytest.mark.slow

@@ -72,6 +72,5 @@ def test_a_lagging_recurrent_rollout_is_scored_as_the_present_policy_would_have_
 
     # Sequences that start in mid-episode must then start from the present policy's memory, or the ratio is not 1.
     update.estimate_advantages()
-    for minibatch in update.shuffled_minibatches():
-        update.step(clipped_surrogate, minibatch)
-    assert update.approx_kl() < 1e-9
+    losses = update.take_gradient_steps(clipped_surrogate, update.shuffled_minibatches())
+    assert losses.approx_kl < 1e-9

@@ -32,6 +32,6 @@ def test_a_rollout_that_cannot_fit_is_refused_up_front(monkeypatch):
 
 @pytest.mark.slow
 def test_running_out_of_memory_is_one_line(monkeypatch):
-    monkeypatch.setattr("ppo.learning.learner.padded", lambda *_: bytes(2**60))
+    monkeypatch.setattr("ppo.learning.minibatches.padded", lambda *_: bytes(2**60))
     with pytest.raises(RunError, match=r"out of memory\. Lower EPISODE_STEPS"):
         agent().train()

@@ -1,0 +1,61 @@
+"""Compiling with XLA: one function, or a loop that takes many gradient steps in one call."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ppo.base import Tensor
+from ppo.base.backend import tf
+from ppo.learning.minibatches import Minibatch, Samples, pick_minibatch
+
+Step = Callable[[Minibatch, Tensor], list[Tensor]]
+"""One gradient step, given a minibatch and the `Rates` as a vector. It returns some figures, each [N], for the log."""
+
+StepLoop = Callable[[Samples, Tensor, Tensor, Tensor], Tensor]
+"""Many gradient steps. Its arguments and result are those of `_take_steps`, from `samples` on."""
+
+
+def compiled(function: Callable[..., Tensor], eager: bool) -> Callable[..., Tensor]:
+    """The function as XLA compiles it at its first call or, if `eager`, as it is."""
+    if eager:
+        return function
+    # Without a partial, TensorFlow takes the first traces of several agents for one function being retraced, and warns.
+    return tf.function(partial(function), jit_compile=True, autograph=False)
+
+
+def step_loop(step: Step, figure_count: int, *, eager: bool, may_convolve: bool) -> StepLoop:
+    """A function that takes `step` on one minibatch after another. `step` returns `figure_count` figures."""
+    take_step = partial(_take_step, step)
+    if may_convolve:
+        # Inside a loop, XLA's convolutions on a CPU are many times slower. So the loop stays in Python.
+        return partial(_take_steps, compiled(take_step, eager), figure_count)
+    return compiled(partial(_take_steps, take_step, figure_count), eager)
+
+
+def _take_steps(
+    take_step: Callable[[Samples, Tensor, Tensor], Tensor],
+    figure_count: int,
+    samples: Samples,
+    minibatches: Tensor,
+    count: Tensor,
+    rates: Tensor,
+) -> Tensor:
+    """Take a step on each of the first `count` rows of `minibatches`, which hold indices of `samples`.
+
+    Returns each figure's sum over those steps, [figure_count].
+    """
+
+    def is_unfinished(row: Tensor, _sums: Tensor) -> Tensor:
+        return row < count
+
+    def take_next(row: Tensor, sums: Tensor) -> tuple[Tensor, Tensor]:
+        return row + 1, sums + take_step(samples, minibatches[row], rates)
+
+    _, sums = tf.while_loop(is_unfinished, take_next, loop_vars=(0, tf.zeros(figure_count)))
+    return sums
+
+
+def _take_step(step: Step, samples: Samples, indices: Tensor, rates: Tensor) -> Tensor:
+    """Take `step` on the samples at these [N] indices. Returns each figure's weighted sum over them."""
+    minibatch = pick_minibatch(samples, indices)
+    figures = tf.stack(step(minibatch, rates))
+    return tf.reduce_sum(figures * minibatch.weights, axis=1)
