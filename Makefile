@@ -36,8 +36,8 @@ benchmark: .venv/installed-for-tests .venv-peers/installed
 	$(INSTALL) -r requirements.txt -e ".$(if $(CONDA_BULLET),[bullet])"
 	touch $@
 
-.venv/installed-for-tests: .venv/installed
-	$(INSTALL) -r requirements.txt -e ".[test,export,ray,search,wandb,mlflow]"
+.venv/installed-for-tests: .venv/installed Makefile
+	$(INSTALL) -r requirements.txt -e ".[test,envpool,export,ray,search,wandb,mlflow]"
 	touch $@
 
 .venv-peers/installed: benchmarks/requirements.txt
