@@ -179,14 +179,19 @@ def _values_in_words(value_schema: JsonSchemaValue) -> str:
 def _range_in_words(number_schema: JsonSchemaValue) -> str:
     """The limits in a number's JSON Schema, such as "1 to 256" or "above 0"."""
     if "exclusiveMinimum" in number_schema:
-        return f"above {number_schema['exclusiveMinimum']:,}"
+        return f"above {_as_limit(number_schema['exclusiveMinimum'])}"
     if "minimum" not in number_schema:
         return "a number"
     low = number_schema["minimum"]
     high = number_schema.get("maximum", MAX_WHOLE)
     if high == MAX_WHOLE:
-        return f"{low:,} or more"
-    return f"{low:,} to {high:,}"
+        return f"{_as_limit(low)} or more"
+    return f"{_as_limit(low)} to {_as_limit(high)}"
+
+
+def _as_limit(number: float) -> str:
+    """A limit as "8,192" or "0". Some versions of pydantic turn a float's limit of 0 into 0.0."""
+    return f"{number:,}".removesuffix(".0")
 
 
 def _may_change(traits: Is) -> str:
