@@ -6,7 +6,7 @@ The zip format gives each member a CRC-32, which is checked as the member is rea
 import json
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 
@@ -14,8 +14,14 @@ from ppo.base import Array, InputError, Snapshot
 from ppo.storage.atomic import replacing
 
 VERSIONS = {"policy": 3, "checkpoint": 3}
-"""Version 1 lacks the spaces' `scaling`, which `Spaces.from_snapshot` supplies. Version 2 lacks the `contract`."""
-MAX_BYTES = 16 * 2**30
+"""The format version that is written for each kind of archive.
+
+Version 1 lacks the spaces' `scaling`, which `Spaces.from_snapshot` supplies. Version 2 lacks the `contract`.
+"""
+MAX_GIB = 16
+"""The most that an archive may unpack to, so that a small, hostile file cannot ask for any amount of memory."""
+_ARRAY_KEY = "$array"
+"""In the header, `{"$array": name}` stands where the snapshot had an array."""
 
 
 class DamagedError(InputError):
@@ -23,44 +29,70 @@ class DamagedError(InputError):
 
 
 def save_archive(path: Path, kind: str, snapshot: Snapshot) -> None:
+    """Write a snapshot, whole or not at all. `kind` is "policy" or "checkpoint"."""
     arrays: dict[str, Array] = {}
-
-    def lifted(node: Any, name: str) -> Any:
-        if isinstance(node, np.ndarray | np.generic):
-            arrays[name] = np.asarray(node)
-            return {"$array": name}
-        if isinstance(node, dict):
-            return {key: lifted(child, f"{name}.{key}".lstrip(".")) for key, child in node.items()}
-        if isinstance(node, list | tuple):
-            return [lifted(child, f"{name}.{index}") for index, child in enumerate(node)]
-        return node
-
-    header = json.dumps({"format": kind, "version": VERSIONS[kind], "state": lifted(snapshot, "")})
+    state = _take_out_arrays(snapshot, name="", arrays=arrays)
+    header = json.dumps({"format": kind, "version": VERSIONS[kind], "state": state})
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, header=np.array(header.encode()), **arrays)
 
 
 def load_archive(path: Path, kind: str) -> Snapshot:
+    """Read a snapshot back. Raises `DamagedError` unless the file is a whole archive of this `kind`."""
     with path.open("rb") as file:
         try:
-            with zipfile.ZipFile(file) as members:
-                if sum(member.file_size for member in members.infolist()) > MAX_BYTES:
-                    raise ValueError(f"it unpacks to over {MAX_BYTES // 2**30} GiB")
-                if member := members.testzip():
-                    raise ValueError(f"{member} fails its checksum")
+            _check_zip(file)
             file.seek(0)
-            with np.load(file, allow_pickle=False) as arrays:
-                text = arrays["header"].item()
-                _check_header(path, json.loads(text), kind)
-                header = json.loads(text, object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node)
-                return header["state"]
+            return _read_snapshot(file, path, kind)
         except InputError:
             raise
         except Exception as error:  # Damage can surface as nearly any error in zipfile, NumPy or json.
             raise DamagedError(f"{path} is damaged, or is not a ppo {kind}: {error}.") from None
 
 
+def _take_out_arrays(node: object, name: str, arrays: dict[str, Array]) -> object:
+    """Copy a part of a snapshot, with a pointer in place of each array.
+
+    The arrays are added to `arrays`, under dotted names that start with the part's own `name`.
+    """
+    if isinstance(node, np.ndarray | np.generic):
+        arrays[name] = np.asarray(node)
+        return {_ARRAY_KEY: name}
+    if isinstance(node, dict):
+        return {key: _take_out_arrays(child, f"{name}.{key}".lstrip("."), arrays) for key, child in node.items()}
+    if isinstance(node, list | tuple):
+        return [_take_out_arrays(child, f"{name}.{index}", arrays) for index, child in enumerate(node)]
+    return node
+
+
+def _check_zip(file: BinaryIO) -> None:
+    """Raise `ValueError` if the zip file unpacks to too much, or a member fails its checksum."""
+    with zipfile.ZipFile(file) as members:
+        unpacked_bytes = sum(member.file_size for member in members.infolist())
+        if unpacked_bytes > MAX_GIB * 2**30:
+            raise ValueError(f"it unpacks to over {MAX_GIB} GiB")
+        damaged_member = members.testzip()
+        if damaged_member:
+            raise ValueError(f"{damaged_member} fails its checksum")
+
+
+def _read_snapshot(file: BinaryIO, path: Path, kind: str) -> Snapshot:
+    """Check an open archive's header, and put each array back in place of its pointer. `path` is for messages."""
+    with np.load(file, allow_pickle=False) as arrays:
+
+        def follow_pointer(node: Snapshot) -> Array | Snapshot:
+            if _ARRAY_KEY in node:
+                return arrays[node[_ARRAY_KEY]]
+            return node
+
+        header_text = arrays["header"].item()
+        _check_header(path, json.loads(header_text), kind)
+        header = json.loads(header_text, object_hook=follow_pointer)
+        return header["state"]
+
+
 def _check_header(path: Path, header: Snapshot, kind: str) -> None:
+    """Refuse an archive of another kind, or one that a later ppo wrote."""
     if header["format"] != kind:
         raise ValueError(f"it holds a {header['format']}")
     if header["version"] > VERSIONS[kind]:

@@ -1,13 +1,13 @@
-"""How a run's training last ended, in `ending.json`. A run that is training, or was killed, has none."""
+"""How a run's training last ended, in `ending.json`. A run that is training, or was killed, has no such file."""
 
 import json
 import re
-from contextlib import suppress
 from enum import StrEnum
+from pathlib import Path
 
 import numpy as np
 
-from ppo.base import InputError
+from ppo.base import Array, InputError
 from ppo.config import Config
 from ppo.storage.atomic import write_whole
 from ppo.storage.history import RECENT_EPISODES
@@ -17,8 +17,13 @@ from ppo.storage.run_folder import RunFolder
 FILE = "ending.json"
 VERSION = 1
 
+_NOTE_OPENING = re.compile(rb"^[\d-]{10} [\d:]{8} (.{6})", re.MULTILINE)
+"""A note in train.log: its date, its time, and as many characters as "error:" has."""
+
 
 class Ending(StrEnum):
+    """Why training ended. The values are stored, and `ppo runs` shows them."""
+
     AT_LIMIT = "at its limit"
     AT_THRESHOLD = "at its threshold"
     STOPPED = "stopped"
@@ -26,59 +31,98 @@ class Ending(StrEnum):
 
 
 def write_ending(folder: RunFolder, ending: Ending, iterations: int, config: Config) -> None:
+    """Record how training ended, after how many iterations, and under which limits."""
     record = {"format version": VERSION, "ending": ending.value, "iterations": iterations, "limits": _limits(config)}
-    write_whole(folder.path / FILE, (json.dumps(record, indent=2) + "\n").encode())
+    text = json.dumps(record, indent=2) + "\n"
+    write_whole(folder.path / FILE, text.encode())
 
 
 def forget_ending(folder: RunFolder) -> None:
+    """Remove the record of the last ending, as the run trains again."""
     (folder.path / FILE).unlink(missing_ok=True)
 
 
 def read_ending(folder: RunFolder, config: Config) -> Ending:
-    """A run that had finished counts as stopped once it has other limits, or has gone back to an earlier checkpoint."""
+    """How the run last ended.
+
+    A run that had finished counts as stopped once it has other limits, or has gone back to an earlier checkpoint.
+    """
     path = folder.path / FILE
     if not path.exists():
-        is_old = "params layers" not in folder.read_record()
-        return _ending_of_old_run(folder, config) if is_old else Ending.STOPPED
-    with suppress(ValueError, KeyError, TypeError):
+        is_format_1 = "params layers" not in folder.read_record()
+        return _infer_ending(folder, config) if is_format_1 else Ending.STOPPED
+
+    unreadable = InputError(f"{path} is damaged, or was written by a later ppo. Remove it, or upgrade ppo.")
+    try:
         record = json.loads(path.read_bytes())
         ending = Ending(record["ending"])
-        is_current = record["limits"] == _limits(config) and _is_latest(folder, record["iterations"])
-        if record["format version"] <= VERSION:
-            return ending if is_current or ending is Ending.FAILED else Ending.STOPPED
-    raise InputError(f"{path} is damaged, or was written by a later ppo. Remove it, or upgrade ppo.")
+        still_holds = record["limits"] == _limits(config) and _is_latest(folder, record["iterations"])
+        is_from_later_ppo = record["format version"] > VERSION
+    except (ValueError, KeyError, TypeError):
+        raise unreadable from None
+    if is_from_later_ppo:
+        raise unreadable
+    if still_holds or ending is Ending.FAILED:
+        return ending
+    return Ending.STOPPED
 
 
 def _limits(config: Config) -> list[float | None]:
+    """The params that say when training ends."""
     return [config.num_iterations, config.total_steps, config.score_threshold]
 
 
 def _is_latest(folder: RunFolder, iterations: int) -> bool:
+    """Whether the run's latest checkpoint, if it has any, was saved after this many iterations."""
     saved = folder.checkpoints.iterations()
     return not saved or saved[-1] == iterations
 
 
-def _ending_of_old_run(folder: RunFolder, config: Config) -> Ending:
-    """Format version 1 recorded none, so its logs are read. A run is called finished only where they leave no doubt."""
-    log = folder.path / "loss_logs.csv"
-    steps = read_log(log, ["actor loss"], ["steps"]).get("steps", np.zeros(0)) if log.exists() else np.zeros(0)
-    if _is_latest(folder, len(steps)):
-        limits = ((len(steps), config.num_iterations), (np.nanmax(steps, initial=0), config.total_steps))
-        if any(done >= limit for done, limit in limits if limit):
+def _infer_ending(folder: RunFolder, config: Config) -> Ending:
+    """Work out from its logs how a run of format version 1 ended, since that format recorded no ending.
+
+    A run is called finished only where the logs leave no doubt.
+    """
+    loss_log = folder.path / "loss_logs.csv"
+    steps = _steps_of_iterations(loss_log)
+    iterations = len(steps)
+    if _is_latest(folder, iterations):
+        if config.num_iterations and iterations >= config.num_iterations:
+            return Ending.AT_LIMIT
+        if config.total_steps and np.nanmax(steps, initial=0) >= config.total_steps:
             return Ending.AT_LIMIT
         if _has_surely_reached_threshold(folder, config):
             return Ending.AT_THRESHOLD
-    notes = folder.path / "train.log"
-    if not notes.exists() or (log.exists() and notes.stat().st_mtime < log.stat().st_mtime):
-        return Ending.STOPPED
-    openings = re.findall(rb"^[\d-]{10} [\d:]{8} (.{6})", notes.read_bytes(), re.MULTILINE)
-    return Ending.FAILED if openings[-1:] == [b"error:"] else Ending.STOPPED
+    if _ends_with_error(folder.path / "train.log", loss_log):
+        return Ending.FAILED
+    return Ending.STOPPED
+
+
+def _steps_of_iterations(loss_log: Path) -> Array:
+    """[iterations] of the run's steps so far. Empty if there is no log, or it has no such column."""
+    if not loss_log.exists():
+        return np.zeros(0)
+    columns = read_log(loss_log, required=["actor loss"], optional=["steps"])
+    return columns.get("steps", np.zeros(0))
 
 
 def _has_surely_reached_threshold(folder: RunFolder, config: Config) -> bool:
-    """With a curriculum or very many copies, high scores are not enough."""
-    path = folder.path / "score_logs.csv"
-    if config.score_threshold is None or config.curriculum or config.num_envs > RECENT_EPISODES or not path.exists():
+    """Whether the last scores in the log show that the run ended by passing its `SCORE_THRESHOLD`."""
+    score_log = folder.path / "score_logs.csv"
+    if config.score_threshold is None or not score_log.exists():
         return False
-    scores = read_log(path, ["scores"])["scores"][-config.plot_interval :]
-    return len(scores) == config.plot_interval and scores.mean() > config.score_threshold
+    if config.curriculum or config.num_envs > RECENT_EPISODES:  # High scores alone do not end such a run.
+        return False
+    scores = read_log(score_log, required=["scores"])["scores"]
+    last_scores = scores[-config.plot_interval :]
+    return len(last_scores) == config.plot_interval and last_scores.mean() > config.score_threshold
+
+
+def _ends_with_error(train_log: Path, loss_log: Path) -> bool:
+    """Whether the last note in train.log is an error, with no iteration logged after it."""
+    if not train_log.exists():
+        return False
+    if loss_log.exists() and train_log.stat().st_mtime < loss_log.stat().st_mtime:
+        return False
+    openings = _NOTE_OPENING.findall(train_log.read_bytes())
+    return bool(openings) and openings[-1] == b"error:"

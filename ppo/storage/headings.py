@@ -2,13 +2,22 @@
 
 import re
 
+_FORMULA_START = re.compile(r"\s*[=+@-]")
+_NEEDS_QUOTES = re.compile(r'[,;"|]')
+"""A quote, or a character that a reader may take for the delimiter."""
+
 
 def as_heading(name: str) -> str:
-    """A spreadsheet reads what follows an apostrophe as text."""
-    name = "'" * bool(re.match(r"\s*[=+@-]|'", name)) + name
-    return '"' + name.replace('"', '""') + '"' if re.search(r'[,;"|]', name) else name
+    """Escape a column's name for a header line. A spreadsheet reads whatever follows an apostrophe as text."""
+    heading = name
+    if _FORMULA_START.match(name) or name.startswith("'"):
+        heading = "'" + name
+    if _NEEDS_QUOTES.search(heading):
+        with_doubled_quotes = heading.replace('"', '""')
+        heading = f'"{with_doubled_quotes}"'
+    return heading
 
 
-def as_name(cell: str) -> str:
-    """From a heading, once a CSV reader has taken off its quotes."""
-    return cell.removeprefix("'")
+def as_name(heading: str) -> str:
+    """The column's name in a heading, whose quotes a CSV reader has already taken off."""
+    return heading.removeprefix("'")

@@ -1,158 +1,199 @@
 """A CSV log that training appends to, and that users may open, edit or save again meanwhile.
 
-Each row goes to a master copy under checkpoints/, and from there to the file that users see. So
-whatever happens to that file, it can be written again, and a resume never has to trust it.
+Each row goes to a master copy under checkpoints/, and from there to the public file, which users see. So
+whatever happens to the public file, it can be written again, and a resume never has to trust it.
 
-The master copy only ever grows, so a checkpoint can mark a place in it by its length. When a log gains a column, the
-master gets a second header line. The users' file is then written again with one header, and empty cells in old rows.
+The master copy only ever grows, so a checkpoint can mark a position in it by its length. When a log gains a column, the
+master gets a second header line. The public file is then written again with one header, and empty cells in old rows.
 """
 
-import csv
 import itertools
-import re
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from ppo.base import Snapshot
 from ppo.storage.atomic import sync, write_whole
-from ppo.storage.headings import as_heading, as_name
+from ppo.storage.master_format import Cell, as_plain_csv, came_from, columns_of, header_line, row_line
 
-Cell = float | int | None
 
-_HEADER = re.compile(rb"^,.*", re.MULTILINE)
+class _Fingerprint(NamedTuple):
+    """Enough of a file's status to tell, without reading it, that someone else has written it."""
+
+    inode: int
+    size: int
+    modified_ns: int
 
 
 class Log:
+    """One log's master copy and public file. Call `restore` before the first `append`."""
+
     def __init__(self, run: Path, name: str, columns: Sequence[str], notify: Callable[[str], None]) -> None:
+        """`name` is the public file's name in the folder `run`. `notify` shows a line to the user."""
         self._name = name
+        self._notify = notify
+        self._columns = list(columns)
+        self._first_header = header_line(columns)
         self.move_to(run)
-        self._held: IO[bytes] | None = None
-        """The master, kept open so that it can still be read after its folder has been removed."""
-        self._columns, self._notify, self._header = list(columns), notify, _header(columns)
-        self._size = self._crc = 0
-        self._as_left: tuple[int, int, int] | None = None
-        self._is_locked = False
+
+        self._open_master: IO[bytes] | None = None
+        """The master copy, kept open so that it can still be read after its folder has been removed."""
+        self._master_size = 0
+        self._master_crc = 0
+        self._public_as_left: _Fingerprint | None = None
+        """The public file after our last write, or None if it must be written whole."""
+        self._is_public_locked = False
 
     def move_to(self, run: Path) -> None:
-        self.public, self.master = run / self._name, run / "checkpoints" / f"{self._name}.master"
+        """Use the files in this run's folder from now on. Nothing is moved on disk."""
+        self.public = run / self._name
+        self.master = run / "checkpoints" / f"{self._name}.master"
 
     def close(self) -> None:
-        if self._held:
-            self._held.close()
-        self._held = None
+        """Let go of the master copy."""
+        if self._open_master:
+            self._open_master.close()
+        self._open_master = None
 
     def append(self, first_index: int, rows: Sequence[Mapping[str, Cell]]) -> None:
-        """A name that the log does not have yet becomes its last column."""
-        text = b""
-        if new := [name for row in rows[:1] for name in row if name not in self._columns]:
-            self._columns += new
-            text, self._as_left = _header(self._columns), None
-        text += b"".join(_line([index, *map(row.get, self._columns)]) for index, row in enumerate(rows, first_index))
-        if text:
-            _append(self.master, text)
-            self._size, self._crc = self._size + len(text), zlib.crc32(text, self._crc)
-            self._publish(text)
+        """Add rows, numbered from `first_index`. A name in the first that the log lacks becomes its last column."""
+        if not rows:
+            return
+        lines = []
+        new_columns = [name for name in rows[0] if name not in self._columns]
+        if new_columns:
+            self._columns += new_columns
+            lines.append(header_line(self._columns))
+            self._public_as_left = None
+        for index, row in enumerate(rows, start=first_index):
+            lines.append(row_line(index, [row.get(name) for name in self._columns]))
+        text = b"".join(lines)
+
+        _append_whole(self.master, text)
+        self._master_size += len(text)
+        self._master_crc = zlib.crc32(text, self._master_crc)
+        self._publish(text)
 
     def sync(self) -> None:
+        """Wait until the master copy has reached the disk, and let a public file that was locked catch up."""
         sync(self.master)
-        if self._is_locked:
+        if self._is_public_locked:
             self._publish(b"")
 
     def snapshot(self) -> Snapshot:
-        return {"bytes": self._size, "crc32": self._crc}
+        """The log's position: the length of its master copy, and that copy's checksum."""
+        return {"bytes": self._master_size, "crc32": self._master_crc}
 
     def restore(self, snapshot: Snapshot | None) -> None:
-        """Cut the log back to this position, or to its header."""
-        master, public = self._held.read() if self._held else _content(self.master), _content(self.public)
-        self.close()
-        text = self._header
-        if snapshot is not None:
-            intact = (copy for copy in (master, public) if zlib.crc32(copy[: snapshot["bytes"]]) == snapshot["crc32"])
-            if (text := next(intact, b"")[: snapshot["bytes"]]) == b"":
-                self._notify(f"Warning: {self.master} is damaged, so {self.public.name} starts again from here.")
-                self._keep_aside(public, "earlier")
-                text, public = self._header, b""
-        is_ours = _came_from(public, master) or (public.startswith(text) and not master.startswith(text))
-        if not is_ours:
-            self._keep_aside(public, "edited")
-        self._columns = _names(_HEADER.findall(text)[-1])
-        self._size, self._crc, self._as_left = len(text), zlib.crc32(text), None
-        self._publish(text, is_whole=True)  # First: after a kill, rows that the master lacks would pass for an edit.
-        write_whole(self.master, text)
-        self._held = self.master.open("rb")
+        """Cut both files back to a snapshot's position or, given None, to the header.
 
-    def _publish(self, text: bytes, is_whole: bool = False) -> None:
-        try:
-            if not self._is_locked and self._as_left and self._as_left == _signature(self.public):
-                _append(self.public, text)
+        Either file can restore the other. A public file with content of its own is first kept under another name.
+        """
+        master = self._open_master.read() if self._open_master else _content_if_any(self.master)
+        public = _content_if_any(self.public)
+        self.close()
+
+        restored = self._first_header if snapshot is None else _intact_start([master, public], snapshot)
+        if restored:
+            is_only_intact_copy = public.startswith(restored) and not master.startswith(restored)
+            if not came_from(public, master) and not is_only_intact_copy:
+                self._keep_aside(public, label="edited")
+        else:
+            self._notify(f"Warning: {self.master} is damaged, so {self.public.name} starts again from here.")
+            self._keep_aside(public, label="earlier")
+            restored = self._first_header
+        self._start_from(restored)
+
+    def _start_from(self, master: bytes) -> None:
+        """Write both files anew, from this content of the master copy."""
+        self._columns = columns_of(master)
+        self._master_size = len(master)
+        self._master_crc = zlib.crc32(master)
+        self._public_as_left = None
+        # The public file goes first. After a kill between the two, rows that the master lacked would pass for an edit.
+        with self._writing_public():
+            write_whole(self.public, as_plain_csv(master))
+        write_whole(self.master, master)
+        self._open_master = self.master.open("rb")
+
+    def _publish(self, new_text: bytes) -> None:
+        """Bring the public file up to date with the master copy, which has just gained `new_text`."""
+        with self._writing_public():
+            if self._can_append_to_public():
+                _append_whole(self.public, new_text)
             else:
-                master = text if is_whole else self.master.read_bytes()
-                if not is_whole and not _came_from(public := _content(self.public), master):
-                    self._keep_aside(public, "edited")
-                write_whole(self.public, as_table(master))
-            self._as_left, self._is_locked = _signature(self.public), False
+                master = self.master.read_bytes()
+                public = _content_if_any(self.public)
+                if not came_from(public, master):
+                    self._keep_aside(public, label="edited")
+                write_whole(self.public, as_plain_csv(master))
+
+    def _can_append_to_public(self) -> bool:
+        """Whether the public file has missed no rows, and nobody else has written it."""
+        if self._is_public_locked or self._public_as_left is None:
+            return False
+        return self._public_as_left == _fingerprint(self.public)
+
+    @contextmanager
+    def _writing_public(self) -> Iterator[None]:
+        """Remember how the block leaves the public file. If the file is locked, tell the user once, and go on."""
+        try:
+            yield
+            self._public_as_left = _fingerprint(self.public)
+            self._is_public_locked = False
         except PermissionError:  # As when a spreadsheet on Windows has it open.
-            if not self._is_locked:
+            if not self._is_public_locked:
                 self._notify(f"{self.public} is locked by another program. It will catch up once it is free.")
-            self._is_locked = True
+            self._is_public_locked = True
 
     def _keep_aside(self, content: bytes, label: str) -> None:
-        for number in itertools.count(1) if content else ():
+        """Save the public file's content as `NAME.label-N.csv`, unless it is empty or such a file has it already."""
+        if not content:
+            return
+        for number in itertools.count(1):
             path = self.public.with_suffix(f".{label}-{number}.csv")
             if not path.exists():
                 write_whole(path, content)
                 self._notify(f"{self.public.name} is not as training left it. That version is kept as {path}.")
+                return
             if path.read_bytes() == content:
                 return
 
 
-def as_table(master: bytes) -> bytes:
-    """A master copy as plain CSV."""
-    if len(headers := _HEADER.findall(master)) < 2:
-        return master
-    rows, width = (line for line in master.splitlines() if not line.startswith(b",")), len(_names(headers[-1]))
-    return headers[-1] + b"\n" + b"".join(row + b"," * (width - row.count(b",")) + b"\n" for row in rows)
+def _intact_start(copies: Sequence[bytes], position: Snapshot) -> bytes | None:
+    """A log's text up to a position, from the first of its copies that has that position's checksum."""
+    for copy in copies:
+        start = copy[: position["bytes"]]
+        if zlib.crc32(start) == position["crc32"]:
+            return start
+    return None
 
 
-def _came_from(public: bytes, master: bytes) -> bool:
-    """Whether the users' file is the master as it stood at some time, and so holds no edits."""
-    ends = [header.start() for header in _HEADER.finditer(master)]
-    return any(as_table(master[:end]).startswith(public) for end in (len(master), *ends[1:]))
-
-
-def _header(names: Iterable[str]) -> bytes:
-    return _line(["", *map(as_heading, names)])
-
-
-def _names(header: bytes) -> list[str]:
-    return list(map(as_name, next(csv.reader([header.decode(errors="replace")]))[1:]))
-
-
-def _line(cells: Iterable[Cell | str]) -> bytes:
-    return (",".join("" if cell is None else str(cell) for cell in cells) + "\n").encode()
-
-
-def _append(path: Path, text: bytes) -> None:
+def _append_whole(path: Path, text: bytes) -> None:
+    """Append all of the text to a file, or none of it, so that a full disk leaves no half row."""
     with path.open("ab", buffering=0) as file:
-        size = file.tell()
+        size_before = file.tell()
+        unwritten = text
         try:
-            while text:
-                text = text[file.write(text) :]
+            while unwritten:
+                bytes_written = file.write(unwritten)
+                unwritten = unwritten[bytes_written:]
         except OSError as error:
-            file.truncate(size)  # Leave no half row on a full disk.
+            file.truncate(size_before)
             error.filename = str(path)
             raise
 
 
-def _content(path: Path) -> bytes:
+def _content_if_any(path: Path) -> bytes:
     return path.read_bytes() if path.is_file() else b""
 
 
-def _signature(path: Path) -> tuple[int, int, int] | None:
+def _fingerprint(path: Path) -> _Fingerprint | None:
+    """A file's fingerprint, or None if the file is gone."""
     try:
         status = path.stat()
     except FileNotFoundError:
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    return _Fingerprint(inode=status.st_ino, size=status.st_size, modified_ns=status.st_mtime_ns)

@@ -19,60 +19,76 @@ from ppo.storage.archive import DamagedError, load_archive
 from ppo.storage.atomic import write_whole
 from ppo.storage.checkpoints import Checkpoints
 
+_CONFIG_FILE = "run_config.json"
+_MAX_TASK_NAME = 60
+"""The most characters in the name of a task's folder, which keeps paths short enough for Windows."""
+_MAX_RUNS_SUGGESTED = 5
 _LIBRARIES = (
-    *("tensorflow", "keras", "tensorflow-probability", "numpy", "gymnasium"),
-    *(
-        "mujoco",
-        "pybullet",
-        "pybullet-envs-gymnasium",
-        "box2d",
-        "box2d-py",
-        "envpool",
-        "gym",
-        "pettingzoo",
-        "dm-control",
-    ),
+    "tensorflow",
+    "keras",
+    "tensorflow-probability",
+    "numpy",
+    "gymnasium",
+    "mujoco",
+    "pybullet",
+    "pybullet-envs-gymnasium",
+    "box2d",
+    "box2d-py",
+    "envpool",
+    "gym",
+    "pettingzoo",
+    "dm-control",
 )
+"""The packages whose versions can change a run's results."""
 
 
 class RunFolder:
+    """The paths in one run's folder, and its run_config.json. The folder need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config_path = path / "run_config.json"
+        self.config_path = path / _CONFIG_FILE
         self.policy_path = path / "policy.npz"
         self.best_policy_path = path / "best_policy.npz"
         self.checkpoints = Checkpoints(path / "checkpoints")
 
     @classmethod
     def of(cls, runs_dir: Path, config: Config) -> "RunFolder":
-        """`runs_dir/ENV_ID/EXP_NAME`."""
-        task = re.sub(r"[^\w.+-]+", "_", config.task_name).strip(".")[:60]
-        return cls(expanded(runs_dir) / (task or "_") / str(config.exp_name))
+        """The folder of a run with these params: `runs_dir/TASK/EXP_NAME`, with the task's name made fit for a path."""
+        safe_name = re.sub(r"[^\w.+-]+", "_", config.task_name).strip(".")
+        task_folder = safe_name[:_MAX_TASK_NAME] or "_"
+        return cls(expanded(runs_dir) / task_folder / str(config.exp_name))
 
     @classmethod
-    def find(cls, run: Location, mark: str = "run_config.json") -> "RunFolder":
-        """The run at this path, or that holds this file. A run is a folder with the file `mark`."""
-        refuse_if_sb3(path := expanded(run))
+    def find(cls, run: Location, mark: str = _CONFIG_FILE) -> "RunFolder":
+        """The run that the user named, by its folder or by a file in it. A run is a folder with the file `mark`."""
+        path = expanded(run)
+        refuse_if_sb3(path)
         folder = path.parent if path.is_file() else path
         if (folder / mark).is_file():
             return cls(folder)
         if not folder.is_dir():
             raise InputError(f"{run}: no such folder. Name a run, such as runs/Pendulum-v1/my-run.")
-        inside = sorted(str(file.parent) for pattern in ("*", "*/*") for file in folder.glob(f"{pattern}/{mark}"))
-        advice = f"Name one of the runs inside it: {', '.join(inside[-5:])}" if inside else "Name a run's folder"
-        raise InputError(f"{run} has no {mark}. {advice}.")
+
+        runs_inside = sorted(str(inside) for inside in _subfolders_with(mark, folder))
+        if not runs_inside:
+            raise InputError(f"{run} has no {mark}. Name a run's folder.")
+        suggestions = ", ".join(runs_inside[-_MAX_RUNS_SUGGESTED:])
+        raise InputError(f"{run} has no {mark}. Name one of the runs inside it: {suggestions}.")
 
     @classmethod
-    def all_under(cls, folder: Path, mark: str = "run_config.json") -> list["RunFolder"]:
-        """The run in this folder, or else those up to two levels down."""
-        inside = sorted(file.parent for depth in ("*", "*/*") for file in folder.glob(f"{depth}/{mark}"))
-        return [cls(path) for path in ([folder] if (folder / "run_config.json").exists() else inside)]
+    def all_under(cls, folder: Path, mark: str = _CONFIG_FILE) -> list["RunFolder"]:
+        """The run in this folder, or else the folders up to two levels down that have the file `mark`."""
+        if (folder / _CONFIG_FILE).exists():
+            return [cls(folder)]
+        return [cls(path) for path in sorted(_subfolders_with(mark, folder))]
 
     def read_record(self) -> Snapshot:
-        """run_config.json as it stands."""
+        """Read run_config.json as it stands: the params, and the other entries that `write_record` adds."""
         return read_params(self.config_path)
 
     def read_config(self) -> Config:
+        """Read and check the params in run_config.json."""
         record = self.read_record()
         try:
             return Config(**record)
@@ -80,8 +96,10 @@ class RunFolder:
             raise InputError(f"{self.config_path}: {error}") from None
 
     def read_layers(self) -> list[Layer]:
+        """Read the layers of defaults and changes that the run's params were merged from."""
         try:
-            return [Layer.from_snapshot(layer) for layer in self.read_record()["params layers"]]
+            stored_layers = self.read_record()["params layers"]
+            return [Layer.from_snapshot(layer) for layer in stored_layers]
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(
                 f'{self.config_path}: its "params layers" are damaged ({error}). Change only the params above them.'
@@ -95,54 +113,84 @@ class RunFolder:
         changes: list[Snapshot],
         source_files: Snapshot | None,
     ) -> None:
-        """`source_files` is None while `source/` is still as format version 1 left it."""
+        """Write run_config.json: the params, then what a resume needs to know about them.
+
+        `changes` are the params that each resume changed. `source_files` is the manifest of `source/`, or None
+        while that folder is still as format version 1 left it.
+        """
+        given_fields = Merged(layers).fields_from(USERS_KINDS)
         record = config.as_recorded() | {
             "format version": FORMAT_VERSION,
             "library versions": library_versions(config),
             "environment from python": env_from_python,
-            "given params": sorted(map(key_of, Merged(layers).fields_from(USERS_KINDS))),
+            "given params": sorted(key_of(field) for field in given_fields),
             "changes": changes,
             "source files": source_files,
             "params layers": [layer.snapshot() for layer in layers],
         }
-        write_whole(self.config_path, (json.dumps(record, indent=2) + "\n").encode())
+        text = json.dumps(record, indent=2) + "\n"
+        write_whole(self.config_path, text.encode())
+
+
+def _subfolders_with(file_name: str, folder: Path) -> list[Path]:
+    """The folders one or two levels under `folder` that hold a file of this name."""
+    files = [*folder.glob(f"*/{file_name}"), *folder.glob(f"*/*/{file_name}")]
+    return [file.parent for file in files]
 
 
 def library_versions(config: Config) -> dict[str, str]:
-    """Of all that a run's results may depend on, the package that holds its task included."""
+    """The installed version of everything that a run's results may depend on, its task's own package included."""
+    packages = list(_LIBRARIES)
+    task_module = config.env_id.rpartition(":")[0]  # An id may have the form `package.module:Name-v0`.
+    task_package = task_module.partition(".")[0]
+    if task_package.isidentifier():
+        packages.append(task_package)
+
     versions = {"ppo": __version__, "python": sys.version.split()[0]}
-    package = config.env_id.rpartition(":")[0].partition(".")[0]
-    for name in (*_LIBRARIES, *([package] if package.isidentifier() else [])):
+    for package in packages:
         with suppress(metadata.PackageNotFoundError):
-            versions.setdefault(name, metadata.version(name))
+            versions.setdefault(package, metadata.version(package))
     return versions
 
 
 def load_policy(run: Location, checkpoint: str | None = None) -> Policy:
-    """A run's latest policy, its `"best"` one, or that of a named checkpoint. Needs no TensorFlow.
+    """Load a run's latest policy, its `"best"` one, or that of a named checkpoint. Needs no TensorFlow.
 
     `run` may also be a policy's own .npz file.
     """
     path = expanded(run)
-    if checkpoint is not None or path.suffix.lower() != ".npz" or not path.is_file():
-        folder = RunFolder(path) if (path / "policy.npz").is_file() else RunFolder.find(path)
-        if checkpoint is None:
-            path, advice = folder.policy_path, "Wait for its first iteration to end"
-        elif str(checkpoint).lower() == "best":
-            path, advice = folder.best_policy_path, "It is written at the first evaluation; see EVAL_EVERY"
-        else:
-            snapshot = folder.checkpoints.load(str(checkpoint), lambda text: print(text, file=sys.stderr))
-            return Policy.from_snapshot(snapshot["policy"])
-        if not path.is_file():
-            raise InputError(f"{folder.path} has no {path.name}. {advice}.")
+    if checkpoint is None and path.suffix.lower() == ".npz" and path.is_file():
+        return _load_policy_file(path)
+
+    folder = RunFolder(path)
+    if not folder.policy_path.is_file():  # A folder with a policy needs no run_config.json.
+        folder = RunFolder.find(path)
+
+    if checkpoint is None:
+        policy_path = folder.policy_path
+        advice = "Wait for its first iteration to end"
+    elif str(checkpoint).lower() == "best":
+        policy_path = folder.best_policy_path
+        advice = "It is written at the first evaluation; see EVAL_EVERY"
+    else:
+        snapshot = folder.checkpoints.load(str(checkpoint), warn=lambda text: print(text, file=sys.stderr))
+        return Policy.from_snapshot(snapshot["policy"])
+    if not policy_path.is_file():
+        raise InputError(f"{folder.path} has no {policy_path.name}. {advice}.")
+    return _load_policy_file(policy_path)
+
+
+def _load_policy_file(path: Path) -> Policy:
+    """Load a policy's .npz file. Whatever is wrong with its content becomes an error that names the file."""
     try:
         return Policy.from_snapshot(load_archive(path, "policy"))
     except DamagedError as error:
-        way = remedy("--checkpoint latest", 'checkpoint="latest"')
-        raise DamagedError(f"{error} A checkpoint holds the policy too: try {way}.") from None
+        option = remedy("--checkpoint latest", 'checkpoint="latest"')
+        raise DamagedError(f"{error} A checkpoint holds the policy too: try {option}.") from None
     except (KeyError, TypeError) as error:
         raise DamagedError(f"{path} is not a whole policy: it lacks {error}.") from None
     except InputError as error:
-        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+        names_the_file = str(path) in str(error)
+        raise InputError(str(error) if names_the_file else f"{path}: {error}") from None
     except (ValueError, AttributeError, IndexError, AssertionError) as error:
         raise DamagedError(f"{path} is not a whole policy: {error}.") from None

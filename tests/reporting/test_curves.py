@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from ppo.reporting.curves import MAX_POINTS, Curve
-from ppo.storage.history import Series
+from ppo.storage.series import Series
 
 
 def test_a_long_series_is_averaged_into_few_points_however_it_arrives():

@@ -15,7 +15,9 @@ def test_a_changed_byte_is_noticed_or_harmless(tmp_path_factory, data):
     path = tmp_path_factory.mktemp("any") / "a.npz"
     save_archive(path, "policy", STATE)
     content = bytearray(path.read_bytes())
-    content[data.draw(st.integers(0, len(content) - 1))] ^= data.draw(st.integers(1, 255))
+    position = data.draw(st.integers(0, len(content) - 1))
+    flipped_bits = data.draw(st.integers(1, 255))
+    content[position] ^= flipped_bits
     path.write_bytes(content)
     try:
         np.testing.assert_equal(load_archive(path, "policy"), STATE)

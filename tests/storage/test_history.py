@@ -1,7 +1,7 @@
 import pytest
 
 from ppo.base import success_rate
-from ppo.storage.history import Series
+from ppo.storage.series import Series
 
 
 def test_the_moving_average_is_bias_corrected():

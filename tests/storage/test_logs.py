@@ -16,6 +16,7 @@ def notes():
 
 @pytest.fixture
 def log(tmp_path, notes):
+    """A log with the column x and one row, whose lines for the user go to `notes`."""
     (tmp_path / "checkpoints").mkdir()
     log = Log(tmp_path, "a.csv", ["x"], notes.append)
     log.restore(None)
@@ -85,10 +86,12 @@ def test_a_new_column_leaves_old_rows_empty_and_an_earlier_place_can_still_be_re
     assert log.public.read_text() == ",x,y\n0,0.125,\n1,1,7\n"
     log.restore(narrow)
     log.append(1, [{"x": 3}])
-    assert (log.public.read_text(), notes) == (",x\n0,0.125\n1,3\n", [])
+    assert log.public.read_text() == ",x\n0,0.125\n1,3\n"
+    assert notes == []
 
 
 def read(folder, content):
+    """The actor losses in a log with this content."""
     (folder / "a.csv").write_bytes(content.encode() if isinstance(content, str) else content)
     return read_log(folder / "a.csv", ["actor loss"], ["steps"])["actor loss"].tolist()
 
@@ -137,4 +140,5 @@ def test_a_restore_that_is_cut_short_is_not_taken_for_an_edit(log, notes, monkey
         patch.setattr("ppo.storage.logs.write_whole", write_once)
         log.restore(position)
     log.restore(position)
-    assert (log.public.read_text(), notes) == (",x\n0,0.125\n", [])
+    assert log.public.read_text() == ",x\n0,0.125\n"
+    assert notes == []

@@ -32,10 +32,18 @@ def holding(monkeypatch, is_held):
 
 
 def test_a_rename_waits_for_a_reader(tmp_path, monkeypatch):
-    turns = [True, True]
-    holding(monkeypatch, lambda path: path.name == "file" and turns and turns.pop())
+    tries = []
+
+    def is_held_for_two_tries(path):
+        if path.name != "file":
+            return False
+        tries.append(path)
+        return len(tries) <= 2
+
+    holding(monkeypatch, is_held_for_two_tries)
     atomic.write_whole(tmp_path / "file", b"new")
-    assert ((tmp_path / "file").read_bytes(), turns) == (b"new", [])
+    assert (tmp_path / "file").read_bytes() == b"new"
+    assert len(tries) == 3
 
 
 def test_files_that_are_held_open_do_not_end_a_run_and_catch_up(tmp_path, monkeypatch, capsys):
@@ -50,7 +58,8 @@ def test_files_that_are_held_open_do_not_end_a_run_and_catch_up(tmp_path, monkey
     run = agent(tmp_path, NUM_ITERATIONS=5, SAVE_EVERY=1, KEEP_CHECKPOINTS=2, PLOT_INTERVAL=3, **TINY)
     run.train(open_and_close)
     printed = "".join(capsys.readouterr())
-    assert (printed.count("policy.npz is open in another"), len(log(run.run_dir, "loss"))) == (1, 5)
+    assert printed.count("policy.npz is open in another") == 1
+    assert len(log(run.run_dir, "loss")) == 5
     assert load_policy(run.run_dir).act([1, 0, 0]) == load_policy(run.run_dir, "5").act([1, 0, 0])
     assert not (run.run_dir / "checkpoints" / "iteration-000001.npz").exists()
 
@@ -68,7 +77,7 @@ def test_on_macos_a_sync_reaches_the_disk(tmp_path, monkeypatch, is_offered):
     monkeypatch.setitem(sys.modules, "fcntl", SimpleNamespace(fcntl=fcntl, F_FULLFSYNC="full"))
     monkeypatch.setattr(os, "fsync", lambda _: calls.append("plain"))
     atomic.sync(tmp_path)
-    assert calls == ["full"] + ["plain"] * (not is_offered)
+    assert calls == (["full"] if is_offered else ["full", "plain"])
 
 
 def test_models_are_copied_where_links_are_not_allowed(tmp_path, monkeypatch):

@@ -27,8 +27,10 @@ def task(tmp_path):
         "parts/__init__.py": "",
         "parts/pay.py": "from .base import PAY",
         "parts/base.py": "PAY = 1",
+        "models/arm.urdf": "<robot/>",
+        "unrelated.py": "",
     }
-    for name, text in (files | {"models/arm.urdf": "<robot/>", "unrelated.py": ""}).items():
+    for name, text in files.items():
         (tmp_path / "work" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "work" / name).write_text(text)
     return tmp_path / "work"
@@ -48,6 +50,7 @@ def test_a_change_is_named_on_evaluating_and_resuming_and_the_run_can_do_without
     run = tmp_path / "runs" / "make" / "test"
 
     def evaluated():
+        """The run's score, and whether the user was warned of the change."""
         result = script("evaluate.py", run, "--no-render", "--episodes", 1, "--json")
         return json.loads(result.stdout)["mean"], "parts/base.py has changed" in result.stderr
 
@@ -55,10 +58,8 @@ def test_a_change_is_named_on_evaluating_and_resuming_and_the_run_can_do_without
     assert evaluated() == (200, False)
     (task / "parts" / "base.py").write_text("PAY = 50")
     assert evaluated() == (10_000, True)
-    assert (
-        "parts/base.py has changed"
-        in script("train.py", run, "--resume", "--eager", "--set", "NUM_ITERATIONS=2").stderr
-    )
+    resumed = script("train.py", run, "--resume", "--eager", "--set", "NUM_ITERATIONS=2")
+    assert "parts/base.py has changed" in resumed.stderr
     assert (run / "source" / "until-iteration-1" / "parts" / "base.py").read_text() == "PAY = 1"
     shutil.rmtree(task)
     assert evaluated() == (10_000, False)
