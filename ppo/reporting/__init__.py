@@ -1,1 +1,1 @@
-"""What users see of a run's progress: the console and the plots."""
+"""What users see of a run's progress: the console, plots, tables, the signs of trouble, and trackers."""

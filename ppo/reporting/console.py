@@ -6,14 +6,18 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from ppo.base.closed_output import is_output_closed
 
 LINE_SECONDS = 5.0
+"""The least time between two status lines, so that a long run does not flood a log file."""
+_BAR_REDRAWS_PER_SECOND = 2
 
 
 class Status(NamedTuple):
+    """How far a run has got. As text, it gives the score, the speed and the time left."""
+
     steps: int
     total_steps: int
     score: float | None
@@ -21,122 +25,157 @@ class Status(NamedTuple):
     steps_per_second: float
 
     def __str__(self) -> str:
-        left = timedelta(seconds=round(max(self.total_steps - self.steps, 0) / self.steps_per_second))
+        steps_left = max(self.total_steps - self.steps, 0)
+        time_left = timedelta(seconds=round(steps_left / self.steps_per_second))
         score = "-" if self.score is None else f"{self.score:,.1f}"
         success = "" if self.success_rate is None else f"  success {self.success_rate:.0%}"
-        return f"score {score}{success}  {self.steps_per_second:,.0f} steps/s  {left} left"
+        return f"score {score}{success}  {self.steps_per_second:,.0f} steps/s  {time_left} left"
 
 
 class Console:
-    """Shows warnings alone."""
+    """The console of a quiet run, which shows no progress. Its subclasses each show progress in their own way."""
 
     shows_plots = False
     log: Callable[[str], None] | None = None
+    """Adds a note to the run's train.log, once the run has a folder."""
 
     def say(self, text: str) -> None:
-        pass
+        """Show a line of news, unless the run is quiet."""
 
     def warn(self, text: str, detail: str = "") -> None:
-        """A line on standard error. The run's log gets it too, with the `detail`."""
+        """Print a line on standard error. The run's log gets it too, with the `detail`."""
         print(text, file=sys.stderr, flush=True)
         if self.log:
             self.log(f"{text}\n{detail}".strip())
 
     def tell(self, text: str) -> None:
-        """A line that is no warning, but that even a quiet run shows."""
+        """Print a line that is no warning, but that even a quiet run shows."""
         print(text, flush=True)
 
     def show_status(self, status: Status) -> None:
-        pass
+        """Show how far the run has got. This may be called as often as there is news."""
 
     def show_plot(self, png: bytes) -> None:
-        pass
+        """Show the curves, if this console can show pictures."""
 
     def show_video(self, path: Path) -> None:
-        pass
+        """Show an .mp4 file, if this console can."""
 
     def end_status(self) -> None:
-        pass
+        """Leave the latest status on show, so that other output can follow it."""
 
 
 class Lines(Console):
+    """The console for a pipe or a file: plain lines, with a status every few seconds."""
+
     def __init__(self) -> None:
         self._shown_at = -math.inf
-        self._unshown: Status | None = None
+        self._waiting_status: Status | None = None
+        """The latest status, if it came too soon after the last line to be shown."""
 
     def say(self, text: str) -> None:
+        """Print a line. If nobody reads the output any more, the run's log gets the line."""
         print(text, flush=True)
         if self.log and is_output_closed():
             self.log(text)
 
     def show_status(self, status: Status) -> None:
-        self._unshown = status
+        """Show the status now, or hold it back if the last was shown under `LINE_SECONDS` ago."""
+        self._waiting_status = status
         if time.monotonic() - self._shown_at >= LINE_SECONDS:
             self.end_status()
 
     def end_status(self) -> None:
-        if self._unshown:
-            self._show(f"{self._unshown.steps:,} of {self._unshown.total_steps:,} steps  {self._unshown}")
-        self._shown_at, self._unshown = time.monotonic(), None
+        """Show the status that was held back, if there is one."""
+        status = self._waiting_status
+        if status:
+            self._show_status_line(f"{status.steps:,} of {status.total_steps:,} steps  {status}")
+        self._shown_at = time.monotonic()
+        self._waiting_status = None
 
-    def _show(self, line: str) -> None:
+    def _show_status_line(self, line: str) -> None:
         self.say(line)
 
 
 class Bar(Lines):
+    """The console for a terminal: a progress bar that is redrawn in place."""
+
     def __init__(self) -> None:
         from rich.progress import BarColumn, Progress, TaskProgressColumn
 
         super().__init__()
         self._bar = Progress(
-            BarColumn(bar_width=None), TaskProgressColumn(), "{task.description}", refresh_per_second=2
+            BarColumn(bar_width=None),
+            TaskProgressColumn(),
+            "{task.description}",
+            refresh_per_second=_BAR_REDRAWS_PER_SECOND,
         )
         self._task = self._bar.add_task("")
 
     def show_status(self, status: Status) -> None:
+        """Move the bar on. If the terminal has gone, fall back on lines, which reach the run's log."""
         if is_output_closed():
-            return super().show_status(status)
+            super().show_status(status)
+            return
         self._bar.update(self._task, completed=status.steps, total=status.total_steps, description=str(status))
         self._bar.start()
 
     def end_status(self) -> None:
+        """Stop redrawing the bar."""
         self._bar.stop()
         super().end_status()
 
 
+class _DisplayHandle(Protocol):
+    """IPython's handle on one output under a notebook's cell."""
+
+    def update(self, content: object, /) -> None:
+        """Show other content in the same output."""
+
+
 class Notebook(Lines):
-    """One line and one picture, each redrawn in place."""
+    """The console for a notebook: one status line, one plot and one video, each redrawn in place."""
 
     shows_plots = True
 
     def __init__(self) -> None:
         super().__init__()
-        self._places: dict[str, Any] = {}
+        self._ipython = sys.modules["IPython.display"]  # It is no dependency of ours, but a notebook has loaded it.
+        self._outputs: dict[str, _DisplayHandle] = {}
 
     def show_plot(self, png: bytes) -> None:
-        self._redraw("plot", sys.modules["IPython.display"].Image(png))
+        """Show the curves under the cell, in place of the last."""
+        self._redraw("plot", self._ipython.Image(png))
 
     def show_video(self, path: Path) -> None:
-        self._redraw("video", sys.modules["IPython.display"].Video(path.read_bytes(), embed=True, mimetype="video/mp4"))
+        """Embed an .mp4 file under the cell, in place of the last."""
+        self._redraw("video", self._ipython.Video(path.read_bytes(), embed=True, mimetype="video/mp4"))
 
-    def _show(self, line: str) -> None:
-        self._redraw("line", sys.modules["IPython.display"].Pretty(line))
+    def _show_status_line(self, line: str) -> None:
+        self._redraw("line", self._ipython.Pretty(line))
 
-    def _redraw(self, place: str, content: Any) -> None:
-        if place in self._places:
-            self._places[place].update(content)
+    def _redraw(self, output: str, content: object) -> None:
+        """Put content into the output of this name, which is added under the cell when it is first used."""
+        if output in self._outputs:
+            self._outputs[output].update(content)
         else:
-            self._places[place] = sys.modules["IPython.display"].display(content, display_id=True)
+            self._outputs[output] = self._ipython.display(content, display_id=True)
 
 
 def in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")
-    return "IPython.display" in sys.modules and hasattr(ipython and ipython.get_ipython(), "kernel")
+    """Whether this process is a Jupyter kernel. IPython in a terminal is not one."""
+    if "IPython" not in sys.modules or "IPython.display" not in sys.modules:
+        return False
+    shell = sys.modules["IPython"].get_ipython()
+    return hasattr(shell, "kernel")
 
 
 def open_console(quiet: bool) -> Console:
+    """Make the console that suits where the output goes."""
     if quiet:
         return Console()
     if in_notebook():
         return Notebook()
-    return Bar() if sys.stdout and sys.stdout.isatty() else Lines()
+    if sys.stdout and sys.stdout.isatty():
+        return Bar()
+    return Lines()

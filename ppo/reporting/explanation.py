@@ -1,8 +1,7 @@
-"""Each key of a run, with its value and where that came from."""
+"""The table of `ppo train --explain`: each key of a run, with its value and where that came from."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from ppo.config import Config, key_of
 from ppo.config.keys import plain
@@ -10,28 +9,36 @@ from ppo.config.layers import Layer, Merged
 from ppo.reporting.tables import as_table
 
 WIDEST_VALUE = 30
-"""A longer one is written whole, and pushes only its own row out of line."""
+"""The most characters that a column is padded to. A longer value is written whole, and pushes only its own row out."""
 
 
 def explanation(config: Config, layers: Sequence[Layer]) -> str:
-    """A table. Where a key's entries came from several layers, each entry has a row."""
+    """Lay out a row for each key. Where a key's entries came from several layers, each entry has a row of its own."""
     origins = Merged(layers).origins
     rows = []
     for field, value in config:
-        entries = [name for name in origins if name.startswith(f"{field}.")]
-        if not (entries and origins[field].params.get(field) == {}):
+        entry_names = [name for name in origins if name.startswith(f"{field}.")]
+        starts_empty = origins[field].params.get(field) == {}
+        is_told_by_its_entries = starts_empty and bool(entry_names)
+        if not is_told_by_its_entries:
             rows.append(_row(field, plain(value, is_brief=True), origins[field]))
-        for name in entries:
-            rows.append(_row(name, _entry(plain(value), name.split(".")[1:]), origins[name]))
+        for name in entry_names:
+            keys_within_field = name.split(".")[1:]
+            entry = _look_up(plain(value), keys_within_field)
+            rows.append(_row(name, entry, origins[name]))
     return as_table(rows, widest=WIDEST_VALUE)
 
 
-def _entry(tree: Any, path: Sequence[str]) -> Any:
-    for name in path:
-        tree = tree.get(name) if isinstance(tree, dict) else None
+def _look_up(tree: object, keys: Sequence[str]) -> object:
+    """Follow keys down through nested dicts. Returns None if they lead nowhere."""
+    for key in keys:
+        if not isinstance(tree, dict):
+            return None
+        tree = tree.get(key)
     return tree
 
 
-def _row(name: str, value: Any, origin: Layer) -> dict[str, str]:
+def _row(name: str, value: object, origin: Layer) -> dict[str, str]:
+    """The table's row for a field, or for a dotted entry within one."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return {"Key": key_of(name), "Value": text, "From": origin.source}

@@ -1,4 +1,4 @@
-"""On curves drawn by hand. `benchmarks/signs.py` has a real run for each sign."""
+"""The signs of trouble, on made-up curves of 60 iterations. `benchmarks/signs.py` has a real run for each sign."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,15 @@ from ppo.run.planning import make_plan
 from ppo.storage import Table
 
 RISE = np.linspace(100, 2000, 60)
-HEALTHY = {"approx_kl": 0.02, "clip_fraction": 0.2, "entropy": 2.0, "critic_loss": 0.05, "explained_variance": 0.9}
-HEALTHY |= {"score": RISE, "episode_length": np.linspace(80, 900, 60)}
+HEALTHY = {
+    "approx_kl": 0.02,
+    "clip_fraction": 0.2,
+    "entropy": 2.0,
+    "critic_loss": 0.05,
+    "explained_variance": 0.9,
+    "score": RISE,
+    "episode_length": np.linspace(80, 900, 60),
+}
 PEAK = np.interp(range(60), [0, 30, 45], [0, 1, 0])
 STANDING = np.minimum(20 + 50 * np.arange(60), 1000)
 TROUBLES = {
@@ -34,13 +41,19 @@ TROUBLES = {
     ),
     "standing_still": ({"score": STANDING * np.linspace(1, 0.95, 60), "episode_length": STANDING}, "LOG_STD"),
 }
+"""For each sign, the curves that differ from the healthy ones, and the key that its warning must name."""
 
 
 def warnings_on(params=None, **curves):
-    plan, table, found = make_plan({"ENV_ID": "Hopper-v5", "TOTAL_STEPS": 60 * 2048} | (params or {})), Table(), {}
+    """The warnings, by sign, of a run that is healthy but for these curves. Each is a constant, or 60 values."""
+    plan = make_plan({"ENV_ID": "Hopper-v5", "TOTAL_STEPS": 60 * 2048} | (params or {}))
+    columns = {name: np.broadcast_to(curve, 60) for name, curve in (HEALTHY | curves).items()}
+    table = Table()
+    found = {}
     for index in range(60):
-        table.add(2048 * (index + 1), {key: np.broadcast_to(one, 60)[index] for key, one in (HEALTHY | curves).items()})
-        found |= signs_in(table, plan.config, plan.spaces, found)
+        row = {name: column[index] for name, column in columns.items()}
+        table.add(2048 * (index + 1), row)
+        found.update(signs_in(table, plan.config, plan.spaces, known=found))
     return found
 
 
@@ -60,7 +73,7 @@ def test_each_sign_fires_alone_and_names_a_key(sign):
 def test_one_huge_kl_counts_at_the_start_or_if_most_samples_moved(at, clipped, is_warned):
     is_spike = np.arange(60) == at
     found = warnings_on(approx_kl=np.where(is_spike, 3e5, 0.02), clip_fraction=np.where(is_spike, clipped, 0.2))
-    assert list(found) == ["large_updates"] * is_warned
+    assert list(found) == (["large_updates"] if is_warned else [])
 
 
 @pytest.mark.parametrize("at", [0, 30])
