@@ -1,8 +1,8 @@
-"""The `ppo` command. Each subcommand imports what it needs only when it runs."""
+"""The `ppo` command. Each subcommand imports what it needs only when it runs, so that `--help` is quick."""
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -25,7 +25,13 @@ _COMMANDS = (
     params.params,
     convert.convert,
 )
-_SETTINGS = {"help_option_names": ["-h", "--help"]}
+"""The subcommands, in the order of `ppo --help`. A function's name is the command's, and its docstring the help."""
+_CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"]}
+
+# Exit statuses.
+_FAILED = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130  # As shells have it: 128, plus the number of SIGINT.
 
 
 def main(only: str | None = None) -> None:
@@ -34,50 +40,77 @@ def main(only: str | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     forgive_closed_output()
     commands.is_command = True
+
+    app = _make_app(only)
+    is_training = only == "train" or sys.argv[1:2] == ["train"]
+    try:
+        if is_training:
+            app(_repeat_seeds_flag(sys.argv[1:]))
+        else:
+            app()
+    except InputError as error:
+        _exit_with_error(str(error), _BAD_INPUT)
+    except RunError as error:
+        _exit_with_error(str(error), _FAILED)
+    except OSError as error:
+        _exit_with_os_error(error)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _make_app(only: str | None) -> typer.Typer:
+    """Make the Typer program with all the commands, or with `only` one, which then needs no name on the line."""
     app = typer.Typer(
         help=None if only else "Train control policies with PPO, and watch them.",
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings=_SETTINGS,
+        context_settings=_CONTEXT_SETTINGS,
     )
     if only is None:
-        app.callback()(_options)
+        app.callback()(_global_options)
     for command in _COMMANDS:
-        if only in (None, command.__name__):
-            app.command(context_settings=_SETTINGS)(command)
-    try:
-        app(_spread_seeds(sys.argv[1:]) if only == "train" or sys.argv[1:2] == ["train"] else None)
-    except (InputError, RunError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        remedy = " Check the path and its permissions." * is_bad_path(error)
-        print(f"error: {place}{error.strerror or error}.{remedy}", file=sys.stderr)
-        sys.exit(2 if is_bad_path(error) else 1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+        if only is None or only == command.__name__:
+            app.command(context_settings=_CONTEXT_SETTINGS)(command)
+    return app
+
+
+def _exit_with_error(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def _exit_with_os_error(error: OSError) -> NoReturn:
+    """End with one line on the error. A bad path counts as bad input, and anything else, like a full disk, does not."""
+    message = f"{error.strerror or error}."
+    if error.filename:
+        message = f"{error.filename}: {message}"
+    if is_bad_path(error):
+        _exit_with_error(f"{message} Check the path and its permissions.", _BAD_INPUT)
+    _exit_with_error(message, _FAILED)
 
 
 def _print_version(is_asked: bool) -> None:
+    """Print the version and end, if `--version` was given. Typer calls this whether it was or not."""
     if is_asked:
         print(f"ppo {__version__}")
         raise typer.Exit
 
 
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """The options that go before a command."""
+_VERSION_OPTION = typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
 
 
-def _spread_seeds(arguments: list[str]) -> list[str]:
-    """`--seeds 1 2` as `--seeds 1 --seeds 2`, the only form of list that Typer reads."""
-    spread: list[str] = []
+def _global_options(_: Annotated[bool, _VERSION_OPTION] = False) -> None:
+    """Declare to Typer the options that go before a command."""
+
+
+def _repeat_seeds_flag(arguments: list[str]) -> list[str]:
+    """Rewrite `--seeds 1 2` as `--seeds 1 --seeds 2`, the only form of list that Typer reads."""
+    rewritten: list[str] = []
     for argument in arguments:
-        spread += ["--seeds", argument] if argument.isdecimal() and spread[-2:-1] == ["--seeds"] else [argument]
-    return spread
+        follows_a_seed = len(rewritten) >= 2 and rewritten[-2] == "--seeds"
+        if follows_a_seed and argument.isdecimal():
+            rewritten.append("--seeds")
+        rewritten.append(argument)
+    return rewritten

@@ -1,3 +1,5 @@
+"""The flags of `ppo check`."""
+
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,4 +13,5 @@ def check(
     from ppo.config.files import parse_assignments
     from ppo.tools.check import check
 
-    check(params, parse_assignments(assignments or ()))
+    changes = parse_assignments(assignments or ())
+    check(params, changes)

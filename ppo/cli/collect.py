@@ -1,3 +1,5 @@
+"""The flags of `ppo collect`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -30,8 +32,25 @@ def collect(
     from ppo.tools.collect import collect
     from ppo.tools.collect_options import Options
 
-    changes, folders = parse_assignments(assignments or ()), tuple(assets or ())
     options = Options(
-        policy, checkpoint, env, env_config, policy_config, changes, folders, max_episode_steps, stochastic, epsilon
+        policy=policy,
+        checkpoint=checkpoint,
+        env=env,
+        env_config=env_config,
+        policy_config=policy_config,
+        changes=parse_assignments(assignments or ()),
+        assets=tuple(assets or ()),
+        max_episode_steps=max_episode_steps,
+        stochastic=stochastic,
+        epsilon=epsilon,
     )
-    collect(options, out, steps, episodes, seed, episodes_per_file, workers, debug)
+    collect(
+        options,
+        out,
+        steps=steps,
+        episodes=episodes,
+        seed=seed,
+        episodes_per_file=episodes_per_file,
+        workers=workers,
+        debug=debug,
+    )

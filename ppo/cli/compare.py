@@ -1,3 +1,5 @@
+"""The flags of `ppo compare`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -19,4 +21,8 @@ def compare(
     groups = read_groups(runs)
     summary = summarise(groups, score)
     write_figure(draw_bands(groups), out)
-    print(json.dumps(summary) if as_json else f"{describe(summary)}\n\nWrote {out}")
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        print(describe(summary))
+        print(f"\nWrote {out}")

@@ -1,3 +1,5 @@
+"""The flags of `ppo convert`."""
+
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +20,8 @@ def convert(
     params, notes = zoo.convert(file, env)
     if out:
         zoo.write_params(params, out)
-    print(f"Train with: {command('train', out)}" if out else zoo.as_json(params).rstrip())
+        print(f"Train with: {command('train', out)}")
+    else:
+        print(zoo.as_json(params).rstrip())
     for note in notes:
         print(note, file=sys.stderr)

@@ -1,3 +1,5 @@
+"""The flags of `ppo evaluate`."""
+
 import json
 from contextlib import nullcontext
 from pathlib import Path
@@ -26,17 +28,29 @@ def evaluate(
     from ppo.playing import Viewing
     from ppo.tools.evaluate import evaluate_run
 
-    if len(sweeps or ()) > 1:
+    if sweeps and len(sweeps) > 1:
         raise InputError("--sweep varies one key. Fix the others with --set.")
-    changes = parse_assignments(
-        [*(assignments or ()), *[f"MAX_EPISODE_STEPS={max_episode_steps}"] * bool(max_episode_steps)]
+    all_assignments = list(assignments or ())
+    if max_episode_steps:
+        all_assignments.append(f"MAX_EPISODE_STEPS={max_episode_steps}")
+    changes = parse_assignments(all_assignments)
+    viewing = Viewing(
+        episodes=episodes,
+        seed=seed,
+        stochastic=stochastic,
+        epsilon=epsilon,
+        render=not no_render,
+        video=video,
     )
-    viewing = Viewing(episodes, seed, stochastic, epsilon, not no_render, video)
-    with redirected(STDOUT, STDERR) if as_json else nullcontext():
+
+    # With --json, standard output is kept for the results alone.
+    other_output = redirected(STDOUT, STDERR) if as_json else nullcontext()
+    results: object
+    with other_output:
         if sweeps:
             from ppo.tools.sweep import sweep
 
-            results: object = sweep(run, sweeps[0], viewing, checkpoint, changes)
+            results = sweep(run, sweeps[0], viewing, checkpoint, changes)
         else:
             results = evaluate_run(run, viewing, checkpoint, changes)
     if as_json:

@@ -1,3 +1,5 @@
+"""The flags of `ppo export`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -16,11 +18,14 @@ def export(
     """Write one self-contained model: raw observation in, the environment's action out."""
     from ppo.tools.export import export
 
-    difference, observations, files, notes = export(run, kind, out, checkpoint, without_wrappers)
-    print(f"Wrote {', '.join(map(str, files))}.", end=" ")
-    if difference is None:
-        print("There is no C compiler here, so it has not been compared with the policy.")
+    exported = export(run, kind, out, checkpoint=checkpoint, without_wrappers=without_wrappers)
+    files = ", ".join(str(file) for file in exported.files)
+    if exported.difference is None:
+        comparison = "There is no C compiler here, so it has not been compared with the policy."
     else:
-        print(f"On {observations} observations its actions are within {difference:.1g} of the policy's.")
-    for note in notes:
+        comparison = (
+            f"On {exported.observations} observations its actions are within {exported.difference:.1g} of the policy's."
+        )
+    print(f"Wrote {files}. {comparison}")
+    for note in exported.notes:
         print(note)

@@ -1,3 +1,5 @@
+"""The flags of `ppo plot`."""
+
 from pathlib import Path
 from typing import Annotated
 

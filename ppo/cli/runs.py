@@ -1,3 +1,5 @@
+"""The flags of `ppo runs`."""
+
 import json
 from pathlib import Path
 from typing import Annotated

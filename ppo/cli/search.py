@@ -1,3 +1,5 @@
+"""The flags of `ppo search`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -18,4 +20,12 @@ def search(
     from ppo.config.files import parse_assignments
     from ppo.tools.search import search
 
-    search(params, parse_assignments(assignments or ()), out, trials, seeds, jobs or available_cores(), storage)
+    search(
+        params,
+        changes=parse_assignments(assignments or ()),
+        out=out,
+        trials=trials,
+        seeds=seeds,
+        jobs=jobs or available_cores(),
+        storage=storage,
+    )

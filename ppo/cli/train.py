@@ -1,11 +1,14 @@
+"""The flags of `ppo train`."""
+
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from ppo.base import InputError
+from ppo.base import STDERR, STDOUT, InputError, redirected
 
 
 def train(
@@ -21,37 +24,56 @@ def train(
     quiet: Annotated[bool, Option("--quiet", help="Print only warnings and errors.")] = False,
 ) -> None:
     """Train a policy."""
-    from ppo.base import STDERR, STDOUT, redirected
     from ppo.config.files import parse_assignments
-    from ppo.reporting.explanation import explanation
     from ppo.run.planning import make_plan
-    from ppo.run.resuming import prepare_resume
 
     if checkpoint and not resume:
         raise InputError("--checkpoint goes with --resume. To start a new run from one, set INIT_FROM.")
     if seeds and resume:
         raise InputError("--seeds starts new runs. Resume each run by its own folder.")
-    if runs_dir and resume and not Path(params).exists():
+    if runs_dir and resume and not Path(params).exists():  # The run is named from within the folder of runs.
         params = str(runs_dir / params)
     changes = parse_assignments(assignments or ())
+
     if dry_run or explain:
-        with redirected(STDOUT, STDERR):  # Keep what an environment prints out of the JSON.
-            resumed = prepare_resume(params, None, checkpoint, changes, print)[0] if resume else None
-            plan = resumed or make_plan(params, changes=changes)
-        for note in (*plan.remarks, *plan.notes):
-            print(note, file=sys.stderr)
-        print(explanation(plan.config, plan.layers) if explain else json.dumps(plan.config.as_params(), indent=2))
+        _print_plan(params, changes, resume=resume, checkpoint=checkpoint, explain=explain)
         return
 
     if seeds:
         from ppo.tools.many_seeds import train_seeds
 
-        train_seeds(params, changes, seeds, runs_dir or Path("runs"), eager, quiet)
+        train_seeds(params, changes, seeds, runs_dir=runs_dir or Path("runs"), eager=eager, quiet=quiet)
         return
 
     from ppo.agent import Agent
 
     if resume:
-        Agent.resume(params, checkpoint=checkpoint, changes=changes, eager=eager, quiet=quiet).train()
+        agent = Agent.resume(params, checkpoint=checkpoint, changes=changes, eager=eager, quiet=quiet)
     else:
-        Agent(make_plan(params, changes=changes), train_history_path=runs_dir, eager=eager, quiet=quiet).train()
+        plan = make_plan(params, changes=changes)
+        agent = Agent(plan, train_history_path=runs_dir, eager=eager, quiet=quiet)
+    agent.train()
+
+
+def _print_plan(
+    params: str, changes: Mapping[str, object], resume: bool, checkpoint: str | None, explain: bool
+) -> None:
+    """Print the params that a run would train with: as JSON or, with `explain`, as a table of their sources.
+
+    `params` names a params file or, with `resume`, a run's folder. `changes` are those of `--set`.
+    """
+    from ppo.reporting.explanation import explanation
+    from ppo.run.planning import make_plan
+    from ppo.run.resuming import prepare_resume
+
+    with redirected(STDOUT, STDERR):  # Keep what an environment prints out of the JSON.
+        if resume:
+            plan = prepare_resume(params, env=None, checkpoint=checkpoint, changes=changes, warn=print).plan
+        else:
+            plan = make_plan(params, changes=changes)
+    for note in (*plan.remarks, *plan.notes):
+        print(note, file=sys.stderr)
+    if explain:
+        print(explanation(plan.config, plan.layers))
+    else:
+        print(json.dumps(plan.config.as_params(), indent=2))

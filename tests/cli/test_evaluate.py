@@ -23,8 +23,10 @@ def test_json_holds_the_scores_of_plain_gymnasium_and_tensorflow_is_not_loaded(s
     results = json.loads(result.stdout)
     assert list(results) == ["mean", "std", "scores", "lengths", "success_rate"]
     assert "tensorflow" not in result.stderr
-    env, policy, score = gymnasium.make("Pendulum-v1"), load_policy(run), 0
-    observation, _ = env.reset(seed=11)
+    env = gymnasium.make("Pendulum-v1")
+    policy = load_policy(run)
+    score = 0
+    observation, _ = env.reset(seed=11)  # The fifth episode from seed 7.
     for _ in range(200):
         observation, reward, *_ = env.step(policy.act(observation))
         score += reward

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
@@ -11,7 +12,9 @@ from ppo.cli import main
 from tests.runs import SHORT
 
 BAD = {"below a file": "a.json/x{}", "too long": "x" * 300 + "{}", "a loop": "loop/x{}"}
+MISSING = ["missing{}", "~no-one/x{}"]
 COLLECT = ["collect", "--policy", "random", "--env", "Pendulum-v1", "--episodes", "1"]
+# The last argument of each is where the path goes. It gives the path's suffix, or a `KEY=` to put before it.
 READING = [
     ["train", ".json"],
     ["train", "--resume", ""],
@@ -40,10 +43,7 @@ WRITING = [
 
 @pytest.mark.parametrize(
     ("arguments", "path"),
-    [
-        *((arguments, path) for arguments in READING + WRITING for path in BAD.values()),
-        *((arguments, path) for arguments in READING for path in ("missing{}", "~no-one/x{}")),
-    ],
+    [*product(READING + WRITING, BAD.values()), *product(READING, MISSING)],
     ids=lambda value: " ".join(value) if isinstance(value, list) else value[:12],
 )
 def test_a_bad_path_is_status_two(arguments, path, run, tmp_path, monkeypatch, capsys):
@@ -78,6 +78,7 @@ def test_a_bad_path_is_status_two(arguments, path, run, tmp_path, monkeypatch, c
 def test_a_closed_pipe_is_no_error(arguments, run, tmp_path):
     reading, writing = os.pipe()
     os.close(reading)
-    ended = subprocess.run([sys.executable, "-m", "ppo", *arguments], cwd=tmp_path, stdout=writing, stderr=-1)
+    command = [sys.executable, "-m", "ppo", *arguments]
+    ended = subprocess.run(command, cwd=tmp_path, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (ended.returncode, ended.stderr) == (0, b"")

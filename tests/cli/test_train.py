@@ -13,14 +13,8 @@ def test_a_piped_run_speaks_in_plain_lines_and_its_last_command_works(script, tm
     (tmp_path / "a.json").write_text(json.dumps(params))
     result = script("train.py", "a.json", "--set", "num iterations=2")
     assert result.stderr == ""
-    assert [line.split()[0] for line in result.stdout.splitlines()[:6]] == [
-        "Task",
-        "Spaces",
-        "Weights",
-        "Steps",
-        "Folder",
-        "256",
-    ]
+    first_words = [line.split()[0] for line in result.stdout.splitlines()[:6]]
+    assert first_words == ["Task", "Spaces", "Weights", "Steps", "Folder", "256"]
     assert "\x1b" not in result.stdout
     assert list(log(tmp_path / "runs" / "HopperBulletEnv-v0" / "my run", "loss").steps) == [256, 512]
     _, evaluate, run = shlex.split(result.stdout.splitlines()[-1].removeprefix("Watch it with: "))
