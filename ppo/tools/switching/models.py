@@ -2,10 +2,10 @@
 
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,13 +23,21 @@ from ppo.spaces import Spaces
 from ppo.storage import RunFolder, holds_anything, move
 from ppo.storage.writer import RunWriter
 from ppo.tools.switching.settings import translate
-from ppo.tools.switching.tasks import frames_of, task_of, vectors_of
-from ppo.tools.switching.weights import Networks, check_model, kind_of, networks_of, spaces_of
+from ppo.tools.switching.supported import check_model, checked_spaces, class_name
+from ppo.tools.switching.tasks import chain_of, frame_stack_of, task_of
+from ppo.tools.switching.weights import Networks, networks_of
 
-_ATTRIBUTES = (
-    *("n_envs", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef"),
-    *("max_grad_norm", "normalize_advantage", "target_kl", "use_sde"),
-)
+MAX_GRAD_NORM = 1e30
+"""The finite limit that a model gets whose own is infinite."""
+
+
+class _Task(NamedTuple):
+    """The task that is recorded for a model."""
+
+    params: dict[str, Any]
+    """The params that make it, by field."""
+    doubt: str | None
+    """A sentence on why they may not make the model's own environment, if there is such a doubt."""
 
 
 def from_sb3(model: Any, folder: Location, vec_normalize: Any = None, *, task: Mapping[str, Any] | None = None) -> Path:
@@ -39,91 +47,161 @@ def from_sb3(model: Any, folder: Location, vec_normalize: Any = None, *, task: M
     params such as `ENV_ID` and `WRAPPERS`, where the model's environment or the folder's parent does not tell them.
     """
     check_model(model)
-    if holds_anything(path := expanded(folder)):
+    path = expanded(folder)
+    if holds_anything(path):
         raise InputError(f"{path} is not empty. Name a new folder.")
-    vectors = list(vectors_of(model.env))
-    normaliser = _normaliser(model, vectors, vec_normalize)
-    vectors = vectors or list(vectors_of(normaliser))
-    frames, one_frame = frames_of(vectors)
-    spaces = spaces_of(model.observation_space if one_frame is None else one_frame, model.action_space)
-    networks = networks_of(model.policy, spaces, normaliser, frames)
-    params = translate(_settings(model, networks, normaliser) | {"frame_stack": frames}, spaces.actions).params
-    task_params, doubt = _task(vectors, task, path, spaces)
+
+    normaliser = _find_normaliser(model, vec_normalize)
+    chain = chain_of(normaliser if model.env is None else model.env)
+    stack = frame_stack_of(chain, model.observation_space)
+    spaces = checked_spaces(stack.observation_space, model.action_space)
+    networks = networks_of(model.policy, spaces, normaliser, stack.frames)
+    settings = _settings_of(model, networks, normaliser, stack.frames)
+    params = translate(settings, spaces.actions).params
+    found_task = _find_task(chain, given=task or {}, run_path=path, spaces=spaces)
+    config = Config(**by_field(params) | found_task.params)
+
     path.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
-        config = Config(**by_field(params) | task_params)
-        # In a process of its own, since TensorFlow and torch can crash in one.
-        with started(partial(_write, Path(scratch), path, config, spaces.snapshot(), networks.learner, doubt)) as child:
+        write_run = partial(
+            _write_run,
+            Path(scratch),
+            name=path.absolute().name,
+            config=config,
+            spaces_snapshot=spaces.snapshot(),
+            learner=networks.learner,
+            is_task_in_doubt=found_task.doubt is not None,
+        )
+        with started(write_run) as child:  # TensorFlow and torch can crash in one process.
             child.answer()
+        # run_config.json goes last, since it is what makes a folder a run.
         for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == "run_config.json"):
             move(file, path / file.name)
-    if doubt:
-        print(f"Warning: {doubt} The policy is whole. To evaluate it, pass task=, with its params.", file=sys.stderr)
+
+    if found_task.doubt:
+        advice = "The policy is whole. To evaluate it, pass task=, with its params."
+        print(f"Warning: {found_task.doubt} {advice}", file=sys.stderr)
     return path
 
 
-def _normaliser(model: Any, vectors: list[Any], given: Any) -> Any:
-    if given is not None and not hasattr(given, "ret_rms"):
-        raise InputError(f"vec_normalize is a {kind_of(given)}. Load it first, with VecNormalize.load(path, env).")
-    found = given or next((one for one in vectors if "ret_rms" in vars(one)), None)
-    if found is None and getattr(model, "_last_original_obs", None) is not None:  # Only such models keep that.
+def _find_normaliser(model: Any, given: Any) -> Any:
+    """The `VecNormalize` that the user has `given`, or else the model's own, or None if it was trained without one."""
+    if given is not None:
+        if not hasattr(given, "ret_rms"):
+            raise InputError(
+                f"vec_normalize is a {class_name(given)}. Load it first, with VecNormalize.load(path, env)."
+            )
+        return given
+    for layer in chain_of(model.env):
+        if "ret_rms" in vars(layer):
+            return layer
+    was_normalised = getattr(model, "_last_original_obs", None) is not None  # Only such models keep that.
+    if was_normalised:
         raise InputError(
             "this model was trained under VecNormalize, and is lost without its statistics. "
             "Pass vec_normalize=VecNormalize.load(path, env)."
         )
-    return found
+    return None
 
 
-def _settings(model: Any, networks: Networks, normaliser: Any) -> dict[str, Any]:
-    """As the Zoo would write them. Of a schedule, only its two ends are known."""
-    settings = {name: getattr(model, name) for name in _ATTRIBUTES}
-    settings["max_grad_norm"] = min(model.max_grad_norm, 1e30)
-    for name, schedule in (("learning_rate", model.lr_schedule), ("clip_range", model.clip_range)):
-        start, end = float(schedule(1)), float(schedule(0))
-        settings[name] = start if start == end else [start, end]
-    log_std = 0 if model.use_sde else model.policy.log_std_init
-    options = {"net_arch": networks.sizes, "activation_fn": networks.activation, "log_std_init": log_std}
-    normalise = {name: bool(normaliser and getattr(normaliser, name)) for name in ("norm_obs", "norm_reward")}
-    return settings | {"policy_kwargs": options, "normalize": normalise, "n_timesteps": model._total_timesteps or None}
+def _settings_of(model: Any, networks: Networks, normaliser: Any, frames: int) -> dict[str, Any]:
+    """The settings that a model was trained with, as an entry of the Zoo would give them."""
+    return {
+        "n_timesteps": model._total_timesteps or None,
+        "frame_stack": frames,
+        "n_envs": model.n_envs,
+        "n_steps": model.n_steps,
+        "batch_size": model.batch_size,
+        "n_epochs": model.n_epochs,
+        "learning_rate": _schedule_ends(model.lr_schedule),
+        "gamma": model.gamma,
+        "gae_lambda": model.gae_lambda,
+        "clip_range": _schedule_ends(model.clip_range),
+        "ent_coef": model.ent_coef,
+        "vf_coef": model.vf_coef,
+        "max_grad_norm": min(model.max_grad_norm, MAX_GRAD_NORM),
+        "normalize_advantage": model.normalize_advantage,
+        "target_kl": model.target_kl,
+        "use_sde": model.use_sde,
+        "policy_kwargs": {
+            "net_arch": {"pi": networks.actor_sizes, "vf": networks.critic_sizes},
+            "activation_fn": networks.activation,
+            "log_std_init": 0 if model.use_sde else model.policy.log_std_init,
+        },
+        "normalize": {
+            "norm_obs": bool(normaliser and normaliser.norm_obs),
+            "norm_reward": bool(normaliser and normaliser.norm_reward),
+        },
+    }
 
 
-def _task(vectors: list[Any], given: Mapping[str, Any] | None, path: Path, spaces: Spaces) -> tuple[Snapshot, str]:
-    """Its params, and why they may not make the model's environment, if there is such a doubt."""
-    found, lost = task_of(vectors) if vectors else ({}, [])
-    own, allowed = by_field(given or {}), fields_that(Is.TASK)
-    if others := [key_of(name) for name in own if name.partition(".")[0] not in allowed]:
-        raise InputError(f"task has {others[0]}, and takes only {', '.join(map(key_of, allowed))}.")
-    params = {"env_id": path.absolute().parent.name or "unknown"} | ({} if "env_id" in own else by_field(found)) | own
+def _schedule_ends(schedule: Callable[[float], float]) -> float | list[float]:
+    """A function of the share of training that is left, as [start, end], or as one number if those are equal."""
+    start = float(schedule(1))
+    end = float(schedule(0))
+    return start if start == end else [start, end]
+
+
+def _find_task(chain: list[Any], given: Mapping[str, Any], run_path: Path, spaces: Spaces) -> _Task:
+    """The model's task, from the user's `given` params, the model's environment, or the run's parent folder.
+
+    A task that cannot be made, or does not fit the model's `spaces`, is an error only if the user gave it.
+    """
+    found = task_of(chain)
+    given = by_field(given)
+    task_fields = fields_that(Is.TASK)
+    for field in given:
+        if field.partition(".")[0] not in task_fields:
+            task_keys = ", ".join(map(key_of, task_fields))
+            raise InputError(f"task has {key_of(field)}, and takes only {task_keys}.")
+
+    params: dict[str, Any] = {"env_id": run_path.absolute().parent.name or "unknown"}
+    if "env_id" not in given:
+        params |= by_field(found.params)
+    params |= given
     try:
         plan = make_plan(params | {"isolate_envs": False})
         spaces.check_fits(plan.spaces, plan.source.name)
     except InputError as error:
-        if own:
+        if given:
             raise
-        cause = str(error).splitlines()[0] if found else "the model holds no environment with a registered id."
-        return params, f"its task is not known: {cause}"
-    doubt = f"its task is recorded without {', '.join(lost)}." if lost and not own else ""
-    return by_field(plan.config.task_params()), doubt
+        cause = str(error).splitlines()[0] if found.params else "the model holds no environment with a registered id."
+        return _Task(params, doubt=f"its task is not known: {cause}")
+
+    doubt = None
+    if found.left_out and not given:
+        doubt = f"its task is recorded without {', '.join(found.left_out)}."
+    return _Task(by_field(plan.config.task_params()), doubt)
 
 
-def _write(scratch: Path, path: Path, config: Config, described: Snapshot, learner: Snapshot, doubt: str) -> None:
-    """A run at iteration 0. Its environment is never made."""
-    spaces = Spaces.from_snapshot(described)
-    facts = TaskFacts(has_box=spaces.actions.has_box)
-    try:
-        name = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": path.absolute().name})
-    except InputError:
-        name = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": "imported"})
-    resolved = resolve([Layer.of(Kind.GIVEN, "the model of Stable-Baselines3", config.given()), name], facts)
-    source = EnvSource(config.env_id, None)
-    plan = Plan(config=resolved.config, layers=resolved.layers, source=source, spaces=spaces, facts=facts)
+def _write_run(
+    folder: Path, name: str, config: Config, spaces_snapshot: Snapshot, learner: Snapshot, is_task_in_doubt: bool
+) -> None:
+    """Write a run at iteration 0, with the `learner`'s variables and statistics. This runs in a child process."""
+    plan = _plan_without_environment(name, config, Spaces.from_snapshot(spaces_snapshot))
     run = Run(plan, eager=True, bodies={})
-    variables = {name: np.asarray(value, np.float32) for name, value in learner["variables"].items()}
+    variables = {place: np.asarray(value, np.float32) for place, value in learner["variables"].items()}
     run.learner.restore(learner | {"variables": variables})
     run.learner.apply_statistics()
-    writer = RunWriter(RunFolder(scratch), plan.config, {}, print)
-    policy = run.learner.policy().snapshot()  # With no contract, which only its environment could give.
+
+    writer = RunWriter(RunFolder(folder), plan.config, {}, print)
+    policy = run.learner.policy().snapshot()  # It has no contract, which only its environment could give.
     writer.save_checkpoint(run.snapshot() | {"policy": policy}, writer.snapshot())
     writer.save_policies(policy, None)
     writer.save_weights(run.learner.networks)
-    writer.folder.write_record(plan.config, plan.layers, env_from_python=bool(doubt), changes=[], source_files=None)
+    writer.folder.write_record(
+        plan.config, plan.layers, env_from_python=is_task_in_doubt, changes=[], source_files=None
+    )
+
+
+def _plan_without_environment(name: str, config: Config, spaces: Spaces) -> Plan:
+    """The plan of a run called `name`, from its spaces alone, since its environment may not be on this machine."""
+    model_layer = Layer.of(Kind.GIVEN, "the model of Stable-Baselines3", config.given())
+    try:
+        name_layer = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": name})
+    except InputError:  # Not every folder's name is allowed as a run's.
+        name_layer = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": "imported"})
+    facts = TaskFacts(has_box=spaces.actions.has_box)
+    resolved = resolve([model_layer, name_layer], facts)
+    source = EnvSource(config.env_id, None)
+    return Plan(config=resolved.config, layers=resolved.layers, source=source, spaces=spaces, facts=facts)

@@ -1,72 +1,136 @@
-"""Work out which task a model of Stable-Baselines3 is for, from the environment that it holds."""
+"""Work out which task a model of Stable-Baselines3 is for, from the `VecEnv` that it holds.
 
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+A chain is a `VecEnv` taken apart: its wrappers, outermost first, and then the vector that they wrap.
+"""
+
+from typing import Any, NamedTuple
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec
+from gymnasium import Space
+from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 from ppo.config import values
 from ppo.envs import normaliser_in
-from ppo.tools.switching.weights import kind_of, refusal
-
-IDLE_WRAPPERS = ("Monitor", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "RecordEpisodeStatistics", "RecordVideo")
-"""Wrappers that do not change the task."""
+from ppo.tools.switching.supported import class_name, unsupported
+from ppo.tools.switching.task_settings import IDLE_WRAPPERS
 
 
-def vectors_of(vector: Any) -> Iterator[Any]:
-    """Its wrappers, outermost first, and then the vector itself."""
-    while vector is not None:
-        yield vector
-        vector = vars(vector).get("venv")
+class FrameStack(NamedTuple):
+    """How a model's input is made of the environment's observations."""
+
+    frames: int
+    """How many observations are stacked. It is 1 where there is no stack."""
+    observation_space: Space[Any]
+    """The space of one of them."""
 
 
-def frames_of(vectors: list[Any]) -> tuple[int, Any]:
-    """How many observations are stacked, and the space of one, which is None if there is no stack."""
-    kinds = list(map(kind_of, vectors))
-    if "VecFrameStack" not in kinds:
-        return 1, None
-    stack = vectors[at := kinds.index("VecFrameStack")]
-    if "VecNormalize" in kinds[at:] and vectors[kinds.index("VecNormalize", at)].norm_obs:
-        raise refusal("VecFrameStack around VecNormalize, which pads with normalised zeros")
-    if len((one := stack.venv.observation_space).shape or ()) != 1 or kinds.count("VecFrameStack") > 1:
-        raise refusal("VecFrameStack on anything but a flat Box")
-    return stack.observation_space.shape[0] // one.shape[0], one
+class FoundTask(NamedTuple):
+    """What a chain tells of its task."""
+
+    params: dict[str, Any]
+    """`ENV_ID` and the other keys of a task. Empty if the environment has no registered id."""
+    left_out: list[str]
+    """The names of the wrappers and arguments that params cannot express."""
 
 
-def task_of(vectors: list[Any]) -> tuple[dict[str, Any], list[str]]:
-    """The task's params as far as they are known, and the names of what they leave out."""
-    known = (*IDLE_WRAPPERS, "VecNormalize", "VecFrameStack")
-    lost = [kind for kind in map(kind_of, vectors[:-1]) if kind not in known]
-    if not hasattr(vectors[-1], "get_attr"):  # A VecNormalize that was loaded on its own.
-        return {}, lost
-    if any(map(normaliser_in, getattr(vectors[-1], "envs", ()))):
-        raise refusal("Gymnasium's own normalising wrappers, whose statistics are not the model's")
-    spec = None
-    with suppress(OSError, EOFError, AttributeError):  # Its subprocesses may have been closed.
-        spec = vectors[-1].get_attr("spec", [0])[0]
-    if not isinstance(spec, EnvSpec) or spec.id not in gymnasium.registry:
-        return {}, lost
-    usual = gymnasium.registry[spec.id]
-    params: dict[str, Any] = {"ENV_ID": spec.id, "ENV_KWARGS": {}, "WRAPPERS": []}
+def chain_of(vec_env: Any) -> list[Any]:
+    """A `VecEnv`'s wrappers, outermost first, and then the vector itself. Empty for None."""
+    chain = []
+    while vec_env is not None:
+        chain.append(vec_env)
+        vec_env = vars(vec_env).get("venv")  # `getattr` would be passed on down the chain.
+    return chain
+
+
+def frame_stack_of(chain: list[Any], model_space: Space[Any]) -> FrameStack:
+    """How the chain stacks observations into the model's own observation space. Refuses a stack unlike ours."""
+    names = [class_name(layer) for layer in chain]
+    if "VecFrameStack" not in names:
+        return FrameStack(frames=1, observation_space=model_space)
+    position = names.index("VecFrameStack")
+    stacker = chain[position]
+
+    inner_normalisers = [layer for layer in chain[position:] if class_name(layer) == "VecNormalize"]
+    if inner_normalisers and inner_normalisers[0].norm_obs:
+        raise unsupported("VecFrameStack around VecNormalize, which pads with normalised zeros")
+    one_frame = stacker.venv.observation_space
+    is_flat = len(one_frame.shape or ()) == 1
+    if not is_flat or names.count("VecFrameStack") > 1:
+        raise unsupported("VecFrameStack on anything but a flat Box")
+    frames = stacker.observation_space.shape[0] // one_frame.shape[0]
+    return FrameStack(frames=frames, observation_space=one_frame)
+
+
+def task_of(chain: list[Any]) -> FoundTask:
+    """The params that make the chain's environment, as far as they can be told."""
+    if not chain:
+        return FoundTask(params={}, left_out=[])
+    *wrappers, vector = chain
+    carried_over = (*IDLE_WRAPPERS, "VecNormalize", "VecFrameStack")
+    left_out = [class_name(wrapper) for wrapper in wrappers if class_name(wrapper) not in carried_over]
+
+    spec = _registered_spec(vector)
+    if spec is None:
+        return FoundTask(params={}, left_out=left_out)
+    found = _task_of_spec(spec)
+    return FoundTask(params=found.params, left_out=left_out + found.left_out)
+
+
+def _registered_spec(vector: Any) -> EnvSpec | None:
+    """How the vector's first environment was made, or None unless that was from an id that is registered here."""
+    if not hasattr(vector, "get_attr"):  # It is a VecNormalize that was loaded on its own.
+        return None
+    if any(normaliser_in(env) for env in getattr(vector, "envs", ())):
+        raise unsupported("Gymnasium's own normalising wrappers, whose statistics are not the model's")
+    try:
+        spec = vector.get_attr("spec", [0])[0]
+    except (OSError, EOFError, AttributeError):  # Its subprocesses may have been closed.
+        return None
+    if isinstance(spec, EnvSpec) and spec.id in gymnasium.registry:
+        return spec
+    return None
+
+
+def _task_of_spec(spec: EnvSpec) -> FoundTask:
+    """The params for an environment's id, and for all in which it differs from what that id makes by default."""
+    defaults = gymnasium.registry[spec.id]
+    left_out = []
+
+    kwargs = {}
     for name, value in spec.kwargs.items():
-        if _is_json(value) and name != "render_mode" and (name not in usual.kwargs or usual.kwargs[name] != value):
-            params["ENV_KWARGS"][name] = value
-        lost += [f"the argument {name}"] * (not _is_json(value) and name not in usual.kwargs)
-    if spec.max_episode_steps != usual.max_episode_steps:
-        params["MAX_EPISODE_STEPS"] = spec.max_episode_steps
+        if not _fits_json(value):
+            if name not in defaults.kwargs:
+                left_out.append(f"the argument {name}")
+            continue
+        is_default = name in defaults.kwargs and defaults.kwargs[name] == value
+        if not is_default and name != "render_mode":
+            kwargs[name] = value
+
+    wrappers = []
     for wrapper in spec.additional_wrappers:
-        if wrapper.name not in IDLE_WRAPPERS:
-            is_stock = wrapper.entry_point.startswith("gymnasium.") and wrapper.name in gymnasium.wrappers.__all__
-            if is_stock and wrapper.kwargs is not None and _is_json(wrapper.kwargs):
-                params["WRAPPERS"].append({wrapper.name: wrapper.kwargs})
-            else:
-                lost.append(wrapper.name)
-    return params, lost
+        if wrapper.name in IDLE_WRAPPERS:
+            continue
+        if _fits_params(wrapper):
+            wrappers.append({wrapper.name: wrapper.kwargs})
+        else:
+            left_out.append(wrapper.name)
+
+    params: dict[str, Any] = {"ENV_ID": spec.id, "ENV_KWARGS": kwargs, "WRAPPERS": wrappers}
+    if spec.max_episode_steps != defaults.max_episode_steps:
+        params["MAX_EPISODE_STEPS"] = spec.max_episode_steps
+    return FoundTask(params=params, left_out=left_out)
 
 
-def _is_json(value: Any) -> bool:
-    with suppress(ValueError):
-        return bool(values.arguments({"": value}))
-    return False
+def _fits_params(wrapper: WrapperSpec) -> bool:
+    """Whether a wrapper can be named in `WRAPPERS`: it is Gymnasium's own, and its arguments are known and plain."""
+    is_gymnasiums = wrapper.entry_point.startswith("gymnasium.") and wrapper.name in gymnasium.wrappers.__all__
+    return is_gymnasiums and wrapper.kwargs is not None and _fits_json(wrapper.kwargs)
+
+
+def _fits_json(value: object) -> bool:
+    """Whether a params file could hold this value as an argument."""
+    try:
+        values.arguments({"argument": value})
+    except ValueError:
+        return False
+    return True

@@ -1,134 +1,123 @@
-"""Read a loaded model of Stable-Baselines3 as ppo's variables. Neither that library nor torch is imported."""
+"""Read the networks of a loaded model of Stable-Baselines3 as ppo's variables."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box
 
 from ppo.base import Array, InputError, Snapshot
 from ppo.base.activations import ACTIVATIONS
-from ppo.policy.layers import OBSERVATION_LIMIT
-from ppo.spaces import Spaces, describe, leaves_of, rebuild
-
-_POLICIES = ("ActorCriticPolicy", "MultiInputActorCriticPolicy")
-_EXTRACTORS = ("FlattenExtractor", "CombinedExtractor")
-MAX_CLIP = 1000
-FOR_EVER = 10**15
-"""As the count of running statistics, it keeps them as they are."""
+from ppo.spaces import Part, Spaces
+from ppo.tools.switching.normalising import input_scaling, read_moments
+from ppo.tools.switching.supported import class_name, unsupported
 
 
 @dataclass
 class Networks:
+    """A model's actor and critic, in our terms."""
+
     learner: Snapshot
-    """The part of a learner's snapshot that the model gives."""
-    sizes: dict[str, list[int]]
+    """The part of a learner's snapshot that the model gives: the variables, and any running statistics."""
+    actor_sizes: list[int]
+    """The sizes of the actor's hidden layers."""
+    critic_sizes: list[int]
+    """The sizes of the critic's hidden layers."""
     activation: str
+    """The name of torch's class, such as "Tanh"."""
 
 
-def kind_of(thing: Any) -> str:
-    return type(thing).__name__
+class _Network(NamedTuple):
+    """One network, as it was read."""
 
-
-def check_model(model: Any) -> None:
-    if not any(kind.__name__ == "PPO" for kind in type(model).__mro__):
-        loading = " Load it first, with stable_baselines3.PPO.load." * (not hasattr(model, "policy"))
-        raise InputError(f"from_sb3 takes a model of Stable-Baselines3's PPO, not a {kind_of(model)}.{loading}")
-    policy = model.policy
-    for part, kinds in ((policy, _POLICIES), (policy.pi_features_extractor, _EXTRACTORS)):
-        if kind_of(part) not in kinds or not type(part).__module__.startswith("stable_baselines3."):
-            raise refusal(f"its {kind_of(part)}")
-    if kind_of(policy.mlp_extractor) != "MlpExtractor":
-        raise refusal(f"its {kind_of(policy.mlp_extractor)}")
-    if policy.squash_output:
-        raise refusal("squash_output=True")
-
-
-def refusal(what: str) -> InputError:
-    return InputError(f"ppo cannot represent {what}. Train anew: `ppo convert` carries the params over.")
-
-
-def spaces_of(observations: Any, actions: Any) -> Spaces:
-    spaces = Spaces(rebuild(describe(observations)), rebuild(describe(actions)))
-    leaves = [leaf for space in (spaces.observations.space, spaces.actions.space) for _, leaf in leaves_of(space)]
-    if spaces.observations.images or any(leaf.dtype == np.uint8 and len(leaf.shape) == 3 for leaf in leaves):
-        raise refusal("a model that sees images")
-    if any(np.any(getattr(leaf, "start", 0)) for leaf in leaves):
-        raise refusal("a discrete space whose start is not 0, which Stable-Baselines3 ignores")
-    if spaces.actions.has_box and np.dtype(actions.dtype).kind != "f":
-        raise refusal("a Box of whole-numbered actions, which Stable-Baselines3 does not round")
-    return spaces
+    variables: dict[str, Array]
+    """Its kernels and biases, under the names that a checkpoint gives them."""
+    hidden_sizes: list[int]
+    activations: set[str]
+    """The names of the activations between its layers."""
 
 
 def networks_of(policy: Any, spaces: Spaces, normaliser: Any, frames: int) -> Networks:
-    variables: dict[str, Array] = {}
-    sizes, activations = {}, set()
-    statistics, gain = _observation_statistics(normaliser, spaces, frames)
-    for role, name, hidden, output in (
-        ("actor", "pi", policy.mlp_extractor.policy_net, policy.action_net),
-        ("critic", "vf", policy.mlp_extractor.value_net, policy.value_net),
-    ):
-        layers, between = [*list(hidden)[::2], output], list(hidden)[1::2]
-        if odd := [kind_of(layer) for layer in layers if kind_of(layer) != "Linear"]:
-            raise refusal(f"its {odd[0]} layer")
-        activations |= {kind_of(one) if getattr(one, "alpha", 1) == 1 else "ELU with alpha" for one in between}
-        sizes[name] = [len(_array(layer.bias)) for layer in layers[:-1]]
-        for index, layer in enumerate(layers):
-            place = f"{role}/{'output' if layer is output else f'hidden_{index}'}"
-            variables[f"{place}/kernel"] = _array(layer.weight).T * (1 if index else gain[:, None])
-            variables[f"{place}/bias"] = _array(layer.bias)
-    if len(activations) > 1 or not {name.lower() for name in activations} <= set(ACTIVATIONS):
-        raise refusal(f"the activation {' with '.join(sorted(activations))}; it has {', '.join(ACTIVATIONS)}")
+    """Read a model's `policy`, which was trained on stacks of `frames` observations under a `VecNormalize` or None."""
+    scaling = input_scaling(normaliser, spaces, frames)
+    actor = _read_network("actor", policy.mlp_extractor.policy_net, policy.action_net, scaling.gain)
+    critic = _read_network("critic", policy.mlp_extractor.value_net, policy.value_net, scaling.gain)
+    activation = _only_activation(actor.activations | critic.activations)
+
+    variables = actor.variables | critic.variables
     if spaces.actions.has_box:
-        _rescale_actions(variables, spaces, None if policy.use_sde else _array(policy.log_std))
-    if not all(np.isfinite(values).all() for values in (*variables.values(), *statistics.values())):
+        (box,) = spaces.actions.parts
+        log_std = None if policy.use_sde else _as_array(policy.log_std)
+        _rescale_actions(variables, box, log_std)
+
+    learner: Snapshot = {"variables": variables}
+    arrays = list(variables.values())
+    if scaling.moments:
+        learner["observations"] = scaling.moments
+        arrays += [scaling.moments["mean"], scaling.moments["variance"]]
+    if not all(np.isfinite(array).all() for array in arrays):
         raise InputError("the model holds NaN or infinity. Load one that was saved before it diverged.")
-    learner: Snapshot = {"variables": variables} | ({"observations": statistics} if statistics else {})
+
     if normaliser and normaliser.norm_reward:  # Its critic is in units of the returns' deviation, as ours is.
-        moments = _moments(normaliser.ret_rms, normaliser.epsilon)
-        variables["critic/scale"], learner["returns"] = np.sqrt(moments["variance"]), {"moments": moments}
-    return Networks(learner, sizes, activations.pop() if activations else "Tanh")
+        returns = read_moments(normaliser.ret_rms, normaliser.epsilon)
+        variables["critic/scale"] = np.sqrt(returns["variance"])
+        learner["returns"] = {"moments": returns}
+    return Networks(learner, actor_sizes=actor.hidden_sizes, critic_sizes=critic.hidden_sizes, activation=activation)
 
 
-def _array(tensor: Any) -> Array:
-    return np.array(tensor.detach().cpu().numpy(), float)
+def _read_network(role: str, hidden: Any, output: Any, input_gain: Array) -> _Network:
+    """Read the "actor" or the "critic", and multiply its first layer's weights by the [inputs] `input_gain`.
 
-
-def _moments(running: Any, more_variance: float) -> Snapshot:
-    mean, variance = np.array(running.mean, float), np.array(running.var + more_variance, float)
-    return {"count": max(round(running.count), 1), "mean": mean, "variance": variance}
-
-
-def _observation_statistics(normaliser: Any, spaces: Spaces, frames: int) -> tuple[Snapshot, Array]:
-    """With a factor for each input's weights.
-
-    A clip at c deviations is one at 10 of deviations c/10 as wide, if the first layer multiplies by c/10.
+    `hidden` is a torch `Sequential` in which linear layers and activations take turns. `output` is the last layer.
     """
-    size = frames * spaces.observations.size
-    mean, variance, gain = np.zeros(size), np.ones(size), np.ones(size)
-    if not (normaliser and normaliser.norm_obs):
-        return {}, gain
-    if not 0 < (ratio := normaliser.clip_obs / OBSERVATION_LIMIT) <= MAX_CLIP / OBSERVATION_LIMIT:
-        raise refusal(f"clip_obs={normaliser.clip_obs:g}, above {MAX_CLIP:,}")
-    count = 1
-    for keys, leaf, columns in spaces.observations.leaves:
-        if isinstance(leaf, Box):
-            by_key = normaliser.obs_rms if isinstance(normaliser.obs_rms, dict) else {None: normaliser.obs_rms}
-            if (running := by_key.get(keys[0] if keys else None)) is None:
-                raise refusal(f"norm_obs_keys that leave out the Box {keys[0]}" if keys else "that VecNormalize")
-            own, columns = _moments(running, normaliser.epsilon), slice(None) if frames > 1 else columns
-            if own["mean"].size != mean[columns].size:
-                raise InputError("vec_normalize is for observations of another size. Pass the model's own.")
-            mean[columns], variance[columns] = own["mean"].ravel(), own["variance"].ravel() * ratio**2 - 1e-8
-            count, gain[columns] = own["count"] if ratio == 1 else FOR_EVER, ratio
-    return {"count": count, "mean": mean, "variance": variance}, gain
+    hidden_layers = list(hidden)[0::2]
+    activations = list(hidden)[1::2]
+    layers = {f"hidden_{index}": layer for index, layer in enumerate(hidden_layers)}
+    layers["output"] = output
+
+    variables = {}
+    for depth, (name, layer) in enumerate(layers.items()):
+        if class_name(layer) != "Linear":
+            raise unsupported(f"its {class_name(layer)} layer")
+        kernel = _as_array(layer.weight).T  # torch keeps it as [outputs, inputs].
+        if depth == 0:
+            kernel = kernel * input_gain[:, None]
+        variables[f"{role}/{name}/kernel"] = kernel
+        variables[f"{role}/{name}/bias"] = _as_array(layer.bias)
+
+    return _Network(
+        variables=variables,
+        hidden_sizes=[len(_as_array(layer.bias)) for layer in hidden_layers],
+        activations={_activation_name(activation) for activation in activations},
+    )
 
 
-def _rescale_actions(variables: dict[str, Array], spaces: Spaces, log_std: Array | None) -> None:
-    """Their outputs are in the action's own units. Ours put its bounds at -1 and 1."""
-    (part,) = spaces.actions.parts
-    radius = np.where(part.radius, part.radius, 1)
+def _activation_name(activation: Any) -> str:
+    """The name of a torch activation's class. An ELU with another `alpha` than ours gets a name that is refused."""
+    return class_name(activation) if getattr(activation, "alpha", 1) == 1 else "ELU with alpha"
+
+
+def _only_activation(names: set[str]) -> str:
+    """The one activation that all hidden layers use. Raises `InputError` if there are several, or if we lack it."""
+    if not names:
+        return "Tanh"  # With no hidden layers, any will do.
+    name, *others = sorted(names)
+    if others or name.lower() not in ACTIVATIONS:
+        raise unsupported(f"the activation {' with '.join(sorted(names))}; it has {', '.join(ACTIVATIONS)}")
+    return name
+
+
+def _rescale_actions(variables: dict[str, Array], box: Part, log_std: Array | None) -> None:
+    """Change the actor's `variables` from outputs in the action's own units to ours, with its bounds at -1 and 1.
+
+    `log_std` is the model's own, as [actions], or None if it has none that we can use.
+    """
+    radius = np.where(box.radius, box.radius, 1)  # An action whose bounds are equal has a radius of 0.
     variables["actor/output/kernel"] /= radius
-    variables["actor/output/bias"] = (variables["actor/output/bias"] - part.centre) / radius
+    variables["actor/output/bias"] = (variables["actor/output/bias"] - box.centre) / radius
     if log_std is not None:
         variables["actor/log_std"] = log_std - np.log(radius)
+
+
+def _as_array(tensor: Any) -> Array:
+    """A copy of a torch tensor, in float64."""
+    return np.array(tensor.detach().cpu().numpy(), float)

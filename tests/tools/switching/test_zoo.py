@@ -52,44 +52,79 @@ SAVED = """\
 
 
 def converted(folder, text=ZOO, env=None, name="ppo.yml"):
+    """Write the text as a file of the Zoo, and convert it. Returns the params and the notes."""
     (folder / name).write_text(text)
     return convert(folder / name, env)
 
 
-def entry(folder, line):
+def converted_with(folder, line):
+    """Convert a short entry for Pendulum that has this one more line."""
     return converted(folder, f"Pendulum-v1:\n  n_timesteps: 1000\n  {line}\n")
+
+
+def assert_includes(params, expected):
+    """The params have these values. None also stands for a key that they lack."""
+    assert {key: params.get(key) for key in expected} == expected
 
 
 def test_what_an_entry_leaves_out_takes_their_defaults_and_not_ours(tmp_path):
     params, notes = converted(tmp_path, env="MountainCarContinuous-v0")
     plan = make_plan(params)
     expected = {
-        **{"NUM_ENVS": 1, "EPISODE_STEPS": 2048, "MINIBATCH_SIZE": 64, "NUM_TRAIN_EPOCHS": 10, "TOTAL_STEPS": 10**6},
-        **{"ACTOR_LR": 3e-4, "CRITIC_LR": 3e-4, "GAMMA": 0.99, "LAMBDA": 0.95, "CLIP": 0.2, "ENTROPY_LOSS_COEF": 0},
-        **{"ACTIVATION": "tanh", "ACTOR_HU": [64, 64], "CRITIC_HU": [64, 64], "LOG_STD": 0, "NOISE_BETA": 0},
-        **{"NORMALIZE_OBSERVATIONS": False, "SCALE_REWARDS": False, "BOUND_LOSS_COEF": 0, "MAX_GRAD_NORM": 0.5},
+        "NUM_ENVS": 1,
+        "EPISODE_STEPS": 2048,
+        "MINIBATCH_SIZE": 64,
+        "NUM_TRAIN_EPOCHS": 10,
+        "TOTAL_STEPS": 10**6,
+        "ACTOR_LR": 3e-4,
+        "CRITIC_LR": 3e-4,
+        "GAMMA": 0.99,
+        "LAMBDA": 0.95,
+        "CLIP": 0.2,
+        "ENTROPY_LOSS_COEF": 0,
+        "ACTIVATION": "tanh",
+        "ACTOR_HU": [64, 64],
+        "CRITIC_HU": [64, 64],
+        "LOG_STD": 0,
+        "NOISE_BETA": 0,
+        "NORMALIZE_OBSERVATIONS": False,
+        "SCALE_REWARDS": False,
+        "BOUND_LOSS_COEF": 0,
+        "MAX_GRAD_NORM": 0.5,
     }
-    assert {key: plan.config.as_params()[key] for key in expected} == expected
-    assert (notes, plan.notes) == (["MountainCarContinuous-v0 has no entry of its own, so this is default's."], ())
+    assert_includes(plan.config.as_params(), expected)
+    assert notes == ["MountainCarContinuous-v0 has no entry of its own, so this is default's."]
+    assert not plan.notes
 
 
 def test_the_meaning_carries_over(tmp_path):
     params, notes = converted(tmp_path, env="pendulum-v1")
     expected = {
-        **{"ENV_ID": "Pendulum-v1", "NUM_ENVS": 5, "EPISODE_STEPS": 200, "TOTAL_STEPS": 70_000, "TARGET_KL": 0.03},
-        **{"ACTOR_LR": [0.002, 0], "CRITIC_LR": [0.002, 0], "NORMALIZE_OBSERVATIONS": False, "SCALE_REWARDS": True},
-        **{"ACTIVATION": "relu", "ACTOR_HU": [8], "CRITIC_HU": [16, 4]},
+        "ENV_ID": "Pendulum-v1",
+        "NUM_ENVS": 5,
+        "EPISODE_STEPS": 200,
+        "TOTAL_STEPS": 70_000,
+        "TARGET_KL": 0.03,
+        "ACTOR_LR": [0.002, 0],
+        "CRITIC_LR": [0.002, 0],
+        "NORMALIZE_OBSERVATIONS": False,
+        "SCALE_REWARDS": True,
+        "ACTIVATION": "relu",
+        "ACTOR_HU": [8],
+        "CRITIC_HU": [16, 4],
     }
-    assert {key: params[key] for key in expected} == expected
+    assert_includes(params, expected)
     assert 2 * math.exp(params["LOG_STD"]) == pytest.approx(math.exp(-1), rel=1e-4)  # Its torque goes up to 2.
-    assert [note.split()[4] for note in notes] == ["ortho_init=False:", "clip_range_vf:"]
-    assert not make_plan(converted(tmp_path, env="CartPole-v1")[0]).notes
+    settings_noted = [note.partition(":")[0] for note in notes]
+    assert settings_noted == ["No equal here for ortho_init=False", "No equal here for clip_range_vf"]
+    assert not make_plan(converted(tmp_path, env="CartPole-v1").params).notes
 
 
 def test_another_version_takes_the_tasks_entry(tmp_path):
     params, notes = converted(tmp_path, env="Hopper-v5")
-    assert (params["ENV_ID"], params["TOTAL_STEPS"], params["NOISE_BETA"]) == ("Hopper-v5", 1000, 0.5)
-    assert "Hopper-v4's" in notes[0] and "use_sde" in notes[1]
+    assert_includes(params, {"ENV_ID": "Hopper-v5", "TOTAL_STEPS": 1000, "NOISE_BETA": 0.5})
+    assert "Hopper-v4's" in notes[0]
+    assert "use_sde" in notes[1]
 
 
 def test_a_runs_config_is_read_with_the_flags_beside_it(tmp_path):
@@ -97,14 +132,14 @@ def test_a_runs_config_is_read_with_the_flags_beside_it(tmp_path):
         converted(tmp_path, SAVED, name="config.yml")
     (tmp_path / "args.yml").write_text("{algo: ppo, env: Pendulum-v1, n_timesteps: 500, env_kwargs: {g: 3}}")
     params, _ = converted(tmp_path, SAVED, name="config.yml")
-    keys = ("ENV_ID", "TOTAL_STEPS", "ENV_KWARGS", "ACTIVATION", "CRITIC_HU")
-    assert [params[key] for key in keys] == ["Pendulum-v1", 500, {"g": 3}, "elu", [32]]
+    assert_includes(params, {"ENV_ID": "Pendulum-v1", "TOTAL_STEPS": 500, "ENV_KWARGS": {"g": 3}})
+    assert_includes(params, {"ACTIVATION": "elu", "CRITIC_HU": [32]})
 
 
 def test_wrappers_become_ours_and_an_actions_sets_the_unit_of_the_noise(tmp_path):
     rescale = {"min_action": -4, "max_action": 4}
     theirs = [{"rl_zoo3.wrappers.FrameSkip": {"skip": 2}}, {"gymnasium.wrappers.RescaleAction": rescale}, "a.b.Mine"]
-    params, _ = entry(tmp_path, f"env_wrapper: {json.dumps(theirs)}")
+    params, _ = converted_with(tmp_path, f"env_wrapper: {json.dumps(theirs)}")
     assert params["WRAPPERS"] == [{"ActionRepeat": {"steps": 2}}, {"RescaleAction": rescale}, "a.b:Mine"]
     assert params["LOG_STD"] == pytest.approx(math.log(1 / 4), abs=1e-4)
 
@@ -133,7 +168,7 @@ def test_wrappers_become_ours_and_an_actions_sets_the_unit_of_the_noise(tmp_path
 )
 def test_what_cannot_be_converted_is_named(tmp_path, line, message):
     with pytest.raises(InputError, match=message):
-        entry(tmp_path, line)
+        converted_with(tmp_path, line)
 
 
 @pytest.mark.parametrize(("env", "message"), [(None, "--env"), ("CartPol-v1", "not a known"), ("default", "many")])
@@ -146,9 +181,9 @@ def test_python_is_never_run(tmp_path):
     mark = tmp_path / "ran"
     for key in ("policy_kwargs", "normalize"):
         with pytest.raises(InputError, match="would have to be run"):
-            entry(tmp_path, f"{key}: \"dict(a=open('{mark.as_posix()}', 'w'))\"")
+            converted_with(tmp_path, f"{key}: \"dict(a=open('{mark.as_posix()}', 'w'))\"")
     with pytest.raises(InputError, match="env_kwargs"):
-        entry(tmp_path, f"env_kwargs: !!python/object/apply:os.mkdir ['{mark}']")
+        converted_with(tmp_path, f"env_kwargs: !!python/object/apply:os.mkdir ['{mark}']")
     assert not mark.exists()
 
 
@@ -190,23 +225,25 @@ def test_the_command_prints_or_writes_and_overwrites_nothing(script, tmp_path):
         ("learning_rate: linear_3e-4", {"ACTOR_LR": [3e-4, 0], "CRITIC_LR": [3e-4, 0]}),
         ("max_grad_norm: .inf\n  target_kl: .inf", {"MAX_GRAD_NORM": None, "TARGET_KL": None}),
         ("policy_kwargs: dict(net_arch=[2**3] * 2)", {"ACTOR_HU": [8, 8]}),
+        ("policy_kwargs: dict(net_arch=[9, dict(pi=[4])])", {"ACTOR_HU": [9, 4], "CRITIC_HU": [9]}),
         ("normalize: dict(clip_obs=float('inf'), clip_reward=np.inf)", {"NORMALIZE_OBSERVATIONS": True}),
         ("vec_env_wrapper: {stable_baselines3.common.vec_env.VecFrameStack: {n_stack: 3}}", {"FRAME_STACK": 3}),
         ("env_wrapper: gymnasium.wrappers.NormalizeReward", {"SCALE_REWARDS": True, "WRAPPERS": None}),
     ],
 )
 def test_an_entry_is_read_as_the_zoo_reads_it_and_can_be_planned(tmp_path, line, expected):
-    params, _ = entry(tmp_path, line)
-    assert {key: params.get(key) for key in expected} == expected
+    params, _ = converted_with(tmp_path, line)
+    assert_includes(params, expected)
     make_plan(params)
 
 
 def test_a_converted_recurrent_entry_trains_within_its_time_limit(tmp_path):
     text = "Pendulum-v1: {n_timesteps: 128, n_epochs: 1, policy: MlpLstmPolicy, max_grad_norm: .inf, "
     text += "env_kwargs: {max_episode_steps: 50}, policy_kwargs: 'dict(lstm_hidden_size=4)'}"
-    made = Agent(converted(tmp_path, text)[0] | {"EVAL_EVERY": 0}, train_history_path=False, eager=True, quiet=True)
-    made.train()
-    assert len(made.score_history) == 2  # Episodes of 50 in 128 steps.
+    params, _ = converted(tmp_path, text)
+    agent = Agent(params | {"EVAL_EVERY": 0}, train_history_path=False, eager=True, quiet=True)
+    agent.train()
+    assert len(agent.score_history) == 2  # Episodes of 50 in 128 steps.
 
 
 def test_the_zoos_tasks_without_velocities_show_zeros_there(tmp_path):
@@ -230,7 +267,7 @@ def test_the_noise_of_an_unknown_task_is_not_guessed(tmp_path):
 def test_a_seed_of_0_and_the_evaluations_arguments_come_from_the_flags(tmp_path):
     (tmp_path / "args.yml").write_text("{env: Pendulum-v1, seed: 0, n_timesteps: -1, eval_env_kwargs: {g: 5}}")
     params, _ = converted(tmp_path, SAVED, name="config.yml")
-    assert [params[key] for key in ("SEED", "TOTAL_STEPS", "EVAL_ENV_KWARGS")] == [0, 100_000, {"g": 5}]
+    assert_includes(params, {"SEED": 0, "TOTAL_STEPS": 100_000, "EVAL_ENV_KWARGS": {"g": 5}})
 
 
 def test_a_file_cannot_name_a_function_to_call_as_its_task(tmp_path):
