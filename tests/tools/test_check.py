@@ -1,3 +1,5 @@
+"""`ppo check`, on environments with planted faults and on sound ones."""
+
 import os
 
 import pytest
@@ -11,17 +13,21 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def report(capsys, monkeypatch):
-    monkeypatch.setattr("ppo.tools.check.report.TIMING_SECONDS", 0.05)
+    """A function that checks a task. It returns whether that passed, and all that was said, on one line."""
+    monkeypatch.setattr("ppo.tools.check.speed.TIMING_SECONDS", 0.05)
 
     def checked(env_id, **params):
-        """Whether it passed, and all that was said."""
         try:
             check.check({"ENV_ID": env_id, "NUM_WORKERS": 0, "NUM_ENVS": 2} | params, {})
         except InputError as error:
-            return False, " ".join(f"{capsys.readouterr().out} {error}".split())
-        return True, " ".join(capsys.readouterr().out.split())
+            return False, on_one_line(f"{capsys.readouterr().out} {error}")
+        return True, on_one_line(capsys.readouterr().out)
 
     return checked
+
+
+def on_one_line(text):
+    return " ".join(text.split())
 
 
 @pytest.mark.parametrize(
@@ -44,8 +50,10 @@ def report(capsys, monkeypatch):
 )
 def test_each_planted_fault_is_found(fault, passes, words, report):
     passed, said = report(in_file("broken", "Broken"), ENV_KWARGS={"fault": fault})
-    assert (passed, words in said) == (passes, True), said
-    assert not passes or said.endswith("with 1 warning.")
+    assert passed == passes, said
+    assert words in said
+    if passes:
+        assert said.endswith("with 1 warning.")
 
 
 @pytest.mark.parametrize(
@@ -57,25 +65,28 @@ def test_each_planted_fault_is_found(fault, passes, words, report):
         (in_file("sharing", "InModule"), {"ISOLATE_ENVS": False}, False, "Fault Copies disturb each other"),
     ],
 )
-def test_so_are_those_of_other_kinds(env_id, params, passes, words, report):
+def test_faults_of_images_signatures_wrappers_and_copies_are_found(env_id, params, passes, words, report):
     passed, said = report(env_id, **params)
-    assert (passed, words in said) == (passes, True), said
+    assert passed == passes, said
+    assert words in said
 
 
 @pytest.mark.parametrize("env_id", ["MountainCar-v0", "Taxi-v4", "LunarLander-v3", "Hopper-v5", "HopperBulletEnv-v0"])
 def test_a_sound_task_raises_no_alarm(env_id, report):
     passed, said = report(env_id)
-    assert (passed, said.endswith("Ready to train.")) == (True, True), said
+    assert passed, said
+    assert said.endswith("Ready to train."), said
 
 
 def test_the_command_reports_in_plain_words_without_tensorflow_and_writes_nothing(script, tmp_path):
-    flags = ["--set", f"ENV_ID={in_file('broken', 'Broken')}", "--set", "ENV_KWARGS={success: 1}"]
-    result = script("check", "pendulum", *flags, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    said = " ".join(result.stdout.split())
+    command = ["check", "pendulum", "--set", f"ENV_ID={in_file('broken', 'Broken')}"]
+    listing_imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = script(*command, "--set", "ENV_KWARGS={success: 1}", env=listing_imports)
+    said = on_one_line(result.stdout)
     for words in ("columns 0 to 1: observation", "always 6 steps", "success: always 1", "terms/x:", "Seed repeats"):
         assert words in said
     assert "collecting 100,000 steps will take" in said
     assert said.endswith("Ready to train.")
     assert "tensorflow" not in result.stderr
     assert list(tmp_path.iterdir()) == []
-    script("check", "pendulum", *flags[:2], "--set", "ENV_KWARGS={fault: deaf}", status=2)
+    script(*command, "--set", "ENV_KWARGS={fault: deaf}", status=2)

@@ -1,108 +1,159 @@
 """Play one copy of an environment at random and note what it does. This runs in a child process."""
 
 import time
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Box, MultiBinary
 
-from ppo.base import Episode
+from ppo.base import Array, Episode
 from ppo.base.processes import heartbeat
 from ppo.envs import EnvSource, InfoSums, open_batch, repeatability_of
 from ppo.playing import Onlookers, Outcome, Player, Turn, play
 from ppo.spaces import Spaces, name_of, part_of
 
-EPISODES, STEPS, SECONDS = 10, 2000, 8.0
-"""It plays at least that many episodes and steps, and until it has seen a reward, unless the time is up first."""
+# A survey plays at least this many episodes and steps, and until it has seen a reward, unless the time is up first.
+MIN_EPISODES = 10
+MIN_STEPS = 2000
+MAX_SECONDS = 8.0
+
 MAX_INFO_NAMES = 40
+"""The most numbers of `info` that are followed."""
+
+BOUND_TOLERANCE = 1e-5
+"""The share of its own size by which a value may pass its bound, through rounding, and still count as within it."""
+
+
+class Range(NamedTuple):
+    """The least and the greatest of some values."""
+
+    low: float
+    high: float
 
 
 @dataclass
 class Survey:
+    """What random play has shown of an environment."""
+
     time_limit: int | None
     episodes: list[Episode] = field(default_factory=list)
+    """Every episode that was scored. A world of several agents has one for each agent."""
     endings: list[str] = field(default_factory=list)
-    """Of the first row's episodes: "terminated" or "truncated"."""
+    """How each episode of the first row or agent ended: "terminated" or "truncated"."""
     lengths: list[int] = field(default_factory=list)
-    """Of the same."""
+    """How many steps each episode of the first row or agent took."""
     rewards: list[float] = field(default_factory=list)
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """The least and the greatest value of each part of the observation."""
+    """The reward of each step."""
+    ranges: dict[str, Range] = field(default_factory=dict)
+    """The values that each part of the observation took, by the part's name."""
     outside: dict[str, str] = field(default_factory=dict)
-    """For each part that left its space: the value that was farthest outside, and the bounds there."""
+    """For each part that left its space, a clause on the value that was farthest outside, and the bounds there."""
     has_reward: bool = False
+    """Whether any reward was not 0."""
     has_changed: bool = False
     """Whether any two observations differed."""
     info: dict[str, list[float]] = field(default_factory=dict)
+    """The values that each number in `info` took, by its name."""
     repeats: bool = True
+    """Whether the same seed and actions give the same episode."""
     repeats_with_globals: bool = True
-    """If the global generators are seeded too."""
+    """Whether they do so if the global random generators are seeded too."""
     actions_matter: bool | None = None
-    """None if that cannot be told, because nothing repeats."""
+    """Whether other actions give another episode. None if that cannot be told, because nothing repeats."""
 
 
 class _TimeIsUpError(Exception):
-    pass
+    """Raised from within an episode, to end a survey that has had its time."""
 
 
 def survey(source: EnvSource, spaces: Spaces) -> Survey:
+    """Play the environment at random, and then play some seeds again to see what its episodes depend on."""
     with open_batch(source, spaces) as batch:
-        notes = _Notes(Survey(batch.time_limit), spaces)
-        found, player, seed = notes.survey, Player(spaces, None), 0
-        onlookers = Onlookers(on_turn=notes.on_turn, on_outcome=notes.on_step)
+        seen = Survey(time_limit=batch.time_limit)
+        watcher = _Watcher(seen, spaces)
+        onlookers = Onlookers(on_turn=watcher.on_turn, on_outcome=watcher.on_outcome)
+        player = Player(spaces, None)
+        episodes_played = 0
         with suppress(_TimeIsUpError):
-            while seed < EPISODES or len(found.rewards) < STEPS or not found.has_reward:
-                seed += 1
-                found.episodes += play(batch, player, seed, onlookers)
-                notes.length = 0
-    found.repeats, found.repeats_with_globals, found.actions_matter = repeatability_of(source)
-    return found
+            while episodes_played < MIN_EPISODES or len(seen.rewards) < MIN_STEPS or not seen.has_reward:
+                watcher.start_episode()
+                seen.episodes += play(batch, player, seed=episodes_played + 1, onlookers=onlookers)
+                episodes_played += 1
+    seen.repeats, seen.repeats_with_globals, seen.actions_matter = repeatability_of(source)
+    return seen
 
 
-class _Notes:
-    def __init__(self, survey: Survey, spaces: Spaces) -> None:
-        self.survey, self.length, self._spaces, self._deadline = survey, 0, spaces, time.monotonic() + SECONDS
-        layout = spaces.observations
-        self._parts = [(keys, leaf) for keys, leaf, _ in layout.leaves] + [
-            image[:2] for image in layout.images.values()
-        ]
-        self._excess, self._first = Counter[str](), b""
+class _Watcher:
+    """Follows episodes as they are played, and writes what it sees into a `Survey`."""
+
+    def __init__(self, seen: Survey, spaces: Spaces) -> None:
+        self._seen = seen
+        self._spaces = spaces
+        self._deadline = time.monotonic() + MAX_SECONDS
+        self._episode_length = 0
+        self._first_frame: bytes | None = None
+        self._worst_excess: dict[str, float] = {}
+        """How far outside its bounds each part of the observation has been, by the part's name."""
+        self._space_by_keys = {keys: leaf for keys, leaf, _ in spaces.observations.leaves}
+        self._space_by_keys |= {image.keys: image.space for image in spaces.observations.images.values()}
+
+    def start_episode(self) -> None:
+        self._episode_length = 0
 
     def on_turn(self, turn: Turn) -> None:
-        found, frame = self.survey, self._spaces.frames([turn.observation]).tobytes()
-        self._first = self._first or frame
-        found.has_changed |= frame != self._first
-        for keys, leaf in self._parts:
-            name, values = name_of("observation", keys), np.ravel(part_of(turn.observation, keys))
-            low, high = found.ranges.get(name, (np.inf, -np.inf))
-            found.ranges[name] = min(low, float(values.min())), max(high, float(values.max()))
-            if not isinstance(leaf, gymnasium.spaces.Box | gymnasium.spaces.MultiBinary):
-                continue  # Any other value outside its space has raised already.
-            lows, highs = (np.broadcast_to(getattr(leaf, end, bound), leaf.shape).ravel() for end, bound in _ENDS)
-            excess = np.maximum(lows - values.astype(float), values.astype(float) - highs) - 1e-5 * np.abs(values)
-            if excess[at := int(excess.argmax())] > self._excess[name]:
-                self._excess[name] = excess[at]
-                found.outside[name] = (
-                    f"{name}[{at}] reached {values[at]:.4g}, outside {lows[at]:.4g} to {highs[at]:.4g}"
-                )
+        """Note the observation at which an action is chosen."""
+        frame = self._spaces.frames([turn.observation]).tobytes()
+        if self._first_frame is None:
+            self._first_frame = frame
+        if frame != self._first_frame:
+            self._seen.has_changed = True
 
-    def on_step(self, result: Outcome) -> None:
-        found, (_, reward, terminated, truncated, info) = self.survey, result
-        self.length += 1
-        found.rewards.append(reward)
-        found.has_reward |= found.rewards[-1] != 0
-        (sums := InfoSums(1)).add([info])
-        for name, ((value,), _) in sums.totals().items():
-            if name in found.info or len(found.info) < MAX_INFO_NAMES:
-                found.info.setdefault(name, []).append(value)
-        if terminated or truncated:
-            found.endings.append("truncated" if truncated and not terminated else "terminated")
-            found.lengths.append(self.length)
+        for keys, space in self._space_by_keys.items():
+            name = name_of("observation", keys)
+            values = np.ravel(part_of(turn.observation, keys))
+            low, high = self._seen.ranges.get(name, Range(np.inf, -np.inf))
+            self._seen.ranges[name] = Range(min(low, float(values.min())), max(high, float(values.max())))
+            if isinstance(space, Box | MultiBinary):  # A value outside any other space has raised already.
+                self._note_if_outside(name, values, space)
+
+    def on_outcome(self, outcome: Outcome) -> None:
+        """Note what a step returned. Raises `_TimeIsUpError` once the survey has had its time."""
+        self._seen.rewards.append(outcome.reward)
+        if outcome.reward != 0:
+            self._seen.has_reward = True
+        self._note_info(outcome.info)
+
+        self._episode_length += 1
+        if outcome.terminated or outcome.truncated:
+            self._seen.endings.append("terminated" if outcome.terminated else "truncated")
+            self._seen.lengths.append(self._episode_length)
+
         heartbeat()
         if time.monotonic() > self._deadline:
             raise _TimeIsUpError
 
+    def _note_if_outside(self, name: str, values: Array, space: Box | MultiBinary) -> None:
+        """Note the one of a part's flat `values` that is farthest outside its `space`, if none was farther before."""
+        if isinstance(space, Box):
+            lows = space.low.ravel()
+            highs = space.high.ravel()
+        else:
+            lows = np.zeros(len(values))
+            highs = np.ones(len(values))
+        floats = values.astype(float)
+        excess = np.maximum(lows - floats, floats - highs) - BOUND_TOLERANCE * np.abs(values)
+        worst = int(excess.argmax())
+        if excess[worst] > self._worst_excess.get(name, 0):
+            self._worst_excess[name] = excess[worst]
+            bounds = f"{lows[worst]:.4g} to {highs[worst]:.4g}"
+            self._seen.outside[name] = f"{name}[{worst}] reached {values[worst]:.4g}, outside {bounds}"
 
-_ENDS = (("low", 0), ("high", 1))
+    def _note_info(self, info: Any) -> None:
+        """Note each number in a step's `info`, under the name that training's logs would give it."""
+        sums = InfoSums(1)
+        sums.add([info])
+        for name, (total_by_row, _) in sums.totals().items():
+            if name in self._seen.info or len(self._seen.info) < MAX_INFO_NAMES:
+                self._seen.info.setdefault(name, []).append(total_by_row[0])
