@@ -1,4 +1,4 @@
-"""Watch a policy in the environment that its params name, or under other conditions."""
+"""`ppo evaluate`: watch a policy in the environment that its params name, or under other conditions."""
 
 import os
 import sys
@@ -22,129 +22,170 @@ from ppo.storage.source_copies import Place
 from ppo.tools import shared_policy
 
 
+def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, changes: Mapping[str, Any]) -> Results:
+    """Play the policy of a run, or of a policy's file, in its own task with these `changes` to the task's params."""
+    subject = Subject.find(run, checkpoint)
+    news = subject.tell_of_its_files()
+    source = subject.source(changes)
+    folder = subject.folder.path if subject.folder else None
+    return watch(subject.policy, source, viewing, folder, Lines().say, news)
+
+
 @dataclass(frozen=True)
 class Subject:
-    """A policy, and what is known of its task."""
+    """A policy to evaluate or export, and what is known of its task."""
 
     policy: Policy
     path: Path
+    """The run's folder or the policy's file, as the user named it."""
     run: StoredTask | None
-    """None for a policy's file that is not in a run's folder."""
+    """What the run's folder says of the task. None for a policy's file that is not in a run's folder."""
     params: dict[str, Any]
-    """Those of the run, or those that the file records, by field."""
+    """The run's params, or those that the policy's file records, by field."""
 
     @classmethod
     def find(cls, run: Path, checkpoint: str | None) -> "Subject":
+        """Load a run's policy, at any `checkpoint`, or a policy's file, which may also be named by its folder."""
         path = expanded(run)
-        if path.is_dir() and not (path / "run_config.json").exists() and (path / "policy.npz").is_file():
+        if path.is_dir() and not _is_run(path) and (path / "policy.npz").is_file():
             path = path / "policy.npz"
-        if path.suffix.lower() == ".npz" and path.is_file() and not (path.parent / "run_config.json").exists():
+
+        is_policy_alone = path.suffix.lower() == ".npz" and path.is_file() and not _is_run(path.parent)
+        if is_policy_alone:
             if checkpoint:
                 raise InputError(f"{run} is a policy alone, with no checkpoints. Leave --checkpoint out.")
-            return cls(load_policy(path), path, None, shared_policy.recorded_task(path))
+            return cls(policy=load_policy(path), path=path, run=None, params=shared_policy.recorded_task(path))
+
         stored = StoredTask(RunFolder.find(run))
         policy = load_policy(run, checkpoint)
         policy.contract = stored.contract_to_keep(policy.contract)
-        return cls(policy, path, stored, stored.config.given())
+        return cls(policy=policy, path=path, run=stored, params=stored.config.given())
 
     @property
     def folder(self) -> RunFolder | None:
+        """The run's folder. None for a policy alone."""
         return self.run.folder if self.run else None
 
     def tell_of_its_files(self) -> str | None:
-        """Say, on standard error, if the task's files are not as they were. Returns that line."""
-        news = self.run.files.news() if self.run else None
-        if self.run and news:
-            news += (
-                "" if self.run.files.needs_copies else f" The files that it trained on are in {self.run.files.folder}."
-            )
-            print(news, file=sys.stderr, flush=True)
+        """If the task's files are not as they were in training, say so on standard error, and return that line."""
+        if self.run is None:
+            return None
+        files = self.run.files
+        news = files.news()
+        if not news:
+            return None
+        if not files.needs_copies:
+            news += f" The files that it trained on are in {files.folder}."
+        print(news, file=sys.stderr, flush=True)
         return news
 
     def source(self, changes: Mapping[str, Any]) -> EnvSource:
-        """As in training's evaluations, but for the `changes`."""
-        changes = self._checked(changes)
+        """The task as training's evaluations made it, but for the user's `changes` to its params."""
+        changes = self._checked_changes(changes)
         place = self.run.files.place() if self.run else Place()
         stored = self._stored_config(place, changes)
+
+        # A new limit only cuts episodes short. The task keeps its own, as the policy may see the time as a share of it.
         cut_at = changes.pop("max_episode_steps") if changes.get("max_episode_steps") else None
+
         # What the user sets now goes over what the params set for evaluations.
-        shifted = stored.changed({"env_kwargs": stored.evaluation_kwargs, "eval_env_kwargs": {}})
-        config = shifted.changed(changes)
-        chosen = {*_entries_set("env_kwargs", changes), *config.eval_env_kwargs, *stored.eval_env_kwargs}
-        undone = chosen - _entries_set("curriculum", changes)
-        attributes = {name: one for name, one in config.evaluation_attributes.items() if name not in undone}
+        as_evaluated = stored.changed({"env_kwargs": stored.evaluation_kwargs, "eval_env_kwargs": {}})
+        config = as_evaluated.changed(changes)
+
+        # An argument that was set on purpose, now or for evaluations, wins over the contract's and the curriculum's.
+        set_on_purpose = (
+            _names_set_in("env_kwargs", changes) | set(config.eval_env_kwargs) | set(stored.eval_env_kwargs)
+        )
+        overridden = set_on_purpose - _names_set_in("curriculum", changes)
+        attributes = {name: value for name, value in config.evaluation_attributes.items() if name not in overridden}
 
         source = source_of(config, config.evaluation_kwargs, place.working_folder)
         source = replace(source, attributes=attributes, cut_at=cut_at, is_for_evaluation=True)
         if config.task_name == stored.task_name:
-            source = source.with_fixed_kwargs(self._fixed_kwargs(but=chosen))
-        if "env_id" not in changes:
-            self._check_same_task(source, is_changed=bool(changes or stored.eval_env_kwargs))
+            fixed = {name: value for name, value in self._contract_arguments().items() if name not in set_on_purpose}
+            source = source.with_fixed_kwargs(fixed)
+
+        if self.run and "env_id" not in changes:
+            self._check_made_as_in_python(self.run, source)
+            if not changes and not stored.eval_env_kwargs:
+                self._check_files_give_same_task(self.run, source)
         return source
 
-    def _checked(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """By field, with the full paths of the files that they name."""
+    def _checked_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The changes by field, with the full paths of the files that they name. Refuses any that would do nothing."""
         allowed = [*fields_that(Is.TASK), "isolate_envs"]
-        for name in by_field(changes):
-            if name.partition(".")[0] not in allowed:
+        for field in by_field(changes):
+            if field.partition(".")[0] not in allowed:
                 keys = ", ".join(map(key_of, allowed))
-                raise InputError(f"{key_of(name)} has no effect on an evaluation. These have: {keys}.")
+                raise InputError(f"{key_of(field)} has no effect on an evaluation. These have: {keys}.")
         typed = Layer.of(Kind.GIVEN, "--set", changes)
-        if not (self.params or "env_id" in typed.params):
+        if not self.params and "env_id" not in typed.params:
             raise InputError(f"{self.path} does not record its task. Name it, as in --set ENV_ID=Pendulum-v1.")
         return typed.params | from_working_folder(typed).params
 
     def _stored_config(self, place: Place, changes: dict[str, Any]) -> Config:
-        stored = Config(**self.params or {"env_id": changes["env_id"]})
+        """The stored params, with paths that lead to the task's files on this machine.
+
+        The params of a policy alone are refused if they may run code, unless the user's `changes` repeat them.
+        """
+        stored = Config(**self.params) if self.params else Config(env_id=changes["env_id"])
         if self.run:
             return stored.changed(place.entered(stored).params)
+
         as_played = stored.changed({"env_id": changes.get("env_id", stored.env_id)})
-        doubted = shared_policy.unvouched(as_played, typed=changes)
-        if doubted:
-            raise shared_policy.refusal(self.path, stored, doubted)
+        untrusted = shared_policy.untrusted_fields(as_played, typed=changes)
+        if untrusted:
+            raise shared_policy.untrusted_error(self.path, stored, untrusted)
         return stored.changed({"env_kwargs": with_texts(stored.env_kwargs, self._beside_the_policy)})
 
     def _beside_the_policy(self, text: str) -> str:
-        """A robot's file, which came along with the policy's from another machine."""
+        """If a text is a full path on another machine, and its file came along with the policy's, that file's path."""
         recorded = PureWindowsPath(text)  # It reads both kinds of slash.
         beside = self.path.parent / recorded.name
         is_sent_along = recorded.root and not os.path.exists(text) and os.path.isfile(beside)
         return str(beside.resolve()) if is_sent_along else text
 
-    def _fixed_kwargs(self, but: set[str]) -> dict[str, Any]:
+    def _contract_arguments(self) -> dict[str, Any]:
+        """The task's arguments that the policy's contract fixes. A policy alone is trusted with only harmless ones."""
         arguments = self.policy.contract.arguments if self.policy.contract else {}
-        if self.run is None and arguments:
-            is_known = shared_policy.is_harmless_id(self.params.get("env_id", ""))
-            arguments = {key: one for key, one in arguments.items() if shared_policy.are_harmless({key: one}, is_known)}
-        return {name: value for name, value in arguments.items() if name not in but}
+        if self.run or not arguments:
+            return arguments
+        is_known_task = shared_policy.is_harmless_id(self.params.get("env_id", ""))
+        harmless = {}
+        for name, value in arguments.items():
+            if shared_policy.are_harmless({name: value}, is_known_task):
+                harmless[name] = value
+        return harmless
 
-    def _check_same_task(self, source: EnvSource, is_changed: bool) -> None:
-        """Refuse a task that is not the one that the policy learned, unless the user has asked for just that."""
-        contract = self.policy.contract
-        if self.run is None:
+    def _check_made_as_in_python(self, run: StoredTask, source: EnvSource) -> None:
+        """If the run was given its environment as an object, refuse params that make another one."""
+        if not run.is_from_python:
             return
-        way = "Use agent.test(), or name the task with --set ENV_ID=..."
-        if self.run.is_from_python and contract is None:
-            print(self.run.check_without_contract(way), file=sys.stderr)
-        elif self.run.is_from_python and contract:
-            refuse_if_made_otherwise(contract, contract_of(self.run.as_trained()), source.name, way)
-        if contract and contract.controller and self.run.files.changed and not is_changed:
-            changed = contract.changed_settings(contract_of(source))
-            if changed:
-                raise InputError(
-                    f"{source.name} now has another {', '.join(changed)} than the policy learned with. Put back the "
-                    f"files from {self.run.files.folder}, or name the new task with --set ENV_ID=..."
-                )
+        remedy = "Use agent.test(), or name the task with --set ENV_ID=..."
+        if self.policy.contract is None:
+            print(run.check_without_contract(remedy), file=sys.stderr)
+        else:
+            refuse_if_made_otherwise(self.policy.contract, contract_of(run.as_trained()), source.name, remedy)
+
+    def _check_files_give_same_task(self, run: StoredTask, source: EnvSource) -> None:
+        """Refuse a task whose files have changed so that it has other settings than the policy's contract."""
+        contract = self.policy.contract
+        if not (contract and contract.controller and run.files.changed):
+            return
+        changed = contract.changed_settings(contract_of(source))
+        if changed:
+            raise InputError(
+                f"{source.name} now has another {', '.join(changed)} than the policy learned with. Put back the "
+                f"files from {run.files.folder}, or name the new task with --set ENV_ID=..."
+            )
 
 
-def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, changes: Mapping[str, Any]) -> Results:
-    subject = Subject.find(run, checkpoint)
-    news = subject.tell_of_its_files()
-    folder = subject.folder.path if subject.folder else None
-    return watch(subject.policy, subject.source(changes), viewing, folder, Lines().say, news)
+def _is_run(folder: Path) -> bool:
+    return (folder / "run_config.json").exists()
 
 
-def _entries_set(field: str, changes: Mapping[str, Any]) -> set[str]:
-    """The names within a key, such as `ENV_KWARGS`, that the changes give."""
-    dotted = {name.split(".")[1] for name in changes if name.startswith(f"{field}.")}
-    return dotted | set(changes.get(field) or ())
+def _names_set_in(field: str, changes: Mapping[str, Any]) -> set[str]:
+    """The names within one field that the changes set: `g` for both `env_kwargs.g=5` and `env_kwargs={g: 5}`."""
+    by_dotted_name = {name.split(".")[1] for name in changes if name.startswith(f"{field}.")}
+    in_whole_value = set(changes.get(field) or ())
+    return by_dotted_name | in_whole_value

@@ -1,4 +1,7 @@
-"""The task that a policy's file names. Anyone may have written that file, so only a harmless task is taken from it."""
+"""The task that a policy's file names. Anyone may have written that file, so only a harmless task is taken from it.
+
+Harmless means that making the task runs none of the file's code, and writes nothing.
+"""
 
 import json
 import shlex
@@ -17,56 +20,92 @@ from ppo.envs import is_stock_id
 from ppo.storage import load_archive
 
 _ROBOTS = "ppo.robots"
+
 _HARMLESS_WRAPPERS = (
-    *("ActionRepeat", "ClipAction", "RescaleAction", "DiscretizeAction", "StickyAction", "ClipReward", "TimeLimit"),
-    *("AddRenderObservation", "AtariPreprocessing", "DelayObservation", "DiscretizeObservation", "FilterObservation"),
-    *("FlattenObservation", "FrameStackObservation", "GrayscaleObservation", "MaxAndSkipObservation"),
-    *("RescaleObservation", "ReshapeObservation", "ResizeObservation", "TimeAwareObservation"),
-    *("OrderEnforcing", "RecordEpisodeStatistics", "RepeatAction", "ZeroObservations"),
+    "ActionRepeat",
+    "AddRenderObservation",
+    "AtariPreprocessing",
+    "ClipAction",
+    "ClipReward",
+    "DelayObservation",
+    "DiscretizeAction",
+    "DiscretizeObservation",
+    "FilterObservation",
+    "FlattenObservation",
+    "FrameStackObservation",
+    "GrayscaleObservation",
+    "MaxAndSkipObservation",
+    "OrderEnforcing",
+    "RecordEpisodeStatistics",
+    "RepeatAction",
+    "RescaleAction",
+    "RescaleObservation",
+    "ReshapeObservation",
+    "ResizeObservation",
+    "StickyAction",
+    "TimeAwareObservation",
+    "TimeLimit",
+    "ZeroObservations",
 )
-"""They only compute. Others write files, import libraries or call their arguments."""
+"""The wrappers that only compute. Others write files, import libraries or call their arguments."""
+
 _NEVER_CODE = (
-    *("model", "xml_file", "joints", "stand", "feet", "hand"),
-    *("stiffness", "damping", "torque", "armature", "action_scale"),
+    "model",
+    "xml_file",
+    "joints",
+    "stand",
+    "feet",
+    "hand",
+    "stiffness",
+    "damping",
+    "torque",
+    "armature",
+    "action_scale",
 )
-"""Arguments that hold a model's path or the names of its parts. In any other, a colon may name a function."""
+"""The arguments that hold a model's path or the names of its parts. In any other, a colon may name a function."""
 
 
 def recorded_task(path: Path) -> dict[str, Any]:
-    """The file's params, by field. Empty if it is too old to record them."""
+    """The params of the task that a policy's file records, by field. Empty if it is too old to record them."""
     try:
-        params = by_field(json.loads(load_archive(path, "policy").get("task", "{}")))
-        task = {name: params[name] for name in fields_that(Is.TASK) if name in params}
+        text = load_archive(path, "policy").get("task", "{}")
+        params = by_field(json.loads(text))
+        task = {field: params[field] for field in fields_that(Is.TASK) if field in params}
         return Config(**task).given() if task else {}
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: the task that it records is damaged: {error}") from None
 
 
-def unvouched(task: Config, typed: Collection[str]) -> list[str]:
-    """The fields of a file's `task` that may run code or touch a file, and that the user has not `typed` in full."""
-    is_known = is_harmless_id(task.env_id)
-    doubts = {
-        "env_id": not is_known,
-        "wrappers": not all(map(_is_harmless_wrapper, task.wrappers)),
-        "env_kwargs": not are_harmless(task.env_kwargs, is_known),
-        "eval_env_kwargs": not are_harmless(task.eval_env_kwargs, is_known),
-        "curriculum": not are_harmless(task.final_attributes, is_known=False),
+def untrusted_fields(task: Config, typed: Collection[str]) -> list[str]:
+    """The fields of a file's `task` that may not be harmless, apart from those that the user has `typed` in full."""
+    is_known_task = is_harmless_id(task.env_id)
+    is_harmless = {
+        "env_id": is_known_task,
+        "wrappers": all(_is_harmless_wrapper(wrapper) for wrapper in task.wrappers),
+        "env_kwargs": are_harmless(task.env_kwargs, is_known_task),
+        "eval_env_kwargs": are_harmless(task.eval_env_kwargs, is_known_task),
+        "curriculum": are_harmless(task.final_attributes, is_receiver_known=False),
     }
-    return [field for field, is_doubted in doubts.items() if is_doubted and field not in typed]
+    return [field for field in is_harmless if not is_harmless[field] and field not in typed]
 
 
-def refusal(path: Path, task: Config, fields: list[str]) -> InputError:
-    values = {field: plain(getattr(task, field)) for field in fields}
-    texts = {field: one if _is_printable_text(one) else json.dumps(one) for field, one in values.items()}
-    flags = " ".join(f"--set {shlex.quote(f'{key_of(field)}={text}')}" for field, text in texts.items())
+def untrusted_error(path: Path, task: Config, fields: list[str]) -> InputError:
+    """The error for a file whose `task` has these untrusted fields. It gives the flags that would play it anyway."""
+    flags = []
+    for field in fields:
+        value = plain(getattr(task, field))
+        is_printable_text = isinstance(value, str) and value.isprintable()
+        text = value if is_printable_text else json.dumps(value)
+        assignment = f"{key_of(field)}={text}"
+        flags.append(f"--set {shlex.quote(assignment)}")
     return InputError(
         f"{path} names a task that would run code or open files, and a policy's file may not do that. "
-        f"If you trust this, add it to the command yourself: {flags}"
+        f"If you trust this, add it to the command yourself: {' '.join(flags)}"
     )
 
 
 def is_harmless_id(env_id: str) -> bool:
-    """Whether it is a task of Gymnasium's, PyBullet's or ours. Nothing else is imported to find that out."""
+    """Whether an id is that of a task of Gymnasium's, PyBullet's or ours. Nothing else is imported to find that out."""
     module, _, name = env_id.rpartition(":")
     if not module:
         return is_stock_id(name)
@@ -77,28 +116,36 @@ def is_harmless_id(env_id: str) -> bool:
     return spec is not None and isinstance(spec.entry_point, str) and spec.entry_point.startswith(f"{_ROBOTS}:")
 
 
-def are_harmless(arguments: Mapping[str, Any], is_known: bool) -> bool:
-    """What an unknown task does with a text cannot be told, so it gets only numbers."""
+def are_harmless(arguments: Mapping[str, Any], is_receiver_known: bool) -> bool:
+    """Whether these arguments are safe to pass to a task or a wrapper.
+
+    A known receiver, such as a task with a harmless id, may be given any text that cannot name a function. What an
+    unknown one does with a text cannot be told, so it gets only numbers.
+    """
+    if is_receiver_known and arguments.get("task") is not None:  # With it, PyBullet's older ids choose their class.
+        return False
     for name, value in arguments.items():
         if not name.isidentifier() or name.startswith("_"):
             return False
-        if not is_known and _holds_text(value):
+        if not is_receiver_known and _holds_text(value):
             return False
-        if name not in _NEVER_CODE and any(":" in text for text in texts_in(value)):
+        may_name_function = any(":" in text for text in texts_in(value))
+        if may_name_function and name not in _NEVER_CODE:
             return False
-    return arguments.get("task") is None or not is_known  # With it, PyBullet's older ids choose their class.
+    return True
 
 
-def _holds_text(value: Any) -> bool:
+def _holds_text(value: object) -> bool:
+    """Whether a value is a text, or has one among its items at any depth. A dict's keys do not count."""
     if isinstance(value, Mapping):
-        return any(map(_holds_text, value.values()))
-    return any(map(_holds_text, value)) if isinstance(value, list) else isinstance(value, str)
+        return any(_holds_text(item) for item in value.values())
+    if isinstance(value, list):
+        return any(_holds_text(item) for item in value)
+    return isinstance(value, str)
 
 
-def _is_harmless_wrapper(entry: Mapping[str, dict[str, Any]]) -> bool:
-    ((name, arguments),) = entry.items()
-    return name.removeprefix("gymnasium.wrappers:") in _HARMLESS_WRAPPERS and are_harmless(arguments, is_known=True)
-
-
-def _is_printable_text(value: Any) -> bool:
-    return isinstance(value, str) and value.isprintable()
+def _is_harmless_wrapper(wrapper: Mapping[str, dict[str, Any]]) -> bool:
+    """Whether an item of `WRAPPERS` names a wrapper that only computes, with harmless arguments."""
+    ((name, arguments),) = wrapper.items()
+    only_computes = name.removeprefix("gymnasium.wrappers:") in _HARMLESS_WRAPPERS
+    return only_computes and are_harmless(arguments, is_receiver_known=True)

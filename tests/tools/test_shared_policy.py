@@ -15,11 +15,13 @@ from ppo.tools.export import export
 from tests.robots.samples import A1
 from tests.runs import ROOT, TINY, toy, train
 
-ONE = Viewing(1, render=False)
+ONE_EPISODE = Viewing(1, render=False)
 MARK = "from pathlib import Path\nPath(__file__).with_name('marked').touch()\ndef f(*_): ..."
+"""A module that leaves a file beside itself when it is imported."""
 
 
 def with_task(source, folder, task):
+    """A copy of the policy's file `source`, away from its run, that records another task."""
     path = folder / "shared" / "policy.npz"
     path.parent.mkdir()
     save_archive(path, "policy", load_archive(source, "policy") | {"task": json.dumps(task)})
@@ -27,7 +29,8 @@ def with_task(source, folder, task):
 
 
 def tasks_that_would_leave_a_mark(folder):
-    mark, code = str(folder / "marked"), f"{folder}/code.py:f"
+    mark = str(folder / "marked")
+    code = f"{folder}/code.py:f"
     walk = {"ENV_ID": "ppo.robots:Walk-v0"}
     return {
         "a function": {"ENV_ID": "os:mkdir", "ENV_KWARGS": {"path": mark}},
@@ -45,7 +48,7 @@ def test_a_task_that_names_code_is_neither_played_nor_made_for_an_export(case, t
     (tmp_path / "code.py").write_text(MARK)
     path = with_task(trained.run_dir / "policy.npz", tmp_path, tasks_that_would_leave_a_mark(tmp_path)[case])
     with pytest.raises(InputError, match="add it to the command yourself: --set"):
-        evaluate_run(path, ONE, None, {})
+        evaluate_run(path, ONE_EPISODE, None, {})
     export(path, "c", tmp_path / "policy.c")
     assert not (tmp_path / "marked").exists()
 
@@ -59,24 +62,28 @@ def test_the_arguments_of_a_contract_name_no_code_either(tmp_path):
     wrapping = {"hold": 1, "rescaling": None, "converters": [], "unknown": [], "observers": []}
     contract = {"wrapping": wrapping, "task": json.dumps(task), "longest_episode": 0}
     save_archive(path, "policy", load_archive(path, "policy") | {"contract": contract})
-    assert evaluate_run(path, ONE, None, {"MAX_EPISODE_STEPS": 3})["lengths"] == [3]
+    assert evaluate_run(path, ONE_EPISODE, None, {"MAX_EPISODE_STEPS": 3})["lengths"] == [3]
     assert not (tmp_path / "marked").exists()
 
 
 def test_the_error_gives_the_flags_that_play_it(tmp_path):
     params = {"ENV_ID": toy("Cue"), "ENV_KWARGS": {"actions": "discrete"}, "NUM_ITERATIONS": 1}
     run = train(tmp_path, **TINY | params).run_dir
-    path = with_task(run / "policy.npz", tmp_path, json.loads(load_archive(run / "policy.npz", "policy")["task"]))
+    own_task = json.loads(load_archive(run / "policy.npz", "policy")["task"])
+    path = with_task(run / "policy.npz", tmp_path, own_task)
     with pytest.raises(InputError) as refusal:
-        evaluate_run(path, ONE, None, {})
-    changes = parse_assignments(shlex.split(str(refusal.value).partition("yourself: ")[2])[1::2])
+        evaluate_run(path, ONE_EPISODE, None, {})
+    flags = shlex.split(str(refusal.value).partition("yourself: ")[2])
+    changes = parse_assignments([word for word in flags if word != "--set"])
     assert changes == {"ENV_ID": toy("Cue"), "ENV_KWARGS": {"actions": "discrete"}}
-    assert evaluate_run(path, ONE, None, changes) == evaluate_run(run, ONE, None, {})
+    assert evaluate_run(path, ONE_EPISODE, None, changes) == evaluate_run(run, ONE_EPISODE, None, {})
 
 
 def test_a_stock_task_with_plain_arguments_and_wrappers_plays(trained, tmp_path):
     task = {"ENV_ID": "Pendulum-v1", "ENV_KWARGS": {"g": 5}, "WRAPPERS": [{"ActionRepeat": {"steps": 4}}]}
-    assert evaluate_run(with_task(trained.run_dir / "policy.npz", tmp_path, task), ONE, None, {})["lengths"] == [50]
+    assert evaluate_run(with_task(trained.run_dir / "policy.npz", tmp_path, task), ONE_EPISODE, None, {})[
+        "lengths"
+    ] == [50]
 
 
 @pytest.fixture(scope="module")
@@ -87,9 +94,11 @@ def with_body(tmp_path_factory):
 
 
 def with_graph_layer(source, folder, **changes):
+    """A copy of the policy's file `source`, with these changes to the layer that holds its body."""
     policy = load_archive(source, "policy")
     policy["layers"][1] |= changes
-    save_archive(path := folder / "policy.npz", "policy", policy)
+    path = folder / "policy.npz"
+    save_archive(path, "policy", policy)
     return path
 
 
@@ -101,7 +110,10 @@ def test_a_graph_that_writes_a_file_is_refused_when_it_is_loaded(is_nested, with
     def write():
         tf.io.write_file(str(tmp_path / "marked"), "x")
 
-    graph = tf.function(lambda: tf.function(write)() if is_nested else write()).get_concrete_function().graph
+    def call_another_graph():
+        tf.function(write)()
+
+    graph = tf.function(call_another_graph if is_nested else write).get_concrete_function().graph
     text = base64.b64encode(graph.as_graph_def().SerializeToString()).decode()
     with pytest.raises(InputError, match="the operation 'WriteFile', and a policy may hold only arithmetic"):
         load_policy(with_graph_layer(with_body, tmp_path, graph=text))

@@ -20,12 +20,16 @@ BY_CLASS = {"ENV_ID": "gymnasium.envs.classic_control.pendulum:PendulumEnv", "MA
 
 
 def trained_with(wrappers, folder, **params):
-    return train(folder, WRAPPERS=wrappers, **TINY | {"NUM_ITERATIONS": 1, "ACTOR_LR": 0.3} | params).run_dir
+    """The folder of a run with these wrappers, after one update so large that its actions are far from 0."""
+    params = TINY | {"WRAPPERS": wrappers, "NUM_ITERATIONS": 1, "ACTOR_LR": 0.3} | params
+    return train(folder, **params).run_dir
 
 
-def compiled(source):
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", source.with_suffix(".so"), source], check=True)
-    act = ctypes.CDLL(str(source.with_suffix(".so"))).policy_act
+def actions_of_compiled(source):
+    """What the C file at `source` gives for `OBSERVATIONS`."""
+    library = source.with_suffix(".so")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    act = ctypes.CDLL(str(library)).policy_act
     actions = np.zeros((len(OBSERVATIONS), 1), np.float32)
     for observation, action in zip(OBSERVATIONS, actions, strict=True):
         act(observation.ctypes.data_as(ctypes.c_void_p), action.ctypes.data_as(ctypes.c_void_p))
@@ -35,13 +39,14 @@ def compiled(source):
 @pytest.mark.parametrize("is_alone", [False, True])
 def test_rescaled_and_clipped_actions_are_those_that_gymnasium_passes_on(is_alone, tmp_path):
     run = trained_with([{"RescaleAction": {"min_action": 0, "max_action": 1}}, "ClipAction"], tmp_path)
-    export(shutil.copy(run / "policy.npz", tmp_path) if is_alone else run, "c", tmp_path / "policy.c")
+    subject = shutil.copy(run / "policy.npz", tmp_path) if is_alone else run
+    export(subject, "c", tmp_path / "policy.c")
     rescaled = gymnasium.wrappers.RescaleAction(gymnasium.make("Pendulum-v1"), np.float32(0), np.float32(1))
     clipped = gymnasium.wrappers.ClipAction(rescaled)
     own = np.array([load_policy(run).act(observation) for observation in OBSERVATIONS])
     expected = np.array([rescaled.action(clipped.action(action)) for action in own])
     assert np.abs(expected - own).max() > 0.5
-    assert_allclose(compiled(tmp_path / "policy.c"), expected, atol=1e-4)
+    assert_allclose(actions_of_compiled(tmp_path / "policy.c"), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "task"), [("Negated", {}), ("Halved", {}), ("Halved", BY_CLASS)])
@@ -51,7 +56,7 @@ def test_a_wrapper_that_changes_actions_otherwise_is_refused_by_name(name, task,
         export(run, "c", tmp_path / "policy.c")
     assert not (tmp_path / "policy.c").exists()
     export(run, "c", tmp_path / "policy.c", without_wrappers=True)
-    assert_allclose(compiled(tmp_path / "policy.c"), load_policy(run).act_batch(OBSERVATIONS), atol=1e-4)
+    assert_allclose(actions_of_compiled(tmp_path / "policy.c"), load_policy(run).act_batch(OBSERVATIONS), atol=1e-4)
 
 
 @pytest.mark.parametrize("task", [{}, BY_CLASS])
