@@ -1,3 +1,5 @@
+"""`ppo collect`: what it records, who can read that, and a collection that is added to."""
+
 import json
 import subprocess
 import sys
@@ -15,11 +17,12 @@ from ppo.base.backend import tf
 from ppo.envs import EnvSource, probe
 from ppo.playing import Player, likelihood
 from ppo.tools.collect import collect
-from ppo.tools.collect_options import Options, resolve
+from ppo.tools.collect.resolving import resolve
+from ppo.tools.collect_options import Options
 from ppo.trajectories.catalogue import Catalogue
 from tests.acting.policies import fixed_policy
 from tests.killing import wait_until
-from tests.runs import ROOT, toy
+from tests.runs import ROOT, TINY, toy, train
 
 
 def as_lists(dataset):
@@ -31,16 +34,18 @@ def as_lists(dataset):
 def test_a_hopper_episode_replays_in_the_reference(tmp_path):
     run = str(ROOT / "runs" / "HopperBulletEnv-v0" / "pretrained")
     collect(Options(run, stochastic=True, epsilon=0.3, max_episode_steps=60), tmp_path, steps=100, seed=8)
-    env, episodes = gymnasium.make("HopperBulletEnv-v0"), as_lists(load_trajectories(tmp_path))
+    episodes = as_lists(load_trajectories(tmp_path))
+    env = gymnasium.make("HopperBulletEnv-v0")
     env.reset()  # Its very first episode is unlike any other.
     assert [episode["seed"] for episode in episodes][:2] == [8, 9]
     for episode in episodes:
         steps = episode["steps"]
-        first = env.reset(seed=episode["seed"])[0]
-        observations, rewards, ended, *_ = zip(*(env.step(np.float32(a)) for a in steps["action"][:-1]), strict=True)
+        first, _ = env.reset(seed=episode["seed"])
+        outcomes = [env.step(np.float32(action)) for action in steps["action"][:-1]]
+        observations, rewards, terminated, _, _ = zip(*outcomes, strict=True)
         assert_array_equal(steps["observation"], [first, *observations])
         assert_array_equal(steps["reward"][:-1], np.float32(rewards))
-        assert steps["is_terminal"] == [False, *ended]
+        assert steps["is_terminal"] == [False, *terminated]
         assert steps["is_first"] == steps["is_last"][::-1] == [True] + [False] * len(rewards)
 
 
@@ -69,7 +74,8 @@ def test_tensorflow_datasets_and_plain_tf_data_read_the_same(actions, observatio
 
 @pytest.mark.slow
 def test_a_killed_collection_goes_on_and_workers_change_nothing(tmp_path):
-    out, options = tmp_path / "killed", Options("random", env="CartPole-v1")
+    out = tmp_path / "killed"
+    options = Options("random", env="CartPole-v1")
     flags = ["--policy", "random", "--env", "CartPole-v1", "--out", out, "--episodes-per-file", "7", "--workers", "2"]
     first = subprocess.Popen([sys.executable, "-m", "ppo", "collect", *flags, "--episodes", "1000000"])
     wait_until(lambda: len(list(out.glob("*.tfrecord-*"))) > 2)
@@ -81,7 +87,9 @@ def test_a_killed_collection_goes_on_and_workers_change_nothing(tmp_path):
     episodes = as_lists(load_trajectories(out))
     collect(options, tmp_path / "whole", episodes=len(episodes))
     assert episodes == as_lists(load_trajectories(tmp_path / "whole"))
-    metadata, scores = json.loads((out / "collection.json").read_text()), [episode["score"] for episode in episodes]
+
+    metadata = json.loads((out / "collection.json").read_text())
+    scores = [episode["score"] for episode in episodes]
     assert metadata["score"] == pytest.approx(
         {"mean": np.mean(scores), "std": np.std(scores), "min": min(scores), "max": max(scores)}
     )
@@ -89,9 +97,16 @@ def test_a_killed_collection_goes_on_and_workers_change_nothing(tmp_path):
 
 
 def test_a_kill_between_listing_a_shard_and_placing_it_loses_nothing(tmp_path, monkeypatch):
-    options, replace = Options("random", env="CartPole-v1"), Path.replace
+    options = Options("random", env="CartPole-v1")
+    replace = Path.replace
+
+    def exit_before_placing_a_shard(old, new):
+        if ".tfrecord" in str(new):
+            sys.exit()
+        return replace(old, new)
+
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Path, "replace", lambda old, new: sys.exit() if ".tfrecord" in str(new) else replace(old, new))
+        patch.setattr(Path, "replace", exit_before_placing_a_shard)
         collect(options, tmp_path, episodes=2)
     assert as_lists(load_trajectories(tmp_path)) == []
     collect(options, tmp_path, episodes=1)
@@ -110,6 +125,7 @@ def test_another_environment_is_refused_and_a_damaged_shard_is_named(tmp_path):
 
 
 def log_probs(actions, has_policy=True, **options):
+    """Sixty actions of this kind, from a policy whose outputs are all 0.5, and the log probability of each."""
     spaces = probe(EnvSource.find(toy("Cue"), {"actions": actions}, None))[0]
     player = Player(spaces, fixed_policy(spaces, output=0.5) if has_policy else None, **options)
     player.start(0)
@@ -133,9 +149,18 @@ def test_set_finds_its_config_or_asks(tmp_path):
     (tmp_path / "env.yml").write_text("observations: dict\nactions: box")
     options = {"policy": toy("Oracle"), "env": toy("Cue"), "env_config": tmp_path / "env.yml"}
     job, _ = resolve(Options(**options, changes={"observations": "box", "policy.actions": "box"}))
-    assert (job.source.kwargs, job.policy_kwargs) == ({"observations": "box", "actions": "box"}, {"actions": "box"})
+    assert job.source.kwargs == {"observations": "box", "actions": "box"}
+    assert job.policy_kwargs == {"actions": "box"}
     with pytest.raises(InputError, match=r"env\.gain or policy\.gain"):
         resolve(Options(**options, changes={"gain": 1}))
+
+
+@pytest.mark.parametrize("key", ["g", "env.g", "ENV.g"])
+def test_a_set_argument_is_not_undone_by_the_runs_curriculum(key, tmp_path):
+    run = train(tmp_path, **TINY, NUM_ITERATIONS=1, CURRICULUM={"g": [1, 9]}).run_dir
+    job, _ = resolve(Options(str(run), changes={key: 3}))
+    assert job.source.kwargs["g"] == 3
+    assert job.source.attributes == {}
 
 
 @pytest.mark.slow
