@@ -14,30 +14,29 @@ from ppo.policy import Policy
 from ppo.reporting.console import Console, in_notebook, open_console
 from ppo.run.envs import Envs
 from ppo.run.home import Home
-from ppo.run.plan import Plan
-from ppo.run.planning import make_plan
-from ppo.run.resuming import prepare_resume
+from ppo.run.listeners import Listeners
+from ppo.run.planning import Plan, make_plan, prepare_resume
 from ppo.run.run import Run
 from ppo.run.session import Session
+from ppo.run.warm_start import fitted_to_stored_run, load_weights
 from ppo.storage import RunFolder, load_policy
 
 if TYPE_CHECKING:
     from ppo.networks import Actor, Critic
 
+SCORE_SMOOTHING = 0.99
+LOSS_SMOOTHING = 0.9
+"""In the moving averages of `Agent.statistics`, how much of the old value stays at each episode or iteration."""
+
 
 class Agent:
     """Trains a policy, and shows it. `docs/python.md` describes the arguments."""
-
-    _chosen: Policy | None
-    """The policy of the checkpoint that was resumed, until training goes on."""
 
     def train(self, callback: Callable[[dict[str, Any]], bool | None] | None = None) -> None:
         """Collect, update and record, until the run is finished or `callback(statistics)` returns a true value."""
         if self._is_evaluate:
             raise InputError("this Agent was made with is_evaluate=True. Make one without it to train.")
-        self._chosen = None
-        call_back = (lambda: callback(self.statistics)) if callback else None
-        with Session(self._run, self._home, open_console(self._quiet), self.envs, call_back).opened() as session:
+        with self._new_session(callback).opened() as session:
             while not self._run.is_finished:
                 rollout = session.collect()
                 figures = self._update(rollout)
@@ -79,23 +78,24 @@ class Agent:
         eager: bool = False,
         quiet: bool = False,
     ) -> None:
-        overrides = {"score_threshold": score_thresh, "plot_interval": plot_interval}
-        changes: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
-        bodies = {role: body for role, body in (("actor", actor_body), ("critic", critic_body)) if body is not None}
+        bodies = _without_nones(actor=actor_body, critic=critic_body)
+        changes = _without_nones(score_threshold=score_thresh, plot_interval=plot_interval)
         changes |= {f"{role}_body": FROM_PYTHON for role in bodies}
         plan = params if isinstance(params, Plan) else make_plan(params, env, changes)
         plan.spaces.check_sizes(obs_dim, act_dim)
-        self._run = Run(plan, eager, bodies)
-        self.envs = Envs(self._run, Console())
-        self._is_evaluate, self._quiet = is_evaluate, quiet
+
         self._home: Home | None = None
-        self._chosen = None
         if train_history_path is not False:
             self._home = Home(RunFolder.of(Path(train_history_path or "runs"), plan.config))
+        self._run = Run(plan, eager, bodies)
+        self._listeners = Listeners(self._run)
+        self._is_evaluate = is_evaluate
+        self._quiet = quiet
+        self._resumed_policy: Policy | None = None
+        """The policy of the checkpoint that was resumed, until training goes on."""
+        self.envs = Envs(self._run, Console())
         if is_evaluate:
-            if not self._home or not plan.is_named:
-                raise InputError("is_evaluate=True needs a saved run. Name it with EXP_NAME and train_history_path.")
-            self._run.load_weights(RunFolder.find(self._home.folder.path))
+            self._load_saved_run()
 
     @classmethod
     def resume(
@@ -111,80 +111,114 @@ class Agent:
         quiet: bool = False,
     ) -> "Agent":
         """The agent of a run folder, at its latest checkpoint or a named one. `train` goes on from there."""
-        plan, home, snapshot = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
-        agent = cls(plan, actor_body=actor_body, critic_body=critic_body, eager=eager, quiet=quiet)
-        agent._home = home
-        if snapshot:
-            agent._run.restore(snapshot)
-            home.recall(agent._run.history)
-            agent._chosen = Policy.from_snapshot(snapshot["policy"])
+        resume = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
+        agent = cls(resume.plan, actor_body=actor_body, critic_body=critic_body, eager=eager, quiet=quiet)
+        agent._home = Home.of_resume(resume)
+        if resume.snapshot:
+            agent._listeners.restore(resume.snapshot)
+            agent._home.recall(agent._run.history)
+            agent._resumed_policy = Policy.from_snapshot(resume.snapshot["policy"])
         return agent
 
     def test(self, episodes: int | None = None, *, render: bool = True) -> Results:
         """Play this agent's policy, in a window or into a video, as `evaluate.py` does."""
-        folder = self.run_dir
-        if self._chosen:
-            policy = self._chosen
-        elif folder and self._home and (self._home.is_started or not self._run.counters.iterations):
-            policy = load_policy(folder)
-        else:
-            self._run.prepare()
-            folder, policy = None, self._run.policy()
-        viewing = Viewing(episodes, render=render, on_video=open_console(False).show_video if in_notebook() else None)
+        policy, folder = self._policy_to_test()
+        show_video = open_console(False).show_video if in_notebook() else None
+        viewing = Viewing(episodes, render=render, on_video=show_video)
         plan = self._run.plan
-        source = replace(plan, task_contract=policy.contract or plan.task_contract).evaluation_source
-        return watch(policy, source, viewing, folder, open_console(self._quiet).say)
+        if policy.contract:
+            plan = replace(plan, task_contract=policy.contract)
+        return watch(policy, plan.evaluation_source, viewing, folder, open_console(self._quiet).say)
 
     def get_state(self) -> Snapshot:
         """The whole agent, as nested dicts and lists of arrays and numbers."""
         self._run.prepare()
-        return self._run.snapshot() | {"history": self._run.history.snapshot()}
+        return self._listeners.snapshot() | {"history": self._run.history.snapshot()}
 
     def set_state(self, state: Snapshot) -> None:
-        self._run.restore(state)
-        self._chosen = None
+        """Become the agent that `get_state` gave this state. Further training goes into a new folder."""
+        self._listeners.restore(state)
         self._run.history.restore(state["history"])
+        self._resumed_policy = None
         if self._home:  # The folder's logs and checkpoints do not lead to this state, so do not go on in it.
             self._home = Home(self._home.folder)
 
     @property
     def config(self) -> Config:
+        """The params, with every default filled in."""
         return self._run.plan.config
 
     @property
     def run_dir(self) -> Path | None:
+        """The run's folder. None if nothing is written."""
         return self._home.folder.path if self._home else None
 
     @property
     def actor(self) -> "Actor":
+        """The Keras network that chooses actions."""
         return self._run.learner.actor
 
     @property
     def critic(self) -> "Critic":
+        """The Keras network that estimates values."""
         return self._run.learner.critic
 
     @property
     def score_history(self) -> list[float]:
+        """The score of each training episode so far."""
         return self._run.history.scores.values
 
     @property
     def actor_loss_history(self) -> list[float]:
+        """The actor's mean loss in each iteration so far."""
         return self._run.history.actor_losses.values
 
     @property
     def critic_loss_history(self) -> list[float]:
+        """The critic's mean loss in each iteration so far."""
         return self._run.history.critic_losses.values
 
     @property
     def statistics(self) -> dict[str, Any]:
         """The counts so far, the step rate, moving averages of the score and the losses, and each log's last row."""
-        counters, history = self._run.counters, self._run.history
+        counters = self._run.counters
+        history = self._run.history
         return history.latest_rows() | {
             "iterations": counters.iterations,
             "episodes": counters.episodes,
             "steps": counters.steps,
-            "steps_per_second": self._run.pace.rate,
-            "score": history.scores.moving_average(0.99),
-            "actor_loss": history.actor_losses.moving_average(0.9),
-            "critic_loss": history.critic_losses.moving_average(0.9),
+            "steps_per_second": self._listeners.progress.pace.rate,
+            "score": history.scores.moving_average(SCORE_SMOOTHING),
+            "actor_loss": history.actor_losses.moving_average(LOSS_SMOOTHING),
+            "critic_loss": history.critic_losses.moving_average(LOSS_SMOOTHING),
         }
+
+    def _new_session(self, callback: Callable[[dict[str, Any]], bool | None] | None) -> Session:
+        """The session for one call of `train`. From here on, a resumed checkpoint's policy is no longer the latest."""
+        self._resumed_policy = None
+        with_statistics = (lambda: callback(self.statistics)) if callback else None
+        return Session(self._run, self._listeners, self._home, open_console(self._quiet), self.envs, with_statistics)
+
+    def _load_saved_run(self) -> None:
+        """For `is_evaluate`: take the weights of the saved run that has this agent's name."""
+        run = self._run
+        if not self._home or not run.plan.is_named:
+            raise InputError("is_evaluate=True needs a saved run. Name it with EXP_NAME and train_history_path.")
+        folder = RunFolder.find(self._home.folder.path)
+        run.is_pretraining_due = False
+        run.plan = fitted_to_stored_run(run.plan, folder)
+        load_weights(run.learner, folder)
+
+    def _policy_to_test(self) -> tuple[Policy, Path | None]:
+        """This agent's policy, and the run's folder if that is where it is saved."""
+        if self._resumed_policy:
+            return self._resumed_policy, self.run_dir
+        # An agent that has not trained stands for the saved run of its name.
+        if self._home and (self._home.is_started or not self._run.counters.iterations):
+            return load_policy(self._home.folder.path), self._home.folder.path
+        self._run.prepare()
+        return self._run.policy(), None
+
+
+def _without_nones(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

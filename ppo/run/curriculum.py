@@ -1,7 +1,7 @@
-"""Where each attribute of the `CURRICULUM` stands."""
+"""Where each attribute of the `CURRICULUM` stands. Its course is a schedule by steps, or levels that are earned."""
 
-import copy
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -13,87 +13,127 @@ MIN_EPISODES = 20
 """A level is judged on at least this many episodes, and on at least as many as there are environments."""
 
 
+@dataclass
+class _Standing:
+    """How far one attribute has got through its levels."""
+
+    level: int = 0
+    since: int | None = None
+    """The run's steps when the environments took this level up. None if they started with it."""
+    results: list[float | None] = field(default_factory=list)
+    """The success, or else the score, of each of the latest episodes that were played at this level."""
+
+
 class Curriculum:
+    """The present value of each attribute, as training moves it on."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._steps = 0
         self._iterations = 0
         self._levels = {name: course for name, course in config.curriculum.items() if isinstance(course, Levels)}
-        self._places = {name: _place(0, since=None) for name in self._levels}
+        self._standings = {name: _Standing() for name in self._levels}
 
     def values(self) -> dict[str, Any]:
-        return {
-            name: course.levels[self.level(name)]
-            if isinstance(course, Levels)
-            else self._config.at(course, self._steps, self._iterations)
-            for name, course in self._config.curriculum.items()
-        }
+        """Each attribute's present value."""
+        values = {}
+        for name, course in self._config.curriculum.items():
+            if isinstance(course, Levels):
+                values[name] = course.levels[self.level(name)]
+            else:
+                values[name] = self._config.at(course, self._steps, self._iterations)
+        return values
 
-    def first_values(self) -> dict[str, Any]:
-        """These need no resolved params."""
-        starts = {name: getattr(course, "start", course) for name, course in self._config.curriculum.items()}
-        return starts | {name: course.levels[0] for name, course in self._levels.items()}
-
-    def logged(self) -> dict[str, Any]:
-        """A level that is not a number is logged as its place in the list."""
-        return {name: one * 1 if isinstance(one, Real) else self.level(name) for name, one in self.values().items()}
+    def logged(self) -> dict[str, float]:
+        """The present values as numbers. A level that is not a number is given as its place in the list."""
+        numbers: dict[str, Any] = {}
+        for name, value in self.values().items():
+            if isinstance(value, bool):
+                numbers[name] = int(value)
+            else:
+                numbers[name] = value if isinstance(value, Real) else self.level(name)
+        return numbers
 
     def level(self, name: str) -> int:
-        return min(self._places[name]["level"], len(self._levels[name].levels) - 1)
+        """The place of this attribute's present level in its list, which a resume may have shortened."""
+        return min(self._standings[name].level, len(self._levels[name].levels) - 1)
 
     def unfinished(self) -> dict[str, Levels]:
+        """The attributes that have levels yet to earn."""
         return {name: course for name, course in self._levels.items() if self.level(name) < len(course.levels) - 1}
 
     def has_been_final_since(self, steps: float) -> bool:
-        if any((place["since"] or 0) > steps for place in self._places.values()) or self.unfinished():
+        """Whether every attribute had its final value already when the run had done this many steps."""
+        has_risen_since = any((standing.since or 0) > steps for standing in self._standings.values())
+        if has_risen_since or self.unfinished():
             return False
-        schedules = (course for course in self._config.curriculum.values() if isinstance(course, Schedule))
+        schedules = [course for course in self._config.curriculum.values() if isinstance(course, Schedule)]
         last_step = self._config.last_step(self._steps, self._iterations)
-        return all(course.at(int(steps), last_step) == course.end for course in schedules)
+        return all(schedule.at(int(steps), last_step) == schedule.end for schedule in schedules)
 
     def is_judged_blind(self, name: str) -> bool:
-        """Whether it waits for a success rate, and enough episodes have ended without reporting one."""
-        results = self._places[name]["results"]
+        """Whether this attribute waits for a success rate, and enough episodes have ended without reporting one."""
+        results = self._standings[name].results
         return len(results) >= RECENT_EPISODES and success_rate(results) is None
 
     def advance(self, steps: int, ended: Sequence[tuple[int, Episode]]) -> list[str]:
-        """Move on to the run's `steps`, given the episodes that have just ended. Returns those that rose a level."""
-        config = self._config
-        risen = []
+        """Move on by an iteration, to the run's `steps`. Returns the attributes that have risen a level.
+
+        `ended` are that iteration's episodes, each with the run's steps at its end.
+        """
         self._steps = steps
         self._iterations += 1
+        risen = []
         for name, course in self.unfinished().items():
-            place, mark = self._places[name], course.success if course.score is None else course.score
-            # Only an episode that began at this level was played at it.
-            own = [
-                one
-                for end, one in ended
-                if place["since"] is None or end - one.length * config.num_envs > place["since"]
-            ]
-            results = place["results"] + [one.success if course.score is None else one.score for one in own]
-            place["results"] = results = results[-max(RECENT_EPISODES, config.num_envs, len(own)) :]
-            mean = success_rate(results)
-            if len(results) >= max(MIN_EPISODES, config.num_envs) and mean is not None and mean >= (mark or 0):
-                self._places[name] = _place(
-                    self.level(name) + 1, steps + config.max_policy_lag * config.iteration_steps
-                )
+            self._add_results(name, ended)
+            if self._has_passed(course, self._standings[name].results):
+                # Workers that run ahead go on at the old level for some iterations.
+                lag_steps = self._config.max_policy_lag * self._config.iteration_steps
+                self._standings[name] = _Standing(level=self.level(name) + 1, since=steps + lag_steps)
                 risen.append(name)
         return risen
 
     def snapshot(self) -> Snapshot:
-        return {
-            name: place | {"by_score": self._levels[name].score is not None} for name, place in self._places.items()
-        }
+        """Each attribute's standing, and whether its results are scores."""
+        snapshot = {}
+        for name, standing in self._standings.items():
+            snapshot[name] = {
+                "level": standing.level,
+                "since": standing.since,
+                "results": list(standing.results),
+                "by_score": self._levels[name].score is not None,
+            }
+        return snapshot
 
     def restore(self, snapshot: Snapshot, steps: int, iterations: int = 0) -> None:
-        """The params may have changed since."""
+        """Go back to a snapshot that was taken at these counts. The params may have changed since."""
         self._steps = steps
         self._iterations = iterations
         for name, course in self._levels.items():
-            place = copy.copy(snapshot.get(name, _place(0, steps or None)))
-            is_alike = place.pop("by_score", None) == (course.score is not None)
-            self._places[name] = place if is_alike else place | {"results": []}
+            if name not in snapshot:
+                self._standings[name] = _Standing(since=steps or None)
+                continue
+            stored = snapshot[name]
+            is_judged_alike = stored.get("by_score") == (course.score is not None)
+            results = list(stored["results"]) if is_judged_alike else []
+            self._standings[name] = _Standing(stored["level"], stored["since"], results)
 
+    def _add_results(self, name: str, ended: Sequence[tuple[int, Episode]]) -> None:
+        """Note the results of those episodes that began at this attribute's present level."""
+        standing = self._standings[name]
+        num_envs = self._config.num_envs
+        is_by_score = self._levels[name].score is not None
+        new_results = []
+        for steps_at_end, episode in ended:
+            steps_at_start = steps_at_end - episode.length * num_envs
+            if standing.since is None or steps_at_start > standing.since:
+                new_results.append(episode.score if is_by_score else episode.success)
+        window = max(RECENT_EPISODES, num_envs, len(new_results))
+        standing.results = (standing.results + new_results)[-window:]
 
-def _place(level: int, since: int | None) -> Snapshot:
-    return {"level": level, "since": since, "results": []}
+    def _has_passed(self, course: Levels, results: list[float | None]) -> bool:
+        """Whether there are enough results, and their mean reaches the course's mark."""
+        mark = course.success if course.score is None else course.score
+        mean = success_rate(results)
+        is_enough = len(results) >= max(MIN_EPISODES, self._config.num_envs)
+        return is_enough and mean is not None and mean >= (mark or 0)

@@ -15,34 +15,39 @@ from ppo.reporting.console import Console
 from ppo.run.run import Run
 
 Reach = Callable[[Change], list[Any] | Exception]
+"""Carries out a change on every copy. Returns a result for each, or the error."""
 
 
 class Envs:
     """The three methods of Gymnasium's vectors. What they change is kept in the run's journal."""
 
     def __init__(self, run: Run, console: Console) -> None:
-        self._run, self._console = run, console
-        self._session: tuple[Reach, Callable[[], None]] | None = None
+        self._run = run
+        self._console = console
+        self._reach: Reach = self._reach_while_idle
+        self._after_change: Callable[[], None] | None = None
 
     @contextmanager
-    def reached_by(self, reach: Reach, on_change: Callable[[], None]) -> Iterator[None]:
-        """While a `Session` trains, it has the copies."""
-        self._session = reach, on_change
+    def reached_by(self, reach: Reach, after_change: Callable[[], None]) -> Iterator[None]:
+        """Within this block a `Session` has the copies. Calls go to its `reach`, and it is told of each change."""
+        self._reach = reach
+        self._after_change = after_change
         try:
             yield
         finally:
-            self._session = None
+            self._reach = self._reach_while_idle
+            self._after_change = None
 
     @property
     def num_envs(self) -> int:
         return self._run.plan.config.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """Each copy's value."""
+        """The value of this attribute in each copy."""
         return self._do(Change("get", name))
 
     def set_attr(self, name: str, values: Any) -> None:
-        """A list or tuple has a value for each copy. Anything else goes to them all."""
+        """Set an attribute. A list or tuple has a value for each copy, and anything else goes to them all."""
         if not isinstance(values, list | tuple):
             self._do(Change("set", name, values))
         elif len(values) == self.num_envs:
@@ -54,27 +59,28 @@ class Envs:
             )
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """What each copy's method returns."""
+        """Call this method of each copy, and return the results."""
         return self._do(Change("call", name, (arguments, keywords)))
 
     def _do(self, change: Change) -> tuple[Any, ...]:
-        storable(change.value)
-        change, run = copy.deepcopy(change), self._run
-        reach, on_change = self._session or (self._reach_while_idle, lambda: None)
+        """Carry out a change on every copy, note it in the journal, and return each copy's result."""
+        storable(change.value)  # It raises for a value that a checkpoint could not hold.
+        change = copy.deepcopy(change)
         with CallersGenerators():
-            answer = reach(change)
+            answer = self._reach(change)
         if isinstance(answer, Exception):
             raise answer
         if change.kind != "get":
-            run.tracker.journal.add(change, is_started=run.counters.iterations > 0)
-            on_change()
+            self._run.tracker.journal.add(change, is_started=self._run.counters.iterations > 0)
+            if self._after_change:
+                self._after_change()
         return tuple(answer)
 
     def _reach_while_idle(self, change: Change) -> list[Any] | Exception:
         """Between calls of `train` there are no copies, so some are made for the purpose."""
         run = self._run
         run.use_real_environments()
-        if run.plan.source.lent is not None:  # It may be hardware, so it is not reset.
+        if run.plan.source.is_lent:  # It may be hardware, so it is not reset.
             with closing(Runner(run.task, range(self.num_envs))) as runner:
                 for _, earlier in run.tracker.journal.for_object().entries:
                     runner.reach(earlier)

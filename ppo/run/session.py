@@ -3,17 +3,16 @@
 After an interrupt, a diverging update or a broken environment, the run returns to its last whole iteration and saves.
 """
 
-import errno
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from ppo.acting.collectors import start_collector
 from ppo.acting.ray_workers import check_cluster
-from ppo.base import Interrupts, RunError, resume_command
+from ppo.base import Interrupts, RunError
 from ppo.base.closed_output import forgiving_closed_output
 from ppo.base.global_generators import CallersGenerators
 from ppo.envs import Change
@@ -21,38 +20,57 @@ from ppo.memory import Rollout
 from ppo.reporting.console import Console
 from ppo.run.envs import Envs
 from ppo.run.home import Home
-from ppo.run.listeners import COLUMNS, LISTENERS, Record
+from ppo.run.listeners import COLUMNS, Listeners, Outlets
+from ppo.run.planning.announcement import announcement
 from ppo.run.run import Run
+from ppo.run.way_back import explaining_disk_errors, is_out_of_memory, way_back, with_way_back
 
 
 class Session:
+    """Holds what is open while a run trains. Its methods are for use within `opened`."""
+
     def __init__(
-        self, run: Run, home: Home | None, console: Console, envs: Envs, callback: Callable[[], Any] | None
+        self,
+        run: Run,
+        listeners: Listeners,
+        home: Home | None,
+        console: Console,
+        envs: Envs,
+        callback: Callable[[], object] | None,
     ) -> None:
-        self._run, self._home, self._console, self._envs, self._callback = run, home, console, envs, callback
+        """`callback` is the user's. It follows each iteration, and a true result stops the run."""
+        self._run = run
+        self._listeners = listeners
+        self._home = home
+        self._console = console
+        self._envs = envs
+        self._callback = callback
         self._generators = CallersGenerators()
-        self._interrupts, self._started = Interrupts(), time.monotonic() - run.counters.seconds
-        run.saved_iterations, run.save_failure = run.counters.iterations if home and home.is_started else 0, ""
+        self._interrupts = Interrupts()
+        self._clock_zero = time.monotonic() - run.counters.seconds
+        """When the run would have started, had it never been stopped."""
+        listeners.saves.expect_checkpoint(run.counters.iterations if home and home.is_started else 0)
 
     def collect(self) -> Rollout:
-        run, self._began = self._run, time.perf_counter()
-        request = run.learner.policy(), run.next_rollout_length, run.counters.iterations, run.next_attributes()
-        rollout = self._collector.collect(*request)
-        self._collected = time.perf_counter()
+        """Play the present policy for one iteration's steps."""
+        self._collecting_began = time.perf_counter()
+        rollout = self._collector.collect(*self._run.next_request())
+        self._collecting_ended = time.perf_counter()
         return rollout
 
     def record(self, rollout: Rollout, figures: dict[str, float]) -> None:
-        """End an iteration: count it, and tell each listener."""
-        figures["collect_seconds"] = round(self._collected - self._began, 5)
-        figures["update_seconds"] = round(time.perf_counter() - self._collected, 5)
-        with _explaining_disk_errors():
+        """End an iteration: count it, and tell each listener. `figures` are those of the update on this rollout."""
+        run = self._run
+        figures["collect_seconds"] = round(self._collecting_ended - self._collecting_began, 5)
+        figures["update_seconds"] = round(time.perf_counter() - self._collecting_ended, 5)
+        with explaining_disk_errors():
             with self._interrupts.held():
                 if self._home:
                     self._home.check_in_place()
-                    self._home.commit(self._run)
-                record = Record(rollout, self._run.add(rollout), figures)
-                self._run.counters.is_callback_due = bool(self._callback and self._run.tracker.journal.is_used)
-                self._run.counters.seconds = time.monotonic() - self._started
+                    self._home.commit(run.plan)
+                record = run.end_iteration(rollout, figures)
+                run.counters.is_callback_due = bool(self._callback and run.tracker.journal.is_used)
+                run.counters.seconds = time.monotonic() - self._clock_zero
                 for listener in self._listeners:
                     listener.on_iteration(record)
             for listener in self._listeners:
@@ -60,28 +78,25 @@ class Session:
         self._interrupts.check()
 
     def ask_callback(self) -> bool:
-        """Whether it wants the run to stop."""
+        """Call the user's callback, if there is one. Returns whether it wants the run to stop."""
         answer = None
         if self._callback:
             with self._generators.lent():
                 answer = self._callback()
         if self._run.counters.is_callback_due:
-            self._on_callback()
+            self._after_callback()
         return bool(answer)
 
     @contextmanager
     def opened(self) -> Iterator["Session"]:
+        """Start everything, and when the block ends, tell the listeners how, and close it all."""
         with self._generators, forgiving_closed_output(), self._interrupts, ExitStack() as stack, self._explaining():
-            with _explaining_disk_errors():
+            with explaining_disk_errors():
                 self._start(stack)
             try:
-                with _explaining_disk_errors():
-                    for listener in self._listeners if self._run.counters.is_evaluation_due else ():
-                        listener.after_iteration()
-                if self._run.counters.is_callback_due:  # The run was ended before the callback could do its part.
-                    self.ask_callback()
+                self._catch_up()
                 yield self
-                with _explaining_disk_errors():
+                with explaining_disk_errors():
                     for listener in self._listeners:
                         listener.on_finish()
             except BaseException:
@@ -92,86 +107,87 @@ class Session:
                 raise
 
     def _start(self, stack: ExitStack) -> None:
-        run, console = self._run, self._console
+        """Open the folder, announce the run, and start the collector and the listeners. The `stack` closes them."""
+        run = self._run
+        console = self._console
         if run.plan.config.ray_address:
             check_cluster(run.plan.config.ray_address)
         run.prepare(console.say)
-        writer = self._home.open(run, COLUMNS, console, stack) if self._home else None
-        done = run.counters.iterations
-        console.say(run.plan.announcement(run.counters.steps, writer.folder.path if writer else None, done))
+
+        writer = None
+        if self._home:
+            is_evaluation_due = self._listeners.evaluations.is_due
+            writer = self._home.open(run, COLUMNS, console, stack, is_evaluation_due)
+        folder = writer.folder.path if writer else None
+        console.say(announcement(run.plan, run.counters.steps, run.counters.iterations, folder))
         for note in run.plan.notes:
             console.warn(note)
+
         run.follow_curriculum()
-        if run.plan.batching.may_use_all_cores:
-            # BLAS's idle threads would spin on the cores that its physics needs.
+        if run.plan.batching.may_use_all_cores:  # BLAS's idle threads would spin on the cores that its physics needs.
             stack.enter_context(threadpool_limits(1, "blas"))
-        self._collecting = stack.enter_context(ExitStack())
+        self._collector_closer = stack.enter_context(ExitStack())
         self._start_collector()
-        self._listeners = [stack.enter_context(closing(make(run, self._home, writer, console))) for make in LISTENERS]
-        stack.enter_context(self._envs.reached_by(self._reach, self._on_callback))
+
+        outlets = Outlets(console=console, home=self._home, writer=writer)
+        for listener in self._listeners:
+            listener.open(outlets)
+            stack.callback(listener.close)
+        stack.enter_context(self._envs.reached_by(self._reach, self._after_callback))
+
+    def _catch_up(self) -> None:
+        """Do the evaluation and the callback of the last iteration, if the run was ended before they were done."""
+        if self._listeners.evaluations.is_due:
+            with explaining_disk_errors():
+                for listener in self._listeners:
+                    listener.after_iteration()
+        if self._run.counters.is_callback_due:
+            self.ask_callback()
 
     def _start_collector(self) -> None:
+        """Start a collector, in place of any that is running."""
         run = self._run
-        self._collecting.close()
+        self._collector_closer.close()
         self._collector = start_collector(run.task, run.plan.config, run.tracker, self._console.warn)
-        self._collecting.callback(self._collector.close)
+        self._collector_closer.callback(self._collector.close)
 
     def _reach(self, change: Change) -> list[Any] | Exception:
-        if not self._run.tracker.journal.is_used:
-            if self._run.use_real_environments():
+        """Carry out a call of `agent.envs` on the copies that are training. Returns each one's result, or the error."""
+        is_first_use = not self._run.tracker.journal.is_used
+        if is_first_use:
+            had_twin = self._run.use_real_environments()
+            if had_twin:
                 self._console.warn("agent.envs needs the real environments, so fresh episodes start on those.")
                 self._start_collector()
-            self._on_callback()
+            self._after_callback()
         return self._collector.reach(change)
 
-    def _on_callback(self) -> None:
-        with _explaining_disk_errors(), self._interrupts.held():
+    def _after_callback(self) -> None:
+        """Tell the listeners that the callback has changed the environments, or has returned."""
+        with explaining_disk_errors(), self._interrupts.held():
             self._run.counters.is_callback_due = False
             for listener in self._listeners:
                 listener.on_callback()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        """Add to an early ending how to go on from it."""
+        """Add to an interrupt or an error how to go on from it."""
         try:
             yield
         except KeyboardInterrupt:
             self._interrupts.stopping()
-            self._console.warn(f"Interrupted. {self._way_back()}".strip())
+            self._console.warn(f"Interrupted. {way_back(self._run, self._home, self._listeners.saves)}".strip())
             raise
         except RunError as error:
-            error.args = (self._with_way_back(str(error)),)
+            error.args = (self._final_message(str(error)),)
             raise
         except Exception as error:
-            if not isinstance(error, MemoryError) and type(error).__name__ != "ResourceExhaustedError":
+            if not is_out_of_memory(error):
                 raise
-            raise RunError(self._with_way_back("out of memory. Lower EPISODE_STEPS or MINIBATCH_SIZE.")) from None
+            raise RunError(self._final_message("out of memory. Lower EPISODE_STEPS or MINIBATCH_SIZE.")) from None
 
-    def _with_way_back(self, cause: str) -> str:
+    def _final_message(self, cause: str) -> str:
+        """Write an error's cause into the run's log, and return it with the way back."""
         if self._console.log:
             self._console.log(f"error: {cause}")
-        is_undone = self._home and self._home.is_tentative and self._home.brings_changes
-        way_back = "The run is as it was, without this resume's changes." if is_undone else self._way_back()
-        return (cause + " " * (not cause.endswith("\n")) + way_back).strip()
-
-    def _way_back(self) -> str:
-        if not self._home or not self._home.is_started:
-            return ""
-        saved = f"Iteration {self._run.saved_iterations} is saved. " if self._run.saved_iterations else ""
-        if self._run.save_failure and self._run.saved_iterations < self._run.counters.iterations:
-            saved = f"Iteration {self._run.counters.iterations} could not be saved: {self._run.save_failure}. {saved}"
-        return f"{saved}Continue with: {resume_command(self._home.folder.path, self._run.plan.env_from_python)}"
-
-
-@contextmanager
-def _explaining_disk_errors() -> Iterator[None]:
-    """Around our own writing only. An error of the user's callback stays as it is."""
-    try:
-        yield
-    except RunError:
-        raise
-    except OSError as error:
-        place = f", writing {error.filename}" if error.filename else ""
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise RunError(f"the disk is full ({error.strerror}){place}. Free some space.") from None
-        raise RunError(f"{error.strerror or error}{place}.") from None
+        return with_way_back(cause, self._run, self._home, self._listeners.saves)

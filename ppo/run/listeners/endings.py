@@ -3,11 +3,14 @@
 import sys
 from contextlib import suppress
 
-from ppo.run.listeners.listener import Listener, Record
+from ppo.run.listeners.listener import Listener
+from ppo.run.run import Record
 from ppo.storage.ending import Ending, forget_ending, write_ending
 
 
 class Endings(Listener):
+    """Keeps the file that says how the last call of `train` ended. While one is under way, there is none."""
+
     def on_start(self) -> None:
         self._is_under_way = False
 

@@ -18,13 +18,38 @@ from ppo.envs import RealBatch, open_batch
 from ppo.playing import Player, Results, describe, play_round, summarise
 from ppo.playing.limits import cut_short_note
 from ppo.policy import Policy
-from ppo.run.listeners.listener import Listener, Record
+from ppo.run.listeners.listener import Listener
 from ppo.run.listeners.logs import add_row
-from ppo.run.resuming import former_best_note
+from ppo.run.planning.changed_task import former_best_note
+from ppo.run.run import Record, Run
 
 
 class Evaluations(Listener):
-    _env: RealBatch | None = None
+    """Plays the evaluations, writes their log, and knows the best policy so far."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.count = 0
+        self.is_due = False
+        """The last iteration is to be evaluated, and that has not been done yet."""
+        self.best: Snapshot | None = None
+        """The `iteration`, `mean` and `policy` of the best evaluation. It `is_in_doubt` once files have changed."""
+        self._former_bests: list[int] = []
+        """The iterations of the best policies for the task as it once was. Their checkpoints are kept."""
+        self._batch: RealBatch | None = None
+
+    def add_state_to(self, snapshot: Snapshot) -> None:
+        super().add_state_to(snapshot)
+        snapshot["counters"] |= {"evaluations": self.count, "is_evaluation_due": self.is_due}
+        snapshot["best"] = self.best
+        snapshot["former_bests"] = list(self._former_bests)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        self.count = snapshot["counters"].get("evaluations", 0)
+        self.is_due = snapshot["counters"].get("is_evaluation_due", False)
+        self.best = snapshot["best"]
+        self._former_bests = list(snapshot.get("former_bests", ()))
 
     def on_start(self) -> None:
         self._source = self.run.plan.evaluation_source
@@ -33,72 +58,91 @@ class Evaluations(Listener):
         is_long = self.config.planned_steps > EVALUATIONS_PER_RUN * MOST_STEPS_BETWEEN_EVALUATIONS
         may_stop_early = is_long or self.config.score_threshold is not None
         self._starts_early = may_stop_early and "eval_every" not in self.run.plan.given
-        """Whether it is also evaluated after 10, 20, 40 iterations and so on, until the regular ones begin."""
 
     def on_iteration(self, record: Record) -> None:
         every = self.config.eval_every
         iterations = self.run.counters.iterations
-        is_due = bool(every) and (iterations % every == 0 or self._is_early_turn(iterations) or self.run.is_finished)
-        self.run.counters.is_evaluation_due = is_due
+        is_its_turn = bool(every) and (iterations % every == 0 or self._is_early_turn(iterations))
+        self.is_due = is_its_turn or (bool(every) and self.run.is_finished)
 
     def after_iteration(self) -> None:
-        run = self.run
-        counters = run.counters
-        is_due = counters.is_evaluation_due and self.config.eval_every
-        counters.is_evaluation_due = False
-        if run.best and run.best.get("is_in_doubt") and self.config.eval_every:
-            self._judge_the_old_best(run.best)
-        if not is_due:
+        was_due = self.is_due
+        self.is_due = False
+        if not self.config.eval_every:
             return
-        policy = run.policy()
-        results = self._results(policy)
-        if results:
-            row = {"mean": results["mean"], "std": results["std"], "success_rate": results["success_rate"]}
-            row |= {"iteration": counters.iterations, "seconds": round(counters.seconds, 3)}
-            add_row(run, self.writer, "eval", counters.evaluations, row)
-            counters.evaluations += 1
-            if not run.best or results["mean"] >= run.best["mean"]:
-                run.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
-            self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
-
-    def _is_early_turn(self, iterations: int) -> bool:
-        tens, rest = divmod(iterations, LEAST_ITERATIONS_BETWEEN_EVALUATIONS)
-        is_doubling = rest == 0 and tens.bit_count() == 1
-        return self._starts_early and is_doubling and iterations < self.config.eval_every
-
-    def _judge_the_old_best(self, best: Snapshot) -> None:
-        """The task's files have changed. If that policy scores just as it did, they have not changed the task."""
-        results = self._results(Policy.from_snapshot(best["policy"]))
-        if results and math.isclose(results["mean"], best["mean"], rel_tol=1e-9):
-            self.run.best = {name: value for name, value in best.items() if name != "is_in_doubt"}
-            return
-        self.run.best = None
-        self.run.former_bests.append(best["iteration"])
-        self.console.warn(former_best_note(best["iteration"]))
+        if self.best and self.best.get("is_in_doubt"):
+            self._judge_the_old_best(self.best)
+        if was_due:
+            self._evaluate()
 
     def close(self) -> None:
-        env, self._env = self._env, None
-        if env:
-            env.close()
+        batch = self._batch
+        self._batch = None
+        if batch:
+            batch.close()
 
-    def _results(self, policy: Policy, is_retry: bool = False) -> Results | None:
-        """A copy in a process of its own gets a second try. If that hangs too, training goes on without a result."""
-        seed, source, player = self.run.plan.task.seed, self._source, Player(policy.spaces, policy)
-        try:
-            self._env = self._env or open_batch(source, policy.spaces)
-            rows = self._env.worlds
-            seeds = (derive(seed, Stream.EVALUATION, index) for index in range(0, self.config.eval_episodes, rows))
-            episodes = [episode for one in seeds for episode in play_round(self._env, player, one, rows)]
-            cut = cut_short_note(episodes, self._env, policy)
-            if cut:
-                self.warn_once("evaluations cut short", cut)
-            return summarise(episodes)
-        except CrashError as error:
-            if not source.is_isolated or (is_retry and not isinstance(error, HangError)):
-                raise
-            what = "hung past WORKER_TIMEOUT" if isinstance(error, HangError) else "crashed"
-            self.console.warn(
-                f"Warning: the evaluation {what}. {'Skipping it' if is_retry else 'Trying again'}.", str(error)
-            )
-            self.close()
-            return None if is_retry else self._results(policy, is_retry=True)
+    def _is_early_turn(self, iterations: int) -> bool:
+        """A run that may stop early is also evaluated after 10, 20, 40 iterations and so on, up to `EVAL_EVERY`."""
+        multiple, rest = divmod(iterations, LEAST_ITERATIONS_BETWEEN_EVALUATIONS)
+        is_power_of_two = rest == 0 and multiple.bit_count() == 1
+        return self._starts_early and is_power_of_two and iterations < self.config.eval_every
+
+    def _evaluate(self) -> None:
+        """Score the present policy, log the result, and keep the policy if it is the best."""
+        counters = self.run.counters
+        policy = self.run.policy()
+        results = self._results(policy)
+        if results is None:
+            return
+        row = {
+            "mean": results["mean"],
+            "std": results["std"],
+            "success_rate": results["success_rate"],
+            "iteration": counters.iterations,
+            "seconds": round(counters.seconds, 3),
+        }
+        add_row(self.run, self.writer, "eval", self.count, row)
+        self.count += 1
+        if not self.best or results["mean"] >= self.best["mean"]:
+            self.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
+        self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
+
+    def _judge_the_old_best(self, best: Snapshot) -> None:
+        """The task's files have changed. If the best policy scores just as it did, they have not changed the task."""
+        results = self._results(Policy.from_snapshot(best["policy"]))
+        if results and math.isclose(results["mean"], best["mean"], rel_tol=1e-9):
+            self.best = {name: value for name, value in best.items() if name != "is_in_doubt"}
+            return
+        self.best = None
+        self._former_bests.append(best["iteration"])
+        self.console.warn(former_best_note(best["iteration"]))
+
+    def _results(self, policy: Policy) -> Results | None:
+        """The policy's scores. An environment in its own process gets a second try; if that hangs, there are none."""
+        for is_second_try in (False, True):
+            try:
+                return self._play(policy)
+            except CrashError as error:
+                has_hung = isinstance(error, HangError)
+                if not self._source.is_isolated or (is_second_try and not has_hung):
+                    raise
+                fault = "hung past WORKER_TIMEOUT" if has_hung else "crashed"
+                what_next = "Skipping it" if is_second_try else "Trying again"
+                self.console.warn(f"Warning: the evaluation {fault}. {what_next}.", str(error))
+                self.close()
+        return None
+
+    def _play(self, policy: Policy) -> Results:
+        """Play at least `EVAL_EPISODES` episodes, in rounds of one for each world of the batch."""
+        if self._batch is None:
+            self._batch = open_batch(self._source, policy.spaces)
+        batch = self._batch
+        player = Player(policy.spaces, policy)
+        episodes = []
+        for first_episode in range(0, self.config.eval_episodes, batch.worlds):
+            seed = derive(self.run.plan.seed, Stream.EVALUATION, first_episode)
+            episodes += play_round(batch, player, seed, batch.worlds)
+        note = cut_short_note(episodes, batch, policy)
+        if note:
+            self.warn_once("evaluations cut short", note)
+        return summarise(episodes)

@@ -4,55 +4,85 @@ To add a column, add an entry to the dict `row` in `Logs.on_iteration`, or to wh
 need not change: the log gains the column at its end, also in a run that was started without it.
 """
 
-from ppo.run.listeners.listener import Listener, Record
-from ppo.run.run import Run
+from collections.abc import Mapping
+
+from ppo.run.listeners.listener import Listener
+from ppo.run.run import Record, Run
 from ppo.storage.logs import Cell
 from ppo.storage.writer import RunWriter
 
 COLUMNS = {
     "loss": (
-        *("actor loss", "critic_loss", "steps", "seconds", "entropy", "approx_kl", "clip_fraction"),
-        *("explained_variance", "actor_lr", "critic_lr", "clip", "entropy_loss_coef", "epochs"),
-        *("score", "success_rate", "collect_seconds", "update_seconds", "policy_lag", "queue_depth", "dropped"),
+        "actor loss",
+        "critic_loss",
+        "steps",
+        "seconds",
+        "entropy",
+        "approx_kl",
+        "clip_fraction",
+        "explained_variance",
+        "actor_lr",
+        "critic_lr",
+        "clip",
+        "entropy_loss_coef",
+        "epochs",
+        "score",
+        "success_rate",
+        "collect_seconds",
+        "update_seconds",
+        "policy_lag",
+        "queue_depth",
+        "dropped",
         "episode_length",
     ),
     "score": ("scores", "steps", "length", "success"),
     "eval": ("steps", "seconds", "mean", "std", "success_rate", "iteration"),
     "task": ("steps",),
 }
-"""Those that a new log starts with. Their order is part of the format."""
+"""The columns that each new log starts with. Their order is part of the format."""
 
 
 class Logs(Listener):
+    """Writes a row of the score log for each episode, and one of the loss log for each iteration."""
+
     def on_iteration(self, record: Record) -> None:
-        counters, history, rollout = self.run.counters, self.run.history, record.rollout
+        counters = self.run.counters
         if self.writer:
             episodes = [
-                {"scores": score, "steps": steps, "length": length, "success": _whole(success)}
+                {"scores": score, "steps": steps, "length": length, "success": _without_point(success)}
                 for steps, (score, length, success) in record.ended
             ]
             self.writer.logs["score"].append(counters.episodes - len(episodes), episodes)
-        row = record.figures | history.recent()._asdict()
-        row |= {"policy_lag": float(rollout.lags[~rollout.is_dropped].mean())}
-        row |= {"queue_depth": rollout.queue_depth, "dropped": rollout.dropped, "seconds": round(counters.seconds, 3)}
+
+        rollout = record.rollout
+        row = {
+            **record.figures,
+            **self.run.history.recent()._asdict(),
+            "policy_lag": float(rollout.lags[~rollout.is_dropped].mean()),
+            "queue_depth": rollout.queue_depth,
+            "dropped": rollout.dropped,
+            "seconds": round(counters.seconds, 3),
+        }
         add_row(self.run, self.writer, "loss", counters.iterations - 1, row)
 
 
-def add_row(run: Run, writer: RunWriter | None, log: str, index: int, row: dict[str, Cell]) -> None:
-    run.history.tables[log].add(run.counters.steps, row)
+def add_row(run: Run, writer: RunWriter | None, log: str, index: int, row: Mapping[str, Cell]) -> None:
+    """Add row number `index` to the "loss", "task" or "eval" log: in the history, in its CSV and for TensorBoard."""
+    steps = run.counters.steps
+    run.history.tables[log].add(steps, row)
     if writer:
-        writer.logs[log].append(index, [row | {"steps": run.counters.steps}])
+        writer.logs[log].append(index, [{**row, "steps": steps}])
         if row:
-            writer.events.add(run.counters.steps, tagged(log, row))
+            writer.events.add(steps, tagged(log, row))
 
 
-def tagged(log: str, row: dict[str, Cell]) -> dict[str, Cell]:
-    """Under the names that TensorBoard and the trackers get."""
+def tagged(log: str, row: Mapping[str, Cell]) -> dict[str, Cell]:
+    """A log's row, under the names that TensorBoard and the trackers get, such as "train/actor_loss"."""
     if log == "loss":
         return {f"train/{name.replace(' ', '_')}": cell for name, cell in row.items()}
     return {f"{log}/{name}": cell for name, cell in row.items()}
 
 
-def _whole(number: float | None) -> Cell:
-    """Written as 1, not 1.0."""
+def _without_point(number: float | None) -> Cell:
+    """A whole number as an int, so that it is written as 1, not 1.0."""
     return int(number) if number is not None and number.is_integer() else number

@@ -2,34 +2,44 @@
 
 import math
 import time
-from collections import defaultdict
 
 from ppo.reporting.curves import Curve, as_image, draw, panels_of
 from ppo.run.listeners.listener import Listener
 
 PLOT_SECONDS = 20.0
+"""The time between two plots that `PLOT_INTERVAL` has not called for."""
 MAX_PLOTTING_SHARE = 0.02
+"""Where drawing is slow, those come more seldom, so that they take at most this share of the run's time."""
 
 
 class Plots(Listener):
+    """Draws the run's curves every `PLOT_INTERVAL` iterations, when some time has passed, and at the end."""
+
     def on_start(self) -> None:
-        self._due, self._scores = -math.inf, Curve(self.run.history.scores)
-        self._curves = defaultdict[str, dict[str, Curve]](dict)
+        self._next_due = -math.inf
+        self._curves = {"score": {"scores": Curve(self.run.history.scores)}}
+        """The curve of each column, by log. They are kept, so that each plot adds only the new rows to them."""
 
     def after_iteration(self) -> None:
-        is_due = self.run.counters.iterations % self.config.plot_interval == 0 or time.monotonic() >= self._due
+        is_its_turn = self.run.counters.iterations % self.config.plot_interval == 0
+        is_due = is_its_turn or time.monotonic() >= self._next_due
         if is_due and not self.run.is_finished:
-            self.on_finish()
+            self._draw()
 
     def on_finish(self) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        if not (self.writer or self.console.shows_plots):
+            return
         began = time.monotonic()
-        if self.writer or self.console.shows_plots:
-            for log, table in self.run.history.tables.items():
-                for name, series in table.columns.items():
-                    self._curves[log].setdefault(name, Curve(series))
-            panels = panels_of(self._curves | {"score": {"scores": self._scores}})
-            png = as_image(draw({"": panels}, f"{self.config.env_id}: {self.config.exp_name}"))
-            self.console.show_plot(png)
-            if self.writer:
-                self.writer.save_file("progress.png", png)
-        self._due = time.monotonic() + max(PLOT_SECONDS, (time.monotonic() - began) / MAX_PLOTTING_SHARE)
+        for log, table in self.run.history.tables.items():
+            for name, series in table.columns.items():
+                self._curves.setdefault(log, {}).setdefault(name, Curve(series))
+        title = f"{self.config.env_id}: {self.config.exp_name}"
+        png = as_image(draw({"": panels_of(self._curves)}, title))
+        self.console.show_plot(png)
+        if self.writer:
+            self.writer.save_file("progress.png", png)
+        ended = time.monotonic()
+        self._next_due = ended + max(PLOT_SECONDS, (ended - began) / MAX_PLOTTING_SHARE)

@@ -1,44 +1,83 @@
-"""Keep task_logs.csv: the curriculum's values, and the mean of each number in the environments' `info`."""
+"""Keep task_logs.csv: the curriculum's values, and the mean of each number in the environments' `info`.
+
+Each such number has a label, which tells its keys apart exactly, and a column, which is its name in the log.
+"""
 
 import itertools
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from weakref import WeakKeyDictionary
 
 from ppo.envs import flat_name, is_named, spelled_name
-from ppo.run.listeners.listener import Listener, Record
+from ppo.run.listeners.listener import Listener
 from ppo.run.listeners.logs import add_row
-from ppo.run.run import Run
+from ppo.run.run import Record, Run
 from ppo.storage import write_whole
 from ppo.storage.logs import Cell
 
 MAX_NAMES = 256
+"""The most columns that come from `info`."""
 FILE = "task_columns.json"
 VERSION = 1
 
-_COLUMNS: WeakKeyDictionary[Run, dict[str, str]] = WeakKeyDictionary()
-"""Each run's column for each label, which outlasts a call of `train` also where there is no folder."""
-
 
 class TaskLogs(Listener):
-    """A number keeps the column that it first got. That has its flat name, unless another key took it earlier."""
+    """Writes the task's log. A number keeps the column that it first got, which `FILE` records for a resume."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._columns: dict[str, str] = {}
+        """The column of each label."""
 
     def on_start(self) -> None:
-        self._columns = _COLUMNS.setdefault(self.run, {})
-        self._saved: dict[str, str] = {}
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            if self.writer:
+        self._saved_columns: dict[str, str] = {}
+        if self.writer:
+            with suppress(OSError, ValueError, LookupError, TypeError):  # Without that file they are assigned anew.
                 self._columns |= json.loads((self.writer.folder.path / FILE).read_bytes())["columns"]
 
     def on_iteration(self, record: Record) -> None:
-        known = self.run.history.tables["task"].columns
-        row: dict[str, Cell] = {f"curriculum/{name}": value for name, value in self.run.curriculum.logged().items()}
-        totals = {label: rows.sum(axis=1) for label, rows in record.rollout.info.items()}
-        labels = self._by_column(totals, reserved={"", "steps", *row})
-        # Where there is no room for all, those that came most often are the likeliest to matter.
-        new = sorted(labels.keys() - known.keys(), key=lambda column: (-totals[labels[column]][1], column))
-        room = max(MAX_NAMES - len(known.keys() - row.keys()), 0)
+        row: dict[str, Cell] = {f"curriculum/{name}": value for name, value in record.curriculum.items()}
+        sums: dict[str, float] = {}
+        counts: dict[str, float] = {}
+        for label, by_row in record.rollout.info.items():
+            sums[label], counts[label] = by_row.sum(axis=1)
+
+        labels = self._labels_by_column(sums, reserved={"", "steps", *row})
+        left_out = self._without_room({column: counts[label] for column, label in labels.items()}, row.keys())
+        for column in sorted(labels.keys() - set(left_out)):
+            label = labels[column]
+            row[column] = float(sums[label] / counts[label])
+            self._columns[label] = column
+        self._save_columns()
+        add_row(self.run, self.writer, "task", self.run.counters.iterations - 1, row)
+
+    def on_finish(self) -> None:
+        if not isinstance(self.config.log_info, tuple):
+            return
+        columns = list(self.run.history.tables["task"].columns)
+        seen = [*columns, *(column.removeprefix("info/") for column in columns), *map(flat_name, self._columns)]
+        unseen = [wanted for wanted in self.config.log_info if not any(is_named(name, wanted) for name in seen)]
+        if unseen:
+            self.console.warn(f"Warning: LOG_INFO names {', '.join(unseen)}, which no info has held as a number.")
+
+    def _labels_by_column(self, labels: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
+        """Each label under its column. Of new ones with one flat name, plainly nested text keys come first."""
+        taken = {*reserved, *self._columns.values()}
+        by_column = {}
+        for label in sorted(labels):
+            column = self._columns.get(label)
+            if column is None or column in reserved:
+                column = _free_column(label, reserved, taken)
+                taken.add(column)
+            by_column[column] = label
+        return by_column
+
+    def _without_room(self, counts: Mapping[str, float], curriculums_columns: Collection[str]) -> list[str]:
+        """The new columns that `MAX_NAMES` leaves no room for. `counts` says how many steps gave each a number."""
+        known = self.run.history.tables["task"].columns.keys()
+        room = max(MAX_NAMES - len(known - set(curriculums_columns)), 0)
+        # Those that came most often are the likeliest to matter.
+        new = sorted(counts.keys() - known, key=lambda column: (-counts[column], column))
         left_out = new[room:]
         if left_out:
             self.warn_once(
@@ -46,43 +85,22 @@ class TaskLogs(Listener):
                 f'Warning: task_logs.csv takes {MAX_NAMES} names from info, so "{left_out[0]}" and any further ones '
                 "are left out. List those that you want in LOG_INFO.",
             )
-        for column in sorted(labels.keys() - set(left_out)):
-            total, count = totals[labels[column]]
-            row[column] = float(total / count)
-            self._columns[labels[column]] = column
-        self._save_columns()
-        add_row(self.run, self.writer, "task", self.run.counters.iterations - 1, row)
-
-    def on_finish(self) -> None:
-        known = [name.removeprefix("info/") for name in self.run.history.tables["task"].columns]
-        known += self.run.history.tables["task"].columns
-        known += map(flat_name, self._columns)
-        wanted = self.config.log_info if isinstance(self.config.log_info, tuple) else ()
-        unseen = [one for one in wanted if not any(is_named(name, one) for name in known)]
-        if unseen:
-            self.console.warn(f"Warning: LOG_INFO names {', '.join(unseen)}, which no info has held as a number.")
-
-    def _by_column(self, labels: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
-        """Each label under its column. Of new ones with one flat name, plainly nested text keys come first."""
-        taken = {*reserved, *self._columns.values()}
-        by_column = {}
-        for label in sorted(labels):
-            column = self._columns.get(label, "")
-            if column in reserved:
-                name = flat_name(label)
-                usual = f"info/{name}" if name in reserved else name
-                spelled = spelled_name(label)
-                numbered = (f"{spelled} {number}" for number in itertools.count(2))
-                column = next(one for one in itertools.chain([usual, spelled], numbered) if one not in taken)
-                taken.add(column)
-            by_column[column] = label
-        return by_column
+        return left_out
 
     def _save_columns(self) -> None:
         if not self.writer or not self._columns:
             return
         path = self.writer.folder.path / FILE
         with suppress(OSError):  # The next iteration tries again. The logs report a disk that is full or gone.
-            if self._columns != self._saved or not path.exists():
+            if self._columns != self._saved_columns or not path.exists():
                 write_whole(path, json.dumps({"format version": VERSION, "columns": self._columns}).encode())
-                self._saved = dict(self._columns)
+                self._saved_columns = dict(self._columns)
+
+
+def _free_column(label: str, reserved: Collection[str], taken: Collection[str]) -> str:
+    """A column for a new label: its flat name if that is free, or else its keys spelled out, with a number at need."""
+    name = flat_name(label)
+    usual = f"info/{name}" if name in reserved else name
+    spelled = spelled_name(label)
+    numbered = (f"{spelled} {number}" for number in itertools.count(2))
+    return next(column for column in itertools.chain([usual, spelled], numbered) if column not in taken)

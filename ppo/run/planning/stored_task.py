@@ -16,6 +16,8 @@ from ppo.storage.source_copies import StoredFiles
 
 
 class StoredTask:
+    """A stored run's record and params, and the files that its task is made of."""
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self.record = folder.read_record()
@@ -24,7 +26,7 @@ class StoredTask:
         self.is_from_python = bool(self.record.get("environment from python"))
 
     def as_trained(self, config: Config | None = None) -> EnvSource:
-        """Made of the files that it trained on, under the run's params or those of one of its checkpoints."""
+        """The task, made of the files that it trained on, under the run's params or a checkpoint's `config`."""
         config = config or self.config
         place = self.files.place(prefers_copies=True)
         config = config.changed(place.entered(config).params)
@@ -32,7 +34,7 @@ class StoredTask:
         return replace(source, attributes=config.final_attributes)
 
     def contract_of_old_policy(self, config: Config | None = None) -> Contract:
-        """One from before format version 3 has none, so it is worked out, once, from the run's copies."""
+        """The contract of a policy from before format version 3, which has none, worked out from the run's copies."""
         # Such a run kept no meshes. They are looked for beside the model's original.
         originals = [Path(text) for text in texts_in(self.config.env_kwargs) if os.path.isabs(text)]
         folders = [str(folder) for path in originals for folder in path.parents]
@@ -41,9 +43,10 @@ class StoredTask:
             return contract_of(self.as_trained(config))
 
     def check_without_contract(self, remedy: str) -> str:
-        """For a run from Python whose policy does not say what its task was made of. Returns a warning, for an old one.
+        """Judge a run whose environment came from Python, and whose policy does not say what that was made of.
 
-        A later one was converted from another trainer's model, whose environment could not be followed.
+        An old run gets the warning that is returned. A later one was converted from another trainer's model, whose
+        environment could not be followed: it is refused, with the `remedy`.
         """
         env_id = self.config.env_id
         if "params layers" in self.record:
@@ -51,7 +54,7 @@ class StoredTask:
         return f"Warning: this run was given its environment in Python, and did not record which. Using {env_id}."
 
     def contract_to_keep(self, own: Contract | None) -> Contract | None:
-        """A policy's own. For an old one, that of the copies, if the robot's file has changed since."""
+        """A policy's `own` contract. One that has none gets that of the run's copies, if its robot's file changed."""
         if own is None and self.files.changed and self.config.env_id.startswith("ppo.robots:"):
             with suppress(InputError):  # Its included files were not kept either.
                 return self.contract_of_old_policy()
@@ -67,11 +70,12 @@ def source_of(config: Config, kwargs: dict[str, object], working_folder: Path | 
 
 
 def refuse_if_made_otherwise(trained: Contract, today: Contract, env_id: str, remedy: str) -> None:
-    """A run whose environment came from Python has an `ENV_ID` that may be only a name."""
-    for aspect, value in trained.made_of.items():
-        met = today.made_of.get(aspect)
-        if value != met and not (aspect == "time limit" and None in (value, met)):
+    """Refuse a task that is not made as the trained one was. From Python, an `ENV_ID` may have been only a name."""
+    for aspect, then in trained.made_of.items():
+        now = today.made_of.get(aspect)
+        is_unknown_limit = aspect == "time limit" and None in (then, now)
+        if then != now and not is_unknown_limit:
             raise InputError(
                 f"this run was given its environment in Python, and {env_id} is another: "
-                f"its {aspect} would be {met}, not {value}. {remedy}."
+                f"its {aspect} would be {now}, not {then}. {remedy}."
             )

@@ -1,0 +1,96 @@
+"""What a resume must give up when the task is no longer the one that the checkpoint was trained on."""
+
+import os
+from pathlib import PureWindowsPath
+from typing import Any
+
+from ppo.base import Snapshot
+from ppo.base.texts import split_file_name, texts_in, with_texts
+from ppo.config import Config, Is, fields_that
+from ppo.config.keys import plain
+from ppo.policy import Contract
+from ppo.run.planning.plan import Plan
+from ppo.run.planning.stored_task import StoredTask
+
+_TRAINING_TASK = ("env_kwargs", "max_episode_steps", "wrappers")
+"""The fields that make training's environments what they are."""
+
+
+def without_folders(params: Any) -> Any:
+    """The params with only the name of each file in them, so that a task which has been moved is still the same."""
+
+    def shortened(text: str) -> str:
+        file, member = split_file_name(text)
+        path = PureWindowsPath(file)  # It reads both kinds of slash.
+        return path.name + member if path.root else text
+
+    return with_texts(params, shortened)
+
+
+def arguments_to_keep(
+    contract: Contract, old_kwargs: dict[str, Any], new_kwargs: dict[str, Any], have_files_changed: bool
+) -> dict[str, Any]:
+    """The arguments of the policy's contract that still hold, given the `ENV_KWARGS` before and after.
+
+    One that the user sets now is dropped. If the robot's files are as they were, all but the order of its parts are
+    then worked out again, since they may follow from that one.
+    """
+    old = without_folders(old_kwargs)
+    new = without_folders(new_kwargs)
+    set_now = {name for name in {*old, *new} if old.get(name) != new.get(name)}
+    names_other_file = any(os.path.isfile(text) for text in texts_in([new_kwargs.get(name) for name in set_now]))
+    has_same_files = not (names_other_file or have_files_changed)
+    kept = contract.orders if set_now and has_same_files else contract.arguments
+    return {name: value for name, value in kept.items() if name not in set_now}
+
+
+def forget_the_old_task(snapshot: Snapshot, before: Config, plan: Plan, stored: StoredTask) -> list[str]:
+    """Mark in a checkpoint what held only for the task as it was: an environment's saved state, and the best score.
+
+    Returns notes for the user.
+    """
+    changed = _changed_fields(before, plan.config)
+    digest = snapshot["folder"].get("files digest")  # An old checkpoint has none.
+    has_other_files = digest != plan.files.digest() if digest else bool(stored.files.changed)
+
+    notes = []
+    trains_on_other_task = has_other_files or changed.intersection(_TRAINING_TASK)
+    if trains_on_other_task and snapshot["episodes"].get("saved"):
+        snapshot["has_other_task"] = True
+        notes.append("Starting fresh episodes, because the task has changed.")
+
+    best = snapshot["best"]
+    may_have_changed = has_other_files or stored.files.changed or _is_made_otherwise(snapshot, plan)
+    if best and changed - {"env_id"}:
+        snapshot["best"] = None
+        snapshot["former_bests"] = [*snapshot.get("former_bests", ()), best["iteration"]]
+        notes.append(former_best_note(best["iteration"]))
+    elif best and may_have_changed:
+        snapshot["best"] = best | {"is_in_doubt": True}  # The next evaluation plays it again, to find out.
+    return notes
+
+
+def former_best_note(iteration: int) -> str:
+    """What the user is told when the best policy, that of this iteration, no longer counts."""
+    return f"The task has changed, so its best policy is found anew. The old one is the checkpoint {iteration}."
+
+
+def _changed_fields(before: Config, after: Config) -> set[str]:
+    """The fields that make the evaluated task another one."""
+    changed = set()
+    for field in fields_that(Is.TASK):
+        old = without_folders(plain(getattr(before, field)))
+        new = without_folders(plain(getattr(after, field)))
+        if old != new:
+            changed.add(field)
+    if before.final_attributes == after.final_attributes:  # Evaluations play only the curriculum's end.
+        changed.discard("curriculum")
+    return changed
+
+
+def _is_made_otherwise(snapshot: Snapshot, plan: Plan) -> bool:
+    """Whether an environment that came from Python has another class, wrappers or arguments than the checkpoint's."""
+    stored_contract = snapshot["policy"].get("contract")
+    if not (plan.env_from_python and stored_contract):
+        return False
+    return Contract.from_snapshot(stored_contract).made_of != plan.contract.made_of

@@ -1,0 +1,145 @@
+"""All that is settled about a run before it trains."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from ppo.acting.exploring import Exploration
+from ppo.acting.runner import Task
+from ppo.config import Config
+from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged, in_order
+from ppo.config.task_facts import TaskFacts
+from ppo.envs import Batching, EnvSource
+from ppo.policy import Contract, StateLayout
+from ppo.policy.layers import Layer as NetworkLayer
+from ppo.policy.layers import lay_out, memory_size
+from ppo.spaces import Spaces
+from ppo.storage.source_copies import Manifest
+
+
+class WeightCounts(NamedTuple):
+    """How many weights each network has."""
+
+    actor: int
+    critic: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """A run's params and task, checked against each other."""
+
+    config: Config
+    """The params, with every default filled in."""
+    layers: tuple[Layer, ...]
+    """What the `config` was merged from."""
+    source: EnvSource
+    batching: Batching = field(default_factory=Batching)
+    spaces: Spaces
+    facts: TaskFacts
+    """What the defaults were chosen by."""
+    notes: tuple[str, ...] = ()
+    """Warnings, such as of params that were given, but have no effect or were adjusted."""
+    remarks: tuple[str, ...] = ()
+    """What the run says of its defaults when it starts."""
+    env_from_python: bool = False
+    """Whether the caller gave the environment, so that `ENV_ID` may be only a name."""
+    sharing: str | None = None
+    """Why copies of the environment must be kept apart, if the check found that they must."""
+    summary: dict[str, str] = field(default_factory=dict)
+    """What the environment says of itself, under headings."""
+    has_check: bool = False
+    """Whether the environment has a check of its own."""
+    task_contract: Contract = field(default_factory=Contract)
+    """The contract as the environment gives it at the run's start, with the parts that only the critic sees."""
+    files: Manifest = field(default_factory=Manifest)
+    """The user's files that the task is made of."""
+    repeats: bool = True
+    """False if a resume has found that the environment does not repeat from its seed and actions."""
+
+    def with_layer(self, layer: Layer) -> "Plan":
+        """This plan with some more params. No default is worked out again, so none may depend on those."""
+        config = self.config.changed(layer.params)
+        layers = tuple(in_order([*self.layers, layer]))
+        return replace(self, config=config, layers=layers)
+
+    @property
+    def given(self) -> set[str]:
+        """The fields of the config that the user or the task set. The others are defaults."""
+        return Merged(self.layers).fields_from((*USERS_KINDS, Kind.TASK))
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the user chose `EXP_NAME`."""
+        return "exp_name" in self.given
+
+    @property
+    def seed(self) -> int:
+        """The run's `SEED`, which planning has drawn if none was given."""
+        assert self.config.seed is not None
+        return self.config.seed
+
+    @property
+    def contract(self) -> Contract:
+        """The contract of the policy that this run trains, while its environment is as it was made."""
+        return self.task_contract.seen_by(self.spaces)
+
+    @property
+    def states(self) -> StateLayout:
+        """The layout of all that the networks read at one step."""
+        config = self.config
+        memories = {}
+        if config.recurrent:
+            size = memory_size(config.recurrent, config.recurrent_units)
+            memories = {"actor_memory": size, "critic_memory": size}
+        return StateLayout(self.spaces, config.frame_stack, memories)
+
+    @property
+    def task(self) -> Task:
+        """What a runner needs in order to collect this run's rollouts."""
+        config = self.config
+        return Task(
+            source=self._training_source(),
+            spaces=self.spaces,
+            states=self.states,
+            seed=self.seed,
+            exploration=Exploration(config.noise_beta or 0.0, config.rollout_length, total_rows=config.num_envs),
+            batching=self.batching.without_twin() if config.curriculum else self.batching,
+            repeats=self.repeats,
+            log_info=config.log_info,
+            workers=config.num_workers,
+        )
+
+    @property
+    def evaluation_source(self) -> EnvSource:
+        """The task that evaluations play. A robot has training's motors and pose, unless `EVAL_ENV_KWARGS` differ."""
+        config = self.config
+        arguments = self.task_contract.arguments
+        fixed = {name: value for name, value in arguments.items() if name not in config.eval_env_kwargs}
+        source = replace(self.source, kwargs=config.evaluation_kwargs, attributes=config.evaluation_attributes)
+        return replace(source.with_fixed_kwargs(fixed), is_for_evaluation=True)
+
+    @property
+    def weight_counts(self) -> WeightCounts:
+        """The sizes of the two networks. A user's own network is not counted, and is taken to give one feature."""
+        config = self.config
+        actor_outputs = self.spaces.actions.outputs
+        return WeightCounts(
+            actor=self._count_weights(
+                "actor", self.states.for_actor, actor_outputs, config.actor_hu, config.actor_body
+            ),
+            critic=self._count_weights("critic", self.states, 1, config.critic_hu, config.critic_body),
+        )
+
+    def _training_source(self) -> EnvSource:
+        config = self.config
+        # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
+        is_isolated = self.source.is_isolated and bool(config.isolate_envs)
+        timeout = None if config.num_workers else self.source.timeout  # The trainer times whole workers.
+        return replace(self.source, is_isolated=is_isolated, timeout=timeout, cut_at=config.train_time_limit)
+
+    def _count_weights(
+        self, role: str, states: StateLayout, outputs: int, hidden_units: tuple[int, ...], own_network: str | None
+    ) -> int:
+        stand_in = NetworkLayer("body", 1) if own_network else None
+        options: Any = self.config.layer_options | {"images": states.images, "body": stand_in}
+        layers = lay_out(role, states.size, outputs, hidden_units, **options)
+        return sum(weights for _, weights in (layer.sizes() for layer in layers))

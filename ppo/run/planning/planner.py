@@ -1,0 +1,125 @@
+"""From params to a plan: meet the task, fill in the defaults, and check the whole."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ppo.base import check_installed
+from ppo.config import Config
+from ppo.config.given import Params, given_layers
+from ppo.config.layers import Layer, Merged
+from ppo.config.resolving import resolve
+from ppo.config.task_facts import TaskFacts
+from ppo.envs import task_files
+from ppo.run.planning.donor import Donor
+from ppo.run.planning.examining import Examined, Setting, environment_notes, examine
+from ppo.run.planning.limits import check_collection, check_evaluation, check_size
+from ppo.run.planning.plan import Plan
+from ppo.storage import RunFolder
+from ppo.storage.source_copies import MAX_BYTES, MAX_FILES, Manifest, StoredFiles
+
+
+def make_plan(
+    params: Params,
+    env: Any = None,
+    changes: Mapping[str, Any] | None = None,
+    beside: Path | None = None,
+    is_thorough: bool = False,
+) -> Plan:
+    """The plan of a new run, with `changes` over its `params`. `env` takes the place of what `ENV_ID` names.
+
+    A file that the params name is looked for `beside` them, and then in the working folder.
+    """
+    layers, params_file = given_layers(params, changes or {})
+    setting = Setting(env=env, beside=params_file.parent if params_file else beside, is_thorough=is_thorough)
+    if params_file and params_file.name == "run_config.json":  # A run that has been moved is repeated on its copies.
+        folder = RunFolder(params_file.parent)
+        recorded = folder.read_config()
+        place = StoredFiles(folder.path, folder.read_record(), recorded).place()
+        layers.insert(1, place.entered(recorded))  # Over the file, and under the changes.
+        setting = replace(setting, working_folder=place.working_folder)
+    return plan_of(layers, setting)
+
+
+def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Path | None]:
+    """The params with `changes` over them and no default filled in, and the folder of their file."""
+    layers, params_file = given_layers(params, changes)
+    folder = params_file.parent if params_file else None
+    return Merged(layers).config(), folder
+
+
+def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
+    """The plan for these layers of params. Raises `InputError` for whatever can be seen to be wrong with it."""
+    examined = examine(layers, setting)
+    init_from = Merged(examined.layers).config().init_from
+    donor = Donor(init_from) if init_from and not setting.is_resumed else None
+    orders = donor.orders_for(examined) if donor else {}
+    if orders:
+        examined = examine(layers, replace(setting, fixed_kwargs=orders))
+
+    facts = _task_facts(examined)
+    resolved = resolve(examined.layers, facts)
+    if donor:
+        resolved = resolve([*examined.layers, donor.networks_to_fit(resolved)], facts)
+    config = resolved.config
+    for tracker in config.trackers:
+        check_installed(tracker, tracker)
+
+    spaces = examined.facts.spaces.with_critic_only(config.critic_only)
+    if donor:
+        spaces = donor.spaces_to_fit(spaces)
+        donor.check_names(spaces, examined.facts.contract, config)
+
+    may_name_files = [config.eval_env_kwargs, config.final_attributes, config.actor_body, config.critic_body]
+    files = Manifest.of(task_files(examined.source, examined.facts.files_read, may_name_files))
+    plan = Plan(
+        config=config,
+        layers=resolved.layers,
+        source=examined.source,
+        batching=examined.batching,
+        spaces=spaces,
+        facts=facts,
+        notes=(*resolved.notes, *environment_notes(examined, config, setting.is_resumed), *_files_notes(files)),
+        remarks=resolved.remarks,
+        env_from_python=setting.env is not None,
+        sharing=examined.sharing,
+        summary=examined.facts.offers.summary,
+        has_check=examined.facts.offers.has_check,
+        task_contract=examined.facts.contract,
+        files=files,
+    )
+    check_size(plan)
+    check_evaluation(plan)
+    if config.pretrain_from and not setting.is_resumed:
+        check_collection(Path(config.pretrain_from), plan)
+    return plan
+
+
+def _task_facts(examined: Examined) -> TaskFacts:
+    """What the defaults may know of the task."""
+    spaces = examined.facts.spaces
+    batching = examined.batching
+    return TaskFacts(
+        has_box=spaces.actions.has_box,
+        box_actions=spaces.actions.box_size,
+        observations=spaces.observations.size,
+        image_sides=tuple(min(image.shape[:2]) for image in spaces.observations.images.values()),
+        vector_size=batching.fixed_rows,
+        agents=batching.agents,
+        is_object=examined.source.is_lent,
+        is_function=callable(examined.source.maker),
+        is_light=batching.is_light,
+        lacks_its_vector=batching.lacks_its_vector,
+    )
+
+
+def _files_notes(files: Manifest) -> list[str]:
+    """A warning, if the run's folder will have no copy of some of the task's files."""
+    if not files.left_out:
+        return []
+    limits = f"{MAX_FILES:,} files and {MAX_BYTES // 2**20} MiB"
+    missing = str(files.left_out[0])
+    if len(files.left_out) > 1:
+        missing += f" and {len(files.left_out) - 1:,} more"
+    return [f"Warning: a run keeps up to {limits}, so it has no copy of {missing}. Keep that yourself."]
