@@ -46,7 +46,7 @@ def twin(env_id, threads):
     plan, policy = make_plan({"ENV_ID": env_id, "SEED": 1, "NUM_ENVS": SIMULATIONS}), trained_policy(env_id)
     with closing(Runner(plan.task, range(SIMULATIONS))) as runner:
         runner.start(EpisodeTracker(SIMULATIONS).ongoing)
-        recorded = runner._batch.batch = Recorded(runner._batch.batch)
+        recorded = runner._rows.batch.batch = Recorded(runner._rows.batch.batch)
         bare, rounds = Batch(recorded.model, SIMULATIONS, threads), []
         for number in range(ROUNDS + 1):
             began = time.perf_counter()

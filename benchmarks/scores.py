@@ -20,8 +20,7 @@ from ppo.base.machine import available_cores
 from ppo.base.processes import Process, side_by_side
 from ppo.envs import open_batch
 from ppo.playing import Player, play
-from ppo.run.plan import Plan
-from ppo.run.planning import make_plan
+from ppo.run.planning import Plan, make_plan
 from ppo.storage.log_reader import read_log
 from ppo.storage.run_folder import RunFolder, load_policy
 from ppo.tools.evaluate import Subject

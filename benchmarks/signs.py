@@ -34,7 +34,7 @@ def warnings_of(name):
     changes = {"SEED": 101, "NUM_WORKERS": 0, "EVAL_EVERY": 0} if name != "cartpole-impala" else {"SEED": 101}
     agent = Agent(make_plan((DESERVING | SHIPPED)[name], changes=changes), train_history_path=False, quiet=True)
     agent.train()
-    return name, {"steps": agent.statistics["steps"], "warnings": agent._run.warned}
+    return name, {"steps": agent.statistics["steps"], "warnings": agent.get_state()["warned"]}
 
 
 if __name__ == "__main__":

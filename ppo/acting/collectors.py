@@ -3,7 +3,8 @@
 from ppo.acting.episodes import EpisodeTracker
 from ppo.acting.pool import Notify, Pool, report_fresh_starts
 from ppo.acting.run_ahead import RunAhead
-from ppo.acting.runner import Runner, Task
+from ppo.acting.runner import Runner
+from ppo.acting.task import Task
 from ppo.config import Config
 
 Collector = Runner | Pool | RunAhead
@@ -14,7 +15,9 @@ def start_collector(task: Task, config: Config, tracker: EpisodeTracker, notify:
     """A collector whose environments go on with the tracker's episodes."""
     if config.num_workers:
         pool = Pool(task, config, tracker, notify)
-        return RunAhead(pool, config.max_policy_lag, config.queue_size) if config.queue_size else pool
+        if config.queue_size:
+            return RunAhead(pool, config.max_policy_lag, config.queue_size)
+        return pool
     runner = Runner(task, range(config.num_envs))
     try:
         journal = tracker.journal.for_object() if task.source.is_lent else tracker.journal

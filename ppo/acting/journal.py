@@ -1,7 +1,6 @@
 """The changes made to the environments between iterations, so that a replay can repeat them in their places."""
 
 import copy
-import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,46 +13,65 @@ BEFORE_ALL = -1
 
 
 class Entry(NamedTuple):
+    """One change, and when it was made."""
+
     time: int
     """How many steps each environment had taken."""
     change: Change
 
 
 class Journal:
+    """What `agent.envs` and the curriculum have done to the environments, as far as a replay may still need it."""
+
     def __init__(self) -> None:
         self.entries: list[Entry] = []
+        """Oldest first. The list is replaced and never changed, since another thread may be reading it."""
         self.now = 0
+        """How many steps each environment has taken."""
         self.calls_made = 0
-        """How many of the calls an environment object has had. Unlike a copy, it outlives a session."""
+        """How many of the calls a lent environment object has had. Unlike a copy, it outlives a call of `train`."""
         self.is_used = False
         """Whether the user has reached for the environments, so that they must be the real ones."""
 
     def add(self, change: Change, is_started: bool) -> None:
-        self.entries = [
-            *self.entries,
-            Entry(self.now if is_started else BEFORE_ALL, change),
-        ]  # A thread may be reading.
-        self.calls_made += change.kind == "call"
+        """Note a change that has just been made. `is_started` says whether the run has collected anything yet."""
+        time = self.now if is_started else BEFORE_ALL
+        self.entries = [*self.entries, Entry(time, change)]
+        if change.kind == "call":
+            self.calls_made += 1
 
     def set_at_reset(self, values: Mapping[str, Any], is_started: bool) -> None:
-        """Add those that are new. An attribute that is not among them is left alone from now on."""
-        self.entries = [one for one in self.entries if one.change.kind != "set at reset" or one.change.name in values]
-        before = {change.name: change.value for _, change in self.entries if change.kind == "set at reset"}
+        """Note those of the curriculum's values that are new. An attribute that is not among them is forgotten."""
+        self.entries = [
+            entry for entry in self.entries if entry.change.kind != "set at reset" or entry.change.name in values
+        ]
+        latest = {change.name: change.value for _, change in self.entries if change.kind == "set at reset"}
         for name, value in values.items():
-            if name not in before or before[name] != value:
+            if name not in latest or latest[name] != value:
                 self.add(Change("set at reset", name, value), is_started)
 
     def for_object(self) -> "Journal":
-        """Without the calls that an environment object has had. It is taken to get the others now."""
-        rest, calls = copy.copy(self), itertools.count(1)
-        rest.entries = [one for one in self.entries if one.change.kind != "call" or next(calls) > self.calls_made]
-        self.calls_made = next(calls) - 1
-        return rest
+        """A copy without the calls that a lent environment object has had. It is taken to get the others now."""
+        remaining = copy.copy(self)
+        remaining.entries = []
+        calls = 0
+        for entry in self.entries:
+            if entry.change.kind == "call":
+                calls += 1
+                if calls <= self.calls_made:
+                    continue
+            remaining.entries.append(entry)
+        self.calls_made = calls
+        return remaining
 
     def advance(self, steps: int, longest_episode: int) -> None:
-        """Also forget each value that was replaced before any episode now in progress began, and that no call read."""
+        """Move the time on by a rollout's steps, and forget the values that no replay can need.
+
+        Those were replaced before the `longest_episode` in progress began, and no call in between could read them.
+        """
         self.now += steps
-        kept, replaced = [], set[tuple[str, str]]()
+        kept = []
+        replaced: set[tuple[str, str]] = set()  # The kind and name of each change that a later one makes needless.
         for entry in reversed(self.entries):
             kind, name, _ = entry.change
             if kind == "call":
@@ -66,11 +84,12 @@ class Journal:
         self.entries = kept[::-1]
 
     def snapshot(self) -> Snapshot:
-        entries = [[time, kind, name, storable(value)] for time, (kind, name, value) in self.entries]
+        entries = [[time, change.kind, change.name, storable(change.value)] for time, change in self.entries]
         return {"entries": entries, "now": self.now, "is_used": self.is_used}
 
     def restore(self, snapshot: Snapshot) -> None:
         self.entries = [
             Entry(time, Change(kind, name, rebuilt(value))) for time, kind, name, value in snapshot["entries"]
         ]
-        self.now, self.is_used = snapshot["now"], snapshot["is_used"]
+        self.now = snapshot["now"]
+        self.is_used = snapshot["is_used"]

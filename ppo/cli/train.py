@@ -63,8 +63,7 @@ def _print_plan(
     `params` names a params file or, with `resume`, a run's folder. `changes` are those of `--set`.
     """
     from ppo.reporting.explanation import explanation
-    from ppo.run.planning import make_plan
-    from ppo.run.resuming import prepare_resume
+    from ppo.run.planning import make_plan, prepare_resume
 
     with redirected(STDOUT, STDERR):  # Keep what an environment prints out of the JSON.
         if resume:

@@ -1,7 +1,9 @@
 """Playing whole episodes with a fixed policy, to score, show or record them."""
 
+from ppo.playing.controller import Controller
 from ppo.playing.episodes import Onlookers, Outcome, play, play_round
-from ppo.playing.player import Controller, Player, Turn
+from ppo.playing.player import Player, Turn
 from ppo.playing.results import Results, describe, summarise
-from ppo.playing.watching import Viewing, check_fit, watch
+from ppo.playing.viewing import Viewing
+from ppo.playing.watching import check_fit, watch
 from ppo.playing.window import has_display, pacer

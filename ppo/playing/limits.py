@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ppo.base import Episode
 from ppo.envs import RealBatch
-from ppo.playing.player import Controller
+from ppo.playing.controller import Controller
 from ppo.policy import Policy
 
 FALLBACK_TIME_LIMIT = 10_000

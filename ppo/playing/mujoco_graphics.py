@@ -16,7 +16,9 @@ with mujoco.Renderer(model, 8, 8) as renderer:
 
 def choose_backend() -> bool:
     """Set MUJOCO_GL to a way that works, if there is one. Each is tried in a process, since a bad one can abort."""
-    for backend in dict.fromkeys(filter(None, (os.environ.get("MUJOCO_GL"), "egl", "osmesa"))):
+    users_own = os.environ.get("MUJOCO_GL")
+    backends = [users_own, "egl", "osmesa"] if users_own else ["egl", "osmesa"]
+    for backend in dict.fromkeys(backends):
         trial = subprocess.run(
             [sys.executable, "-c", _TRY], env=os.environ | {"MUJOCO_GL": backend}, capture_output=True
         )

@@ -1,14 +1,14 @@
 """Write frames to an .mp4 or .gif file as they come."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ppo.base import InputError, RunError, remedy
+from ppo.base import Array, InputError, RunError, remedy
 from ppo.storage import replacing
 
 MAX_FRAME_RATE = 30
@@ -28,6 +28,7 @@ _ENCODINGS: dict[str, dict[str, Any]] = {
 
 
 def check_video_path(path: Path) -> None:
+    """Refuse a file that no video could be written to."""
     if path.suffix.lower() not in _ENCODINGS:
         raise InputError(f"--video {path}: the name must end in .mp4 or .gif.")
     if path.is_dir() or not path.parent.is_dir():
@@ -36,29 +37,45 @@ def check_video_path(path: Path) -> None:
 
 @contextmanager
 def filming(path: Path, render: Callable[[], Any], step_rate: float) -> Iterator[Callable[[], None]]:
-    """A function to call at every step. The video plays at real speed."""
-    import imageio_ffmpeg
-
-    stride = math.ceil(step_rate / MAX_FRAME_RATE)
-    calls, encoder = 0, None
-
-    def on_frame() -> None:
-        nonlocal calls, encoder
-        if calls % stride == 0:
-            frame = np.asarray(render())
-            if frame.ndim != 3 or frame.shape[2] < 3:
-                way = remedy("--no-render", "render=False")
-                raise RunError(f"the environment's render() gave no [height, width, 3] picture. Use {way}.")
-            if encoder is None:
-                size, encoding = frame.shape[1::-1], _ENCODINGS[path.suffix.lower()]
-                encoder = imageio_ffmpeg.write_frames(
-                    str(partial), size, fps=step_rate / stride, ffmpeg_log_level="error", **encoding
-                )
-                stack.enter_context(closing(encoder)).send(None)
-            encoder.send(np.ascontiguousarray(frame[..., :3], np.uint8))
-        calls += 1
+    """Film into `path`. Gives a function to call at every step, of which there are `step_rate` in a second."""
+    steps_per_frame = math.ceil(step_rate / MAX_FRAME_RATE)
+    steps = 0
+    encoder: Generator[None, Array | None, None] | None = None
 
     # An absolute path, so that ffmpeg cannot take a name for an option or a protocol.
-    with replacing(path.absolute()) as partial, ExitStack() as stack:
-        partial.touch()
+    with replacing(path.absolute()) as unfinished, ExitStack() as stack:
+        unfinished.touch()
+
+        def on_frame() -> None:
+            nonlocal steps, encoder
+            if steps % steps_per_frame == 0:
+                picture = _checked_picture(render())
+                if encoder is None:  # Only now is the size known.
+                    encoder = _start_encoder(unfinished, path.suffix, picture, step_rate / steps_per_frame)
+                    stack.enter_context(closing(encoder))
+                encoder.send(picture)
+            steps += 1
+
         yield on_frame
+
+
+def _checked_picture(rendered: Any) -> Array:
+    """What an environment rendered, as [height, width, 3] bytes."""
+    picture = np.asarray(rendered)
+    if picture.ndim != 3 or picture.shape[2] < 3:
+        way = remedy("--no-render", "render=False")
+        raise RunError(f"the environment's render() gave no [height, width, 3] picture. Use {way}.")
+    return np.ascontiguousarray(picture[..., :3], np.uint8)
+
+
+def _start_encoder(file: Path, suffix: str, picture: Array, frame_rate: float) -> Generator[None, Array | None, None]:
+    """Start ffmpeg, for pictures of this one's size and the format of the `suffix`. Each picture is then sent to it."""
+    import imageio_ffmpeg
+
+    height, width, _ = picture.shape
+    options = _ENCODINGS[suffix.lower()]
+    encoder = imageio_ffmpeg.write_frames(
+        str(file), (width, height), fps=frame_rate, ffmpeg_log_level="error", **options
+    )
+    encoder.send(None)
+    return encoder

@@ -12,7 +12,7 @@ LONGEST_CATCH_UP = 0.1
 
 
 def has_display() -> bool:
-    """On Linux, whether an X server really answers: PyBullet ends the process if it does not."""
+    """Whether a window can open. On Linux an X server must really answer, or PyBullet would end the process."""
     if sys.platform in ("win32", "darwin"):
         return "SSH_CONNECTION" not in os.environ
     library = os.environ.get("DISPLAY") and ctypes.util.find_library("X11")
@@ -20,7 +20,8 @@ def has_display() -> bool:
         return False
     x11 = ctypes.CDLL(library)
     x11.XOpenDisplay.restype = ctypes.c_void_p
-    if connection := x11.XOpenDisplay(None):
+    connection = x11.XOpenDisplay(None)
+    if connection:
         x11.XCloseDisplay(ctypes.c_void_p(connection))
     return bool(connection)
 

@@ -14,7 +14,7 @@ from ppo.learning.normalisers import LEAST_VARIANCE, ObservationScale
 from ppo.losses import policy_gradient
 from ppo.memory import Rollout
 from ppo.policy import StateLayout
-from ppo.run.plan import Plan
+from ppo.run.planning import Plan
 from ppo.spaces import Spaces, numbers_of
 from ppo.trajectories.catalogue import Catalogue
 from ppo.trajectories.schema import members_in

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from ppo.acting.episodes import EpisodeTracker
-from ppo.acting.runner import Request, Task
+from ppo.acting.task import Request, Task
 from ppo.base import Episode, InputError, Snapshot, Stream, generator
 from ppo.config import FROM_PYTHON, Is, fields_that
 from ppo.envs import contract_of

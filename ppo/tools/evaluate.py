@@ -16,7 +16,7 @@ from ppo.envs import EnvSource, contract_of
 from ppo.playing import Results, Viewing, watch
 from ppo.policy import Policy
 from ppo.reporting.console import Lines
-from ppo.run.stored_task import StoredTask, refuse_if_made_otherwise, source_of
+from ppo.run.planning import StoredTask, refuse_if_made_otherwise, source_of
 from ppo.storage import RunFolder, load_policy
 from ppo.storage.source_copies import Place
 from ppo.tools import shared_policy

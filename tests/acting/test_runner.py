@@ -56,7 +56,7 @@ def test_scores_add_up_across_rollouts():
 )
 def test_an_episode_is_replayed_or_the_reason_is_given(env_id, limit, reason, monkeypatch):
     monkeypatch.setattr(episodes, "MAX_REPLAY_STEPS", limit)
-    monkeypatch.setattr("ppo.acting.runner.MAX_REPLAY_STEPS", limit)
+    monkeypatch.setattr("ppo.acting.replaying.MAX_REPLAY_STEPS", limit)
     plan = make_plan({"ENV_ID": env_id, "MAX_EPISODE_STEPS": 50})
     policy, first, tracker = fixed_policy(plan.spaces), Runner(plan.task, [0]), EpisodeTracker(1)
     first.start(tracker.ongoing)

@@ -14,8 +14,8 @@ from ppo import InputError
 from ppo.config import Config, by_field
 from ppo.config.layers import Kind, Layer, Merged
 from ppo.reporting.explanation import explanation
-from ppo.run.planning import make_plan
-from ppo.run.resuming import prepare_resume
+from ppo.run.planning import make_plan, prepare_resume
+from ppo.run.planning.announcement import announcement
 from ppo.storage import RunFolder
 from tests.robots.samples import A1
 from tests.runs import in_file
@@ -62,7 +62,7 @@ def test_a_sixteenth_observation_says_which_defaults_it_changes():
     assert "16 observations" in remark
     assert "REUSE_ROLLOUTS is 3" in remark
     assert "ACTIVATION" not in remark
-    assert remark in plan.announcement(0, None)
+    assert remark in announcement(plan, 0, 0, None)
 
 
 def test_no_note_is_given_for_a_key_that_the_user_never_set():

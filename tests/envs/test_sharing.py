@@ -82,7 +82,7 @@ def test_the_default_client_trains_evaluates_and_resumes_with_any_workers(tmp_pa
 
 
 def test_with_a_worker_for_each_copy_nothing_is_checked_and_the_trainers_copies_are_apart(monkeypatch):
-    monkeypatch.setattr("ppo.run.examining.find_sharing", None)
+    monkeypatch.setattr("ppo.run.planning.examining.find_sharing", None)
     made = train(**CHECKED | {"ENV_ID": in_file("sharing", "Falling"), "NUM_ENVS": 2, "NUM_WORKERS": 2})
     every = [*made.score_history, *(made.test(1)["mean"] for _ in range(2))]
     assert_allclose(every, [sharing_toys.FALL] * 26, atol=5e-5)

@@ -109,7 +109,7 @@ def test_pictures_are_resized_from_a_params_file_or_the_package_is_named(monkeyp
 
 
 def test_an_environment_that_observes_its_pictures_is_filmed_where_a_window_could_open(tmp_path, monkeypatch):
-    monkeypatch.setattr("ppo.playing.watching.has_display", lambda: True)
+    monkeypatch.setattr("ppo.playing.staging.has_display", lambda: True)
     source = EnvSource.find("CartPole-v1", {"render_mode": "rgb_array"}, 3, wrappers=[{"AddRenderObservation": {}}])
     policy = fixed_policy(probe(source).spaces)
     assert watch(policy, source, Viewing(1), tmp_path, print)["lengths"] == [3]

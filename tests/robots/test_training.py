@@ -10,6 +10,7 @@ from numpy.testing import assert_equal
 
 from ppo import InputError
 from ppo.run.planning import make_plan
+from ppo.run.planning.announcement import announcement
 from tests.endings import Ending
 from tests.killing import Trainer, outcome, params_for
 from tests.robots.samples import A1, BENT, written
@@ -22,7 +23,7 @@ def test_the_task_brings_params_and_the_users_go_over_them():
     brought = make_plan(WALK)
     assert brought.batching.stand_in
     assert (brought.config.num_envs, brought.config.critic_only) == (512, ("truth",))
-    assert "FR_toe, FL_toe, RR_toe, RL_toe" in brought.announcement(0, None)
+    assert "FR_toe, FL_toe, RR_toe, RL_toe" in announcement(brought, 0, 0, None)
     own = make_plan(WALK | {"NUM_ITERATIONS": 10**5, "gamma": 0.5, "BATCH_ENVS": False})
     assert (own.config.total_steps, own.config.gamma, own.batching.stand_in) == (None, 0.5, None)
     assert make_plan(WALK, changes={"ENV_KWARGS.roughness": 0.08}).config.final_attributes == {"roughness": 0.08}

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import Agent, InputError, RunError, load_policy
 from ppo.config import Schedule
-from ppo.run.resuming import prepare_resume
+from ppo.run.planning import prepare_resume
 from ppo.tools.runs import list_runs
 from tests.runs import TINY, agent, in_file, log, toy, train
 

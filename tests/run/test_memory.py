@@ -25,7 +25,7 @@ def test_a_rollout_takes_under_three_times_its_size():
 
 
 def test_a_rollout_that_cannot_fit_is_refused_up_front(monkeypatch):
-    monkeypatch.setattr("ppo.run.planning.available_bytes", lambda: 3 * 2**30)
+    monkeypatch.setattr("ppo.run.planning.limits.available_bytes", lambda: 3 * 2**30)
     with pytest.raises(InputError, match=r"rollouts of 1.2 GiB .* room for 3.0. Lower EPISODE_STEPS"):
         agent(ENV_ID=toy("Wide"), ENV_KWARGS={"size": 10_000}, EPISODE_STEPS=32_768)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ppo.acting.exploring import Exploration
-from ppo.acting.runner import Task
+from ppo.acting.task import Task
 from ppo.config import Config
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged, in_order
 from ppo.config.task_facts import TaskFacts

@@ -7,8 +7,7 @@ from ppo.base import InputError, RunError
 from ppo.base.processes import started
 from ppo.config.given import Params
 from ppo.envs import UncheckedError, apart, find_sharing, gymnasium_says, own_check
-from ppo.run.plan import Plan
-from ppo.run.planning import make_plan
+from ppo.run.planning import Plan, make_plan
 from ppo.tools.check.findings import Finding, findings_of
 from ppo.tools.check.picture import can_draw, save_picture
 from ppo.tools.check.report import say, say_findings, say_spaces, say_speed, say_survey

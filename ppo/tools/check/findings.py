@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from ppo.run.plan import Plan
+from ppo.run.planning import Plan
 from ppo.spaces import name_of
 from ppo.tools.check.survey import Survey
 

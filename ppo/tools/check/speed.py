@@ -10,7 +10,7 @@ from ppo.acting.collectors import start_collector
 from ppo.acting.episodes import EpisodeTracker
 from ppo.policy import Policy, StateLayout
 from ppo.reporting.console import Console
-from ppo.run.plan import Plan
+from ppo.run.planning import Plan
 
 TIMING_SECONDS = 1.5
 """The least time for which collecting is timed."""

@@ -10,7 +10,7 @@ from ppo.config import Config
 from ppo.envs import EnvSource, add_asset_folders, as_bad_input, contract_of, look_up_callable, probe
 from ppo.playing import check_fit
 from ppo.policy import Policy
-from ppo.run.stored_task import StoredTask, refuse_if_made_otherwise
+from ppo.run.planning import StoredTask, refuse_if_made_otherwise
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, load_policy
 from ppo.tools.collect.arguments import Arguments, read_arguments

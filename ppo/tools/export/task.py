@@ -7,7 +7,7 @@ from ppo.envs import EnvSource, contract_of, probe
 from ppo.playing import check_fit
 from ppo.policy import Contract
 from ppo.policy.contract import Wrapping
-from ppo.run.stored_task import refuse_if_made_otherwise
+from ppo.run.planning import refuse_if_made_otherwise
 from ppo.tools.evaluate import Subject
 
 

@@ -16,8 +16,7 @@ from ppo.config.layers import Kind, Layer
 from ppo.config.resolving import resolve
 from ppo.config.task_facts import TaskFacts
 from ppo.envs import EnvSource
-from ppo.run.plan import Plan
-from ppo.run.planning import make_plan
+from ppo.run.planning import Plan, make_plan
 from ppo.run.run import Run
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, holds_anything, move
