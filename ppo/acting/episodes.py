@@ -48,6 +48,17 @@ class EpisodeTracker:
         self.journal = Journal()
         self._start_afresh(np.zeros(num_envs, np.int64))
 
+    def _start_afresh(self, numbers: Array) -> None:
+        """Have each environment wait to start the episode with its entry of `numbers`."""
+        self._numbers: Array = numbers
+        self._scores: Array = np.zeros(len(numbers))
+        self._lengths: Array = np.zeros_like(numbers)
+        self._states: Array | None = None
+        self._has_state: Array = np.zeros(len(numbers), bool)
+        self._chunks: list[Chunk] = []
+        self._saved: dict[int, Snapshot] = {}
+        """The own state of each batch that can save one, under its first environment's number."""
+
     @property
     def ongoing(self) -> list[Ongoing]:
         """Each environment's episode, for a runner to start from."""
@@ -107,17 +118,6 @@ class EpisodeTracker:
         self._has_state = np.array(snapshot["has_state"])
         self._chunks = [Chunk(*chunk) for chunk in snapshot["chunks"]]
         self._saved = dict(snapshot["saved"])
-
-    def _start_afresh(self, numbers: Array) -> None:
-        """Have each environment wait to start the episode with its entry of `numbers`."""
-        self._numbers: Array = numbers
-        self._scores: Array = np.zeros(len(numbers))
-        self._lengths: Array = np.zeros_like(numbers)
-        self._states: Array | None = None
-        self._has_state: Array = np.zeros(len(numbers), bool)
-        self._chunks: list[Chunk] = []
-        self._saved: dict[int, Snapshot] = {}
-        """The own state of each batch that can save one, under its first environment's number."""
 
     def _add_share(self, rollout: Rollout, share: slice) -> tuple[Array, Array]:
         """Follow one worker's columns. Returns the ended episodes' scores and lengths, environment by environment."""

@@ -107,7 +107,7 @@ class Trackers(Listener):
     def _send_latest_rows(self, *logs: str) -> None:
         if not self._working:
             return
-        numbers = {}
+        numbers: dict[str, object] = {}
         for log in logs:
             row = tagged(log, self.run.history.tables[log].latest())
             numbers |= {name: cell for name, cell in row.items() if cell is not None}
