@@ -8,6 +8,7 @@ from tests.runs import SHORT, log
 
 
 @pytest.mark.slow
+@pytest.mark.pybullet
 def test_a_piped_run_speaks_in_plain_lines_and_its_last_command_works(script, tmp_path):
     params = SHORT | {"ENV_ID": "HopperBulletEnv-v0", "NUM_WORKERS": 2, "EVAL_EVERY": 4, "EXP_NAME": "my run"}
     (tmp_path / "a.json").write_text(json.dumps(params))
@@ -23,6 +24,7 @@ def test_a_piped_run_speaks_in_plain_lines_and_its_last_command_works(script, tm
     assert (tmp_path / watched.stdout.splitlines()[-1].removeprefix("Video: ")).stat().st_size > 1000
 
 
+@pytest.mark.pybullet
 def test_dry_run_prints_json_alone_without_tensorflow(script, tmp_path):
     result = script(
         "train", "hopper", "--dry-run", "--set", "GAMMA=.5", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}

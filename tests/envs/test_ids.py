@@ -49,6 +49,7 @@ def test_the_old_api_trains_by_id_with_its_time_limit_and_arguments(library, for
     assert not rollout.terminated.any()
 
 
+@pytest.mark.pybullet
 def test_the_module_of_pybullets_own_docs_means_the_bare_id():
     assert make_plan({"ENV_ID": "pybullet_envs:HopperBulletEnv-v0"}).config.env_id == "HopperBulletEnv-v0"
 

@@ -21,6 +21,7 @@ from tests.runs import toy
         ("pathlib:Path", {}, "has no reset"),
     ],
 )
+@pytest.mark.pybullet
 def test_an_environment_that_cannot_be_made_is_bad_input(env_id, kwargs, message):
     with pytest.raises(InputError, match=message):
         probe(EnvSource.find(env_id, kwargs, None))

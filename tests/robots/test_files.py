@@ -56,6 +56,7 @@ def test_an_mjcf_gives_its_keyframe_and_torques_and_loses_its_scene(name, tmp_pa
 
 
 @pytest.mark.parametrize("model", ["a1/a1.urdf", "kuka_iiwa/model.urdf", "franka_panda/panda.urdf"])
+@pytest.mark.pybullet
 def test_a_urdf_is_read_as_pybullet_reads_it(model):
     import pybullet
     from pybullet_utils.bullet_client import BulletClient
@@ -190,6 +191,7 @@ def test_an_arms_reach_and_targets_are_measured_from_its_shoulder(tmp_path):
         Reach(model=written(tmp_path, tied))
 
 
+@pytest.mark.pybullet
 def test_the_hand_is_where_the_arm_ends_or_forks():
     hands = [Reach(model=model).hand_name for model in ("kuka_iiwa/model.urdf", "franka_panda/panda.urdf")]
     assert hands == ["lbr_iiwa_link_7", "panda_grasptarget"]

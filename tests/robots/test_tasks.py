@@ -33,6 +33,7 @@ def played(task, steps, seed=0):
 
 @pytest.mark.filterwarnings("ignore:.*infinity")
 @pytest.mark.parametrize(("name", "kwargs"), [("Walk-v0", A1), ("Reach-v0", PANDA)])
+@pytest.mark.pybullet
 def test_each_is_an_ordinary_environment(name, kwargs):
     with gymnasium.make(f"ppo.robots:{name}", **kwargs) as env:
         check_env(env.unwrapped, skip_render_check=True)
@@ -40,6 +41,7 @@ def test_each_is_an_ordinary_environment(name, kwargs):
 
 
 @pytest.mark.parametrize(("kind", "kwargs", "options"), [(Walk, A1, "command"), (Reach, PANDA, "target")])
+@pytest.mark.pybullet
 def test_one_robot_moves_as_a_row_of_the_batch(kind, kwargs, options):
     one, many = (kind(rows, randomise=False, **kwargs) for rows in (1, 3))
     for task in (one, many):
@@ -66,6 +68,7 @@ def test_the_sensors_are_in_the_robots_own_frame():
     ("kind", "kwargs"),
     [(Walk, A1), (Walk, A1 | {"roughness": 0.05}), (Walk, A1 | {"engine": "pybullet"}), (Reach, PANDA)],
 )
+@pytest.mark.pybullet
 def test_a_saved_state_goes_on_alike_on_any_number_of_threads(kind, kwargs, monkeypatch):
     first = kind(4, 20, **kwargs)
     monkeypatch.setattr(on_mujoco, "physics_threads", lambda _: 3)
@@ -142,6 +145,7 @@ def test_each_randomisation_stays_in_its_range_and_false_turns_it_off():
         ({"model": "laikago/laikago_toes.urdf", "stand": None}, "z is up"),
     ],
 )
+@pytest.mark.pybullet
 def test_bad_arguments_are_refused_by_name(kwargs, words):
     with pytest.raises(InputError, match=words):
         Walk(**A1 | kwargs)
@@ -155,6 +159,7 @@ def test_a_simulation_that_keeps_blowing_up_stops_the_run(tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("engine", ["mujoco", "pybullet"])
+@pytest.mark.pybullet
 def test_the_feet_rest_on_rough_ground_and_it_can_be_changed(engine):
     with closing(Walk(6, roughness=0.04, engine=engine, randomise=False, **A1)) as walk:
         walk.roughness = 0.1
@@ -164,6 +169,7 @@ def test_the_feet_rest_on_rough_ground_and_it_can_be_changed(engine):
         assert np.abs(walk.foot_heights).mean() < 0.005 < 0.01 < np.std(ground.level_under(walk.feet, 0.1))
 
 
+@pytest.mark.pybullet
 def test_pybullet_moves_an_arm_as_mujoco_does():
     hands = []
     for engine in ("mujoco", "pybullet"):
@@ -174,6 +180,7 @@ def test_pybullet_moves_an_arm_as_mujoco_does():
     assert_allclose(*hands, atol=0.02)
 
 
+@pytest.mark.pybullet
 def test_leverage_is_the_slope_of_the_distance():
     env = OneArm(**PANDA)
     env.reset(seed=3)
@@ -182,6 +189,7 @@ def test_leverage_is_the_slope_of_the_distance():
 
 
 @pytest.mark.parametrize("engine", ["mujoco", "pybullet"])
+@pytest.mark.pybullet
 def test_the_shipped_policy_trots_as_told_and_stands_when_told(engine):
     policy, runs = load_policy(SHIPPED), {}
     with gymnasium.make("ppo.robots:Walk-v0", engine=engine, randomise=False, **A1) as env:

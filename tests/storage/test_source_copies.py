@@ -36,6 +36,7 @@ def task(tmp_path):
     return tmp_path / "work"
 
 
+@pytest.mark.pybullet
 def test_the_files_are_the_module_what_it_imports_and_the_models_that_it_names(task):
     names = {"task.py", "parts/__init__.py", "parts/pay.py", "parts/base.py", "models/arm.urdf"}
     assert set(task_files(EnvSource.find(f"{task}/task.py:make", {}, None)).paths) == {task / name for name in names}

@@ -72,6 +72,7 @@ def test_faults_of_images_signatures_wrappers_and_copies_are_found(env_id, param
 
 
 @pytest.mark.parametrize("env_id", ["MountainCar-v0", "Taxi-v4", "LunarLander-v3", "Hopper-v5", "HopperBulletEnv-v0"])
+@pytest.mark.pybullet
 def test_a_sound_task_raises_no_alarm(env_id, report):
     passed, said = report(env_id)
     assert passed, said

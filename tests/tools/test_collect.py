@@ -31,6 +31,7 @@ def as_lists(dataset):
     return tf.nest.map_structure(lambda tensor: tensor.numpy().tolist(), episodes)
 
 
+@pytest.mark.pybullet
 def test_a_hopper_episode_replays_in_the_reference(tmp_path):
     run = str(ROOT / "runs" / "HopperBulletEnv-v0" / "pretrained")
     collect(Options(run, stochastic=True, epsilon=0.3, max_episode_steps=60), tmp_path, steps=100, seed=8)
@@ -164,6 +165,7 @@ def test_a_set_argument_is_not_undone_by_the_runs_curriculum(key, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.pybullet
 def test_assets_are_found_beside_pybullets_own(script, tmp_path):
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / "mine.urdf").write_text('<robot name="mine"><link name="base"/></robot>')

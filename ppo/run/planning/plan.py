@@ -142,4 +142,4 @@ class Plan:
         stand_in = NetworkLayer("body", 1) if own_network else None
         options: Any = self.config.layer_options | {"images": states.images, "body": stand_in}
         layers = lay_out(role, states.size, outputs, hidden_units, **options)
-        return sum(weights for _, weights in (layer.sizes() for layer in layers))
+        return sum(layer.sizes().weights for layer in layers)

@@ -16,6 +16,7 @@ from ppo.config.layers import Kind, Layer
 from ppo.config.resolving import resolve
 from ppo.config.task_facts import TaskFacts
 from ppo.envs import EnvSource
+from ppo.run.listeners import Listeners
 from ppo.run.planning import Plan, make_plan
 from ppo.run.run import Run
 from ppo.spaces import Spaces
@@ -185,7 +186,7 @@ def _write_run(
 
     writer = RunWriter(RunFolder(folder), plan.config, {}, print)
     policy = run.learner.policy().snapshot()  # It has no contract, which only its environment could give.
-    writer.save_checkpoint(run.snapshot() | {"policy": policy}, writer.snapshot())
+    writer.save_checkpoint(Listeners(run).snapshot() | {"policy": policy}, writer.snapshot())
     writer.save_policies(policy, None)
     writer.save_weights(run.learner.networks)
     writer.folder.write_record(
