@@ -7,22 +7,23 @@ that whole episodes are played on.
 
 from ppo.envs.adapting.attributes import Change
 from ppo.envs.adapting.columns import Infos, blown_up_rows, info_of_row, successes_in, without_rows
-from ppo.envs.adapting.wrappers import normaliser_in
 from ppo.envs.batching import Batching
 from ppo.envs.blaming import RowError, as_bad_input, blame
+from ppo.envs.checking.normalisers import normaliser_in
 from ppo.envs.checking.outside_checks import gymnasium_says, own_check
 from ppo.envs.checking.probing import Facts, action_space_of, contract_of, probe
 from ppo.envs.checking.repeating import Repeatability, can_be_resumed, repeatability_of
 from ppo.envs.checking.sharing import UncheckedError, find_sharing
 from ppo.envs.checking.watching import watching_actions
 from ppo.envs.files.task_files import task_files
-from ppo.envs.finding.ids import versions
 from ppo.envs.finding.lookup import look_up_callable
+from ppo.envs.finding.registries import versions
 from ppo.envs.finding.stock import is_stock_id
 from ppo.envs.making.apart import apart, plain, seed_globals
 from ppo.envs.making.in_process import add_asset_folders
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Batch, Step
-from ppo.envs.stepping.info_numbers import InfoSums, flat_name, is_named, spelled_name
+from ppo.envs.stepping.info_names import flat_name, is_named, spelled_name
+from ppo.envs.stepping.info_numbers import InfoSums
 from ppo.envs.stepping.opening import open_batch
 from ppo.envs.stepping.real_batch import RealBatch, Seen

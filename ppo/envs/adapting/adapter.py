@@ -1,11 +1,6 @@
-"""The user's environment, with Gymnasium's API or the old Gym's, as a Gymnasium one whose returns are checked.
+"""The user's environment, with Gymnasium's API or the old Gym's, as a Gymnasium one whose returns are checked."""
 
-It is a `gymnasium.Wrapper`, so wrappers around it reach the real `unwrapped`, `spec`, `np_random` and attributes.
-"""
-
-import inspect
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -13,71 +8,86 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.base import InputError, ReturnError, accepts
+from ppo.envs.adapting.layers import holder_of, metadata_of
 from ppo.envs.adapting.returns import Result, checked_flag, checked_info, checked_step
 from ppo.envs.bullet.connecting import Windows
 from ppo.spaces import modernised
 
 Env = gymnasium.Env[Any, Any]
 
+_REQUIRED_MEMBERS = ("reset", "step", "observation_space", "action_space")
+
 
 class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Gives Gymnasium's API to any object with a `reset`, a `step` and two spaces.
+
+    It is a `gymnasium.Wrapper`, so wrappers around it reach the real `unwrapped`, `spec`, `np_random` and attributes.
+    """
+
     def __init__(self, env: Any, windows: Windows, spec: EnvSpec | None = None, *, owned: bool = True) -> None:
-        """An environment that is not `owned` stays open, for whoever lent it to close."""
-        for name in ("reset", "step", "observation_space", "action_space"):
-            if _method(env, name) is None:
+        """`windows` says whether a reset may open a window. An `env` that is not `owned` is left open by `close`."""
+        for name in _REQUIRED_MEMBERS:
+            if _member(env, name) is None:
                 raise InputError(
                     f"the environment, a {type(env).__name__}, has no {name}. "
                     "It needs reset, step, observation_space and action_space."
                 )
-        super().__init__(gymnasium.Env())  # Which would refuse any other kind of object.
-        self._stand_in, self.env, self._windows, self._owned = self.env, env, windows, owned
-        self.observation_space, self.action_space = modernised(env.observation_space), modernised(env.action_space)
-        self.metadata, self._own_spec, self._own_mode = metadata_of(env), spec, getattr(env, "render_mode", None)
-        self._reset, self._step, self._seed, self._render = (_method(env, name) for name in _METHODS)
-        self._seeds_in_reset = accepts(self._reset, "seed", by_name=bool(self._seed))
-        self._renders_by_mode = self._render and accepts(self._render, "mode", by_name=True)
+        self._blank_env: Env = gymnasium.Env()
+        """Holds a random generator for the wrappers, in case the user's object has none."""
+        super().__init__(self._blank_env)  # It would refuse an object that is not Gymnasium's.
+        self.env = env
+        self.observation_space = modernised(env.observation_space)
+        self.action_space = modernised(env.action_space)
+        self.metadata = metadata_of(env)
+        self._windows = windows
+        self._owned = owned
+        self._given_spec = spec
+        self._first_render_mode = getattr(env, "render_mode", None)
+
+        self._reset = _member(env, "reset")
+        self._step = _member(env, "step")
+        self._seed = _member(env, "seed")
+        self._render = _member(env, "render")
+        # With a `seed` method it is an old environment, whose `reset(**kwargs)` may well ignore a seed.
+        self._reset_takes_seed = accepts(self._reset, "seed", by_name=bool(self._seed))
+        self._render_takes_mode = bool(self._render) and accepts(self._render, "mode", by_name=True)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
-        arguments = {"options": options} if options is not None and accepts(self._reset, "options") else {}
+        """Seed and reset the environment in whichever way it knows. Returns the observation and the info."""
+        arguments = {}
+        if options is not None and accepts(self._reset, "options"):
+            arguments["options"] = options
         if seed is not None:
-            self._stand_in.reset(seed=seed)
-            if self._seed and not self._seeds_in_reset:
-                self._seed(seed)
-            elif not self._seeds_in_reset and isinstance(self.unwrapped, gymnasium.Env):
-                gymnasium.Env.reset(self.unwrapped, seed=seed)
+            self._blank_env.reset(seed=seed)
+        if self._reset_takes_seed:
+            arguments["seed"] = seed
+        elif seed is not None:
+            self._seed_before_reset(seed)
         with self._windows:
-            result = self._reset(**arguments | ({"seed": seed} if self._seeds_in_reset else {}))
-        if result is None:
-            raise ReturnError("reset() returned None. Return observation, info")
-        if not isinstance(result, tuple) or len(result) != 2:
-            return result, {}
-        # An old environment's observation may itself be a pair.
-        is_tuple = isinstance(self.observation_space, gymnasium.spaces.Tuple)
-        if isinstance(result[1], Mapping) and (self._seeds_in_reset or not is_tuple):
-            return result
-        if result[1] is None or (not is_tuple and (self.observation_space.shape or ())[:1] != (2,)):
-            raise ReturnError(f"reset() returned {result[1]!r:.40} as its info. Return a dict")
-        return result, {}
+            returned = self._reset(**arguments)
+        return self._observation_and_info(returned)
 
     def step(self, action: Any) -> Result:
-        result = self._step(action)
-        if isinstance(result, tuple | list) and len(result) == 4:
-            observation, reward, done, info = result
-            done, info = checked_flag(done, "done"), checked_info(info)
-            truncated = bool(done and info.get("TimeLimit.truncated"))
-            result = observation, reward, done and not truncated, truncated, info
-            if self._renders_by_mode and self.render_mode == "human":
-                self.render()
-        return checked_step(result)
+        """Take one step, and return Gymnasium's five values, even if the environment returns the old Gym's four."""
+        returned = self._step(action)
+        if isinstance(returned, (tuple, list)) and len(returned) == 4:
+            returned = _with_two_flags(returned)
+            if self._render_takes_mode and self.render_mode == "human":
+                self.render()  # An old environment draws only when it is asked to.
+        return checked_step(returned)
 
     def render(self) -> Any:
-        return self._render(mode=self.render_mode) if self._renders_by_mode else self._render()
+        if self._render_takes_mode:
+            return self._render(mode=self.render_mode)
+        return self._render()
 
     def close(self) -> None:
-        if self._owned and (close := _method(self.env, "close")):
+        """Close the environment or, if the caller lent it, give it back with the render mode that it came with."""
+        close = _member(self.env, "close") if self._owned else None
+        if close:
             close()
-        elif self.render_mode != self._own_mode:
-            self.unwrapped.render_mode = self._own_mode
+        elif self.render_mode != self._first_render_mode:
+            self.unwrapped.render_mode = self._first_render_mode
 
     @property
     def unwrapped(self) -> Any:
@@ -89,84 +99,98 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     @property
     def spec(self) -> EnvSpec | None:  # type: ignore[override]
-        inner = getattr(self.env, "spec", None)
-        return self._own_spec or (inner if isinstance(inner, EnvSpec) else EnvSpec(type(self.unwrapped).__name__))
+        """The spec that it was made from, or else a bare one with its class's name, since some wrappers need one."""
+        if self._given_spec:
+            return self._given_spec
+        inner_spec = getattr(self.env, "spec", None)
+        if isinstance(inner_spec, EnvSpec):
+            return inner_spec
+        return EnvSpec(type(self.unwrapped).__name__)
 
     @property
     def np_random(self) -> np.random.Generator:
-        return self._generators().np_random
+        return self._generator_holder().np_random
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
-        self._generators().np_random = generator
+        self._generator_holder().np_random = generator
 
     @property
     def np_random_seed(self) -> int:
-        return self._generators().np_random_seed
+        return self._generator_holder().np_random_seed
 
-    def _generators(self) -> Env:
-        """An environment that is not Gymnasium's may have no `np_random`, so the wrappers get one of their own."""
-        return self.env if isinstance(self.env, gymnasium.Env) else self._stand_in
+    # Gymnasium's own versions of the next three need every inner layer to have them too.
 
     def has_wrapper_attr(self, name: str) -> bool:
-        return self._holder(name) is not None
+        return holder_of(self.env, name) is not None
 
     def get_wrapper_attr(self, name: str) -> Any:
-        return getattr(self._holder(name, self.unwrapped), name)
+        return getattr(self._holder_or_unwrapped(name), name)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        if is_set := force or self.has_wrapper_attr(name):
-            setattr(self._holder(name, self.unwrapped), name, value)
-        return is_set
+        """Set an attribute on the layer that has it. Only `force` makes a new one. Returns whether it was set."""
+        if not force and not self.has_wrapper_attr(name):
+            return False
+        setattr(self._holder_or_unwrapped(name), name, value)
+        return True
 
-    def _holder(self, name: str, default: Any = None) -> Any:
-        return default if (holder := holder_of(self.env, name)) is None else holder
+    def _holder_or_unwrapped(self, name: str) -> Any:
+        """The layer that has this attribute, or the innermost one if none has."""
+        holder = holder_of(self.env, name)
+        return self.unwrapped if holder is None else holder
 
+    def _generator_holder(self) -> Env:
+        """The object whose `np_random` the wrappers get. An environment that is not Gymnasium's may have none."""
+        return self.env if isinstance(self.env, gymnasium.Env) else self._blank_env
 
-_METHODS = ("reset", "step", "seed", "render")
+    def _seed_before_reset(self, seed: int) -> None:
+        """Seed an environment whose `reset` takes no seed: by its `seed` method, or else through its `np_random`."""
+        if self._seed:
+            self._seed(seed)
+        elif isinstance(self.unwrapped, gymnasium.Env):
+            gymnasium.Env.reset(self.unwrapped, seed=seed)
 
+    def _observation_and_info(self, returned: Any) -> tuple[Any, Any]:
+        """Read what `reset` returned: Gymnasium's pair, or the old Gym's bare observation, which may be a pair too."""
+        if returned is None:
+            raise ReturnError("reset() returned None. Return observation, info")
+        if not isinstance(returned, tuple) or len(returned) != 2:
+            return returned, {}
 
-def _method(env: Any, name: str) -> Any:
-    """The oldest Gym had environments define `_step`, `_reset` and so on, and called those."""
-    is_inherited = getattr(getattr(type(env), name, None), "__module__", "") in ("gym.core", "gymnasium.core")
-    is_oldest = hasattr(type(env), "_step") and hasattr(type(env), "_reset")
-    if is_oldest and hasattr(type(env), f"_{name}") and (is_inherited or not hasattr(env, name)):
-        return getattr(env, f"_{name}")
-    found = getattr(env, name, None)
-    return found if name.endswith("_space") or callable(found) else None
-
-
-def metadata_of(env: Any) -> dict[str, Any]:
-    """Under Gymnasium's names."""
-    metadata = given if isinstance(given := getattr(env, "metadata", None), dict) else {}
-    modes = metadata.get("render_modes") or metadata.get("render.modes", [])
-    rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")
-    return metadata | {"render_modes": list(modes), "render_fps": rate}
-
-
-def layers_of(env: Any) -> Iterator[Any]:
-    """From the outermost wrapper inwards."""
-    for _ in range(1000):  # An attribute `env` need not be a wrapper's, and might lead in a circle.
-        if env is None:
-            return
-        yield env
-        env = getattr(env, "env", None)
-
-
-def holder_of(env: Any, name: str) -> Any:
-    """The outermost layer with this attribute of its own. The old Gym's wrappers only pass on those of inner ones."""
-    layers = list(layers_of(env))
-    owners = (layer for layer in layers if inspect.getattr_static(layer, name, layers) is not layers)
-    return next(itertools.chain(owners, (layer for layer in layers[::-1] if hasattr(layer, name))), None)
+        second = returned[1]
+        observes_tuples = isinstance(self.observation_space, gymnasium.spaces.Tuple)
+        if isinstance(second, Mapping) and (self._reset_takes_seed or not observes_tuples):
+            return returned
+        shape = self.observation_space.shape or ()
+        may_observe_pairs = observes_tuples or shape[:1] == (2,)
+        if second is None or not may_observe_pairs:
+            raise ReturnError(f"reset() returned {second!r:.40} as its info. Return a dict")
+        return returned, {}
 
 
-def time_limit_of(env: Any) -> int | None:
-    """The step at which its episodes are cut: by the outermost `TimeLimit`, Gymnasium's or the old Gym's, or by ppo."""
-    for layer in layers_of(env):
-        names = {kind.__name__ for kind in type(layer).__mro__}
-        is_ours = type(layer).__module__.startswith("ppo.envs.")
-        if is_ours and "Cut" in names:
-            return layer.cut_at
-        if "TimeLimit" in names or (is_ours and names & {"Team", "Vector", "Isolated"}):
-            return layer._max_episode_steps
-    return None
+def _with_two_flags(returned: Sequence[Any]) -> tuple[Any, ...]:
+    """The four values of the old Gym's `step` as Gymnasium's five: `done` becomes `terminated` or `truncated`."""
+    observation, reward, done, info = returned
+    done = checked_flag(done, "done")
+    info = checked_info(info)
+    truncated = bool(done and info.get("TimeLimit.truncated"))
+    terminated = done and not truncated
+    return observation, reward, terminated, truncated, info
+
+
+def _member(env: Any, name: str) -> Any:
+    """The environment's method or space of this name, or None if it has none.
+
+    The oldest Gym had environments define `_step`, `_reset` and so on. Those are taken in place of a method that is
+    missing, or that is only inherited from the library's base class.
+    """
+    cls = type(env)
+    has_oldest_api = hasattr(cls, "_step") and hasattr(cls, "_reset")
+    if has_oldest_api and hasattr(cls, f"_{name}"):
+        defined_in = getattr(getattr(cls, name, None), "__module__", "")
+        is_inherited = defined_in in ("gym.core", "gymnasium.core")
+        if is_inherited or not hasattr(env, name):
+            return getattr(env, f"_{name}")
+    member = getattr(env, name, None)
+    is_space = name.endswith("_space")
+    return member if is_space or callable(member) else None

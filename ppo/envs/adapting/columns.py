@@ -1,4 +1,8 @@
-"""Read what a vector returns: arrays with a row for each environment, perhaps within dicts and tuples."""
+"""Read one step's `info`, whether it comes as a dict for each row or, from a vector, as columns.
+
+A column is an array with an entry for each row. Beside the column of "key", Gymnasium's vectors keep one of flags under
+"_key", which say what rows gave that key.
+"""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -6,39 +10,46 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
 
 from ppo.base import Array, ReturnError
 from ppo.base.blow_ups import BLEW_UP
-from ppo.envs.adapting.returns import checked_flag, checked_info, checked_reward, success_of
+from ppo.envs.adapting.returns import checked_info, holds_numbers, success_of
 from ppo.spaces import KEY
 
-_SUCCESS_KEYS = ("is_success", "success")
+Info = Mapping[Any, Any]
+"""An `info` dict, whose keys and values are whatever the environment likes."""
 
 
 @dataclass(slots=True)
 class Columns:
-    """One step's `info`, as dicts of arrays. Each comes with the rows that it speaks for, or with None for all."""
+    """One step's `info` for all B rows of a batch, as dicts of columns."""
 
-    parts: list[tuple[Mapping[Any, Any], Array | None]]
+    parts: list[tuple[Info, Array | None]]
+    """Each dict of columns, with [B] flags for the rows that it speaks for, or with None if it speaks for all.
+    There are two parts when the rows that have just ended have their final info apart from the others'."""
 
-    def row(self, row: int) -> Mapping[Any, Any]:
-        return next((row_of(info, row) for info, has in self.parts if has is None or has[row]), {})
+    def row(self, row: int) -> Info:
+        """One row's `info`, from the first part that speaks for it."""
+        for columns, speaks_for in self.parts:
+            if speaks_for is None or speaks_for[row]:
+                return row_of(columns, row)
+        return {}
 
 
-Infos = Columns | Sequence[Mapping[Any, Any]]
+Infos = Columns | Sequence[Info]
+"""One step's `info` for all rows of a batch: as columns, or as a dict for each row."""
 
 
-def info_of_row(infos: Infos, row: int) -> Mapping[Any, Any]:
+def info_of_row(infos: Infos, row: int) -> Info:
     """One row's `info`, as a single environment would give it."""
     return infos.row(row) if isinstance(infos, Columns) else infos[row]
 
 
 def blown_up_rows(infos: Infos, ended: Array) -> Array:
-    """Those of the rows that `ended` whose simulation blew up in this step."""
+    """The numbers of the rows, among those that `ended`, whose simulation blew up in this step."""
     if not len(ended):
         return ended
-    if isinstance(infos, Columns) and not any(BLEW_UP in part for part, _ in infos.parts):
+    if isinstance(infos, Columns) and not any(BLEW_UP in columns for columns, _ in infos.parts):
         return ended[:0]
     blew_up = [bool(info_of_row(infos, row).get(BLEW_UP)) for row in ended.tolist()]
     return ended[blew_up]
@@ -50,113 +61,92 @@ def without_rows(infos: Infos, rows: Array, size: int) -> Infos:
         return infos
     stays = np.ones(size, bool)
     stays[rows] = False
-    if isinstance(infos, Columns):
-        return Columns([(part, stays if has is None else stays & has) for part, has in infos.parts])
-    return [info if stays[row] else {} for row, info in enumerate(infos)]
+    if not isinstance(infos, Columns):
+        return [info if stays[row] else {} for row, info in enumerate(infos)]
+    parts: list[tuple[Info, Array | None]] = []
+    for columns, speaks_for in infos.parts:
+        still_speaks_for = stays if speaks_for is None else stays & speaks_for
+        parts.append((columns, still_speaks_for))
+    return Columns(parts)
 
 
 def successes_in(infos: Infos, rows: Array) -> Array:
-    """What the last `info` of each of these rows says of its success, or NaN. An error names the place in `rows`."""
-    successes = np.full(len(rows), np.nan)
-    if isinstance(infos, Columns) and _read_successes(infos, rows, successes):
-        return successes
-    for at, row in enumerate(rows.tolist()):
+    """What the last `info` of each of these rows says of its success, from 0 to 1, or NaN if it says nothing.
+
+    A bad value raises a `ReturnError` whose `row` is an index into `rows`.
+    """
+    if isinstance(infos, Columns):
+        all_at_once = _successes_of_columns(infos, rows)
+        if all_at_once is not None:
+            return all_at_once
+    successes = np.empty(len(rows))
+    for index, row in enumerate(rows.tolist()):
         try:
-            successes[at] = success_of(info_of_row(infos, row))  # None is NaN.
+            success = success_of(info_of_row(infos, row))
         except ReturnError as error:
-            error.row = at
+            error.row = index
             raise
+        successes[index] = np.nan if success is None else success
     return successes
 
 
-def _read_successes(infos: Columns, rows: Array, successes: Array) -> bool:
-    """False if they are not plain, valid arrays."""
-    for info, has in infos.parts:
-        for key in reversed([key for key in _SUCCESS_KEYS if key in info]):
-            if not (isinstance(column := info[key], np.ndarray) and column.ndim == 1 and column.dtype.kind in "biuf"):
-                return False
-            is_given = np.ones(len(rows), bool) if has is None else has[rows]
-            is_given &= np.asarray(info[f"_{key}"], bool)[rows] if f"_{key}" in info else True
-            successes[is_given] = given = column[rows][is_given]
+def _successes_of_columns(infos: Columns, rows: Array) -> Array | None:
+    """The fast way of `successes_in`. It gives up, with None, at anything but arrays of numbers from 0 to 1."""
+    successes = np.full(len(rows), np.nan)
+    for columns, speaks_for in infos.parts:
+        for key in ("success", "is_success"):  # Where a row gives both, the later one counts.
+            if key not in columns:
+                continue
+            column = columns[key]
+            if not (holds_numbers(column) and column.ndim == 1):
+                return None
+            is_given = np.ones(len(rows), bool) if speaks_for is None else speaks_for[rows]
+            if f"_{key}" in columns:
+                is_given &= np.asarray(columns[f"_{key}"], bool)[rows]
+            given = column[rows][is_given]
             if not ((given >= 0) & (given <= 1)).all():
-                return False
-    return True
-
-
-def column_of(values: Any, name: str, size: int) -> Array:
-    """Of rewards or flags, as floats."""
-    if np.shape(values)[:1] != (size,):
-        raise ReturnError(f"{name} has shape {np.shape(values)}. Return one value for each of the {size} rows")
-    if (column := np.asarray(values)).dtype.kind in "biuf" and column.size == size:
-        return column.reshape(size).astype(float)
-    return np.array([checked_reward(one) if name == "reward" else checked_flag(one, name) for one in values], float)
-
-
-def copied(space: Space[Any], observations: Any, size: int) -> Any:
-    """Without the keys that the space lacks."""
-    if isinstance(space, spaces.Dict) and isinstance(observations, Mapping):
-        return {key: copied(part, observations[key], size) for key, part in space.items() if key in observations}
-    if isinstance(space, spaces.Tuple) and isinstance(observations, tuple | list):
-        return tuple(copied(part, own, size) for part, own in zip(space, observations, strict=False))
-    if (array := np.array(observations)).shape[:1] != (size,):
-        raise ReturnError(f"there are {len(np.atleast_1d(array))} observations for {size} rows")
-    return array
-
-
-def rows_of(observations: Any, rows: Any) -> Any:
-    if isinstance(observations, Mapping):
-        return {key: rows_of(part, rows) for key, part in observations.items()}
-    return tuple(rows_of(part, rows) for part in observations) if type(observations) is tuple else observations[rows]
-
-
-def with_rows(observations: Any, rows: Array, others: Any) -> Any:
-    """With these rows taken from the `others`: a batch like it, or a sequence with an observation for each row."""
-    is_by_row = isinstance(others, list) or getattr(others, "dtype", None) == np.dtype(object)
-    try:
-        if is_by_row:
-            return _written(observations, rows, [others[row] for row in rows.tolist()], lambda own: own)
-        return _written(observations, rows, [others], lambda own: np.asarray(own[0])[rows])
-    except (LookupError, TypeError, ValueError):
-        raise ReturnError('info["final_obs"] does not fit observation_space') from None
-
-
-def _written(observations: Any, rows: Array, sources: list[Any], stacked: Any) -> Any:
-    if isinstance(observations, Mapping | tuple):
-        keys = list(observations) if isinstance(observations, Mapping) else range(len(observations))
-        parts = [_written(observations[key], rows, [one[key] for one in sources], stacked) for key in keys]
-        return dict(zip(keys, parts, strict=True)) if isinstance(observations, Mapping) else tuple(parts)
-    if (new := np.asarray(stacked(sources))).shape[1:] != observations.shape[1:] or new.dtype.kind not in "biuf":
-        raise ValueError
-    observations = observations.astype(np.result_type(observations, new), copy=False)
-    observations[rows] = new
-    return observations
+                return None
+            successes[is_given] = given
+    return successes
 
 
 def masks_in(infos: Any, size: int) -> Array | None:
-    """A copy of each row's mask: an array of numbers if they come as one, else of objects. None if there are none."""
+    """A copy of the action masks in the `infos` that a vector of `size` rows returned, or None if there are none.
+
+    It is an array of numbers if the masks come as one. Otherwise it is [size] objects, with None for a missing mask.
+    """
     if not isinstance(infos, list | tuple):
-        if (masks := checked_info(infos).get(KEY)) is None:
+        masks = checked_info(infos).get(KEY)
+        if masks is None:
             return None
-        is_numbers = isinstance(masks, np.ndarray) and masks.dtype.kind in "biuf" and masks.shape[:1] == (size,)
-        if is_numbers and np.all(infos.get(f"_{KEY}", True)):
+        is_one_array = holds_numbers(masks) and masks.shape[:1] == (size,)
+        if is_one_array and np.all(infos.get(f"_{KEY}", True)):
             return masks.copy()
-        infos = {key: infos[key] for key in (KEY, f"_{KEY}") if key in infos}
-    own = [copy.deepcopy(row_of(infos, row).get(KEY)) for row in range(size)]
-    return None if all(mask is None for mask in own) else np.fromiter(own, object, size)
+        infos = {key: infos[key] for key in (KEY, f"_{KEY}") if key in infos}  # The other keys need not be split.
+    by_row = [copy.deepcopy(row_of(infos, row).get(KEY)) for row in range(size)]
+    if all(mask is None for mask in by_row):
+        return None
+    return np.fromiter(by_row, object, size)
 
 
-def row_of(infos: Any, row: int) -> Mapping[Any, Any]:
-    """Gymnasium keeps an array for each key, and under "_key" the rows that have it. `DictInfoToList` gives a list."""
+def row_of(infos: Any, row: int) -> Info:
+    """One row's `info`, from what a vector returned: a dict of columns, or a list as `DictInfoToList` gives."""
     if isinstance(infos, list | tuple):
         return checked_info(infos[row]) if infos else {}
-    infos = checked_info(infos)
-    return {
-        key: row_of(value, row) if isinstance(value, Mapping) else value[row]
-        for key, value in infos.items()
-        if not str(key).startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][row])
-        if isinstance(value, Mapping) or (_is_column(value) and len(value) > row)
-    }
+    columns = checked_info(infos)
+    info = {}
+    for key, value in columns.items():
+        if str(key).startswith("_"):
+            continue
+        if f"_{key}" in columns and not columns[f"_{key}"][row]:
+            continue
+        if isinstance(value, Mapping):
+            info[key] = row_of(value, row)
+        elif _is_column(value) and len(value) > row:
+            info[key] = value[row]
+    return info
 
 
-def _is_column(value: Any) -> bool:
+def _is_column(value: object) -> bool:
+    """Whether a value has entries that a row's number can index."""
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)

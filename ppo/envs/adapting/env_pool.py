@@ -8,9 +8,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from ppo.base import InputError, require
-from ppo.envs.adapting.adapter import layers_of
+from ppo.envs.adapting.layers import is_a, layers_of
 
 _BOOKKEEPING = ("env_id", "elapsed_step", "players")
+"""The keys of a pool's `info` that say nothing of the task."""
 _TRAINING_AIDS = ("episodic_life", "reward_clip")
 """Settings under which an episode's return is not the game's score."""
 _SEED_LIMIT = 2**30
@@ -18,16 +19,19 @@ _SEED_LIMIT = 2**30
 
 
 def make(task_id: str, num_envs: int = 16, **settings: Any) -> Any:
-    """What `envpool:Id` names."""
+    """Make the pool that an `ENV_ID` of the form `envpool:Id` names. `settings` are EnvPool's own."""
     envpool = require("envpool", "envpool")
     return envpool.make_gymnasium(task_id, num_envs=num_envs, **settings)
 
 
 def seedable(vector: Any, is_owned: bool, is_for_evaluation: bool) -> Any:
-    """The vector itself, unless it is a pool or wraps one. Then one that obeys `reset`'s seed, and scores games."""
+    """A vector that obeys the seed of its `reset`. That is the `vector` itself, unless it is a pool or wraps one.
+
+    A pool that is not `is_owned` is left open. One that `is_for_evaluation` plays whole games for their true score.
+    """
     wrappers: list[Any] = []
     for layer in layers_of(vector):
-        if any(kind.__name__ == "EnvPoolMixin" for kind in type(layer).__mro__):
+        if is_a(layer, "EnvPoolMixin"):
             pool = _RemadePool(layer, is_owned, is_for_evaluation)
             return _PoolVector(pool, wrappers, is_owned)
         wrappers.append(layer)
@@ -41,7 +45,8 @@ class _RemadePool(VectorEnv[Any, Any, Any]):
         self._pool = pool
         self._is_owned = is_owned
         self._is_for_evaluation = is_for_evaluation
-        if pool.config["batch_size"] not in (0, pool.num_envs) or pool.config["max_num_players"] > 1:
+        steps_all_rows = pool.config["batch_size"] in (0, pool.num_envs)
+        if not steps_all_rows or pool.config["max_num_players"] > 1:
             raise InputError("EnvPool must step all its rows together, with one player each. Leave out batch_size.")
         self.num_envs = pool.num_envs
         self.single_observation_space = pool.observation_space
@@ -53,9 +58,12 @@ class _RemadePool(VectorEnv[Any, Any, Any]):
 
     def __getattr__(self, name: str) -> Any:
         """The wrappers were written for the pool, and may read its `config` and the like."""
-        return getattr(vars(self).get("_pool"), name)
+        if name == "_pool":  # It is not set yet, as while this object is being copied.
+            raise AttributeError(name)
+        return getattr(self._pool, name)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        """Reset every row, in a new pool if there is a seed or if a training aid must be turned off."""
         config = self._pool.config
         changes: dict[str, object] = {}
         if self._is_for_evaluation:
@@ -79,15 +87,18 @@ class _RemadePool(VectorEnv[Any, Any, Any]):
             self._pool.close()
 
     def _remake(self, config: dict[str, object]) -> None:
+        """Replace the pool by a new one of the same task, with this `config` and the same settings for rendering."""
         old = self._pool
+        pool_class = type(old)
         spec_class = type(old.spec)
-        self._pool = type(old)(spec_class(spec_class.gen_config(**config)))
+        spec = spec_class(spec_class.gen_config(**config))
+        self._pool = pool_class(spec)
         for name, setting in vars(old).items():
             if name.startswith("_render"):
                 setattr(self._pool, name, setting)
         if self._is_owned:
             old.close()
-        self._is_owned = True
+        self._is_owned = True  # Whoever made the old pool, this one is ours to close.
 
 
 class _PoolVector(VectorWrapper[Any, Any, Any]):
@@ -98,6 +109,7 @@ class _PoolVector(VectorWrapper[Any, Any, Any]):
         super().__init__(wrappers[0] if wrappers else pool)
         self._pool = pool
         self._holder = wrappers[-1] if wrappers else self
+        """The layer whose `env` is the pool."""
         if is_owned:
             self._holder.env = pool
 
@@ -112,10 +124,10 @@ class _PoolVector(VectorWrapper[Any, Any, Any]):
 
     def step(self, actions: Any) -> Any:
         with self._standing_in():
-            *results, info = self.env.step(actions)
-        if isinstance(info, list):  # As DictInfoToList gives it.
-            return *results, [_without_bookkeeping(row) for row in info]
-        return *results, _without_bookkeeping(info)
+            observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        if isinstance(infos, list):  # As DictInfoToList gives it.
+            return observations, rewards, terminated, truncated, [_without_bookkeeping(info) for info in infos]
+        return observations, rewards, terminated, truncated, _without_bookkeeping(infos)
 
     def render(self) -> Any:
         with self._standing_in():
@@ -123,7 +135,7 @@ class _PoolVector(VectorWrapper[Any, Any, Any]):
 
     @contextmanager
     def _standing_in(self) -> Iterator[None]:
-        """Wrappers that the caller lent hold their own pool again after each call."""
+        """Put the stand-in inside the wrappers for one block. Wrappers that were lent then get their own pool back."""
         held = self._holder.env
         self._holder.env = self._pool
         try:

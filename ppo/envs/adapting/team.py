@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import Space
 
 from ppo.base import InputError, ReturnError
-from ppo.envs.adapting.adapter import metadata_of
 from ppo.envs.adapting.attributes import Change, apply
 from ppo.envs.adapting.group import Group, Kind, Shape
+from ppo.envs.adapting.layers import metadata_of
 from ppo.envs.adapting.returns import Result, checked_info, checked_step, fields_of
 from ppo.envs.finding.ids import TURN_BASED
 from ppo.spaces import KEY, modernised
@@ -86,8 +86,9 @@ class Team(Group):
         results = {row: self._result(row, returned, is_out_of_time) for row in actions}
         if is_out_of_time:
             return results, {}
-        done = {agent for flags in (terminations, truncations) for agent, is_done in flags.items() if is_done}
-        return results, self._starts(observations, infos, leave_out=done | set(by_agent))
+        terminated = {agent for agent, is_terminated in terminations.items() if is_terminated}
+        truncated = {agent for agent, is_truncated in truncations.items() if is_truncated}
+        return results, self._starts(observations, infos, leave_out=terminated | truncated | set(by_agent))
 
     def render(self) -> Any:
         return self.env.render()

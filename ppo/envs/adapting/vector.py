@@ -12,11 +12,12 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from ppo.base import Array, InputError, ReturnError, Snapshot
 from ppo.base.storable import rebuilt, storable
-from ppo.envs.adapting.adapter import layers_of, metadata_of, time_limit_of
 from ppo.envs.adapting.attributes import Change, apply
-from ppo.envs.adapting.columns import Columns, Infos, column_of, copied, masks_in, row_of, rows_of, with_rows
+from ppo.envs.adapting.columns import Columns, Infos, masks_in, row_of
 from ppo.envs.adapting.group import Group, Kind, Shape
-from ppo.envs.adapting.returns import checked_info, fields_of
+from ppo.envs.adapting.layers import layers_of, metadata_of, time_limit_of
+from ppo.envs.adapting.returns import checked_column, checked_info, fields_of
+from ppo.envs.adapting.vector_observations import copied, rows_of, with_finals
 from ppo.spaces import KEY
 
 _RESETTING: WeakKeyDictionary[Any, Array] = WeakKeyDictionary()
@@ -37,6 +38,7 @@ class Shown(NamedTuple):
     """An action mask for each row, or None if there are none."""
 
     def of_rows(self, rows: Array) -> "Shown":
+        """What these rows alone show."""
         masks = None if self.masks is None else self.masks[rows]
         return Shown(rows_of(self.observations, rows), masks)
 
@@ -91,9 +93,9 @@ class Vector(Group):
         observations, rewards, terminated, truncated, raw_infos = returned
         is_skipped = self._resetting.copy()
         reached = self._shown(observations, raw_infos)
-        rewards = np.where(is_skipped, 0.0, column_of(rewards, "reward", self._size))
-        terminated = (column_of(terminated, "terminated", self._size) != 0) & ~is_skipped
-        truncated = (column_of(truncated, "truncated", self._size) != 0) & ~is_skipped
+        rewards = np.where(is_skipped, 0.0, checked_column(rewards, "reward", self._size))
+        terminated = (checked_column(terminated, "terminated", self._size) != 0) & ~is_skipped
+        truncated = (checked_column(truncated, "truncated", self._size) != 0) & ~is_skipped
         is_ended = terminated | truncated
         ended = np.flatnonzero(is_ended)
         infos: Infos
@@ -108,7 +110,7 @@ class Vector(Group):
         elif len(ended) and self._mode is AutoresetMode.SAME_STEP:
             starts = reached.of_rows(ended)
             finals, infos = self._finals(raw_infos, is_ended)
-            reached = reached._replace(observations=with_rows(reached.observations, ended, finals))
+            reached = reached._replace(observations=with_finals(reached.observations, ended, finals))
         elif len(ended):
             infos = copy.deepcopy(infos)  # The reset may write into the same arrays.
             self._set_for_reset(is_ended)

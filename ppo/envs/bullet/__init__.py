@@ -8,30 +8,32 @@ from gymnasium.envs.registration import EnvSpec
 from ppo.base import check_installed, silenced
 
 _PACKAGES = ("pybullet", "pybullet_envs_gymnasium")
-# Ids, with their task in `legacy` and the time limit that the pybullet wheel gives them.
-_LEGACY = {
+_LEGACY_IDS = {
     "CartPoleBulletEnv-v1": ("cartpole", 200),
     "CartPoleContinuousBulletEnv-v0": ("cartpole-continuous", 200),
     "MinitaurBulletEnv-v0": ("minitaur", 1000),
     "RacecarBulletEnv-v0": ("racecar", 1000),
     "KukaBulletEnv-v0": ("kuka", 1000),
 }
+"""For each id that only the pybullet wheel has: its task in `legacy.py`, and the time limit that the wheel gives it."""
 
 
 def is_installed() -> bool:
-    return all(map(importlib.util.find_spec, _PACKAGES))
+    """Whether PyBullet and its tasks are installed. Neither is imported to find that out."""
+    return all(importlib.util.find_spec(package) for package in _PACKAGES)
 
 
 def register() -> None:
-    """Add PyBullet's ids to Gymnasium's registry."""
+    """Add PyBullet's ids to Gymnasium's registry. If PyBullet is missing, the error says how to install it."""
     for package in _PACKAGES:
         check_installed(package, "bullet")
     with silenced():
         importlib.import_module("pybullet")  # It prints its build time.
     importlib.import_module("pybullet_envs_gymnasium")
-    for env_id, (task, limit) in _LEGACY.items():
+    for env_id, (task, time_limit) in _LEGACY_IDS.items():
         if env_id not in gymnasium.registry:
-            gymnasium.register(env_id, f"{__name__}.legacy:Legacy", max_episode_steps=limit, kwargs={"task": task})
+            entry_point = f"{__name__}.legacy:Legacy"
+            gymnasium.register(env_id, entry_point, max_episode_steps=time_limit, kwargs={"task": task})
 
 
 def is_reference(spec: EnvSpec) -> bool:

@@ -1,4 +1,4 @@
-"""The tasks of pybullet-envs-gymnasium, with their quirks smoothed over."""
+"""The tasks of pybullet-envs-gymnasium, "the reference", with their quirks smoothed over."""
 
 import sys
 import time
@@ -11,7 +11,6 @@ import gymnasium
 from ppo.base import silenced
 from ppo.envs.bullet.client import Client, pybullet
 
-# The camera's distance and pitch, where the reference's own 3 m leave the robot a speck.
 _CAMERAS = {
     "ReacherBulletEnv": (0.7, -70),
     "PusherBulletEnv": (1.8, -45),
@@ -20,6 +19,11 @@ _CAMERAS = {
     "Walker2DBulletEnv": (2.0, -20),
     "HalfCheetahBulletEnv": (2.0, -20),
 }
+"""The camera's distance in metres and pitch in degrees, for robots that the reference's own 3 m would leave a speck."""
+_SLOW_FRAME_SECONDS = 1 / 40
+"""A window that takes longer than this to draw a frame would hold the robot back."""
+_SLOW_FRAMES_PER_MOVE = 3
+"""In such a window the camera moves once in this many frames' time, so that the robot gets the rest."""
 
 
 class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -27,10 +31,12 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         super().__init__(env)
-        self._connected, self._camera_due = False, 0.0
+        self._is_connected = False
+        self._camera_due = 0.0
+        """The time at which the camera may next be moved."""
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        if not self._connected:
+        if not self._is_connected:
             self.connect()
         return self.env.reset(seed=seed, options=options)
 
@@ -41,27 +47,26 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
         adds the floor to that list. So the first episode would differ from later ones with the same seed.
         """
         env_bases: Any = sys.modules["pybullet_envs_gymnasium.env_bases"]
-        original, env_bases.bullet_client = env_bases.bullet_client, SimpleNamespace(BulletClient=Client)
+        original = env_bases.bullet_client
+        env_bases.bullet_client = SimpleNamespace(BulletClient=Client)  # So that it connects with our quiet client.
         try:
             with silenced():
                 self.env.reset(seed=0)
         finally:
             env_bases.bullet_client = original
-        self._connected = True
+        self._is_connected = True
         task: Any = self.unwrapped
-        task._cam_dist, task._cam_pitch = _CAMERAS.get(type(task).__name__, (task._cam_dist, task._cam_pitch))
-        task._p.resetDebugVisualizerCamera(task._cam_dist, task._cam_yaw, task._cam_pitch, (0, 0, 0))
+        class_name = type(task).__name__
+        if class_name in _CAMERAS:
+            task._cam_dist, task._cam_pitch = _CAMERAS[class_name]
+        origin = (0, 0, 0)
+        task._p.resetDebugVisualizerCamera(task._cam_dist, task._cam_yaw, task._cam_pitch, origin)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if self.render_mode != "human":
             return self.env.step(action)
-        task: Any = self.unwrapped
         try:
-            # Moving the camera waits for a frame. Where frames are slow, that must not hold the robot back.
-            if (began := time.monotonic()) >= self._camera_due:
-                task.camera_adjust()
-                cost = time.monotonic() - began
-                self._camera_due = began + (3 * cost if cost > 1 / 40 else 0)
+            self._follow_with_camera()
             return self.env.step(action)
         except pybullet.error:
             raise KeyboardInterrupt from None  # The user closed the window.
@@ -69,3 +74,14 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
     def close(self) -> None:
         with silenced(), suppress(pybullet.error):
             self.env.close()
+
+    def _follow_with_camera(self) -> None:
+        """Move the window's camera after the robot. That waits for a frame, so it is done seldom if frames are slow."""
+        began = time.monotonic()
+        if began < self._camera_due:
+            return
+        task: Any = self.unwrapped
+        task.camera_adjust()
+        seconds = time.monotonic() - began
+        if seconds > _SLOW_FRAME_SECONDS:
+            self._camera_due = began + _SLOW_FRAMES_PER_MOVE * seconds

@@ -1,9 +1,13 @@
-"""Note the values that the user's modules, classes and functions hold, which all copies in a process have in common."""
+"""Note the values that the user's modules, classes and functions hold, which all copies in a process have in common.
+
+The code asks `issubclass(type(value), ...)` and never `isinstance`. That would ask a proxy for its `__class__`, and the
+proxy may raise or lie.
+"""
 
 import sys
 import zlib
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
@@ -12,83 +16,122 @@ from typing import Any
 import numpy as np
 
 from ppo.base.user_code import is_users
-from ppo.envs.adapting.adapter import layers_of
+from ppo.envs.adapting.layers import layers_of
 
 MAX_VALUES = 200_000
-_LIBRARIES = ("ppo", "gymnasium", "gym", "pettingzoo", "builtins", "typing")
+"""Where the search stops, so that a huge table does not hold up the start of a run."""
+_LIBRARIES = {"ppo", "gymnasium", "gym", "pettingzoo", "builtins", "typing"}
+"""Packages that an environment's base classes come from, and that are not the task's own."""
+
+Fingerprint = dict[str, str | int]
+"""For each shared value, under a name such as `Task.count`: its text, its checksum or its length."""
+Named = tuple[str, Any]
+"""A value, after the name that leads to it."""
 
 
-def fingerprint(env: Any, maker: Any) -> dict[str, Any]:
-    """Each value under the name that leads to it. Libraries' objects, such as random generators, are left out."""
-    classes = [cls for layer in layers_of(env) for cls in type(layer).__mro__]
-    packages = {cls.__module__.partition(".")[0] for cls in classes} - set(_LIBRARIES) | {"__main__"}
+def fingerprint(env: Any, maker: object) -> Fingerprint:
+    """Note every value that can be reached from the environment's classes and from the `maker` that made it.
 
-    def is_own(module: str | None) -> bool:
-        return str(module).partition(".")[0] in packages or is_users(
-            getattr(sys.modules.get(str(module)), "__file__", None)
-        )
+    Libraries' objects, such as random generators, are left out. If stepping changes the result, copies share state.
+    """
+    classes: list[type] = []
+    for layer in layers_of(env):
+        classes += type(layer).__mro__
+    packages = {cls.__module__.partition(".")[0] for cls in classes}
+    own_packages = (packages - _LIBRARIES) | {"__main__"}
 
-    found, seen = dict[str, Any](), dict[int, Any]()
-    waiting: deque[tuple[str, Any]] = deque([("maker", maker), *((cls.__name__, cls) for cls in classes)])
-    while waiting and len(found) + len(seen) < MAX_VALUES:
+    noted: Fingerprint = {}
+    visited: dict[int, object] = {}  # By id. Holding each object keeps its id from being used again.
+    waiting: deque[Named] = deque([("maker", maker)])
+    waiting.extend((cls.__name__, cls) for cls in classes)
+    while waiting and len(noted) + len(visited) < MAX_VALUES:
         name, value = waiting.popleft()
-        kind = type(value)  # A proxy's `__class__`, which isinstance would ask for, may raise or lie.
-        if value is None or issubclass(kind, int | float | str | bytes | np.generic):
-            found[name] = repr(value)
-        elif issubclass(kind, np.ndarray):
-            found[name] = zlib.crc32(value.tobytes())
-        elif issubclass(kind, set | bytearray):
-            found[name] = repr(value)
-        elif id(value) not in seen:
-            seen[id(value)] = value
-            if issubclass(kind, list | deque | dict):
-                found[name] = len(value)
-            waiting += _parts(name, value, is_own)
-    return found
+        cls = type(value)
+        if value is None or issubclass(cls, int | float | str | bytes | np.generic | set | bytearray):
+            noted[name] = repr(value)
+        elif issubclass(cls, np.ndarray):
+            noted[name] = zlib.crc32(value.tobytes())
+        elif id(value) not in visited:
+            visited[id(value)] = value
+            if issubclass(cls, list | deque | dict):
+                noted[name] = len(value)
+            waiting.extend(_parts_of(name, value, own_packages))
+    return noted
 
 
-def _parts(name: str, value: Any, is_own: Any) -> Iterable[tuple[str, Any]]:
-    def named(prefix: str, attributes: Any) -> list[tuple[str, Any]]:
-        return [(f"{prefix}{key}", part) for key, part in attributes.items() if not _is_pythons(str(key), part)]
-
-    kind = type(value)
-    if issubclass(kind, dict):
+def _parts_of(name: str, value: Any, own_packages: set[str]) -> list[Named]:
+    """The values directly within a container, or within a function, module, class or object of the task's own."""
+    cls = type(value)
+    if issubclass(cls, dict):
         return [(f"{name}[{key!r}]", part) for key, part in value.items()]
-    if issubclass(kind, list | tuple | deque):
+    if issubclass(cls, list | tuple | deque):
         return [(f"{name}[{index}]", part) for index, part in enumerate(value)]
-    if issubclass(kind, staticmethod | classmethod):
+    if issubclass(cls, staticmethod | classmethod):
         return [(name, value.__func__)]
-    if issubclass(kind, partial):
-        return [(name, part) for part in (value.func, value.args, value.keywords)]
-    if issubclass(kind, FunctionType) and is_own(value.__module__):
-        cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
-        held = [(key, cell.cell_contents) for key, cell in cells if "empty" not in repr(cell)]
-        defaults = (f"{name}'s default argument", (value.__defaults__, value.__kwdefaults__))
-        return [*held, defaults, *named("", value.__globals__)]
-    if issubclass(kind, ModuleType):
-        return named(f"{value.__name__}.", vars(value)) if is_own(value.__name__) else ()
-    owner = value if issubclass(kind, type) else kind
-    if issubclass(kind, SimpleNamespace) or is_own(owner.__module__):
-        return named(f"{name}.", _attributes_of(value))
-    return ()
+    if issubclass(cls, partial):
+        return [(name, value.func), (name, value.args), (name, value.keywords)]
+    if issubclass(cls, FunctionType) and _is_own(value.__module__, own_packages):
+        return _parts_of_function(name, value)
+    if issubclass(cls, ModuleType):
+        if not _is_own(value.__name__, own_packages):
+            return []
+        return _with_prefix(f"{value.__name__}.", vars(value))
+    defined_in = value.__module__ if issubclass(cls, type) else cls.__module__
+    if issubclass(cls, SimpleNamespace) or _is_own(defined_in, own_packages):
+        return _with_prefix(f"{name}.", _attributes_of(value))
+    return []
+
+
+def _parts_of_function(name: str, function: FunctionType) -> list[Named]:
+    """What a function keeps between calls: the variables of its closure, its default arguments, and its globals."""
+    parts: list[Named] = []
+    for variable, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The variable has not been set.
+            parts.append((variable, cell.cell_contents))
+    defaults = (function.__defaults__, function.__kwdefaults__)
+    parts.append((f"{name}'s default argument", defaults))
+    return parts + _with_prefix("", function.__globals__)
+
+
+def _is_own(module: str | None, own_packages: set[str]) -> bool:
+    """Whether the module of this name is the task's: in one of its packages, or in one of the user's files."""
+    module = str(module)
+    if module.partition(".")[0] in own_packages:
+        return True
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return is_users(file)
+
+
+def _with_prefix(prefix: str, attributes: Mapping[Any, Any]) -> list[Named]:
+    """Attributes with a prefix before each name. Python's own, such as `__doc__`, are left out, but no method is."""
+    parts = []
+    for key, value in attributes.items():
+        is_pythons = str(key).startswith("__") and str(key).endswith("__")
+        if not is_pythons or type(value) is FunctionType:
+            parts.append((f"{prefix}{key}", value))
+    return parts
 
 
 def _attributes_of(value: object) -> Mapping[Any, Any]:
     """What an object or class holds. Its `__getattr__` is never asked, since that may answer to any name."""
     if issubclass(type(value), type):
         return vars(value)
-    attributes: dict[Any, Any] = {}
-    for cls in type(value).__mro__:
-        slots = vars(cls).items() if "__slots__" in vars(cls) else ()
-        for name, slot in slots:
-            if isinstance(slot, MemberDescriptorType):
-                with suppress(AttributeError):  # It has not been set.
-                    attributes[name] = slot.__get__(value)
+    attributes = _slots_of(value)
     with suppress(AttributeError):
-        held = object.__getattribute__(value, "__dict__")
-        attributes |= held if isinstance(held, dict) else {}
+        instance_dict = object.__getattribute__(value, "__dict__")
+        if isinstance(instance_dict, dict):
+            attributes |= instance_dict
     return attributes
 
 
-def _is_pythons(key: str, value: Any) -> bool:
-    return key.startswith("__") and key.endswith("__") and type(value) is not FunctionType
+def _slots_of(value: object) -> dict[str, Any]:
+    """The values in an object's `__slots__`, by name."""
+    slots = {}
+    for cls in type(value).__mro__:
+        if "__slots__" not in vars(cls):
+            continue
+        for name, member in vars(cls).items():
+            if isinstance(member, MemberDescriptorType):
+                with suppress(AttributeError):  # It has not been set.
+                    slots[name] = member.__get__(value)
+    return slots

@@ -1,4 +1,7 @@
-"""Ask an environment that has been made for its own params and its own vector, however it was made or wrapped."""
+"""Ask an environment that has been made for its own params and its own vector, however it was made or wrapped.
+
+Its `layers` are as `opened_up` gives them: the wrappers, outermost first, and then the environment itself.
+"""
 
 import functools
 import inspect
@@ -7,89 +10,113 @@ from dataclasses import replace
 from typing import Any
 from unittest import mock
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import VectorEnv
 
-from ppo.envs.adapting.adapter import time_limit_of
+from ppo.envs.adapting.layers import time_limit_of
 from ppo.envs.bullet.connecting import Windows
-from ppo.envs.checking.tracing import Script, are_alike, trace, trial_batch
-from ppo.envs.checking.wrapping import kept_arguments, makings_of
+from ppo.envs.checking.tracing import Script, Trace, are_alike, trace, trial_batch
+from ppo.envs.checking.wrapping import kept_arguments, made_of
 from ppo.envs.finding.hooks import Hooks, class_or_function, holder_with
 from ppo.envs.making.in_process import make_here
 from ppo.envs.source import EnvSource
+from ppo.envs.stepping.real_batch import RealBatch
 
 TRIAL_STEPS = 40
 """For how long a function's environment is compared with the one that its id makes."""
 TRIAL_SECONDS = 2.0
+"""The comparison ends after this long, even if it has not taken all its steps."""
 
 
 def params_of(source: EnvSource, layers: list[Any]) -> dict[str, Any]:
-    """What its `ppo_params` says, given the arguments that the task was made with."""
-    bring = Hooks.of(layers).params
-    if bring is None:
+    """The params that the task's `ppo_params` hook returns for the arguments that the task was made with."""
+    params_hook = Hooks.of(layers).params
+    if params_hook is None:
         return {}
-    return dict(bring(_arguments_of(holder_with("ppo_params", layers), source, layers)))
+    return dict(params_hook(_arguments_for_hook(source, layers)))
 
 
 def registered_vector(source: EnvSource, layers: list[Any]) -> EnvSpec | None:
-    """The spec of an id that brings params and has a vector. It has been made for ppo, so the two are the same task."""
-    spec = source.maker if _is_named_class(source, layers) else getattr(layers[-1], "spec", None)
-    if not isinstance(spec, EnvSpec):
-        spec = getattr(layers[-1], "spec", None)
-    has_vector = isinstance(spec, EnvSpec) and spec.vector_entry_point is not None
-    if not (has_vector and Hooks.of(layers[-1:]).params) or isinstance(layers[-1], gymnasium.vector.VectorEnv):
+    """The spec of the environment's id, with its arguments and time limit, if that id has a vector fit to train on.
+
+    That takes a `vector_entry_point` and a `ppo_params` hook. A task with the hook was written for ppo, so its vector
+    can be trusted to be the same task.
+    """
+    core = layers[-1]
+    is_sources_id = isinstance(source.maker, EnvSpec) and _names_the_class(source, core)
+    spec = source.maker if is_sources_id else getattr(core, "spec", None)
+    if not isinstance(spec, EnvSpec) or spec.vector_entry_point is None:
         return None
-    assert isinstance(spec, EnvSpec)
-    kwargs = spec.kwargs | (source.kwargs if spec is source.maker else {})
+    if isinstance(core, VectorEnv) or Hooks.of([core]).params is None:
+        return None
+    kwargs = dict(spec.kwargs)
+    if spec is source.maker:
+        kwargs |= source.kwargs
     kwargs.pop("render_mode", None)
     return replace(spec, kwargs=kwargs, max_episode_steps=time_limit_of(layers[0]), additional_wrappers=())
 
 
 def can_stand_in(vector: EnvSpec, source: EnvSource, layers: list[Any]) -> bool:
-    """Whether the vector is the same task as the source's environment, which a function may have changed."""
-    if source.lent is not None or source.is_isolated or makings_of(layers)["wrappers"]:
+    """Whether the id that registers a `vector` is the same task as the source's environment.
+
+    A function may have changed what it made from that id, so then the two are made and compared.
+    """
+    has_wrappers = bool(made_of(layers)["wrappers"])
+    if source.is_lent or source.is_isolated or has_wrappers:
         return False
-    if _is_named_class(source, layers):
+    if _names_the_class(source, layers[-1]):
         return True
-    with trial_batch(EnvSource(source.name, vector)) as registered, trial_batch(source) as own:
-        if _simple_attributes(registered.envs[0].unwrapped) != _simple_attributes(own.envs[0].unwrapped):
+    with trial_batch(EnvSource(source.name, maker=vector)) as from_id, trial_batch(source) as from_function:
+        if _simple_attributes(from_id) != _simple_attributes(from_function):
             return False
-        scripts = [Script(batch, seed=0, action_seed=0, fixes_globals=False) for batch in (registered, own)]
-        traces = [trace(script, TRIAL_STEPS, TRIAL_SECONDS) for script in scripts]
-    return are_alike(traces[0], traces[1])
+        return are_alike(_short_trace(from_id), _short_trace(from_function))
 
 
-def _is_named_class(source: EnvSource, layers: list[Any]) -> bool:
-    return source.maker is not None and class_or_function(source.maker) is type(layers[-1])
+def _names_the_class(source: EnvSource, core: Any) -> bool:
+    """Whether the source calls the very class of this unwrapped environment, with no function in between."""
+    return source.maker is not None and class_or_function(source.maker) is type(core)
 
 
-def _arguments_of(holder: Any, source: EnvSource, layers: list[Any]) -> dict[str, Any]:
-    if holder is not layers[-1] or _is_named_class(source, layers):
+def _arguments_for_hook(source: EnvSource, layers: list[Any]) -> dict[str, Any]:
+    """The arguments to give `ppo_params`: those that the environment's class was called with, as far as is known."""
+    core = layers[-1]
+    is_wrappers_hook = holder_with("ppo_params", layers) is not core
+    if is_wrappers_hook or _names_the_class(source, core):
         return source.all_kwargs
-    spec = getattr(holder, "spec", None)
-    if source.lent is None:
-        arguments = _watched_arguments(type(holder), source)
+    spec: Any = getattr(core, "spec", None)
+    if not source.is_lent:
+        arguments = _watched_arguments(type(core), source)
     elif getattr(spec, "entry_point", None):
-        arguments = dict(spec.kwargs)  # type: ignore[union-attr]
+        arguments = spec.kwargs
     else:
-        arguments = kept_arguments(holder)
+        arguments = kept_arguments(core)
     return {name: value for name, value in arguments.items() if name not in ("render_mode", "vectorization_mode")}
 
 
-def _watched_arguments(kind: type, source: EnvSource) -> dict[str, Any]:
-    """Only a function itself knows what it passes to the class, so it is watched while it makes one more."""
-    construct = kind.__init__  # type: ignore[misc]
-    signature = inspect.signature(construct)
+def _watched_arguments(env_class: type, source: EnvSource) -> dict[str, Any]:
+    """The arguments that the source's function passes to `env_class`, seen by having it make one more environment."""
+    real_init = env_class.__init__  # type: ignore[misc]
+    parameter_names = list(inspect.signature(real_init).parameters)[1:]  # Without `self`.
     calls: list[dict[str, Any]] = []
 
-    @functools.wraps(construct)
-    def watched(*positional: Any, **named: Any) -> None:
-        calls.append(dict(zip(list(signature.parameters)[1:], positional[1:], strict=False)) | named)
-        construct(*positional, **named)
+    @functools.wraps(real_init)
+    def watched_init(env: Any, /, *positional: Any, **keywords: Any) -> None:
+        by_name = dict(zip(parameter_names, positional, strict=False))
+        calls.append(by_name | keywords)
+        real_init(env, *positional, **keywords)
 
-    with mock.patch.object(kind, "__init__", watched), closing(make_here(source, windows=Windows(is_allowed=False))):
+    no_windows = Windows(is_allowed=False)
+    with mock.patch.object(env_class, "__init__", watched_init), closing(make_here(source, windows=no_windows)):
         return calls[0] if calls else source.all_kwargs
 
 
-def _simple_attributes(env: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(env).items() if isinstance(value, bool | int | float | str)}
+def _simple_attributes(batch: RealBatch) -> dict[str, Any]:
+    """The attributes of a batch's first unwrapped environment that are flags, numbers or text."""
+    attributes = vars(batch.envs[0].unwrapped)
+    return {name: value for name, value in attributes.items() if isinstance(value, bool | int | float | str)}
+
+
+def _short_trace(batch: RealBatch) -> Trace:
+    """What a batch does in a few steps, always from the same seed and with the same actions."""
+    script = Script(batch, seed=0, action_seed=0, fixes_globals=False)
+    return trace(script, TRIAL_STEPS, TRIAL_SECONDS)

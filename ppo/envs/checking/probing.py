@@ -2,25 +2,28 @@
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import SyncVectorEnv
 
-from ppo.base import InputError
+from ppo.base import Array, InputError
 from ppo.base.files_read import Opened, watching_files
 from ppo.base.processes import CrashError, started
-from ppo.envs.adapting.adapter import Env, layers_of
+from ppo.envs.adapting.adapter import Env
 from ppo.envs.adapting.group import Kind, Shape, shape_of
-from ppo.envs.adapting.wrappers import normaliser_in
+from ppo.envs.adapting.layers import layers_of
 from ppo.envs.blaming import RowError, as_bad_input, blame
 from ppo.envs.bullet.connecting import Windows
+from ppo.envs.checking.normalisers import normaliser_in
 from ppo.envs.checking.own_params import can_stand_in, params_of, registered_vector
 from ppo.envs.checking.tracing import trial_batch
-from ppo.envs.checking.wrapping import makings_of, opened_up, wrapping_of
+from ppo.envs.checking.wrapping import made_of, opened_up, wrapping_of
 from ppo.envs.finding.hooks import Hooks
 from ppo.envs.making.apart import apart, shows_window
 from ppo.envs.making.in_process import make_here
@@ -28,17 +31,24 @@ from ppo.envs.source import EnvSource
 from ppo.envs.stepping.real_batch import RealBatch
 from ppo.policy.contract import Contract
 from ppo.spaces import Spaces
+from ppo.spaces.frames import FIRST_SCALING
+
+T = TypeVar("T")
+
+_BRIGHTEST_PIXEL = 255
 
 
 class Offers(NamedTuple):
     """What a task's hooks say."""
 
     params: dict[str, Any]
+    """The params that it brings."""
     kwargs: dict[str, Any]
     """The source's `ENV_KWARGS`, as the run should record them."""
     summary: dict[str, str]
     """What it says of itself, under headings."""
     has_check: bool
+    """Whether it has a part of its own in `ppo check`."""
     has_vector: bool
     """Whether its params are meant for a vector that its id registers."""
     vector: EnvSpec | None
@@ -46,6 +56,8 @@ class Offers(NamedTuple):
 
 
 class Facts(NamedTuple):
+    """All that making one copy has shown of a task."""
+
     spaces: Spaces
     shape: Shape
     can_be_kept_apart: bool
@@ -54,23 +66,30 @@ class Facts(NamedTuple):
     """The param that should do the job of a wrapper that keeps running statistics."""
     render_modes: list[str]
     asks_for_window: bool
+    """Whether it tried to open a window without being asked to render."""
     uses_mujoco: bool
     offers: Offers
     contract: Contract
-    """That of a policy which trained on it now."""
+    """The contract that a policy would get if it trained on this task now."""
     files_read: list[str]
+    """The paths that the copy opened for reading only."""
 
 
 def probe(source: EnvSource, is_apart: bool = False) -> Facts:
-    """With `is_apart`, in a child process, so that the copy leaves nothing behind in this one."""
-    if not (is_apart or source.is_isolated):
-        return _facts(source, may_batch=True)
-    return _in_child(_facts, source, False)
+    """Make one copy of the source's environment, and return the facts about it. Raises `InputError` if that fails.
+
+    With `is_apart` it is made in a child process, so that it leaves nothing behind in this one.
+    """
+    if is_apart or source.is_isolated:
+        return _in_child(partial(_facts, may_use_vector=False), source)
+    return _facts(source, may_use_vector=True)
 
 
 def contract_of(source: EnvSource) -> Contract:
-    """The same as `probe` finds. No environment is reset or stepped for it."""
-    return _in_child(_contract_alone, source) if source.is_isolated else _contract_alone(source)
+    """The contract that a policy would get if it trained on this task now. A copy is made, but not reset or stepped."""
+    if source.is_isolated:
+        return _in_child(_contract_of_new_copy, source)
+    return _contract_of_new_copy(source)
 
 
 def action_space_of(source: EnvSource) -> Space[Any]:
@@ -79,29 +98,30 @@ def action_space_of(source: EnvSource) -> Space[Any]:
         return env.action_space
 
 
-def _in_child(work: Any, source: EnvSource, *arguments: Any) -> Any:
-    with started(apart(work, source, *arguments)) as child:
+def _in_child(work: Callable[[EnvSource], T], source: EnvSource) -> T:
+    """Return `work(source)`, as run in a new process. If that process dies, it is the environment's fault."""
+    with started(apart(work, source)) as child:
         try:
             return child.answer()
         except CrashError as error:
             raise InputError(f'could not make "{source.name}": {error}') from None
 
 
-def _facts(source: EnvSource, may_batch: bool) -> Facts:
-    keys = "ENV_ID, ENV_KWARGS and WRAPPERS" if source.wrappers else "ENV_ID and ENV_KWARGS"
+def _facts(source: EnvSource, may_use_vector: bool) -> Facts:
+    """Probe a copy in this process. Only with `may_use_vector` is its id's vector offered in its place."""
+    suspect_keys = "ENV_ID, ENV_KWARGS and WRAPPERS" if source.wrappers else "ENV_ID and ENV_KWARGS"
     windows = Windows(is_allowed=False)
     had_window = shows_window()
-    with as_bad_input(source.name, keys, source.kwargs), ExitStack() as stack:
+    with as_bad_input(source.name, suspect_keys, source.kwargs), ExitStack() as stack:
         opened = Opened() if source.is_stock else stack.enter_context(watching_files())
         env = stack.enter_context(make_here(source, windows=windows))
         shape = shape_of(env)
         layers = stack.enter_context(opened_up(env))
         contract = _contract(layers)
-        spaces = Spaces.from_snapshot(Spaces(env.observation_space, env.action_space).snapshot())
-        # An object that the caller lent may be real hardware, so it moves only if masks must be looked for.
-        if spaces.actions.has_choices or not (source.is_stock or source.is_lent):
-            spaces = _after_trying(source, env, spaces)
-        was_asked = windows.was_asked or any(block.was_asked for block in Windows.active)
+        spaces = _spaces_of(source, env)
+
+        # The request may also have come earlier, when the user's module was imported within an outer block.
+        asked_for_window = windows.was_asked or any(block.was_asked for block in Windows.active)
         is_sync_vector = shape.rows > 1 and any(isinstance(layer, SyncVectorEnv) for layer in layers_of(env))
         files_read = sorted(opened.read - opened.written)
         return Facts(
@@ -110,45 +130,69 @@ def _facts(source: EnvSource, may_batch: bool) -> Facts:
             can_be_kept_apart=not is_sync_vector,
             normaliser=normaliser_in(env),
             render_modes=list(env.metadata.get("render_modes", ())),
-            asks_for_window=was_asked or shows_window() > had_window,
+            asks_for_window=asked_for_window or (shows_window() and not had_window),
             uses_mujoco="mujoco" in sys.modules,
-            offers=_offers(source, layers, may_batch and shape.kind is Kind.SINGLE),
+            offers=_offers(source, layers, may_use_vector and shape.kind is Kind.SINGLE),
             contract=contract,
             files_read=files_read,
         )
 
 
-def _offers(source: EnvSource, layers: list[Any], may_batch: bool) -> Offers:
+def _offers(source: EnvSource, layers: list[Any], may_use_vector: bool) -> Offers:
+    """Call the hooks of a copy's `layers`. Only with `may_use_vector` is its id's vector offered in its place."""
     hooks = Hooks.of(layers)
-    completed = hooks.kwargs(dict(source.kwargs), source.folder) if hooks.kwargs and source.kwargs else {}
+    completed_kwargs = {}
+    if hooks.kwargs and source.kwargs:
+        completed_kwargs = hooks.kwargs(dict(source.kwargs), source.folder)
     vector = registered_vector(source, layers)
+    params = params_of(source, layers)
+    summary = hooks.summary() if hooks.summary else {}
+    is_vector_usable = vector is not None and may_use_vector and can_stand_in(vector, source, layers)
     return Offers(
-        params=params_of(source, layers),
-        kwargs={name: completed.get(name, value) for name, value in source.kwargs.items()},
-        summary=hooks.summary() if hooks.summary else {},
+        params=params,
+        kwargs={name: completed_kwargs.get(name, value) for name, value in source.kwargs.items()},
+        summary=summary,
         has_check=hooks.check is not None,
         has_vector=vector is not None and shape_of(layers[0]).kind is Kind.SINGLE,
-        vector=vector if vector and may_batch and can_stand_in(vector, source, layers) else None,
+        vector=vector if is_vector_usable else None,
     )
 
 
-def _contract_alone(source: EnvSource) -> Contract:
+def _contract_of_new_copy(source: EnvSource) -> Contract:
+    """Make a copy in this process, read its contract, and close it."""
     with as_bad_input(source.name, kwargs=source.kwargs), closing(make_here(source)) as env, opened_up(env) as layers:
         return _contract(layers)
 
 
 def _contract(layers: list[Any]) -> Contract:
-    describe = Hooks.of(layers).controller
-    controller = _as_json(describe()) if describe else None
-    arguments = controller.pop("arguments", {}) if controller else {}
-    return Contract(wrapping_of(layers), controller, arguments, makings_of(layers))
+    """What a policy for the environment with these layers depends on: its wrappers, and its `ppo_controller`."""
+    controller_hook = Hooks.of(layers).controller
+    controller = None
+    arguments = {}
+    if controller_hook:
+        controller = _as_json(controller_hook())
+        arguments = controller.pop("arguments", {})
+    return Contract(wrapping=wrapping_of(layers), controller=controller, arguments=arguments, made_of=made_of(layers))
 
 
 def _as_json(controller: Any) -> dict[str, Any]:
+    """What `ppo_controller` returned, as it will read once it has been stored as JSON. Arrays become lists."""
     try:
-        return json.loads(json.dumps(dict(controller), default=lambda array: array.tolist()))
+        text = json.dumps(dict(controller), default=lambda array: array.tolist())
+        return json.loads(text)
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f"ppo_controller() must return a dict that JSON can hold: {error}.") from None
+
+
+def _spaces_of(source: EnvSource, env: Env) -> Spaces:
+    """A copy's spaces, just as a run will read them back from its folder. The copy may be reset and stepped."""
+    stated = Spaces(env.observation_space, env.action_space)
+    spaces = Spaces.from_snapshot(stated.snapshot())
+    # A stock task is as it states. A lent one may be real hardware, so it moves only if masks must be looked for.
+    is_taken_at_its_word = source.is_stock or source.is_lent
+    if is_taken_at_its_word and not spaces.actions.has_choices:
+        return spaces
+    return _after_trying(source, env, spaces)
 
 
 def _after_trying(source: EnvSource, env: Env, spaces: Spaces) -> Spaces:
@@ -158,23 +202,34 @@ def _after_trying(source: EnvSource, env: Env, spaces: Spaces) -> Spaces:
     try:
         batch = trial_batch(source, env)
         frames = batch.start(range(batch.size))
-        for name, image in spaces.observations.images.items():
-            if int(frames[name].max(initial=0)) * image.gain > 255:
-                changes["scaling"] = 1  # Its bound is wrong, as with Box(0, 1) around a picture of 0 to 255.
+        if _is_brighter_than_stated(frames, spaces):
+            changes["scaling"] = FIRST_SCALING  # That takes no gain from an image's bound.
         if spaces.actions.has_choices:
             rows = np.flatnonzero(batch.is_playing).tolist()
             if not _shows_mask(batch, rows):  # The old Gym's reset has no `info`, so a mask may come only with a step.
                 place = "at step 1"
-                batch.step(batch.actions_for(np.zeros((batch.size, spaces.actions.width))))
+                first_choices = np.zeros((batch.size, spaces.actions.width))
+                batch.step(batch.actions_for(first_choices))
             changes["has_masks"] = _shows_mask(batch, rows)
     except InputError:
         raise
     except Exception as error:
         if isinstance(error, RowError) and isinstance(error.__cause__, InputError):
             raise error.__cause__ from None
-        raise InputError(str(blame(source.name, place, error, source.kwargs)).rstrip()) from error
+        blamed = blame(source.name, place, error, source.kwargs)
+        raise InputError(str(blamed).rstrip()) from error
     return Spaces.from_snapshot(spaces.snapshot() | changes)
 
 
+def _is_brighter_than_stated(frames: Array, spaces: Spaces) -> bool:
+    """Whether an image in these unscaled frames exceeds its bound, as a picture of 0 to 255 in a Box(0, 1) does."""
+    for name, image in spaces.observations.images.items():
+        brightest = int(frames[name].max(initial=0))
+        if brightest * image.gain > _BRIGHTEST_PIXEL:
+            return True
+    return False
+
+
 def _shows_mask(batch: RealBatch, rows: list[int]) -> bool:
+    """Whether any of these rows gave an action mask with its last observation."""
     return any(batch.last_seen(row).mask is not None for row in rows)

@@ -9,8 +9,9 @@ from ppo.envs.source import EnvSource
 from ppo.envs.stepping.real_batch import RealBatch
 
 SHORT_TRY = 40
+"""The steps of an ordinary try."""
 LONG_TRY = 2000
-"""The steps of a try. The long one is for an action whose effect shows only late."""
+"""The steps of a try that looks for an action whose effect shows only late."""
 SECONDS_PER_TRY = 1.0
 ROUNDING = 1e-4
 """The difference that a user is not warned of. Some simulators' last digits vary from one try to the next."""
@@ -85,8 +86,8 @@ def _returns_to_its_state(batch: RealBatch) -> bool:
         return trace(script, steps, SECONDS_FROM_A_STATE)
 
     before = played_from(first_frames, STEPS_FROM_A_STATE)
-    played_from(
-        batch.start(range(2, 2 + batch.size)), steps=3
-    )  # So that nothing is right merely by being left as it was.
+    # Another start and a few steps follow, so that nothing is right merely by being left as it was.
+    other_frames = batch.start(range(2, 2 + batch.size))
+    played_from(other_frames, steps=3)
     batch.load(saved)
     return are_alike(before, played_from(first_frames, len(before)))

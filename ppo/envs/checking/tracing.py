@@ -17,6 +17,7 @@ from ppo.envs.stepping.real_batch import RealBatch
 from ppo.policy import Policy
 from ppo.spaces import Spaces, masked, numbers_of
 from ppo.spaces.actions import ActionLayout
+from ppo.spaces.frames import FIRST_SCALING
 
 Trace = list[Array]
 """For each step of a try, all that it showed, as one row of numbers."""
@@ -30,8 +31,8 @@ def trial_batch(source: EnvSource, env: Env | None = None) -> RealBatch:
     """This `env`, or else a new one, as a batch that assumes nothing of it: masks may come, and no image is scaled."""
     env = env or make_env(source)
     actions = ActionLayout(env.action_space)
-    spaces = Spaces(env.observation_space, env.action_space, has_masks=actions.has_choices, scaling=1)
-    spaces.actions = actions  # Under scaling 1, an integer without bounds would be drawn from its dtype's whole range.
+    spaces = Spaces(env.observation_space, env.action_space, has_masks=actions.has_choices, scaling=FIRST_SCALING)
+    spaces.actions = actions  # Under that scaling, an integer without bounds would take its dtype's whole range.
     return batch_of(source, [env], spaces)
 
 

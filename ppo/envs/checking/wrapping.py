@@ -1,4 +1,8 @@
-"""Read what an environment's wrappers do to actions and observations, without stepping it."""
+"""Read what an environment's wrappers do to actions and observations, without stepping it.
+
+Most functions here take the `layers` that `opened_up` gives: the wrappers, outermost first, and then the environment.
+Wrappers are known by their classes' names, so that the old Gym's and the vectors' count too.
+"""
 
 import inspect
 import json
@@ -11,12 +15,14 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from ppo.envs.adapting.adapter import layers_of, time_limit_of
 from ppo.envs.adapting.group import Group
-from ppo.envs.adapting.wrappers import ActionRepeat, ZeroObservations
+from ppo.envs.adapting.layers import is_a, layers_of, time_limit_of
+from ppo.envs.adapting.masking import ActionRepeat
+from ppo.envs.adapting.wrappers import ZeroObservations
 from ppo.policy.contract import Rescaling, Wrapping
 
-# By name, so that the old Gym's and the vectors' classes count too.
+_WRAPPER_BASES = ("Wrapper", "VectorWrapper", "BaseParallelWrapper")
+"""The base classes of wrappers: for single environments, for vectors, and for PettingZoo's worlds."""
 _BOOKKEEPERS = (
     "TimeLimit",
     "OrderEnforcing",
@@ -27,62 +33,82 @@ _BOOKKEEPERS = (
     "HumanRendering",
     "DictInfoToList",
 )
-_PLAIN_STEPS = ("Wrapper", "ObservationWrapper", "RewardWrapper", "VectorObservationWrapper", "VectorRewardWrapper")
+"""Gymnasium's and the old Gym's wrappers that change no action, observation or reward."""
+_BASES_THAT_PASS_ACTIONS_ON = (
+    "Wrapper",
+    "ObservationWrapper",
+    "RewardWrapper",
+    "VectorWrapper",
+    "VectorObservationWrapper",
+    "VectorRewardWrapper",
+)
 _OBSERVERS = ("ObservationWrapper", "VectorObservationWrapper", "FrameStackObservation")
+"""The classes of wrappers that change observations."""
 _CONVERTERS = ("ActionWrapper", "VectorActionWrapper")
+"""The classes of wrappers that change actions."""
 _NOT_THE_TASK = ("render_mode", "num_envs", "vectorization_mode", "vector_kwargs", "max_episode_steps")
+"""Arguments that say how a task is run, and not which task it is."""
 
 
 @contextmanager
 def opened_up(env: Any) -> Iterator[list[Any]]:
-    """The wrappers from the outermost inwards, then the environment itself. A vector's first row stands for all."""
+    """Give a list of the wrappers, outermost first, and then the environment itself.
+
+    For one of Gymnasium's vectors, the list goes on with the layers of its first row, which stands for all.
+    """
     layers: list[Any] = []
     for layer in layers_of(env):
         if isinstance(layer, SyncVectorEnv):
-            with opened_up(layer.envs[0]) as inner:
-                yield layers + inner
+            with opened_up(layer.envs[0]) as row_layers:
+                yield layers + row_layers
             return
-        if isinstance(layer, AsyncVectorEnv):  # Its rows are in other processes, so a spare one stands for them.
-            with layer.env_fns[0]() as spare, opened_up(spare) as inner:
-                yield layers + inner
+        if isinstance(layer, AsyncVectorEnv):  # Its rows are in other processes, so a spare one is made here.
+            make_row = layer.env_fns[0]
+            with make_row() as spare, opened_up(spare) as row_layers:
+                yield layers + row_layers
             return
         layers.append(layer)
-        if not (isinstance(layer, Group) or _is_a(layer, "Wrapper", "VectorWrapper", "BaseParallelWrapper")):
+        is_wrapper = isinstance(layer, Group) or is_a(layer, *_WRAPPER_BASES)
+        if not is_wrapper:
             break
     yield layers
 
 
 def wrapping_of(layers: list[Any]) -> Wrapping:
+    """What the wrappers among these layers do to actions and observations, as a policy's contract records it."""
     hold = 1
-    rescaling = None
+    rescaling: Rescaling | None = None
     converters = []
     unknown = []
     observers = []
     for layer in _wrappers_that_matter(layers):
         name = type(layer).__name__
-        step = _rescaling_by(layer)
-        if step:
-            rescaling = rescaling.then(step) if rescaling else step
+        layers_rescaling = _rescaling_by(layer)
+        if layers_rescaling:
+            rescaling = rescaling.then(layers_rescaling) if rescaling else layers_rescaling
         elif type(layer) is ActionRepeat:
             hold *= layer._steps
-        elif _is_a(layer, *_CONVERTERS):
+        elif is_a(layer, *_CONVERTERS):
             converters.append(name)
         elif not _passes_actions_on(layer):
             unknown.append(name)
-        if _is_a(layer, *_OBSERVERS):
+        if is_a(layer, *_OBSERVERS):
             observers.append(name)
-    return Wrapping(hold, rescaling, converters, unknown, observers)
+    return Wrapping(hold=hold, rescaling=rescaling, converters=converters, unknown=unknown, observers=observers)
 
 
-def makings_of(layers: list[Any]) -> dict[str, Any]:
-    """What an environment is, as far as its objects show. Two that differ in this are not the same task."""
+def made_of(layers: list[Any]) -> dict[str, Any]:
+    """An environment's id or class, wrappers, arguments and time limit, as a policy's contract records them.
+
+    Two environments that differ in these are not the same task.
+    """
     core = layers[-1]
     spec = getattr(core, "spec", None)
-    task = getattr(spec, "id", None) or type(core).__name__
-    given = getattr(spec, "kwargs", None) if getattr(spec, "entry_point", None) else None
-    arguments = kept_arguments(core) if given is None else given
+    arguments = getattr(spec, "kwargs", None) if getattr(spec, "entry_point", None) else None
+    if arguments is None:  # It was not made from a registered id.
+        arguments = kept_arguments(core)
     return {
-        "task": task,
+        "task": getattr(spec, "id", None) or type(core).__name__,
         "wrappers": [type(layer).__name__ for layer in _wrappers_that_matter(layers)],
         "arguments": {name: _as_data(value) for name, value in arguments.items() if name not in _NOT_THE_TASK},
         "time limit": time_limit_of(layers[0]),
@@ -101,44 +127,46 @@ def kept_arguments(env: Any) -> dict[str, Any]:
 
 
 def _wrappers_that_matter(layers: list[Any]) -> list[Any]:
-    """Without those that only keep books, and without the adapters that ppo itself puts around every environment."""
-    matter = []
+    """The wrappers among the layers, without those that only keep books and the adapters that ppo itself adds."""
+    kept = []
     for layer in layers[:-1]:
-        kind = type(layer)
-        is_ours = kind.__module__.startswith("ppo.") and kind not in (ActionRepeat, ZeroObservations)
-        is_bookkeeper = kind.__name__ in _BOOKKEEPERS and kind.__module__.startswith("gym")
-        if not (is_ours or is_bookkeeper):
-            matter.append(layer)
-    return matter
+        cls = type(layer)
+        is_adapter = cls.__module__.startswith("ppo.") and cls not in (ActionRepeat, ZeroObservations)
+        is_bookkeeper = cls.__name__ in _BOOKKEEPERS and cls.__module__.startswith("gym")
+        if not (is_adapter or is_bookkeeper):
+            kept.append(layer)
+    return kept
 
 
 def _rescaling_by(layer: Any) -> Rescaling | None:
+    """What Gymnasium's `ClipAction` or `RescaleAction` does to an action. None for any other layer."""
     if type(layer) not in (wrappers.RescaleAction, wrappers.ClipAction):
         return None
-    inner = layer.env.action_space
-    ones = np.ones(inner.shape)
+    inner_space = layer.env.action_space
+    zeros = np.zeros(inner_space.shape)
+    ones = np.ones(inner_space.shape)
     if type(layer) is wrappers.ClipAction:
-        return Rescaling(ones, 0 * ones, inner.low.astype(float), inner.high.astype(float))
-    offset = np.asarray(layer.action(0 * ones), float)
+        low = inner_space.low.astype(float)
+        high = inner_space.high.astype(float)
+        return Rescaling(scale=ones, offset=zeros, low=low, high=high)
+    # The wrapper's map is a straight line, so two points give it.
+    offset = np.asarray(layer.action(zeros), float)
     scale = np.asarray(layer.action(ones), float) - offset
-    return Rescaling(scale, offset, -np.inf * ones, np.inf * ones)
+    return Rescaling(scale=scale, offset=offset, low=-np.inf * ones, high=np.inf * ones)
 
 
 def _passes_actions_on(layer: Any) -> bool:
-    owner = next(kind for kind in type(layer).__mro__ if "step" in vars(kind))
-    if owner.__name__ in (*_PLAIN_STEPS, "VectorWrapper"):
+    """Whether a wrapper's `step` is a library's that is known to pass each action on once, and unchanged."""
+    defines_step = next(cls for cls in type(layer).__mro__ if "step" in vars(cls))
+    if defines_step.__name__ in _BASES_THAT_PASS_ACTIONS_ON:
         return True
-    return owner in (wrappers.TimeAwareObservation, wrappers.FrameStackObservation, gymnasium.Wrapper)
-
-
-def _is_a(layer: Any, *names: str) -> bool:
-    return any(kind.__name__ in names for kind in type(layer).__mro__)
+    return defines_step in (wrappers.TimeAwareObservation, wrappers.FrameStackObservation, gymnasium.Wrapper)
 
 
 def _as_data(value: Any) -> Any:
-    """As JSON gives it back. An array becomes a list, and any other object its class's name."""
+    """A value as JSON would give it back. An array becomes a list, and any other object its class's name."""
 
-    def stand_in(item: Any) -> Any:
+    def for_json(item: Any) -> Any:
         return item.tolist() if isinstance(item, np.ndarray | np.generic) else type(item).__name__
 
-    return json.loads(json.dumps(value, default=stand_in, skipkeys=True))
+    return json.loads(json.dumps(value, default=for_json, skipkeys=True))

@@ -1,121 +1,124 @@
 """The user's own modules that an environment is made of, and all that they import, found without running them."""
 
 import ast
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
 from ppo.base import InFile
 from ppo.base.model_files import MODEL_SUFFIXES
 from ppo.base.user_code import is_users
-from ppo.envs.adapting.adapter import layers_of
+from ppo.envs.adapting.layers import layers_of
+from ppo.envs.files.imports import ModuleFile, files_imported_by, files_of_module
 from ppo.envs.source import EnvSource
 
 MAX_MODULES = 2000
+"""Where the search stops, in case a task imports a whole code base."""
 MAX_NAME_LENGTH = 250
-
-Place = tuple[Path, Path]
-"""The folder that a module is imported from, and its file."""
+"""A longer text is not taken for a file's name. File systems allow about this much."""
+_MODEL_AND_MESH_SUFFIXES = (*MODEL_SUFFIXES, ".obj", ".stl")
 
 
 @dataclass(frozen=True)
 class Module:
+    """One of the user's Python files."""
+
     root: Path
     """The folder that it is imported from."""
     path: Path
-    texts: list[str]
-    """The texts in it that may be files' names."""
+    model_names: list[str]
+    """The texts in its source that may be the names of models or meshes."""
 
 
 def code_files(source: EnvSource, texts: Sequence[str]) -> list[Module]:
-    """`texts` may name more code, as `file.py:function` or `module:function`."""
-    makers = [source.maker, *(wrapper.maker for wrapper in source.wrappers), *map(type, layers_of(source.lent))]
-    for text in texts:
-        home, colon, name = text.rpartition(":")
-        if home.lower().endswith(".py"):
-            makers.append(InFile(Path(home).resolve(), name))
-        elif colon and all(part.isidentifier() for part in (*home.split("."), name)):
-            makers.append(InFile(home, name))
-    waiting = [place for maker in makers for place in _places_of(maker, source.name)]
+    """The user's modules that make the task and its wrappers, and then those that they import.
+
+    `texts` are values from the params. Any of the form `file.py:function` or `module:function` adds its code too.
+    """
+    waiting = deque(_starting_files(source, texts))
     modules: dict[Path, Module] = {}
     while waiting and len(modules) < MAX_MODULES:
-        root, path = waiting.pop(0)
-        if path in modules or not is_users(str(path)):
+        file = waiting.popleft()
+        if file.path in modules or not is_users(str(file.path)):
             continue
         with suppress(OSError, SyntaxError, ValueError):
-            tree = ast.parse(path.read_bytes())
-            modules[path] = Module(root, path, list(_file_names_in(tree, path)))
-            waiting += _imported_by(tree, root, path)
+            tree = ast.parse(file.path.read_bytes())
+            model_names = list(_model_names_in(tree, file.path))
+            modules[file.path] = Module(file.root, file.path, model_names)
+            waiting.extend(files_imported_by(file, tree))
     return list(modules.values())
 
 
-def _places_of(maker: Any, env_id: str) -> Iterator[Place]:
-    if isinstance(maker, EnvSpec):  # The module that registers an id may give it its arguments and time limit.
-        home = env_id.rpartition(":")[0]
-        yield from _places_of(InFile(Path(home) if home.lower().endswith(".py") else home, ""), "")
-        entry = maker.entry_point
-        maker = InFile(*entry.split(":")) if isinstance(entry, str) else entry
-    place = maker.place if isinstance(maker, InFile) else getattr(getattr(maker, "func", maker), "__module__", None)
+def _starting_files(source: EnvSource, texts: Sequence[str]) -> list[ModuleFile]:
+    """The files that define the task, its wrappers, and any code that the `texts` name. Some may be a library's."""
+    files = []
+    if isinstance(source.maker, EnvSpec):  # The module that registers an id may give it its arguments and time limit.
+        place = source.name.rpartition(":")[0]
+        files += _files_of_place(Path(place) if place.lower().endswith(".py") else place)
+    files += _files_of_maker(source.maker)
+    for wrapper in source.wrappers:
+        files += _files_of_maker(wrapper.maker)
+    for layer in layers_of(source.lent):
+        files += _files_of_maker(type(layer))
+    for text in texts:
+        files += _files_named_in(text)
+    return files
+
+
+def _files_named_in(text: str) -> list[ModuleFile]:
+    """The files of the code that a text names, if it has the form `file.py:function` or `module:function`."""
+    place, _, name = text.rpartition(":")
+    if place.lower().endswith(".py"):
+        return _files_of_place(Path(place).resolve())
+    is_module_name = all(part.isidentifier() for part in place.split("."))
+    if is_module_name and name.isidentifier():
+        return _files_of_place(place)
+    return []
+
+
+def _files_of_maker(maker: object) -> list[ModuleFile]:
+    """The files that define a class, a function, an `InFile`, or a spec's entry point."""
+    if isinstance(maker, EnvSpec):
+        maker = maker.entry_point
+    if isinstance(maker, str):  # An entry point, as module:name.
+        return _files_of_place(maker.partition(":")[0])
+    if isinstance(maker, InFile):
+        return _files_of_place(maker.place)
+    function = getattr(maker, "func", maker)  # Out of a `functools.partial`.
+    return _files_of_place(getattr(function, "__module__", None))
+
+
+def _files_of_place(place: Path | str | None) -> list[ModuleFile]:
+    """The files that are run to import a file, given by its path, or a module, given by its name."""
     if isinstance(place, Path):
-        yield place.parent, place
-        return
-    file = getattr(sys.modules.get(place or ""), "__file__", None)
-    if file:
-        path = Path(file).resolve()
-        depth = str(place).count(".") + (path.stem == "__init__")
-        yield from _modules(str(place), [path.parents[depth]])  # With the packages that it is in.
-        yield path.parents[depth], path
-    elif place:
-        yield from _modules(place, map(Path, sys.path))
+        return [ModuleFile(root=place.parent, path=place)]
+    return files_of_module(place) if place else []
 
 
-def _modules(name: str, roots: Iterable[Path]) -> Iterator[Place]:
-    """The files that importing this name runs."""
-    parts = name.split(".")
-    for root in roots:
-        stems = [root.resolve().joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
-        paths = [path for stem in stems for path in (stem / "__init__.py", Path(f"{stem}.py")) if path.is_file()]
-        if paths:
-            yield from ((root.resolve(), path) for path in paths)
-            return
+def _model_names_in(tree: ast.AST, path: Path) -> Iterator[str]:
+    """The names of models and meshes in the syntax tree of the file at `path`. Some are built from several texts.
 
-
-def _imported_by(tree: ast.AST, root: Path, path: Path) -> Iterator[Place]:
-    roots = [root, *(Path(folder) for folder in sys.path if is_users(f"{Path(folder).resolve()}/"))]
+    A simulator opens such files in native code, where ppo cannot see it do so.
+    """
     for node in ast.walk(tree):
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            continue
-        prefix = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-        if isinstance(node, ast.ImportFrom) and node.level:
-            prefix = [*path.relative_to(root).parts[: -node.level], *prefix]
-        for alias in node.names:
-            yield from _modules(".".join([*prefix, alias.name]), roots)
-
-
-def _file_names_in(tree: ast.AST, path: Path) -> Iterator[str]:
-    """The names of models, which a simulator opens in native code, unseen. Some are built from several texts."""
-    for node in ast.walk(tree):
-        parts = _joined_texts(node)
-        name = "/".join(parts)
+        name = "/".join(_path_parts(node))
         if name in MODEL_SUFFIXES:  # A suffix alone, as in `Path(__file__).with_suffix(".urdf")`.
             yield path.stem + name
-        elif name.lower().endswith((*MODEL_SUFFIXES, ".obj", ".stl")) and len(name) < MAX_NAME_LENGTH:
+        elif name.lower().endswith(_MODEL_AND_MESH_SUFFIXES) and len(name) < MAX_NAME_LENGTH:
             yield name
 
 
-def _joined_texts(node: ast.AST) -> list[str]:
-    """The texts of `"a"`, of `folder / "a" / "b"` or of `os.path.join(folder, "a", "b")`."""
+def _path_parts(node: ast.AST) -> list[str]:
+    """The literal texts in an expression such as `"a"`, `folder / "a" / "b"` or `os.path.join(folder, "a", "b")`."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         return [node.value]
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
-        return _joined_texts(node.left) + _joined_texts(node.right)
+        return _path_parts(node.left) + _path_parts(node.right)
     if isinstance(node, ast.Call):
-        return [
-            text for argument in node.args if isinstance(argument, ast.Constant) for text in _joined_texts(argument)
-        ]
+        literals = [argument.value for argument in node.args if isinstance(argument, ast.Constant)]
+        return [literal for literal in literals if isinstance(literal, str)]
     return []

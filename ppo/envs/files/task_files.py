@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,60 +17,108 @@ _SECRET = re.compile(
     r"secret|credential|passw|token(?!iz|is)|api.?key|private.?key|^id_|\.(pem|key|env)$", re.IGNORECASE
 )
 """Runs get shared, so a file with such a name, or a hidden one, is never copied."""
-_NOT_DATA = (".py", ".pyc", ".so", ".dll", ".dylib")
+_CODE_SUFFIXES = (".py", ".pyc", ".so", ".dll", ".dylib")
+_SYSTEM_FOLDERS = ("proc", "sys", "dev", "etc", "usr")
+"""Folders at the root that hold no task's data, even when the working folder is the root itself."""
 
 
 def task_files(source: EnvSource, read: Iterable[str] = (), others: Any = ()) -> TaskFiles:
-    """`read` are the paths that a copy was seen to open. `others` are more params that may name files or code."""
+    """The user's files that a run must keep in order to make this task again.
+
+    `read` are the paths that a copy was seen to open. `others` are more params' values, which may name files or code.
+    """
     working_folder = source.working_folder or Path.cwd()
     code = code_files(source, list(texts_in([source.kwargs, others])))
     import_folders = list(dict.fromkeys(module.root for module in code))
-    projects = [working_folder, *import_folders, *([source.folder] if source.folder else [])]
+    project_folders = [working_folder, *import_folders]
+    if source.folder:
+        project_folders.append(source.folder)
 
+    # A file that the params name may be anywhere. One that the code opens counts only within the user's project.
     arguments = [source.all_kwargs, others, [wrapper.kwargs for wrapper in source.wrappers]]
     named = _existing(texts_in(arguments), working_folder)
-    opened = _existing([*read, *_read_at_import(code)], working_folder)
-    beside_code: list[Path] = []
-    for module in code:
-        opened |= _existing(module.texts, working_folder)
-        beside_code += _existing((text.lstrip("/") for text in module.texts), module.path.parent).values()
-    # A file that the params name may be anywhere. One that the code opens counts only within the user's project.
-    opened = {name: path for name, path in opened.items() if _is_data(path, projects)}
-    data = [*named.values(), *opened.values(), *(path for path in beside_code if _is_data(path, projects))]
+    all_opened = _opened_files(code, read, working_folder)
+    opened = {text: path for text, path in all_opened.items() if _is_data(path, project_folders)}
+    beside_code = [path for path in _models_beside(code) if _is_data(path, project_folders)]
 
-    paths = [module.path for module in code]
-    for path in data:
-        paths += files_of_model(path) if path.suffix.lower() in MODEL_SUFFIXES else [path]
+    candidates = [module.path for module in code]
+    for path in [*named.values(), *opened.values(), *beside_code]:
+        candidates += files_of_model(path) if _is_model(path) else [path]
     for path in opened.values():
-        paths += _fellows(path, projects)
-    paths = [path for path in dict.fromkeys(paths) if is_users(str(path)) and not _is_secret(path)]
-    is_relative = any(not os.path.isabs(name) and path in paths for name, path in (named | opened).items())
-    return TaskFiles(paths, import_folders, working_folder if is_relative else None)
+        candidates += _siblings(path, project_folders)
+    paths = [path for path in dict.fromkeys(candidates) if is_users(str(path)) and not _is_secret(path)]
+
+    has_relative_path = any(not os.path.isabs(text) and path in paths for text, path in (named | opened).items())
+    return TaskFiles(paths, import_folders, working_folder=working_folder if has_relative_path else None)
 
 
-def _read_at_import(code: Sequence[Module]) -> list[str]:
-    return [name for module in code for name in READ_AT_IMPORT.get(module.path, ())]
+def _opened_files(code: Sequence[Module], read: Iterable[str], working_folder: Path) -> dict[str, Path]:
+    """The files that the task opens, each under the text that it is opened by.
+
+    Those are the ones that a copy has `read`, those that importing its `code` read, and the models that the code names.
+    """
+    texts = list(read)
+    for module in code:
+        texts += READ_AT_IMPORT.get(module.path, ())
+    opened = _existing(texts, working_folder)
+    for module in code:
+        opened |= _existing(module.model_names, working_folder)
+    return opened
 
 
-def _existing(names: Iterable[str], folder: Path) -> dict[str, Path]:
-    """The files that these texts name, each under its text."""
-    return {name: Path(os.path.abspath(folder / name)) for name in sorted(names) if os.path.isfile(folder / name)}
+def _models_beside(code: Sequence[Module]) -> list[Path]:
+    """The models that each module names relative to its own folder, as in `os.path.dirname(__file__) + "/arm.urdf"`."""
+    paths: list[Path] = []
+    for module in code:
+        relative_names = [name.lstrip("/") for name in module.model_names]
+        paths += _existing(relative_names, module.path.parent).values()
+    return paths
 
 
-def _is_data(path: Path, projects: Sequence[Path]) -> bool:
-    if path.suffix.lower() in _NOT_DATA:
+def _existing(texts: Iterable[str], folder: Path) -> dict[str, Path]:
+    """The full path of each file that one of these texts names, seen from `folder`, under that text."""
+    paths = {}
+    for text in sorted(texts):
+        if os.path.isfile(folder / text):
+            paths[text] = Path(os.path.abspath(folder / text))
+    return paths
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() in MODEL_SUFFIXES
+
+
+def _is_data(path: Path, project_folders: Sequence[Path]) -> bool:
+    """Whether a file that the task opened is its data: a model anywhere, or what is in plain sight in the project."""
+    if _is_model(path):
+        return True
+    is_systems = len(path.parts) > 1 and path.parts[1] in _SYSTEM_FOLDERS
+    if is_systems or path.suffix.lower() in _CODE_SUFFIXES:
         return False
-    within = [path.relative_to(project) for project in projects if path.is_relative_to(project)]
-    is_plain = [not any(part.startswith(".") for part in relative.parts) for relative in within]
-    is_system = path.parts[1:2] in (("proc",), ("sys",), ("dev",), ("etc",), ("usr",))
-    return (any(is_plain) and not is_system) or path.suffix.lower() in MODEL_SUFFIXES
+    return any(_is_visible_in(folder, path) for folder in project_folders)
 
 
-def _fellows(path: Path, projects: Sequence[Path]) -> Iterator[Path]:
-    """A task that reads levels/3.txt reads the other levels in later episodes."""
-    if path.parent not in projects and path.suffix and any(map(path.is_relative_to, projects)):
-        yield from (other for other in sorted(path.parent.glob(f"*{path.suffix}")) if other.is_file())
+def _is_visible_in(folder: Path, path: Path) -> bool:
+    """Whether a file lies within the folder, and neither it nor any folder on the way to it is hidden."""
+    if not path.is_relative_to(folder):
+        return False
+    return not any(part.startswith(".") for part in path.relative_to(folder).parts)
+
+
+def _siblings(path: Path, project_folders: Sequence[Path]) -> list[Path]:
+    """The files with the same suffix as this one and in the same folder, if that is a subfolder of the project.
+
+    A task that reads levels/3.txt reads the other levels in later episodes.
+    """
+    is_in_project = any(path.is_relative_to(folder) for folder in project_folders)
+    is_in_subfolder = is_in_project and path.parent not in project_folders
+    if not is_in_subfolder or not path.suffix:
+        return []
+    return [sibling for sibling in sorted(path.parent.glob(f"*{path.suffix}")) if sibling.is_file()]
 
 
 def _is_secret(path: Path) -> bool:
-    return path.name.startswith(".") or (path.suffix != ".py" and bool(_SECRET.search(path.name)))
+    """Whether a file is hidden, or is data whose name suggests a password or a key."""
+    if path.name.startswith("."):
+        return True
+    return path.suffix != ".py" and bool(_SECRET.search(path.name))

@@ -1,7 +1,7 @@
 """What a task may offer the trainer, read in this one place. `docs/environments.md` describes each method."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -15,42 +15,59 @@ from ppo.envs.finding.stock import STOCK_MODULES
 
 @dataclass(frozen=True)
 class Hooks:
-    """Each is the method `ppo_` + its name, or None. Those of a class, and not of an object, can only be tested for."""
+    """A task's `ppo_*` methods. Each field is the method `ppo_` + the field's name, or None if the task lacks it.
+
+    When they are read from a class, those that need an object can be tested for, but not called.
+    """
 
     params: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None
+    """Takes the task's arguments, and returns the params that it brings."""
     kwargs: Callable[[dict[str, Any], Path | None], dict[str, Any]] | None = None
+    """Takes the `ENV_KWARGS` and the params file's folder, and returns the arguments as a run should record them."""
     summary: Callable[[], dict[str, str]] | None = None
+    """Returns what the task says of itself, under headings."""
     check: Callable[[], dict[str, Any]] | None = None
+    """Runs the task's own part of `ppo check`."""
     controller: Callable[[], dict[str, Any]] | None = None
+    """Returns what a policy for this task depends on, which goes into its contract."""
 
     @classmethod
-    def of(cls, holders: Sequence[Any]) -> "Hooks":
-        """From an environment's layers, outermost first. Each hook is that of the first layer that has one."""
-        found = {}
-        for name in cls.__dataclass_fields__:
-            holder = holder_with(f"ppo_{name}", holders)
+    def of(cls, layers: Sequence[Any]) -> "Hooks":
+        """The hooks of an environment's layers, outermost first. Each is that of the first layer that has one."""
+        methods = {}
+        for hook in fields(cls):
+            method_name = f"ppo_{hook.name}"
+            holder = holder_with(method_name, layers)
             if holder is not None:
-                found[name] = getattr(holder, f"ppo_{name}")
-        return cls(**found)
+                methods[hook.name] = getattr(holder, method_name)
+        return cls(**methods)
 
     @classmethod
     def of_maker(cls, maker: Maker | None) -> "Hooks":
-        """Before any environment is made. A function shows none: those of what it makes are found by probing."""
-        return cls.of([] if maker is None else [class_or_function(maker)])
+        """The hooks that a task's class shows before any environment is made. A function's are found by probing."""
+        if maker is None:
+            return cls()
+        return cls.of([class_or_function(maker)])
 
 
 def class_or_function(maker: Maker) -> Any:
-    """What is called to make the environment. This imports its module, with no window opening."""
+    """The class or function that makes the environment. This imports its module, and lets no window open.
+
+    It is None for Gymnasium's and PyBullet's own tasks, which have no hooks and may take seconds to import.
+    """
     if not isinstance(maker, EnvSpec):
         return loaded(maker)
-    if str(maker.entry_point).startswith(STOCK_MODULES):  # They have no hooks, and some take seconds to import.
+    if str(maker.entry_point).startswith(STOCK_MODULES):
         return None
     with Windows(is_allowed=False):
         return creator_of(maker)
 
 
 def holder_with(name: str, layers: Sequence[Any]) -> Any:
-    """The first layer with this member of its own. The old Gym's wrappers would pass on those of inner layers."""
+    """The first of these objects or classes that has the member `name` as its own, or None.
+
+    A plain `hasattr` would not do, since the old Gym's wrappers pass on the members of inner layers.
+    """
     for layer in layers:
         if hasattr(type(layer), name) or name in getattr(layer, "__dict__", ()):
             return layer

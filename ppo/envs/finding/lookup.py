@@ -3,81 +3,118 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ppo.base import InFile, InputError, check_installed, did_you_mean, expanded, find_file
 from ppo.base.user_code import FILE_MODULE, import_from
 from ppo.envs.bullet.connecting import Windows
-from ppo.envs.finding.ids import find_id, versions
+from ppo.envs.finding.ids import find_id
+from ppo.envs.finding.registries import versions
 
 Maker = EnvSpec | InFile | Callable[..., Any]
+"""What makes an environment: a registered id's spec, the name of a class or function in a file, or one itself."""
 
 
-def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> tuple[str, Maker]:
-    """The id as a run records it, and what makes the environment.
+class Found(NamedTuple):
+    """What a name in the params stands for."""
 
-    A relative file is looked for `beside` the params file, then in the working folder.
+    name: str
+    """The name as a run records it: with a file's full path, and with an id's exact case and version."""
+    maker: Maker
+
+
+def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> Found:
+    """Find what `env_id` names, and import any file or module that it needs.
+
+    A relative file is looked for `beside` the params file, then in the working folder. Errors start with `what`.
     """
     place, _, name = env_id.rpartition(":")
-    folders = [Path.cwd(), *([beside] if beside else ())]
-    # That module needs the old Gym, and ppo has its ids without it.
-    if not place or (place.partition(".")[0] == "pybullet_envs" and not name.isidentifier()):
+    folders = [Path.cwd()]
+    if beside:
+        folders.append(beside)
+    may_be_class = name.isidentifier()
+
+    # PyBullet's docs say pybullet_envs:Id. That module needs the old Gym, and ppo has its ids without it.
+    is_bullets_id = place.partition(".")[0] == "pybullet_envs" and not may_be_class
+    if not place or is_bullets_id:
         if name.lower().endswith(".py"):
             raise InputError(f'ENV_ID "{env_id}" needs a class or function: "{env_id}:MyEnv".')
-        module, spec = find_id(name, folders)
-        return f"{module}:{spec.id}".lstrip(":"), _portable(spec)
-    if place.lower() == "envpool" and not name.isidentifier():  # It has tasks of its own under Gymnasium's ids.
+        spec, module = find_id(name, folders)
+        recorded_name = f"{module}:{spec.id}" if module else spec.id
+        return Found(recorded_name, _portable(spec))
+
+    if place.lower() == "envpool" and not may_be_class:  # It has tasks of its own under Gymnasium's ids.
         check_installed("envpool", "envpool")
-        return f"envpool:{name}", EnvSpec(name, "ppo.envs.adapting.env_pool:make", kwargs={"task_id": name})
+        spec = EnvSpec(name, "ppo.envs.adapting.env_pool:make", kwargs={"task_id": name})
+        return Found(f"envpool:{name}", spec)
+
     if place.lower().endswith(".py"):
-        maker = InFile(find_file(expanded(place), beside, what), name)
-    else:
-        maker = InFile(place, name)
-        for folder in folders:
-            if _holds_module(folder, place):
-                import_from(folder)
-    with Windows(is_allowed=False):
-        found = vars(maker.module()) | {name: getattr(maker.module(), name, None)}
-    if callable(found[name]):
-        return f"{maker.place}:{name}", maker
-    if name.isidentifier() and not versions(name):
-        near = did_you_mean(name, [key for key, value in found.items() if callable(value)])
-        raise InputError(f'{what}: {maker.place} has no class, function or id "{name}".{near}')
-    spec = find_id(name, [])[1]
-    return f"{maker.place}:{spec.id}", _portable(spec)
+        path = find_file(expanded(place), beside, what)
+        return _look_up_in_module(InFile(path, name), what)
+    for folder in folders:
+        if _holds_module(folder, place):
+            import_from(folder)
+    return _look_up_in_module(InFile(place, name), what)
 
 
-def look_up_callable(name: str, beside: Path | None, what: str) -> tuple[str, Maker]:
-    """A class or function, from `module:name` or `file.py:name`."""
-    recorded, maker = look_up(name, beside, what)
-    if isinstance(maker, EnvSpec):
+def look_up_callable(name: str, beside: Path | None, what: str) -> Found:
+    """Find the class or function that `module:name` or `file.py:name` names, as `look_up` does. An id is refused."""
+    found = look_up(name, beside, what)
+    if isinstance(found.maker, EnvSpec):
         raise InputError(f"{what} {name} names an environment. Name a class or function.")
-    return recorded, maker
+    return found
 
 
 def creator_of(spec: EnvSpec) -> Any:
-    entry: Any = spec.entry_point
-    return entry.load() if isinstance(entry, InFile) else entry if callable(entry) else load_env_creator(entry)
+    """The class or function that a spec's entry point stands for. This imports its module."""
+    entry_point: Any = spec.entry_point
+    if isinstance(entry_point, InFile):
+        return entry_point.load()
+    if callable(entry_point):
+        return entry_point
+    return load_env_creator(entry_point)
 
 
-def _holds_module(folder: Path, name: str) -> bool:
-    top = name.partition(".")[0]
-    return top != "ppo" and ((folder / top).is_dir() or (folder / f"{top}.py").is_file())
+def _look_up_in_module(wanted: InFile, what: str) -> Found:
+    """Import a file or module, and find the name in it: as a class or function, or else as an id that it registers."""
+    with Windows(is_allowed=False):
+        module = wanted.module()
+        member = getattr(module, wanted.name, None)
+    if callable(member):
+        return Found(f"{wanted.place}:{wanted.name}", wanted)
+    if wanted.name.isidentifier() and not versions(wanted.name):
+        callables = [name for name, value in vars(module).items() if callable(value)]
+        hint = did_you_mean(wanted.name, callables)
+        raise InputError(f'{what}: {wanted.place} has no class, function or id "{wanted.name}".{hint}')
+    spec = find_id(wanted.name, folders=[]).spec
+    return Found(f"{wanted.place}:{spec.id}", _portable(spec))
 
 
-def _portable(spec: Any) -> EnvSpec:
-    """With an entry point that another process can load. It then imports the module, as this process did."""
-    entry = spec.entry_point
-    if isinstance(entry, str):
-        module, _, name = entry.partition(":")
+def _holds_module(folder: Path, module: str) -> bool:
+    """Whether the module, or the package that it is in, lies directly in this folder. ppo itself never counts."""
+    top_level = module.partition(".")[0]
+    if top_level == "ppo":
+        return False
+    return (folder / top_level).is_dir() or (folder / f"{top_level}.py").is_file()
+
+
+def _portable(spec: EnvSpec) -> EnvSpec:
+    """Give the spec an entry point that a worker can load, and return it. The worker imports the module as we did."""
+    entry_point = spec.entry_point
+    if isinstance(entry_point, str):
+        module, _, name = entry_point.partition(":")
     else:
-        module, name = getattr(entry, "__module__", ""), getattr(entry, "__qualname__", "<")
+        module = getattr(entry_point, "__module__", "")
+        name = getattr(entry_point, "__qualname__", "<unnamed>")
+    has_importable_name = "<" not in name  # A lambda has not, nor has a class that was defined within a function.
+
     if module == "__main__":  # A worker has another main module, so the class itself must travel.
         spec.entry_point = creator_of(spec)
-    elif module.startswith(FILE_MODULE) and "<" not in name:
-        spec.entry_point = InFile(Path(str(sys.modules[module].__file__)), name)
-    elif isinstance(entry, type) and getattr(sys.modules.get(module), name, None) is entry:
+    elif module.startswith(FILE_MODULE) and has_importable_name:
+        path = Path(str(sys.modules[module].__file__))
+        spec.entry_point = InFile(path, name)  # type: ignore[assignment]
+    elif isinstance(entry_point, type) and getattr(sys.modules.get(module), name, None) is entry_point:
         spec.entry_point = f"{module}:{name}"
     return spec

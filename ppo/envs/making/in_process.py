@@ -14,15 +14,16 @@ from gymnasium.wrappers import TimeLimit
 
 from ppo.base import InputError, accepts, loaded
 from ppo.base.blow_ups import keep_mujoco_log_off_disk
-from ppo.envs.adapting.adapter import Adapter, Env, layers_of, metadata_of
+from ppo.envs.adapting.adapter import Adapter, Env
 from ppo.envs.adapting.attributes import set_all
 from ppo.envs.adapting.cutting import Cut
 from ppo.envs.adapting.env_pool import seedable
 from ppo.envs.adapting.group import Group
+from ppo.envs.adapting.layers import metadata_of
+from ppo.envs.adapting.masking import MaskFromMethod, mask_method_of
 from ppo.envs.adapting.team import Team, has_agents
 from ppo.envs.adapting.vector import Vector
 from ppo.envs.adapting.working_folder import keep_working_in, working_in
-from ppo.envs.adapting.wrappers import MaskFromMethod
 from ppo.envs.bullet import is_reference
 from ppo.envs.bullet.connecting import Windows
 from ppo.envs.finding.lookup import creator_of
@@ -131,9 +132,8 @@ def _arguments(source: EnvSource, create: Any, render_mode: str | None, windows:
     observes_pictures = any("AddRenderObservation" in wrapper.name for wrapper in source.wrappers)
     if observes_pictures or kwargs.get("render_mode") == "rgb_array":
         render_mode = "rgb_array"
-    states_its_modes = isinstance(
-        getattr(create, "metadata", None), dict
-    )  # A function, or a wrapper's class, does not.
+    metadata = getattr(create, "metadata", None)
+    states_its_modes = isinstance(metadata, dict)  # A function, or a wrapper's class, does not.
     if render_mode and (not states_its_modes or render_mode in metadata_of(create)["render_modes"]):
         return kwargs | {"render_mode": render_mode}
 
@@ -158,8 +158,7 @@ def _wrapped(env: Env, source: EnvSource, windows: Windows) -> Env:
         env = wrapper.around(env)
         if not wrapper.is_stock:
             env = Adapter(env, windows)
-    for layer in layers_of(env):
-        masks_method = getattr(layer, "action_masks", None)
-        if callable(masks_method):
-            return MaskFromMethod(env, masks_method)
+    mask_method = mask_method_of(env)
+    if mask_method:
+        return MaskFromMethod(env, mask_method)
     return env

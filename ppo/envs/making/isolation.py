@@ -8,10 +8,11 @@ import gymnasium
 
 from ppo.base import Array, InputError, ReturnError, RunError, Snapshot
 from ppo.base.processes import START_SECONDS, Process, stop_all
-from ppo.envs.adapting.adapter import Env, time_limit_of
+from ppo.envs.adapting.adapter import Env
 from ppo.envs.adapting.attributes import Change, reach
 from ppo.envs.adapting.columns import Columns
 from ppo.envs.adapting.group import Shape, shape_of
+from ppo.envs.adapting.layers import time_limit_of
 from ppo.envs.adapting.vector import Shown, VectorStep
 from ppo.envs.blaming import RaisedError
 from ppo.envs.making.apart import packed_for_child, plain, seed_globals, unpacked_in_child

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ppo.envs.adapting.adapter import Env, time_limit_of
+from ppo.envs.adapting.adapter import Env
 from ppo.envs.adapting.group import shape_of
+from ppo.envs.adapting.layers import time_limit_of
 from ppo.envs.making.copies import close_copies
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import Batch

@@ -11,8 +11,8 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from ppo.base import Array, InputError, ReturnError, Snapshot
 from ppo.envs.adapting.adapter import Env
 from ppo.envs.adapting.attributes import Change, NoAttributeError
-from ppo.envs.adapting.columns import rows_of
 from ppo.envs.adapting.vector import Shown, Vector, VectorStep
+from ppo.envs.adapting.vector_observations import rows_of
 from ppo.envs.blaming import RowError, blame
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Step

@@ -1,9 +1,12 @@
-"""Many simulations of one walking robot, with the least Python around each `stepSimulation`.
+"""Many simulations of one of PyBullet's walking robots, with the least Python around each `stepSimulation`.
 
-The reference builds each world, so the physics is its own, to the bit. A simulation then takes five
-or six PyBullet calls a step, and the joints of all of them one NumPy pass. The body's few numbers
-stay plain floats, which is faster than NumPy for up to about 16 simulations. A test holds the
-observations, rewards and endings to the reference's.
+The reference, pybullet-envs-gymnasium, builds each world, so the physics is its own, to the bit. A simulation then
+takes five or six PyBullet calls a step, and the joints of all of them one NumPy pass. The torso's few numbers stay
+plain floats, which is faster than NumPy for up to about 16 simulations. PyBullet takes arguments faster by position
+than by keyword. A test holds the observations, rewards and endings to the reference's.
+
+A reading is a list of the torso's 8 numbers, all the joints' angles, all their speeds, and the feet's contacts. An
+observation has the same numbers, scaled, and with each joint's angle and speed side by side.
 """
 
 import math
@@ -15,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array
-from ppo.envs.adapting.adapter import time_limit_of
 from ppo.envs.adapting.columns import Columns
+from ppo.envs.adapting.layers import time_limit_of
 from ppo.envs.bullet.client import pybullet
 from ppo.envs.making.in_process import make_here
 from ppo.envs.source import EnvSource
@@ -24,131 +27,238 @@ from ppo.envs.stepping.batch import ALL, Batch, Step
 from ppo.envs.twins.bullet_robots import Robot
 from ppo.spaces import Spaces
 
-BODY = 8
-"""An observation starts with this many numbers of the body. Then come the joints, and then the feet."""
+# Places in a reading.
+_TORSO_NUMBERS = 8
+_RISE = 0
+"""How far the torso is above its start height."""
+_PITCH = 7
+
+# The reference's own numbers.
+_START_ANGLE_RANGE = 0.1
+"""Each joint starts within this many radians of 0."""
+_TORSO_SPEED_SCALE = 0.3
+_JOINT_SPEED_SCALE = 0.1
+_OBSERVATION_LIMIT = 5
+_AT_JOINT_LIMIT = 0.99
+"""A joint is charged for being at its limit beyond this scaled angle. The limits themselves are at -1 and 1."""
+_FALLEN_REWARD = -1
+
+# PyBullet's arguments, and places in the tuples that it returns.
+_ANY_LINK = -2
+_WITH_VELOCITY = 1
+_WITHOUT_VELOCITY = 0
+_WITHOUT_KINEMATICS = 0
+_LINK_POSITION = 0
+_LINK_ORIENTATION = 1
+_LINK_VELOCITY = 6
+_CONTACT_LINK = 3
 
 
 @dataclass(slots=True)
 class _Simulation:
+    """What one row keeps between the steps of an episode."""
+
     client: int
+    """PyBullet's number for its simulation."""
     contacts: list[float]
+    """For each foot, 1 if it touched the floor after the last step, and otherwise 0."""
     start_height: float | None = None
+    """What its height is measured from. If this is None, the first reading sets it."""
     potential: float = 0.0
+    """Minus its distance to the target, over a step's duration. A step's gain in this is its speed towards there."""
     length: int = 0
+    """The steps that its episode has taken."""
 
 
 class BatchedRobots(Batch):
+    """The twin of a `Robot`. Every row's world is built alike, so the ids of the first one's parts hold for all."""
+
     def __init__(self, source: EnvSource, count: int, spaces: Spaces, robot: Robot) -> None:
         super().__init__(spaces, count)
-        with ExitStack() as stack:
-            envs = [stack.enter_context(make_here(source)) for _ in range(count)]
-            for env in envs:
-                env.reset(seed=0)
-            self._closer = stack.pop_all()
-        tasks: list[Any] = [env.unwrapped for env in envs]
-        self._simulations = [_Simulation(task.physicsClientId, []) for task in tasks]
-        self._robot, self._task, self._time_limit = robot, tasks[0], time_limit_of(envs[0]) or np.inf
-
-        # Every world is built alike, so ids within one hold for all.
-        model = self._task.robot
-        self._body = model.objects[0]
-        ((self._floor, _),) = self._task.ground_ids
-        self._joints = [joint.jointIndex for joint in model.ordered_joints]
-        lower = np.array([joint.lowerLimit for joint in model.ordered_joints])
-        span = np.array([joint.upperLimit for joint in model.ordered_joints]) - lower
-        motors = getattr(model, "motors", model.ordered_joints)
-        self._motors = [motor.jointIndex for motor in motors]
-        powers = getattr(model, "motor_power", [motor.power_coef for motor in motors])
-        self._gains = (model.power * np.array(powers)).astype(robot.torque_dtype)
-        parts = [part for part in model.parts.values() if part.bodies[part.bodyIndex] == self._body]
-        self._links = [part.bodyPartIndex for part in parts if part.bodyPartIndex >= 0]
-        self._torso = model.robot_body.bodyPartIndex
-        self._part_count = len(model.parts)  # The floor is one of them, at the origin.
-        self._feet = {model.parts[name].bodyPartIndex: column for column, name in enumerate(model.foot_list)}
-        self._no_contact = [model.foot_list.index(name) for name in robot.no_contact]
-
-        # Columns of a reading: the joints' angles then their speeds, which an observation has in turn.
-        joints = len(self._joints)
-        pairs = BODY + np.arange(2 * joints).reshape(2, joints).T.ravel()
-        self._order = np.concatenate([np.arange(BODY), pairs, BODY + 2 * joints + np.arange(len(self._feet))])
-        self._angles, self._speeds = slice(BODY, BODY + 2 * joints, 2), slice(BODY + 1, BODY + 2 * joints, 2)
-        self._scale, self._offset = np.ones(len(self._order)), np.zeros(len(self._order))
-        self._scale[self._angles], self._offset[self._angles] = 2 / span, -2 * lower / span - 1
-        self._scale[self._speeds] = 0.1
+        with ExitStack() as on_failure:
+            references = [on_failure.enter_context(make_here(source)) for _ in range(count)]
+            for reference in references:
+                reference.reset(seed=0)
+            self._open_references = on_failure.pop_all()
+        tasks: list[Any] = [reference.unwrapped for reference in references]
+        self._simulations = [_Simulation(client=task.physicsClientId, contacts=[]) for task in tasks]
+        self._robot = robot
+        self._task = tasks[0]
+        self._time_limit = time_limit_of(references[0]) or np.inf
+        self._find_parts(self._task.robot)
+        self._find_motors(self._task.robot)
+        self._lay_out_observation(self._task.robot)
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
         readings = []
         for row, seed in zip(rows, seeds, strict=True):
             client = self._simulations[row].client
             pybullet.restoreState(self._task.stateId, physicsClientId=client)
-            angles = np.random.default_rng(seed).uniform(-0.1, 0.1, len(self._joints))
+            rng = np.random.default_rng(seed)
+            angles = rng.uniform(-_START_ANGLE_RANGE, _START_ANGLE_RANGE, len(self._joints))
+            speed = 0
             for joint, angle in zip(self._joints, angles.tolist(), strict=True):
-                pybullet.resetJointState(self._body, joint, angle, 0, client)
-            self._simulations[row] = _Simulation(client, [0.0] * len(self._feet), self._robot.start_height)
-            readings.append(self._read(self._simulations[row]))
+                pybullet.resetJointState(self._body, joint, angle, speed, client)
+            no_contacts = [0.0] * len(self._foot_of_link)
+            simulation = _Simulation(client, no_contacts, self._robot.start_height)
+            self._simulations[row] = simulation
+            readings.append(self._read(simulation))
         return _clipped(self._scaled(readings))
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        task, robot, body, feet = self._task, self._robot, self._body, self._feet
-        readings, rewards, endings = [], [], []
-        for simulation, forces in zip(self._simulations[rows], (self._gains * actions).tolist(), strict=True):
-            client, potential = simulation.client, simulation.potential
+        robot = self._robot
+        all_torques = (self._torque_gains * actions).tolist()
+        readings = []
+        rewards = []
+        terminated = []
+        truncated = []
+        for simulation, torques in zip(self._simulations[rows], all_torques, strict=True):
+            client = simulation.client
+            potential_before = simulation.potential
             pybullet.setJointMotorControlArray(
-                body, self._motors, pybullet.TORQUE_CONTROL, forces=forces, physicsClientId=client
+                self._body, self._motors, pybullet.TORQUE_CONTROL, forces=torques, physicsClientId=client
             )
             pybullet.stepSimulation(client)
-            # As in the reference, the observation and the fall go by the contacts of the step before.
-            readings.append(reading := self._read(simulation))
-            is_upright = reading[0] + simulation.start_height > robot.min_height and abs(reading[7]) < robot.max_pitch
-            if self._no_contact and any(simulation.contacts[column] for column in self._no_contact):
-                is_upright = False
-            simulation.contacts = [0.0] * len(feet)
-            for point in pybullet.getContactPoints(body, self._floor, -2, -2, client):
-                if point[3] in feet:
-                    simulation.contacts[feet[point[3]]] = 1.0
             simulation.length += 1
-            rewards.append((robot.alive_bonus if is_upright else -1) + simulation.potential - potential)
-            endings.append((robot.ends_on_falling and not is_upright, simulation.length >= self._time_limit))
 
-        states = self._scaled(readings)
-        effort = task.electricity_cost * np.abs(actions * states[:, self._speeds]) + task.stall_torque_cost * actions**2
-        costs = effort / len(self._joints) + task.joints_at_limit_cost * (np.abs(states[:, self._angles]) > 0.99)
-        ends = np.array(endings)
-        return Step(_clipped(states), np.add.reduce(costs, axis=1) + rewards, ends[:, 0], ends[:, 1], Columns([]))
+            # As in the reference, the observation and the fall go by the contacts of the step before.
+            reading = self._read(simulation)
+            height = reading[_RISE] + simulation.start_height
+            is_upright = height > robot.min_height and abs(reading[_PITCH]) < robot.max_pitch
+            if self._forbidden_feet and any(simulation.contacts[foot] for foot in self._forbidden_feet):
+                is_upright = False
+            simulation.contacts = self._contacts(client)
+
+            alive_reward = robot.alive_bonus if is_upright else _FALLEN_REWARD
+            readings.append(reading)
+            rewards.append(alive_reward + simulation.potential - potential_before)
+            terminated.append(robot.ends_on_falling and not is_upright)
+            truncated.append(simulation.length >= self._time_limit)
+
+        observations = self._scaled(readings)
+        total_rewards = self._joint_rewards(actions, observations) + rewards
+        return Step(_clipped(observations), total_rewards, np.array(terminated), np.array(truncated), Columns([]))
 
     def close(self) -> None:
-        self._closer.close()
+        self._open_references.close()
+
+    def _find_parts(self, model: Any) -> None:
+        """Note PyBullet's ids for the floor and for the parts of the robot, from the reference's `model` of it."""
+        self._body = model.objects[0]
+        ((self._floor, _),) = self._task.ground_ids
+        self._joints = [joint.jointIndex for joint in model.ordered_joints]
+        own_parts = [part for part in model.parts.values() if part.bodies[part.bodyIndex] == self._body]
+        self._links = [part.bodyPartIndex for part in own_parts if part.bodyPartIndex >= 0]
+        self._torso_link = model.robot_body.bodyPartIndex
+        """It is -1 if the torso is the robot's base."""
+        self._part_count = len(model.parts)
+        """How many parts the robot's position is the mean of. The floor is one of them, at the origin."""
+        self._foot_of_link = {model.parts[name].bodyPartIndex: foot for foot, name in enumerate(model.foot_list)}
+        self._forbidden_feet = [model.foot_list.index(name) for name in self._robot.no_contact]
+        """The parts that may not touch the floor. The reference lists them among the feet."""
+
+    def _find_motors(self, model: Any) -> None:
+        """Note the joint that each action drives, and its torque for an action of 1. Humanoid lists its own motors."""
+        motors = getattr(model, "motors", model.ordered_joints)
+        self._motors = [motor.jointIndex for motor in motors]
+        powers = getattr(model, "motor_power", [motor.power_coef for motor in motors])
+        self._torque_gains = (model.power * np.array(powers)).astype(self._robot.torque_dtype)
+
+    def _lay_out_observation(self, model: Any) -> None:
+        """Work out the order, scale and offset that turn a reading into an observation."""
+        joint_count = len(self._joints)
+        first_speed = _TORSO_NUMBERS + joint_count
+        first_contact = first_speed + joint_count
+        width = first_contact + len(self._foot_of_link)
+        self._angle_columns = slice(_TORSO_NUMBERS, first_contact, 2)
+        self._speed_columns = slice(_TORSO_NUMBERS + 1, first_contact, 2)
+
+        self._order = np.arange(width)
+        """For each column of an observation, its place in a reading."""
+        self._order[self._angle_columns] = np.arange(_TORSO_NUMBERS, first_speed)
+        self._order[self._speed_columns] = np.arange(first_speed, first_contact)
+
+        # Each joint's limits go to -1 and 1.
+        lower = np.array([joint.lowerLimit for joint in model.ordered_joints])
+        upper = np.array([joint.upperLimit for joint in model.ordered_joints])
+        span = upper - lower
+        self._scale = np.ones(width)
+        self._scale[self._angle_columns] = 2 / span
+        self._scale[self._speed_columns] = _JOINT_SPEED_SCALE
+        self._offset = np.zeros(width)
+        self._offset[self._angle_columns] = -2 * lower / span - 1
 
     def _read(self, simulation: _Simulation) -> list[Any]:
-        """The body's part of an observation, the joints' angles, their speeds, and the contacts. Sets the potential."""
-        task, body, client = self._task, self._body, simulation.client
-        if self._torso < 0:
-            (x, y, height), orientation = pybullet.getBasePositionAndOrientation(body, client)
-            vx, vy, vz = pybullet.getBaseVelocity(body, client)[0]
+        """Take a reading of one simulation. This also sets its `potential`, and its `start_height` if it has none."""
+        task = self._task
+        body = self._body
+        client = simulation.client
+
+        # The robot's position on the floor is the mean of its parts', so those are summed first.
+        if self._torso_link < 0:
+            (sum_x, sum_y, height), orientation = pybullet.getBasePositionAndOrientation(body, client)
+            (vx, vy, vz), _ = pybullet.getBaseVelocity(body, client)
         else:
-            torso = pybullet.getLinkState(body, self._torso, 1, 0, client)
-            x, y, height, orientation, (vx, vy, vz) = 0.0, 0.0, torso[0][2], torso[1], torso[6]
-        for link in pybullet.getLinkStates(body, self._links, 0, 0, client):
-            x += link[0][0]
-            y += link[0][1]
-        to_x, to_y = task.walk_target_x - x / self._part_count, task.walk_target_y - y / self._part_count
-        simulation.potential = -math.hypot(to_x, to_y) / task.scene.dt
+            torso = pybullet.getLinkState(body, self._torso_link, _WITH_VELOCITY, _WITHOUT_KINEMATICS, client)
+            _, _, height = torso[_LINK_POSITION]
+            orientation = torso[_LINK_ORIENTATION]
+            vx, vy, vz = torso[_LINK_VELOCITY]
+            sum_x = sum_y = 0.0
+        for link in pybullet.getLinkStates(body, self._links, _WITHOUT_VELOCITY, _WITHOUT_KINEMATICS, client):
+            x, y, _ = link[_LINK_POSITION]
+            sum_x += x
+            sum_y += y
+        to_target_x = task.walk_target_x - sum_x / self._part_count
+        to_target_y = task.walk_target_y - sum_y / self._part_count
+        simulation.potential = -math.hypot(to_target_x, to_target_y) / task.scene.dt
         if simulation.start_height is None:
             simulation.start_height = height
 
         roll, pitch, yaw = pybullet.getEulerFromQuaternion(orientation)
-        bearing, cos, sin = math.atan2(to_y, to_x) - yaw, 0.3 * math.cos(yaw), 0.3 * math.sin(yaw)
-        angles, speeds, _, _ = zip(*pybullet.getJointStates(body, self._joints, client), strict=True)
+        angle_to_target = math.atan2(to_target_y, to_target_x) - yaw
+        scaled_cos = _TORSO_SPEED_SCALE * math.cos(yaw)
+        scaled_sin = _TORSO_SPEED_SCALE * math.sin(yaw)
+        joint_states = pybullet.getJointStates(body, self._joints, client)
+        angles, speeds, _, _ = zip(*joint_states, strict=True)
         return [
-            height - simulation.start_height, math.sin(bearing), math.cos(bearing),
-            cos * vx + sin * vy, cos * vy - sin * vx, 0.3 * vz, roll, pitch,
-            *angles, *speeds, *simulation.contacts,
-        ]  # fmt: skip
+            height - simulation.start_height,
+            math.sin(angle_to_target),
+            math.cos(angle_to_target),
+            scaled_cos * vx + scaled_sin * vy,  # Forwards.
+            scaled_cos * vy - scaled_sin * vx,  # To the left.
+            _TORSO_SPEED_SCALE * vz,
+            roll,
+            pitch,
+            *angles,
+            *speeds,
+            *simulation.contacts,
+        ]
+
+    def _contacts(self, client: int) -> list[float]:
+        """For each foot in this client's simulation, 1 if it touches the floor, and otherwise 0."""
+        foot_of_link = self._foot_of_link
+        contacts = [0.0] * len(foot_of_link)
+        for point in pybullet.getContactPoints(self._body, self._floor, _ANY_LINK, _ANY_LINK, client):
+            link = point[_CONTACT_LINK]
+            if link in foot_of_link:
+                contacts[foot_of_link[link]] = 1.0
+        return contacts
 
     def _scaled(self, readings: list[list[float]]) -> Array:
-        """Observations, before they are clipped. A joint's limits are at -1 and 1."""
-        return (np.array(readings).take(self._order, axis=1) * self._scale + self._offset).astype(np.float32)
+        """The [rows, width] observations for these readings, before they are clipped."""
+        ordered = np.array(readings).take(self._order, axis=1)
+        return (ordered * self._scale + self._offset).astype(np.float32)
+
+    def _joint_rewards(self, actions: Array, observations: Array) -> Array:
+        """The [rows] rewards for the motors' power and torque, and for joints at their limits. All are 0 or less."""
+        task = self._task  # Its "costs" are negative weights.
+        power = np.abs(actions * observations[:, self._speed_columns])
+        effort = task.electricity_cost * power + task.stall_torque_cost * actions**2
+        is_at_limit = np.abs(observations[:, self._angle_columns]) > _AT_JOINT_LIMIT
+        by_joint = effort / len(self._joints) + task.joints_at_limit_cost * is_at_limit
+        return np.add.reduce(by_joint, axis=1)
 
 
-def _clipped(states: Array) -> Array:
-    return np.minimum(np.maximum(states, -5), 5)
+def _clipped(observations: Array) -> Array:
+    """The observations within the reference's bounds. This is faster than `np.clip`."""
+    return np.minimum(np.maximum(observations, -_OBSERVATION_LIMIT), _OBSERVATION_LIMIT)

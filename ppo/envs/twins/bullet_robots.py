@@ -1,7 +1,7 @@
-"""What tells one walking robot's task from another's.
+"""What tells one of PyBullet's walking robots from another.
 
-Joints, limits, feet and reward weights are read from the reference's own objects. This table holds
-what the reference keeps in code.
+The twin reads joints, limits, feet and reward weights from the objects of the reference, pybullet-envs-gymnasium. This
+table holds what the reference keeps in code.
 """
 
 import math
@@ -9,17 +9,22 @@ from typing import NamedTuple
 
 
 class Robot(NamedTuple):
+    """The rules by which one robot is upright, and what follows from that."""
+
     min_height: float = -math.inf
+    """It is upright only while its torso is higher than this, in metres."""
     max_pitch: float = math.inf
+    """It is upright only while it leans forwards or backwards by less than this, in radians."""
     no_contact: tuple[str, ...] = ()
-    """It is upright above that height, within that pitch, and with none of these parts on the floor."""
+    """It is upright only while none of these parts touches the floor."""
     alive_bonus: float = 1.0
     """The reward for a step spent upright. Any other step gets -1."""
     ends_on_falling: bool = True
+    """Whether an episode ends once it is not upright."""
     start_height: float | None = None
-    """What its height is measured from; by default, its height at the reset."""
+    """What its observed height is measured from. None means its height at the reset."""
     torque_dtype: str = "float64"
-    """The precision in which the reference multiplies. The motion is chaotic, so the last bit counts."""
+    """The precision in which the reference works out torques. The motion is chaotic, so the last bit counts."""
 
 
 ROBOTS = {
@@ -31,3 +36,4 @@ ROBOTS = {
     "AntBulletEnv": Robot(min_height=0.26),
     "HumanoidBulletEnv": Robot(min_height=0.78, alive_bonus=2.0, start_height=0.8, torque_dtype="float32"),
 }
+"""Each robot, under the name of the reference's class."""

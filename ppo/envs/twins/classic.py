@@ -1,104 +1,160 @@
 """Gymnasium's Pendulum and CartPole, many at once. Their own steps are a dozen NumPy calls on single numbers.
 
-The reference supplies the constants, and a test holds each pair to the same results. Constants are kept as arrays of no
-dimension, which NumPy takes in half the time that it takes a float.
+Gymnasium's own environment, the reference, supplies the constants, and a test holds each twin to its results. Constants
+are kept as arrays of no dimension, which NumPy takes in half the time that it takes a float.
 """
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ppo.base import Array
-from ppo.envs.adapting.adapter import time_limit_of
 from ppo.envs.adapting.columns import Columns
+from ppo.envs.adapting.layers import time_limit_of
 from ppo.envs.making.in_process import make_here
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Batch, Step
 from ppo.spaces import Spaces
 
 _NO_INFO = Columns([])
+_NO_TIME_LIMIT = 2**62
+"""A number of steps that no episode reaches. It is an integer, so that comparing lengths with it converts nothing."""
+_ONE = np.array(1)
+_PI = np.array(np.pi)
+_FULL_TURN = np.array(2 * np.pi)
+_FOUR_THIRDS = np.array(4 / 3)
 
 
 class _Classic(Batch):
-    start_range: Any
-    """Each number of a state starts within this distance of 0."""
+    """B copies of a task whose whole physical state is S numbers, kept as one [S, B] array."""
+
+    start_range: Array
+    """[S]: each number of the physical state starts within this distance of 0."""
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
         super().__init__(spaces, count)
         with make_here(source) as reference:
             self._task: Any = reference.unwrapped
-            self._time_limit, self._one = np.array(time_limit_of(reference) or 2**62), np.array(1)
-        self._state, self._lengths = np.zeros((len(self.start_range), count)), np.zeros(count, int)
-        self._never = np.zeros(count, bool)
+            self._time_limit = np.array(time_limit_of(reference) or _NO_TIME_LIMIT)
+        self._physics = np.zeros((len(self.start_range), count))
+        self._lengths = np.zeros(count, int)
+        """[B] steps that each row's episode has taken."""
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
         draws = np.array([np.random.default_rng(seed).random(len(self.start_range)) for seed in seeds])
-        self._state[:, rows] = state = (2 * self.start_range * draws - self.start_range).T
+        physics = (2 * self.start_range * draws - self.start_range).T
+        self._physics[:, rows] = physics
         self._lengths[rows] = 0
-        return self._observed(state)
+        return self._frames(physics)
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        state, lengths = self._state[:, rows], self._lengths[rows]  # Views.
-        rewards, terminated = self._advance(state, actions)
-        lengths += self._one
-        return Step(self._observed(state), rewards, terminated, lengths >= self._time_limit, _NO_INFO)
+        # Both are views, and are changed in place.
+        physics = self._physics[:, rows]
+        lengths = self._lengths[rows]
+        rewards, terminated = self._advance(physics, actions)
+        lengths += _ONE
+        truncated = lengths >= self._time_limit
+        return Step(self._frames(physics), rewards, terminated, truncated, _NO_INFO)
 
-    def _advance(self, state: Array, actions: Array) -> tuple[Array, Array]:
-        raise NotImplementedError
+    @abstractmethod
+    def _advance(self, physics: Array, actions: Array) -> tuple[Array, Array]:
+        """Move the [S, B] `physics` on by one step, in place. Returns the [B] rewards and the [B] terminated flags."""
 
-    def _observed(self, state: Array) -> Array:
-        return state.T.astype(np.float32, order="C")
+    @abstractmethod
+    def _frames(self, physics: Array) -> Array:
+        """The [B, width] observations of these [S, B] `physics`."""
 
 
 class BatchedPendulums(_Classic):
+    """Gymnasium's Pendulum. Its physical state is the angle from upright, and the angular speed."""
+
     start_range = np.array([np.pi, 1.0])
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
         super().__init__(source, count, spaces)
-        task, top = self._task, float(self._task.max_speed)
-        self._constants = list(map(np.array, (np.pi, 2 * np.pi, 0.1, 3 * task.g / (2 * task.l), task.dt, -top, top)))
-        self._for_torques = np.array(0.001, np.float32), np.array(3 / (task.m * task.l**2), np.float32)
+        task = self._task
+        self._dt = np.array(task.dt)
+        self._max_speed = np.array(float(task.max_speed))
+        self._min_speed = np.array(-float(task.max_speed))
+        self._gravity_gain = np.array(3 * task.g / (2 * task.l))
+        self._speed_cost = np.array(0.1)
+        # The reference multiplies a torque in the action's own float32.
+        self._torque_gain = np.array(3 / (task.m * task.l**2), np.float32)
+        self._torque_cost = np.array(0.001, np.float32)
+        self._never_terminated = np.zeros(count, bool)
 
-    def _advance(self, state: Array, actions: Array) -> tuple[Array, Array]:
-        (pi, turn, speed_cost, gravity, dt, least, most), (torque_cost, gain) = self._constants, self._for_torques
-        torques, angles, speeds, square = actions[:, 0], state[0], state[1], np.square
-        costs = square((angles + pi) % turn - pi) + speed_cost * square(speeds)
-        costs += (torque_cost * square(torques)).astype(float)
-        pull = gravity * np.sin(angles) + (gain * torques).astype(float)
-        np.minimum(np.maximum(speeds + pull * dt, least), most, out=speeds)
-        angles += speeds * dt
-        return -costs, self._never[: len(costs)]
+    def _advance(self, physics: Array, actions: Array) -> tuple[Array, Array]:
+        """Charge for the angle, the speed and the torque, and take one step of the semi-implicit Euler method."""
+        torques = actions[:, 0]
+        angles = physics[0]
+        speeds = physics[1]
+        wrapped_angles = (angles + _PI) % _FULL_TURN - _PI
+        costs = np.square(wrapped_angles) + self._speed_cost * np.square(speeds)
+        costs += (self._torque_cost * np.square(torques)).astype(float)
 
-    def _observed(self, state: Array) -> Array:
-        frames = np.empty((state.shape[1], 3), np.float32)
-        frames[:, 0], frames[:, 1], frames[:, 2] = np.cos(state[0]), np.sin(state[0]), state[1]
+        accelerations = self._gravity_gain * np.sin(angles) + (self._torque_gain * torques).astype(float)
+        unclipped_speeds = speeds + accelerations * self._dt
+        np.minimum(np.maximum(unclipped_speeds, self._min_speed), self._max_speed, out=speeds)  # Faster than np.clip.
+        angles += speeds * self._dt
+        return -costs, self._never_terminated[: len(costs)]
+
+    def _frames(self, physics: Array) -> Array:
+        angles = physics[0]
+        frames = np.empty((len(angles), 3), np.float32)
+        frames[:, 0] = np.cos(angles)
+        frames[:, 1] = np.sin(angles)
+        frames[:, 2] = physics[1]
         return frames
 
 
 class BatchedCartPoles(_Classic):
+    """Gymnasium's CartPole. Its physical state is the cart's position and speed, and the pole's angle and speed."""
+
     start_range = np.full(4, 0.05)
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
         super().__init__(source, count, spaces)
         task = self._task
-        self._forces, self._ones = task.force_mag * np.array([-1, 1]), np.ones(count)
-        self._limits = np.array(task.x_threshold), np.array(task.theta_threshold_radians)
-        constants = task.polemass_length, task.total_mass, task.masspole, task.length, task.gravity, 4 / 3, task.tau
-        self._constants = list(map(np.array, constants))
+        self._force_of_action = task.force_mag * np.array([-1, 1])
+        self._dt = np.array(task.tau)
+        self._gravity = np.array(task.gravity)
+        self._total_mass = np.array(task.total_mass)
+        self._pole_mass = np.array(task.masspole)
+        self._half_length = np.array(task.length)
+        self._pole_moment = np.array(task.polemass_length)
+        """The pole's mass times its half length."""
+        self._max_position = np.array(task.x_threshold)
+        self._max_angle = np.array(task.theta_threshold_radians)
+        self._rewards = np.ones(count)
 
-    def _advance(self, state: Array, actions: Array) -> tuple[Array, Array]:
-        """The equations of Barto, Sutton and Anderson 1983 without friction, and one step of Euler's method."""
-        moment, mass, pole_mass, length, gravity, four_thirds, dt = self._constants
-        angles, spins = state[2], state[3]
-        cos, sin = np.cos(angles), np.sin(angles)
-        push = (self._forces[actions] + moment * np.square(spins) * sin) / mass
-        swing = (gravity * sin - cos * push) / (length * (four_thirds - pole_mass * np.square(cos) / mass))
-        state += dt * np.array([state[1], push - moment * swing * cos / mass, spins, swing])
-        return self._ones[: len(cos)], (np.abs(state[0]) > self._limits[0]) | (np.abs(angles) > self._limits[1])
+    def _advance(self, physics: Array, actions: Array) -> tuple[Array, Array]:
+        """Take one step of Euler's method, by the equations of Barto, Sutton and Anderson 1983 without friction."""
+        positions = physics[0]
+        speeds = physics[1]
+        angles = physics[2]
+        angular_speeds = physics[3]
+        cos = np.cos(angles)
+        sin = np.sin(angles)
+
+        centrifugal_forces = self._pole_moment * np.square(angular_speeds) * sin
+        pushes = (self._force_of_action[actions] + centrifugal_forces) / self._total_mass
+        effective_lengths = self._half_length * (_FOUR_THIRDS - self._pole_mass * np.square(cos) / self._total_mass)
+        angular_accelerations = (self._gravity * sin - cos * pushes) / effective_lengths
+        accelerations = pushes - self._pole_moment * angular_accelerations * cos / self._total_mass
+        physics += self._dt * np.array([speeds, accelerations, angular_speeds, angular_accelerations])
+
+        # The positions and angles are views, so they are the new ones by now.
+        terminated = (np.abs(positions) > self._max_position) | (np.abs(angles) > self._max_angle)
+        return self._rewards[: len(terminated)], terminated
+
+    def _frames(self, physics: Array) -> Array:
+        return physics.T.astype(np.float32, order="C")
 
 
 CLASSIC: dict[str, type[_Classic]] = {
     "gymnasium.envs.classic_control.pendulum:PendulumEnv": BatchedPendulums,
     "gymnasium.envs.classic_control.cartpole:CartPoleEnv": BatchedCartPoles,
 }
+"""The twin for each entry point that has one here."""
