@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space
 
-from ppo.spaces import describe, rebuild
+from ppo.spaces import space_from_snapshot, space_snapshot
 from ppo.storage import load_archive
 from tests.runs import ROOT
 
@@ -59,7 +59,7 @@ def recorded(thing):
     if hasattr(thing, "detach"):
         return {"tensor": thing.detach().numpy()}
     if isinstance(thing, Space):
-        return {"space": describe(thing)}
+        return {"space": space_snapshot(thing)}
     if kind.__name__ == "Sequential":
         return [recorded(layer) for layer in thing]
     if isinstance(thing, dict):
@@ -82,7 +82,7 @@ def stand_in(record):
         case {"tensor": array}:
             return StandInTensor(array)
         case {"space": space}:
-            return rebuild(space)
+            return space_from_snapshot(space)
         case {"items": items}:
             return {key: stand_in(part) for key, part in items.items()}
         case {"ends": [start, end]}:

@@ -11,7 +11,7 @@ from ppo.acting.replaying import take_up
 from ppo.acting.rows import Rows
 from ppo.acting.task import Task
 from ppo.base import Array, InputError, RunError, machine
-from ppo.envs import Change, InfoSums, Step, blown_up_rows, plain, without_rows
+from ppo.envs import Change, InfoSums, Step, blown_up_rows, without_own_classes, without_rows
 from ppo.memory import Rollout
 from ppo.policy import Policy
 
@@ -109,7 +109,7 @@ class RemoteRunner(Runner):
     """A runner in a worker. Its answers hold none of the user's classes, which the trainer may be unable to load."""
 
     def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
-        machine.sharers = max(task.workers, 1)
+        machine.stepping_processes = max(task.workers, 1)
         super().__init__(task, env_ids)
 
     def reach(self, change: Change) -> list[Any] | Exception:
@@ -118,4 +118,4 @@ class RemoteRunner(Runner):
             return answer
         if isinstance(answer, Exception):
             return RunError(str(answer))
-        return plain(answer)
+        return without_own_classes(answer)

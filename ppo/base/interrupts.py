@@ -49,7 +49,7 @@ class Interrupts:
         if self._signal_count:
             raise KeyboardInterrupt from None
 
-    def stopping(self) -> None:
+    def hold_from_now(self) -> None:
         """Note that the run is saving. From now on only a third Ctrl-C raises."""
         self._is_holding = True
 

@@ -12,7 +12,7 @@ MIN_SIMULATIONS_PER_THREAD = 4
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 """The files that hold a container's memory limit, under versions 2 and 1 of Linux's control groups."""
 
-sharers = 1
+stepping_processes = 1
 """How many processes of the run step environments on this machine. A worker sets it."""
 
 
@@ -25,7 +25,7 @@ def available_cores() -> int:
 
 def physics_threads(simulations: int) -> int:
     """How many threads should step a batch of simulations: at least one, and at most this process's share of cores."""
-    own_cores = available_cores() // sharers
+    own_cores = available_cores() // stepping_processes
     threads_with_work = simulations // MIN_SIMULATIONS_PER_THREAD
     return max(min(own_cores, threads_with_work), 1)
 

@@ -14,7 +14,7 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Compare groups of runs that differ only by seed."""
-    from ppo.tools.compare import describe, draw_bands, read_groups, summarise
+    from ppo.tools.compare import comparison_table, draw_bands, read_groups, summarise
     from ppo.tools.plot import check_image_path, write_figure
 
     check_image_path(out)
@@ -24,5 +24,5 @@ def compare(
     if as_json:
         print(json.dumps(summary))
     else:
-        print(describe(summary))
+        print(comparison_table(summary))
         print(f"\nWrote {out}")

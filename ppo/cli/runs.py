@@ -12,7 +12,7 @@ def runs(
     as_json: Annotated[bool, Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """List runs, one to a line."""
-    from ppo.tools.runs import describe, list_runs
+    from ppo.tools.runs import list_runs, runs_table
 
     found = list_runs(folder)
-    print(json.dumps(found) if as_json else describe(found))
+    print(json.dumps(found) if as_json else runs_table(found))

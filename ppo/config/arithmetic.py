@@ -10,7 +10,7 @@ from ppo.base.machine import available_cores
 from ppo.config.config import Config
 from ppo.config.defaults import DEFAULT_TOTAL_STEPS, holds
 from ppo.config.key import Is
-from ppo.config.keys import KEYS, plain
+from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged
 from ppo.config.names import key_of
 from ppo.config.task_facts import TaskFacts
@@ -46,9 +46,9 @@ class Arithmetic:
         self.notes: list[str] = []
         """Sentences for the user, about their own values that were adjusted or have no effect."""
         self._task = task
-        self._from_user = merged.fields_from(USERS_KINDS)
+        self._from_user = merged.fields_given_by(USERS_KINDS)
         """The fields that the user gave. Only those get a note when they are adjusted."""
-        self._settled = merged.fields_from((*USERS_KINDS, Kind.TASK, Kind.KEPT))
+        self._settled = merged.fields_given_by((*USERS_KINDS, Kind.TASK, Kind.KEPT))
         """The fields that no rule may choose: the user or the task gave them, or a stored run must keep them."""
 
         self._fill_name_seed_and_budget()
@@ -79,7 +79,7 @@ class Arithmetic:
         for field, value in new_values.items():
             # What may not change on a resume is not worked out again then.
             kind = Kind.KEPT if Is.FIXED in KEYS[field].traits else Kind.WORKED_OUT
-            self.layers.append(Layer(kind, reason, {field: plain(value)}))
+            self.layers.append(Layer(kind, reason, {field: as_json_value(value)}))
 
     def _fill_name_seed_and_budget(self) -> None:
         """Give the run a name, a seed and a length, where it lacks them."""
@@ -126,7 +126,7 @@ class Arithmetic:
         rows = task_layers[-1].params.get("num_envs", 0)
         if rows <= USUAL_COPIES:
             return
-        from_task = merged.fields_from([Kind.TASK])
+        from_task = merged.fields_given_by([Kind.TASK])
         self._settled -= from_task & {"num_envs", "num_workers"}
         if "episode_steps" not in self._settled:
             steps = max(rows * SHORTEST_ROLLOUT, self.config.episode_steps)

@@ -10,7 +10,7 @@ from ppo.base import InputError
 from ppo.config.curriculum import last_value
 from ppo.config.entries import overlaid, with_entry
 from ppo.config.key import Is
-from ppo.config.keys import Fields, fields_that, plain
+from ppo.config.keys import Fields, as_json_value, fields_that
 from ppo.config.limits import first_clause
 from ppo.config.names import by_field, key_of, recorded_name
 from ppo.config.schedule import Schedule
@@ -61,15 +61,15 @@ class Config(Fields):
 
     def as_params(self) -> dict[str, Any]:
         """Every value as JSON can hold it, under its key."""
-        return {key_of(field): plain(value) for field, value in self}
+        return {key_of(field): as_json_value(value) for field, value in self}
 
     def as_recorded(self) -> dict[str, Any]:
         """Every value as JSON can hold it, under its name in run_config.json."""
-        return {recorded_name(field): plain(value) for field, value in self}
+        return {recorded_name(field): as_json_value(value) for field, value in self}
 
     def task_params(self) -> dict[str, Any]:
         """The params that say in which environment a policy is evaluated, as JSON can hold them, under their keys."""
-        return {key_of(field): plain(getattr(self, field)) for field in fields_that(Is.TASK)}
+        return {key_of(field): as_json_value(getattr(self, field)) for field in fields_that(Is.TASK)}
 
     @property
     def task_name(self) -> str:
@@ -179,5 +179,5 @@ def _with_entries_in_place(params: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in params.items():
         field, *path = name.split(".")
         if path:
-            fields[field] = with_entry(plain(fields.get(field)), path, value, place=key_of(field))
+            fields[field] = with_entry(as_json_value(fields.get(field)), path, value, place=key_of(field))
     return fields

@@ -5,7 +5,7 @@ from typing import Any
 
 from ppo.config.config import Config
 from ppo.config.key import If
-from ppo.config.keys import KEYS, plain
+from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import Kind, Layer, Merged
 from ppo.config.task_facts import BODIES, TaskFacts
 
@@ -31,7 +31,7 @@ def key_defaults() -> Layer:
     params = {}
     for field, info in Config.model_fields.items():
         if not info.is_required():
-            params[field] = plain(info.default)
+            params[field] = as_json_value(info.default)
     params["total_steps"] = DEFAULT_TOTAL_STEPS
     return Layer(Kind.DEFAULT, "default", params)
 
@@ -51,7 +51,7 @@ def _convolutions_layer(side: int) -> Layer:
     """The default `CONV_LAYERS` for an image whose shorter side has this many pixels."""
     least_side = max(least for least in _CONV_LAYERS_BY_LEAST_SIDE if least <= side)
     convolutions = _CONV_LAYERS_BY_LEAST_SIDE[least_side]
-    return Layer(Kind.SPACES, f"default, as an image's side is {side}", {"conv_layers": plain(convolutions)})
+    return Layer(Kind.SPACES, f"default, as an image's side is {side}", {"conv_layers": as_json_value(convolutions)})
 
 
 def body_source(size: If) -> str:
@@ -103,4 +103,4 @@ def holds(case: If, config: Config, task: TaskFacts) -> bool:
 
 def _defaults_if(case: If) -> dict[str, Any]:
     """The defaults that keys have in this case, by field."""
-    return {field: plain(key.defaults[case]) for field, key in KEYS.items() if case in key.defaults}
+    return {field: as_json_value(key.defaults[case]) for field, key in KEYS.items() if case in key.defaults}

@@ -359,7 +359,7 @@ def has_entries(field: str) -> bool:
     return isinstance(Fields.model_fields[field].default, dict)
 
 
-def plain(value: Any, is_brief: bool = False) -> Any:
+def as_json_value(value: Any, is_brief: bool = False) -> Any:
     """A key's value as JSON can hold it. With `is_brief`, a schedule over the whole run is `[start, end]`."""
     if isinstance(value, Schedule):
         spans_the_run = value.start_step == 0 and value.end_step is None
@@ -369,7 +369,7 @@ def plain(value: Any, is_brief: bool = False) -> Any:
     if isinstance(value, Levels):
         return {name: part for name, part in asdict(value).items() if part is not None}
     if isinstance(value, dict):
-        return {name: plain(entry) for name, entry in value.items()}
+        return {name: as_json_value(entry) for name, entry in value.items()}
     if isinstance(value, tuple):
-        return [plain(item) for item in value]
+        return [as_json_value(item) for item in value]
     return value

@@ -10,7 +10,7 @@ from ppo.config import values
 from ppo.config.config import Config
 from ppo.config.entries import with_entry
 from ppo.config.key import Is
-from ppo.config.keys import KEYS, fields_that, plain
+from ppo.config.keys import KEYS, as_json_value, fields_that
 from ppo.config.names import by_field, key_of
 
 
@@ -110,7 +110,7 @@ class Merged:
         """The merged values as a `Config`. Raises `InputError` if they make none, as without an `ENV_ID`."""
         return Config(**self.values)
 
-    def fields_from(self, kinds: Sequence[Kind]) -> set[str]:
+    def fields_given_by(self, kinds: Sequence[Kind]) -> set[str]:
         """The fields whose value came, whole or in part, from a layer of one of these kinds."""
         return {field_of(name) for name, layer in self.origins.items() if layer.kind in kinds}
 
@@ -174,7 +174,7 @@ def _checked(name: str, value: Any) -> Any:
     """The value of a field or a dotted name, checked and as JSON can hold it. Raises `InputError` if it is bad."""
     try:
         if "." in name:  # An entry has no type of its own. It is checked with its whole key, once that is merged.
-            return values.arguments({name: plain(value)})[name]
-        return plain(KEYS[name].read(value))
+            return values.arguments({name: as_json_value(value)})[name]
+        return as_json_value(KEYS[name].read(value))
     except ValueError as error:
         raise InputError(f"{key_of(name)} {error}.") from None

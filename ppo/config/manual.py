@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 from ppo.base import InputError
 from ppo.config.config import Config
 from ppo.config.key import Is
-from ppo.config.keys import KEYS, has_entries, plain
+from ppo.config.keys import KEYS, as_json_value, has_entries
 from ppo.config.limits import MAX_WHOLE
 from ppo.config.names import key_of
 
@@ -93,7 +93,7 @@ def schema(field: str | None = None) -> JsonSchemaValue:
     for name, entry in entries().items():
         described = value_schemas[name] | {"description": f"{entry.meaning} {_default_and_values(entry)}"}
         if _has_one_default(name):
-            described["default"] = plain(Config.model_fields[name].default, is_brief=True)
+            described["default"] = as_json_value(Config.model_fields[name].default, is_brief=True)
         properties[key_of(name)] = described
 
     if field:
@@ -158,7 +158,7 @@ def _as_code(value: Any) -> str:
     """A value between backticks, as it would be typed: text without quotes, and `1` for 1.0."""
     if isinstance(value, str):
         return f"`{value}`"
-    as_json = json.dumps(plain(value, is_brief=True))
+    as_json = json.dumps(as_json_value(value, is_brief=True))
     without_point_zero = re.sub(r"\.0(?![0-9])", "", as_json)
     return f"`{without_point_zero}`"
 

@@ -2,7 +2,7 @@
 
 from ppo.config.config import Config
 from ppo.config.defaults import body_source, holds
-from ppo.config.keys import KEYS, plain
+from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import DEFAULT_KINDS, USERS_KINDS, Kind, Layer, Merged
 from ppo.config.names import key_of
 from ppo.config.schedule import Schedule
@@ -18,7 +18,7 @@ def about_idle_keys(merged: Merged, task: TaskFacts) -> list[str]:
     config = merged.config()
     default_layers = [layer for layer in merged.layers if layer.kind in DEFAULT_KINDS]
     default_values = Merged(default_layers).values
-    users_fields = merged.fields_from(USERS_KINDS)
+    users_fields = merged.fields_given_by(USERS_KINDS)
     notes = []
     for field, key in KEYS.items():
         is_chosen = field in users_fields and merged.values[field] != default_values.get(field)
@@ -69,7 +69,7 @@ def _changes_made_by(layer: Layer, merged: Merged) -> str:
     changes = []
     for field, value in layer.params.items():
         if merged.origins[field] is layer and value != values_without_it[field]:
-            brief_value = plain(getattr(config, field), is_brief=True)
+            brief_value = as_json_value(getattr(config, field), is_brief=True)
             changes.append(f"{key_of(field)} is {shown(brief_value)}")
     return ", ".join(changes)
 
@@ -83,7 +83,7 @@ def _about_rounded_rollout(config: Config, merged: Merged, task: TaskFacts) -> l
     """A note if an iteration takes more than `EPISODE_STEPS`, and the user's own numbers are the cause."""
     if config.iteration_steps == config.episode_steps:
         return []
-    users_fields = merged.fields_from(USERS_KINDS)
+    users_fields = merged.fields_given_by(USERS_KINDS)
     chose_steps = "episode_steps" in users_fields
     # With several agents in a world, the default number of steps seldom fits, whatever the user chooses.
     chose_copies = bool(users_fields & {"num_envs", "num_workers"}) and not task.agents

@@ -6,7 +6,7 @@ from typing import Any
 from ppo.base import InputError, Snapshot
 from ppo.config.config import Config
 from ppo.config.key import Is
-from ppo.config.keys import fields_that, plain
+from ppo.config.keys import as_json_value, fields_that
 from ppo.config.layers import Kind, Layer
 from ppo.config.names import by_field
 from ppo.config.resolving import Resolved, resolve
@@ -25,7 +25,7 @@ def layers_of_old_run(config: Config, record: Snapshot, brought: Sequence[Layer]
     def resolved_with(params: dict[str, Any]) -> Resolved:
         return resolve([*brought, Layer(Kind.GIVEN, _SOURCE, params)], task)
 
-    given = {field: plain(value) for field, value in config}
+    given = {field: as_json_value(value) for field, value in config}
     given |= _schedules_before_stretching(config, record)
     wanted = resolved_with(given).config.as_params()
 
@@ -74,7 +74,7 @@ def _schedules_before_stretching(config: Config, record: Snapshot) -> dict[str, 
                 continue
             starts_at_the_resume = resume["steps"] > 0 and after["start_step"] == resume["steps"]
             is_stretch = starts_at_the_resume and after["end"] == before["end"]
-            current = schedules.get(field, plain(getattr(config, field)))
+            current = schedules.get(field, as_json_value(getattr(config, field)))
             if is_stretch and after == current:
                 schedules[field] = before
     return schedules

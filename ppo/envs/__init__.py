@@ -19,7 +19,7 @@ from ppo.envs.files.task_files import task_files
 from ppo.envs.finding.lookup import look_up_callable
 from ppo.envs.finding.registries import versions
 from ppo.envs.finding.stock import is_stock_id
-from ppo.envs.making.apart import apart, plain, seed_globals
+from ppo.envs.making.apart import apart, seed_globals, without_own_classes
 from ppo.envs.making.in_process import add_asset_folders
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Batch, Step

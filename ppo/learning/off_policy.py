@@ -37,7 +37,7 @@ def corrected(rollout: Rollout, present_policy: Policy) -> WeightedSteps:
     The rollout is changed: its `log_probs`, and a recurrent actor's memory in its states, become `present_policy`'s.
     """
     behaviour_log_probs = rollout.log_probs
-    outputs = present_policy.review(rollout.states)
+    outputs = present_policy.rollout_outputs(rollout.states)
     rollout.log_probs = present_policy.log_prob(outputs, rollout.actions)
     log_ratios = np.minimum(rollout.log_probs - behaviour_log_probs, LARGEST_LOG_RATIO)
     return WeightedSteps(rollout, ratios=np.exp(log_ratios))

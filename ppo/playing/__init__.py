@@ -3,7 +3,7 @@
 from ppo.playing.controller import Controller
 from ppo.playing.episodes import Onlookers, Outcome, play, play_round
 from ppo.playing.player import Player, Turn
-from ppo.playing.results import Results, describe, summarise
+from ppo.playing.results import Results, results_in_words, summarise
 from ppo.playing.viewing import Viewing
 from ppo.playing.watching import check_fit, watch
 from ppo.playing.window import has_display, pacer

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ppo.base import Array, InputError, RunError, accepts, loaded
-from ppo.spaces import KEY, Spaces, assembled, part_of
+from ppo.spaces import MASK_KEY, Spaces, assembled, part_of
 
 
 class Controller:
@@ -24,7 +24,7 @@ class Controller:
         self._act = getattr(own, "act", own)
         if not callable(self._act):
             raise InputError(f"the policy, a {type(own).__name__}, needs a method act(observation).")
-        self._takes_mask = accepts(self._act, KEY, by_name=True)
+        self._takes_mask = accepts(self._act, MASK_KEY, by_name=True)
         self.reset = getattr(own, "reset", lambda: None)
 
     def another(self) -> "Controller":
@@ -33,7 +33,7 @@ class Controller:
 
     def see(self, observation: Any, flags: Array | None) -> Any:
         """The object's action for this observation and mask, as a member of the action space."""
-        action = self._act(observation, **{KEY: flags}) if self._takes_mask else self._act(observation)
+        action = self._act(observation, **{MASK_KEY: flags}) if self._takes_mask else self._act(observation)
         layout = self._spaces.actions
         try:
             parts = [_member_of(part.space, part_of(action, part.keys)) for part in layout.parts]

@@ -31,7 +31,7 @@ def summarise(episodes: Sequence[Episode]) -> Results:
     }
 
 
-def describe(results: Results) -> str:
+def results_in_words(results: Results) -> str:
     """The results in words, as in "mean 1.50, standard deviation 0.50, success rate 75%"."""
     text = f"mean {results['mean']:.2f}, standard deviation {results['std']:.2f}"
     if results["success_rate"] is not None:

@@ -15,7 +15,7 @@ from ppo.envs import EnvSource, Facts, probe
 from ppo.playing.episodes import play_round
 from ppo.playing.limits import cut_short_note
 from ppo.playing.player import Player
-from ppo.playing.results import Results, describe, summarise
+from ppo.playing.results import Results, results_in_words, summarise
 from ppo.playing.staging import Stage, Stager
 from ppo.playing.video import check_video_path
 from ppo.playing.viewing import USUAL_EPISODES, Viewing
@@ -79,7 +79,7 @@ def watch(
         played = "1 episode" if count == 1 else f"{count} episodes"
         if stage.batch.rows_per_world > 1:
             played += f", {len(episodes)} agents' returns"
-        log.report(f"{played}: {describe(results)}")
+        log.report(f"{played}: {results_in_words(results)}")
         if stage.video and (log.path or viewing.video):
             log.report(f"Video: {stage.video}")
         if stage.video and viewing.on_video:
@@ -101,7 +101,7 @@ def _play_and_report(
         if batch.rows_per_world > 1:
             report(f"Episode {done + 1}: {'; '.join(map(_in_words, played))}")
         elif len(played) > MAX_LISTED:
-            report(f"Episodes {done + 1} to {len(episodes)}: {describe(summarise(played))}")
+            report(f"Episodes {done + 1} to {len(episodes)}: {results_in_words(summarise(played))}")
         else:
             for number, episode in enumerate(played, done + 1):
                 report(f"Episode {number}: {_in_words(episode)}")

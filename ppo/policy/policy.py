@@ -212,7 +212,7 @@ class Policy:
             self._critic(states, kept, together)
         return self._actor_outputs(states, kept, together)
 
-    def review(self, states: Array) -> Array:
+    def rollout_outputs(self, states: Array) -> Array:
         """This actor's [T, B, outputs] for the [T, B] states of a rollout that another policy collected.
 
         A recurrent actor starts from the memory in the first step's states, and writes its own into all later ones.

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from ppo.config import Config, key_of
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.config.layers import Layer, Merged
 from ppo.reporting.tables import as_table
 
@@ -21,10 +21,10 @@ def explanation(config: Config, layers: Sequence[Layer]) -> str:
         starts_empty = origins[field].params.get(field) == {}
         is_told_by_its_entries = starts_empty and bool(entry_names)
         if not is_told_by_its_entries:
-            rows.append(_row(field, plain(value, is_brief=True), origins[field]))
+            rows.append(_row(field, as_json_value(value, is_brief=True), origins[field]))
         for name in entry_names:
             keys_within_field = name.split(".")[1:]
-            entry = _look_up(plain(value), keys_within_field)
+            entry = _look_up(as_json_value(value), keys_within_field)
             rows.append(_row(name, entry, origins[name]))
     return as_table(rows, widest=WIDEST_VALUE)
 

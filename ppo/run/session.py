@@ -100,7 +100,7 @@ class Session:
                     for listener in self._listeners:
                         listener.on_finish()
             except BaseException:
-                self._interrupts.stopping()
+                self._interrupts.hold_from_now()
                 for listener in self._listeners:
                     listener.on_failure()
                 self._interrupts.check()  # Native code may have turned an interrupt into another error.
@@ -175,7 +175,7 @@ class Session:
         try:
             yield
         except KeyboardInterrupt:
-            self._interrupts.stopping()
+            self._interrupts.hold_from_now()
             self._console.warn(f"Interrupted. {way_back(self._run, self._home, self._listeners.saves)}".strip())
             raise
         except RunError as error:

@@ -17,7 +17,7 @@ from ppo.spaces.actions import ActionLayout
 from ppo.spaces.masks import MaskLayout
 from ppo.spaces.nesting import is_under, leaves_of, name_of, reordered, summary_of
 from ppo.spaces.observations import ObservationError, ObservationLayout
-from ppo.spaces.stored import describe, rebuild
+from ppo.spaces.stored import space_from_snapshot, space_snapshot
 
 MAX_REWARD = 1e30
 """The largest size of a reward. Returns are sums of rewards, and must fit into float32."""
@@ -264,8 +264,8 @@ class Spaces:
     def snapshot(self) -> Snapshot:
         """These spaces as plain data, which `from_snapshot` takes."""
         snapshot: Snapshot = {
-            "observation": describe(self.observations.space),
-            "action": describe(self.actions.space),
+            "observation": space_snapshot(self.observations.space),
+            "action": space_snapshot(self.actions.space),
             "has_masks": self.has_masks,
             "scaling": self.scaling,
         }
@@ -277,8 +277,8 @@ class Spaces:
     def from_snapshot(cls, snapshot: Snapshot) -> "Spaces":
         """The spaces that a snapshot holds. One in an older format lacks some entries."""
         return cls(
-            observation_space=rebuild(snapshot["observation"]),
-            action_space=rebuild(snapshot["action"]),
+            observation_space=space_from_snapshot(snapshot["observation"]),
+            action_space=space_from_snapshot(snapshot["action"]),
             has_masks=snapshot.get("has_masks", False),
             scaling=snapshot.get("scaling", FIRST_SCALING),
             critic_only=snapshot.get("critic_only", ()),

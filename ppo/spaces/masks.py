@@ -22,7 +22,7 @@ from ppo.spaces.actions import ActionLayout, Part
 from ppo.spaces.nesting import Keys, assembled, name_of, part_of
 from ppo.spaces.observations import ObservationError
 
-KEY = "action_mask"
+MASK_KEY = "action_mask"
 """The key of `info` under which an environment gives its mask."""
 CERTAINTY = 1e9
 """The logit of a choice that is forced; its negative is that of one that is ruled out."""
@@ -144,7 +144,7 @@ def _mask_of_part(mask: Any, part: Part) -> Any:
     try:
         return part_of(mask, part.keys)
     except (LookupError, TypeError):
-        raise ObservationError(f"{name_of(KEY, part.keys)} is missing. None allows all of its choices") from None
+        raise ObservationError(f"{name_of(MASK_KEY, part.keys)} is missing. None allows all of its choices") from None
 
 
 def _checked_flags(mask: Any, keys: Keys, size: int) -> Array:
@@ -154,7 +154,7 @@ def _checked_flags(mask: Any, keys: Keys, size: int) -> Array:
     """
     if mask is None:
         return np.ones(size, bool)
-    name = name_of(KEY, keys)
+    name = name_of(MASK_KEY, keys)
     try:
         flat = _flattened(mask)
     except (TypeError, ValueError):

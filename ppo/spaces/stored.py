@@ -13,8 +13,8 @@ _BOUND_FLAGS = ("bounded_below", "bounded_above")
 _LEAF_CLASSES = {"Box", "Discrete", "MultiDiscrete", "MultiBinary"}
 
 
-def describe(space: Any) -> Snapshot:
-    """A space as plain data, which `rebuild` takes. The space may be Gymnasium's or the old Gym's."""
+def space_snapshot(space: Any) -> Snapshot:
+    """A space as plain data, which `space_from_snapshot` takes. The space may be Gymnasium's or the old Gym's."""
     classes = _class_names(space)
     if "Box" in classes:
         return _describe_box(space)
@@ -28,14 +28,14 @@ def describe(space: Any) -> Snapshot:
     if "MultiBinary" in classes:
         return {"kind": "MultiBinary", "n": np.asarray(space.n).tolist()}
     if "Dict" in classes:
-        return {"kind": "Dict", "items": [[key, describe(child)] for key, child in space.spaces.items()]}
+        return {"kind": "Dict", "items": [[key, space_snapshot(child)] for key, child in space.spaces.items()]}
     if "Tuple" in classes:
-        return {"kind": "Tuple", "items": [describe(child) for child in space.spaces]}
+        return {"kind": "Tuple", "items": [space_snapshot(child) for child in space.spaces]}
     raise InputError(f"{type(space).__name__} is not a space that ppo knows. Use those of gymnasium.spaces.")
 
 
-def rebuild(snapshot: Snapshot) -> Space[Any]:
-    """The Gymnasium space for what `describe` returned."""
+def space_from_snapshot(snapshot: Snapshot) -> Space[Any]:
+    """The Gymnasium space for what `space_snapshot` returned."""
     match snapshot["kind"]:
         case "Box":
             return _rebuild_box(snapshot)
@@ -47,9 +47,9 @@ def rebuild(snapshot: Snapshot) -> Space[Any]:
             return spaces.MultiBinary(snapshot["n"])
         case "Dict":
             # Gymnasium would sort the keys of a plain dict.
-            return spaces.Dict(OrderedDict((key, rebuild(child)) for key, child in snapshot["items"]))
+            return spaces.Dict(OrderedDict((key, space_from_snapshot(child)) for key, child in snapshot["items"]))
         case "Tuple":
-            return spaces.Tuple(rebuild(child) for child in snapshot["items"])
+            return spaces.Tuple(space_from_snapshot(child) for child in snapshot["items"])
     raise ValueError(f"unknown space {snapshot['kind']}")
 
 
@@ -68,7 +68,7 @@ def modernised(space: Any) -> Space[Any]:
     if "Space" in classes and classes.isdisjoint(_LEAF_CLASSES):
         namesake = type(type(space).__name__, (Space,), {})
         return namesake()
-    return rebuild(describe(space))
+    return space_from_snapshot(space_snapshot(space))
 
 
 def _class_names(space: Any) -> set[str]:

@@ -49,7 +49,7 @@ def read_ending(folder: RunFolder, config: Config) -> Ending:
     """
     path = folder.path / FILE
     if not path.exists():
-        is_format_1 = "params layers" not in folder.read_record()
+        is_format_1 = "params layers" not in folder.read_run_config()
         return _infer_ending(folder, config) if is_format_1 else Ending.STOPPED
 
     unreadable = InputError(f"{path} is damaged, or was written by a later ppo. Remove it, or upgrade ppo.")

@@ -83,13 +83,13 @@ class RunFolder:
             return [cls(folder)]
         return [cls(path) for path in sorted(_subfolders_with(mark, folder))]
 
-    def read_record(self) -> Snapshot:
-        """Read run_config.json as it stands: the params, and the other entries that `write_record` adds."""
+    def read_run_config(self) -> Snapshot:
+        """Read run_config.json as it stands: the params, and the other entries that `write_run_config` adds."""
         return read_params(self.config_path)
 
     def read_config(self) -> Config:
         """Read and check the params in run_config.json."""
-        record = self.read_record()
+        record = self.read_run_config()
         try:
             return Config(**record)
         except InputError as error:
@@ -98,14 +98,14 @@ class RunFolder:
     def read_layers(self) -> list[Layer]:
         """Read the layers of defaults and changes that the run's params were merged from."""
         try:
-            stored_layers = self.read_record()["params layers"]
+            stored_layers = self.read_run_config()["params layers"]
             return [Layer.from_snapshot(layer) for layer in stored_layers]
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(
                 f'{self.config_path}: its "params layers" are damaged ({error}). Change only the params above them.'
             ) from None
 
-    def write_record(
+    def write_run_config(
         self,
         config: Config,
         layers: Sequence[Layer],
@@ -118,7 +118,7 @@ class RunFolder:
         `changes` are the params that each resume changed. `source_files` is the manifest of `source/`, or None
         while that folder is still as format version 1 left it.
         """
-        given_fields = Merged(layers).fields_from(USERS_KINDS)
+        given_fields = Merged(layers).fields_given_by(USERS_KINDS)
         record = config.as_recorded() | {
             "format version": FORMAT_VERSION,
             "library versions": library_versions(config),

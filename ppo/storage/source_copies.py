@@ -13,7 +13,7 @@ from ppo.base.task_files import TaskFiles
 from ppo.base.texts import split_file_name, texts_in, with_texts
 from ppo.base.user_code import import_from
 from ppo.config import Config, Is, fields_that
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.config.layers import Kind, Layer
 from ppo.storage.atomic import write_whole
 
@@ -90,14 +90,14 @@ class Place:
     working_folder: Path | None = None
     """The folder that the task must run in, if that is not the present one."""
 
-    def entered(self, config: Config) -> Layer:
+    def enter(self, config: Config) -> Layer:
         """Let the task's modules be imported from this place. Returns the params whose paths must change for it."""
         for folder in self.import_folders:
             import_from(folder)
 
         changed_params = {}
         for name in fields_that(Is.TASK | Is.CODE):
-            value = plain(getattr(config, name))
+            value = as_json_value(getattr(config, name))
             relocated_value = with_texts(value, self._relocated)
             if relocated_value != value:
                 changed_params[name] = relocated_value
@@ -164,7 +164,7 @@ class StoredFiles:
             working_folder=self._working_folder_under(root),
         )
 
-    def news(self) -> str | None:
+    def describe_changes(self) -> str | None:
         """A line for the user, if the task's files are not as they were."""
         if self.needs_copies:
             return f"{self.missing[0]} is gone, so the task is made of the copies in {self.folder}."
@@ -247,7 +247,7 @@ def _within_limits(paths: list[Path]) -> set[Path]:
 
 def _files_named_by(config: Config) -> list[str]:
     """The full paths in the params of the task and its code, with forward slashes. They may be another system's."""
-    values = [plain(getattr(config, name)) for name in fields_that(Is.TASK | Is.CODE)]
+    values = [as_json_value(getattr(config, name)) for name in fields_that(Is.TASK | Is.CODE)]
     files = []
     for text in texts_in(values):
         file, _ = split_file_name(text)

@@ -25,7 +25,7 @@ from ppo.tools import shared_policy
 def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, changes: Mapping[str, Any]) -> Results:
     """Play the policy of a run, or of a policy's file, in its own task with these `changes` to the task's params."""
     subject = Subject.find(run, checkpoint)
-    news = subject.tell_of_its_files()
+    news = subject.warn_if_files_changed()
     source = subject.source(changes)
     folder = subject.folder.path if subject.folder else None
     return watch(subject.policy, source, viewing, folder, Lines().say, news)
@@ -66,12 +66,12 @@ class Subject:
         """The run's folder. None for a policy alone."""
         return self.run.folder if self.run else None
 
-    def tell_of_its_files(self) -> str | None:
+    def warn_if_files_changed(self) -> str | None:
         """If the task's files are not as they were in training, say so on standard error, and return that line."""
         if self.run is None:
             return None
         files = self.run.files
-        news = files.news()
+        news = files.describe_changes()
         if not news:
             return None
         if not files.needs_copies:
@@ -130,7 +130,7 @@ class Subject:
         """
         stored = Config(**self.params) if self.params else Config(env_id=changes["env_id"])
         if self.run:
-            return stored.changed(place.entered(stored).params)
+            return stored.changed(place.enter(stored).params)
 
         as_played = stored.changed({"env_id": changes.get("env_id", stored.env_id)})
         untrusted = shared_policy.untrusted_fields(as_played, typed=changes)

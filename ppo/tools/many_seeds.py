@@ -124,7 +124,7 @@ def _train_side_by_side(trainer: SeedTrainer, configs: Sequence[Config], runs_at
                     print(f"[seed {config.seed}] error: {error}", flush=True)
                     failed.append(f"seed {config.seed}")
         finally:
-            interrupts.stopping()
+            interrupts.hold_from_now()
     if failed:
         raise RunError(f"{', '.join(failed)} failed; the cause is above. The same command tries again.")
 

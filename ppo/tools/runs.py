@@ -44,7 +44,7 @@ def list_runs(folder: Path) -> list[RunSummary]:
     return runs
 
 
-def describe(runs: list[RunSummary]) -> str:
+def runs_table(runs: list[RunSummary]) -> str:
     """The list as a table, with a row for each run."""
     if not runs:
         return "No runs here."

@@ -15,7 +15,7 @@ import gymnasium
 from ppo.base import InputError
 from ppo.base.texts import texts_in
 from ppo.config import Config, Is, by_field, fields_that, key_of
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.envs import is_stock_id
 from ppo.storage import load_archive
 
@@ -93,7 +93,7 @@ def untrusted_error(path: Path, task: Config, fields: list[str]) -> InputError:
     """The error for a file whose `task` has these untrusted fields. It gives the flags that would play it anyway."""
     flags = []
     for field in fields:
-        value = plain(getattr(task, field))
+        value = as_json_value(getattr(task, field))
         is_printable_text = isinstance(value, str) and value.isprintable()
         text = value if is_printable_text else json.dumps(value)
         assignment = f"{key_of(field)}={text}"

@@ -45,7 +45,7 @@ def sweep(
     field, values = _read_assignment(assignment)
     key = key_of(field)
     subject = Subject.find(run, checkpoint)
-    subject.tell_of_its_files()
+    subject.warn_if_files_changed()
 
     sources = [subject.source(by_field(changes) | {field: value}) for value in values]
     for source in sources:  # A bad value is refused before any is played.

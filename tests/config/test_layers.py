@@ -137,7 +137,7 @@ def stored_run(trained, tmp_path_factory):
     snapshot = cache(lambda: RunFolder(trained.run_dir).checkpoints.load("latest", print))()
 
     def store(plan):
-        folder.write_record(plan.config, plan.layers, False, [], None)
+        folder.write_run_config(plan.config, plan.layers, False, [], None)
         folder.checkpoints.save(8, snapshot | {"config": plan.config.as_params()})
         return folder.path
 

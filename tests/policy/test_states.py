@@ -53,7 +53,7 @@ def test_a_rollout_too_large_to_review_at_once_keeps_its_order():
     policy.snapshot()["layers"][0]["kernel"][0] = 2
     states = np.zeros((3, 5), layout.frame)
     states[..., 0] = np.arange(15).reshape(3, 5)
-    assert_array_equal(policy.review(states), np.arange(0, 30, 2).reshape(3, 5, 1))
+    assert_array_equal(policy.rollout_outputs(states), np.arange(0, 30, 2).reshape(3, 5, 1))
 
 
 def test_sequences_follow_one_environment_and_leave_out_what_is_not_learned_from():

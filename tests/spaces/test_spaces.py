@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from ppo import InputError
-from ppo.spaces import Spaces, describe, rebuild
+from ppo.spaces import Spaces, space_from_snapshot, space_snapshot
 from ppo.spaces.actions import ActionLayout
 from ppo.spaces.observations import ObservationError, ObservationLayout
 from tests.toys import box
@@ -39,7 +39,7 @@ def flattened(space, observation):
 def test_observations_flatten_as_gymnasium_does_even_after_being_stored(space):
     space.seed(0)
     observation = space.sample()
-    stored = rebuild(describe(space))
+    stored = space_from_snapshot(space_snapshot(space))
     assert stored == space
     assert_array_equal(flattened(stored, observation), spaces.flatten(space, observation).astype("f"))
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ppo.tools.compare import describe, read_groups, summarise
+from ppo.tools.compare import comparison_table, read_groups, summarise
 from ppo.tools.compare.estimates import bootstrap_interval, interquartile_mean
 
 
@@ -66,6 +66,6 @@ def test_each_task_has_its_own_table_target_and_names(tmp_path):
 
     found = [(group["task"], group["name"], group["target"]) for group in comparison["groups"]]
     assert found == [("A", "x", 5), ("A", "y", 5), ("B", "x", 90)]
-    text = describe(comparison)
+    text = comparison_table(comparison)
     assert [len(table.splitlines()) for table in text.split("\n\n")] == [4, 3]
     assert text.count("GAMMA=") == 2

@@ -7,7 +7,7 @@ import pytest
 
 from ppo.storage import RunFolder, lock
 from ppo.storage.ending import Ending, write_ending
-from ppo.tools.runs import describe, list_runs
+from ppo.tools.runs import list_runs, runs_table
 from tests.runs import ROOT, log
 
 
@@ -43,7 +43,7 @@ def test_each_run_gets_a_line_with_its_state_scores_and_own_params(run, trained,
     assert finished["latest_score"] == scores.iloc[-1]
     assert finished["best_score"] == scores.max()
 
-    lines = describe(runs).splitlines()
+    lines = runs_table(runs).splitlines()
     assert len(lines) == 6
     cells = lines[2].split()
     assert cells[:4] == ["Pendulum-v1", "b", "stopped", "2,048"]

@@ -14,7 +14,7 @@ import numpy as np
 from ppo.base import Array, ReturnError
 from ppo.base.blow_ups import BLEW_UP
 from ppo.envs.adapting.returns import checked_info, holds_numbers, success_of
-from ppo.spaces import KEY
+from ppo.spaces import MASK_KEY
 
 Info = Mapping[Any, Any]
 """An `info` dict, whose keys and values are whatever the environment likes."""
@@ -116,14 +116,16 @@ def masks_in(infos: Any, size: int) -> Array | None:
     It is an array of numbers if the masks come as one. Otherwise it is [size] objects, with None for a missing mask.
     """
     if not isinstance(infos, list | tuple):
-        masks = checked_info(infos).get(KEY)
+        masks = checked_info(infos).get(MASK_KEY)
         if masks is None:
             return None
         is_one_array = holds_numbers(masks) and masks.shape[:1] == (size,)
-        if is_one_array and np.all(infos.get(f"_{KEY}", True)):
+        if is_one_array and np.all(infos.get(f"_{MASK_KEY}", True)):
             return masks.copy()
-        infos = {key: infos[key] for key in (KEY, f"_{KEY}") if key in infos}  # The other keys need not be split.
-    by_row = [copy.deepcopy(row_of(infos, row).get(KEY)) for row in range(size)]
+        infos = {
+            key: infos[key] for key in (MASK_KEY, f"_{MASK_KEY}") if key in infos
+        }  # The other keys need not be split.
+    by_row = [copy.deepcopy(row_of(infos, row).get(MASK_KEY)) for row in range(size)]
     if all(mask is None for mask in by_row):
         return None
     return np.fromiter(by_row, object, size)

@@ -13,7 +13,7 @@ from gymnasium.spaces import Box
 
 from ppo.base import InputError
 from ppo.envs.adapting.layers import layers_of
-from ppo.spaces import KEY, ActionLayout, MaskLayout, part_of
+from ppo.spaces import MASK_KEY, ActionLayout, MaskLayout, part_of
 from ppo.spaces.observations import ObservationError
 
 MaskMethod = Callable[[], Any]
@@ -63,7 +63,7 @@ class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
     def _is_masked(self, action: Any, info: Mapping[str, Any]) -> bool:
         """Whether any mask forbids the action now, be it from a method or from the last step's `info`."""
         masks = [method() for method in self._mask_methods]
-        masks.append(info.get(KEY))
+        masks.append(info.get(MASK_KEY))
         return any(mask is not None and not self._allows(mask, action) for mask in masks)
 
     def _allows(self, mask: Any, action: Any) -> bool:
@@ -95,13 +95,13 @@ class RefusingMasks(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        if info.get(KEY) is not None:
+        if info.get(MASK_KEY) is not None:
             raise self.refusal()
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if info.get(KEY) is not None:
+        if info.get(MASK_KEY) is not None:
             raise self.refusal()
         return observation, reward, terminated, truncated, info
 
@@ -128,10 +128,10 @@ class MaskFromMethod(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return observation, {**info, KEY: self._method()}
+        return observation, {**info, MASK_KEY: self._method()}
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if not (terminated or truncated):
-            info = {**info, KEY: self._method()}
+            info = {**info, MASK_KEY: self._method()}
         return observation, reward, terminated, truncated, info

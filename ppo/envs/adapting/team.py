@@ -13,7 +13,7 @@ from ppo.envs.adapting.group import Group, Kind, Shape
 from ppo.envs.adapting.layers import metadata_of
 from ppo.envs.adapting.returns import Result, checked_info, checked_step, fields_of
 from ppo.envs.finding.ids import TURN_BASED
-from ppo.spaces import KEY, modernised
+from ppo.spaces import MASK_KEY, modernised
 
 Starts = dict[int, tuple[Any, Any]]
 """The observation and info of each row that has just started an episode."""
@@ -130,8 +130,8 @@ class Team(Group):
         agent = self._agents[row]
         observation = observations[agent]
         info = checked_info(infos.get(agent))
-        if isinstance(observation, Mapping) and KEY in observation:  # PettingZoo's other place for a mask.
-            info = {**info, KEY: observation[KEY]}
+        if isinstance(observation, Mapping) and MASK_KEY in observation:  # PettingZoo's other place for a mask.
+            info = {**info, MASK_KEY: observation[MASK_KEY]}
         self._last_shown[row] = (observation, info)
 
 

@@ -18,7 +18,7 @@ from ppo.envs.adapting.group import Group, Kind, Shape
 from ppo.envs.adapting.layers import layers_of, metadata_of, time_limit_of
 from ppo.envs.adapting.returns import checked_column, checked_info, fields_of
 from ppo.envs.adapting.vector_observations import copied, rows_of, with_finals
-from ppo.spaces import KEY
+from ppo.spaces import MASK_KEY
 
 _RESETTING: WeakKeyDictionary[Any, Array] = WeakKeyDictionary()
 """The rows of each vector that will spend their next step on a reset. It is kept for as long as the vector, because an
@@ -200,7 +200,7 @@ class Vector(Group):
     def _shown(self, observations: Any, infos: Any) -> Shown:
         """Copies of these observations and of their masks, which come from `action_masks()` or else the `infos`."""
         if self._ask_for_masks:
-            infos = {KEY: self._ask_for_masks()}
+            infos = {MASK_KEY: self._ask_for_masks()}
         masks = masks_in(infos, self._size)
         return Shown(copied(self.observation_space, observations, self._size), masks)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ppo.base import silenced
 from ppo.envs.bullet.client import Client, pybullet
 from ppo.envs.bullet.old_modules import run_module, stand_ins_for
-from ppo.spaces import describe, rebuild
+from ppo.spaces import space_from_snapshot, space_snapshot
 
 
 class _Camera(NamedTuple):
@@ -85,8 +85,8 @@ class Legacy(gymnasium.Env[Any, Any]):
         kwargs[self._original.window_argument] = has_window
         with silenced():
             self._env = original_class(**kwargs)
-        self.observation_space = rebuild(describe(self._env.observation_space))
-        self.action_space = rebuild(describe(self._env.action_space))
+        self.observation_space = space_from_snapshot(space_snapshot(self._env.observation_space))
+        self.action_space = space_from_snapshot(space_snapshot(self._env.action_space))
         self._client.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0)  # Hides the window's side panels.
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:

@@ -51,21 +51,21 @@ def seed_globals(seed: int) -> None:
     np.random.seed(seed % 2**32)  # noqa: NPY002
 
 
-def plain(value: Any) -> Any:
+def without_own_classes(value: Any) -> Any:
     """The value without the user's own classes, which another process may be unable to load.
 
     Containers, numbers and arrays become the standard ones. Any other object becomes text.
     """
     if type(value) is np.ndarray and value.dtype == object and value.ndim == 1:
-        return np.fromiter(map(plain, value), object, len(value))
+        return np.fromiter(map(without_own_classes, value), object, len(value))
     if value is None or type(value) in (np.ndarray, float, bool, int, str) or isinstance(value, np.generic):
         return value
     if isinstance(value, Mapping):
-        return {plain(key): plain(part) for key, part in value.items()}
+        return {without_own_classes(key): without_own_classes(part) for key, part in value.items()}
     if isinstance(value, tuple):
-        return tuple(map(plain, value))
+        return tuple(map(without_own_classes, value))
     if isinstance(value, list):
-        return list(map(plain, value))
+        return list(map(without_own_classes, value))
     if isinstance(value, numbers.Real):
         return float(value)
     return np.asarray(value) if hasattr(value, "__array__") else repr(value)

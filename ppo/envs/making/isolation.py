@@ -15,14 +15,14 @@ from ppo.envs.adapting.group import Shape, shape_of
 from ppo.envs.adapting.layers import time_limit_of
 from ppo.envs.adapting.vector import Shown, VectorStep
 from ppo.envs.blaming import RaisedError
-from ppo.envs.making.apart import packed_for_child, plain, seed_globals, unpacked_in_child
+from ppo.envs.making.apart import packed_for_child, seed_globals, unpacked_in_child, without_own_classes
 from ppo.envs.making.in_process import make_here
 from ppo.envs.source import EnvSource
-from ppo.spaces import describe, rebuild
+from ppo.spaces import space_from_snapshot, space_snapshot
 
 
 class _Description(NamedTuple):
-    """What a child says of the environment that it has made. The spaces are in the form that `describe` gives."""
+    """What a child says of the environment that it has made. The spaces are in the form that `space_snapshot` gives."""
 
     observation_space: Snapshot
     action_space: Snapshot
@@ -58,8 +58,8 @@ class Isolated(gymnasium.Env[Any, Any]):
         self._timeout = None if timeout is None else timeout + START_SECONDS
         description: _Description = self.result()
         self._timeout = timeout
-        self.observation_space = rebuild(description.observation_space)
-        self.action_space = rebuild(description.action_space)
+        self.observation_space = space_from_snapshot(description.observation_space)
+        self.action_space = space_from_snapshot(description.action_space)
         self.shape = description.shape
         self.metadata = description.metadata
         self.render_mode = description.render_mode
@@ -134,26 +134,26 @@ class _Host:
         source = unpacked_in_child(self._packed_source, may_open_window=render_mode == "human")
         self._env = make_here(source, render_mode)
         return _Description(
-            observation_space=describe(self._env.observation_space),
-            action_space=describe(self._env.action_space),
+            observation_space=space_snapshot(self._env.observation_space),
+            action_space=space_snapshot(self._env.action_space),
             shape=shape_of(self._env),
-            metadata=plain(self._env.metadata),
+            metadata=without_own_classes(self._env.metadata),
             render_mode=self._env.render_mode,
             time_limit=time_limit_of(self._env),
         )
 
     def reset(self, seed: int | None) -> Any:
         _seed_own_globals(seed)
-        return plain(self._env.reset(seed=seed))
+        return without_own_classes(self._env.reset(seed=seed))
 
     def step(self, action: Any) -> Any:
-        return plain(self._env.step(action))
+        return without_own_classes(self._env.step(action))
 
     def reach(self, change: Change) -> list[Any]:
-        return plain(reach(self._env, change))
+        return without_own_classes(reach(self._env, change))
 
     def render(self) -> Any:
-        return plain(self._env.render())
+        return without_own_classes(self._env.render())
 
     def start(self, seed: int | None) -> tuple[Shown, Array]:
         _seed_own_globals(seed)
@@ -162,8 +162,8 @@ class _Host:
     def move(self, actions: Any) -> VectorStep:
         moved: VectorStep = self._env.move(actions)
         if isinstance(moved.infos, Columns):
-            return moved._replace(infos=Columns(plain(moved.infos.parts)))
-        return moved._replace(infos=plain(moved.infos))
+            return moved._replace(infos=Columns(without_own_classes(moved.infos.parts)))
+        return moved._replace(infos=without_own_classes(moved.infos))
 
     def saved(self) -> Snapshot | None:
         return self._env.saved()

@@ -8,13 +8,13 @@ import numpy as np
 from ppo.base import Array
 from ppo.envs.adapting.returns import Result
 from ppo.envs.stepping.batch import Step
-from ppo.spaces import KEY, Spaces
+from ppo.spaces import MASK_KEY, Spaces
 
 
 def first_frames(starts: Sequence[tuple[Any, Any]], spaces: Spaces) -> Array:
     """The frames for several pairs of an episode's first observation and its info."""
     observations = [observation for observation, _ in starts]
-    masks = [info.get(KEY) for _, info in starts] if spaces.actions.has_choices else ()
+    masks = [info.get(MASK_KEY) for _, info in starts] if spaces.actions.has_choices else ()
     return spaces.frames(observations, masks)
 
 
@@ -34,4 +34,4 @@ def gathered(results: Sequence[Result], spaces: Spaces) -> Step:
 def _next_mask(result: Result) -> Any:
     """The mask on the next action. No action follows an episode's end, so a mask there may allow none."""
     _, _, terminated, truncated, info = result
-    return None if terminated or truncated else info.get(KEY)
+    return None if terminated or truncated else info.get(MASK_KEY)

@@ -11,7 +11,7 @@ from ppo.base import Array
 from ppo.envs.adapting.columns import Columns, Info, Infos
 from ppo.envs.adapting.returns import holds_numbers
 from ppo.envs.stepping.info_names import flat_name, is_named, label_of
-from ppo.spaces import KEY
+from ppo.spaces import MASK_KEY
 
 MAX_KEYS = 2000
 """The most info keys that are followed. That is several times what a log takes, so that it can choose among them."""
@@ -21,7 +21,7 @@ MAX_WAITING = 2**18
 """How many numbers may wait in columns before they are added up. Adding many steps' columns at once is faster."""
 
 _USUAL_NUMBERS = frozenset((float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_))
-_NOT_RESULTS = (KEY, "final_obs", "final_info")
+_NOT_RESULTS = (MASK_KEY, "final_obs", "final_info")
 """Keys of the `info` itself that hold no figure of the task's."""
 
 

@@ -13,7 +13,7 @@ from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Step
 from ppo.envs.stepping.gathering import first_frames, gathered
 from ppo.envs.stepping.real_batch import RealBatch, Seen
-from ppo.spaces import KEY, Spaces
+from ppo.spaces import MASK_KEY, Spaces
 
 
 class Singles(RealBatch):
@@ -60,7 +60,7 @@ class Singles(RealBatch):
 
     def last_seen(self, row: int) -> Seen:
         observation, *_, info = self._last_returned[row]
-        return Seen(observation, info.get(KEY))
+        return Seen(observation, info.get(MASK_KEY))
 
     def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
         if change.kind == "set at reset":

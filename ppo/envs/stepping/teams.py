@@ -16,7 +16,7 @@ from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Step
 from ppo.envs.stepping.gathering import first_frames, gathered
 from ppo.envs.stepping.real_batch import RealBatch, Seen
-from ppo.spaces import KEY, Spaces
+from ppo.spaces import MASK_KEY, Spaces
 
 
 class Teams(RealBatch):
@@ -103,7 +103,7 @@ class Teams(RealBatch):
         infos: list[Any] = [{} for _ in range(self.size)]
         for row, (observation, _, _, _, info) in results.items():
             infos[row] = info
-            self._last_seen[row] = Seen(observation, info.get(KEY))
+            self._last_seen[row] = Seen(observation, info.get(MASK_KEY))
         step = Step(
             frames=np.zeros(self.size, self.spaces.frame),
             rewards=np.zeros(self.size),
@@ -129,7 +129,7 @@ class Teams(RealBatch):
         for place in places:
             observation, info = self._joined.pop(rows[place])
             starts.append((observation, info))
-            self._last_seen[rows[place]] = Seen(observation, info.get(KEY))
+            self._last_seen[rows[place]] = Seen(observation, info.get(MASK_KEY))
             self.is_playing[rows[place]] = True
         frames = np.zeros(len(rows), self.spaces.frame)
         with _errors_naming(places):

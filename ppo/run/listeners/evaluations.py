@@ -15,7 +15,7 @@ from ppo.config.arithmetic import (
     MOST_STEPS_BETWEEN_EVALUATIONS,
 )
 from ppo.envs import RealBatch, open_batch
-from ppo.playing import Player, Results, describe, play_round, summarise
+from ppo.playing import Player, Results, play_round, results_in_words, summarise
 from ppo.playing.limits import cut_short_note
 from ppo.policy import Policy
 from ppo.run.listeners.listener import Listener
@@ -105,7 +105,7 @@ class Evaluations(Listener):
         self.count += 1
         if not self.best or results["mean"] >= self.best["mean"]:
             self.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
-        self.console.say(f"Evaluation at {counters.steps:,} steps: {describe(results)}")
+        self.console.say(f"Evaluation at {counters.steps:,} steps: {results_in_words(results)}")
 
     def _judge_the_old_best(self, best: Snapshot) -> None:
         """The task's files have changed. If the best policy scores just as it did, they have not changed the task."""

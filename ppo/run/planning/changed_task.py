@@ -7,7 +7,7 @@ from typing import Any
 from ppo.base import Snapshot
 from ppo.base.texts import split_file_name, texts_in, with_texts
 from ppo.config import Config, Is, fields_that
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.policy import Contract
 from ppo.run.planning.plan import Plan
 from ppo.run.planning.stored_task import StoredTask
@@ -79,8 +79,8 @@ def _changed_fields(before: Config, after: Config) -> set[str]:
     """The fields that make the evaluated task another one."""
     changed = set()
     for field in fields_that(Is.TASK):
-        old = without_folders(plain(getattr(before, field)))
-        new = without_folders(plain(getattr(after, field)))
+        old = without_folders(as_json_value(getattr(before, field)))
+        new = without_folders(as_json_value(getattr(after, field)))
         if old != new:
             changed.add(field)
     if before.final_attributes == after.final_attributes:  # Evaluations play only the curriculum's end.

@@ -58,7 +58,7 @@ class Donor:
             "actor_hu": self._hidden_units("actor"),
             "critic_hu": self._hidden_units("critic"),
         }
-        chosen_by_size = Merged(resolved.layers).fields_from([Kind.SPACES])
+        chosen_by_size = Merged(resolved.layers).fields_given_by([Kind.SPACES])
         params = {}
         for name in SHAPE_KEYS:
             if name in chosen_by_size and getattr(resolved.config, name) and donors_values[name] is not None:

@@ -193,7 +193,7 @@ def _isolation_of(source: EnvSource, config: Config, is_thorough: bool) -> _Isol
     try:
         sharing = find_sharing(source, is_thorough)
     except UncheckedError as error:
-        failure = error.args[0]
+        failure = str(error)
         if failure.startswith(("ReturnError", "ObservationError")):  # Training will name the fault.
             return _Isolation(is_needed=has_worker_each)
         doubt = f"cannot tell if copies disturb each other, as one failed even alone: {failure}"

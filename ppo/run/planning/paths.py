@@ -7,7 +7,7 @@ from ppo.base import InputError, existing, expanded, find_file
 from ppo.base.texts import split_file_name
 from ppo.config import FROM_PYTHON, Config, Is, fields_that, key_of
 from ppo.config.foreign import refuse_if_sb3
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.config.layers import Kind, Layer
 from ppo.envs import EnvSource, as_bad_input
 
@@ -30,7 +30,7 @@ def full_paths(config: Config, source: EnvSource, beside: Path | None, is_resume
     for name in fields_that(Is.PATH):
         if getattr(config, name) and not is_resumed:
             found[name] = _located_path(getattr(config, name), beside, key_of(name))
-    changed = {name: value for name, value in found.items() if value != plain(getattr(config, name))}
+    changed = {name: value for name, value in found.items() if value != as_json_value(getattr(config, name))}
     return Layer(Kind.PATHS, "the files that were found", changed)
 
 

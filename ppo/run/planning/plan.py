@@ -64,7 +64,7 @@ class Plan:
     @property
     def given(self) -> set[str]:
         """The fields of the config that the user or the task set. The others are defaults."""
-        return Merged(self.layers).fields_from((*USERS_KINDS, Kind.TASK))
+        return Merged(self.layers).fields_given_by((*USERS_KINDS, Kind.TASK))
 
     @property
     def is_named(self) -> bool:

@@ -36,8 +36,8 @@ def make_plan(
     if params_file and params_file.name == "run_config.json":  # A run that has been moved is repeated on its copies.
         folder = RunFolder(params_file.parent)
         recorded = folder.read_config()
-        place = StoredFiles(folder.path, folder.read_record(), recorded).place()
-        layers.insert(1, place.entered(recorded))  # Over the file, and under the changes.
+        place = StoredFiles(folder.path, folder.read_run_config(), recorded).place()
+        layers.insert(1, place.enter(recorded))  # Over the file, and under the changes.
         setting = replace(setting, working_folder=place.working_folder)
     return plan_of(layers, setting)
 

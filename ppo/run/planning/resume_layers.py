@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ppo.base import InputError
 from ppo.config import Config, Is, Schedule, fields_that
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged
 from ppo.config.old_records import layers_of_old_run
 from ppo.run.planning.examining import Setting
@@ -48,7 +48,7 @@ def edits_to_record(layers: list[Layer], recorded: Config, done: Done) -> Layer:
     edited = {field for field, value in recorded if value != getattr(merged, field)}
     if edited.intersection(BUDGET):  # One of them, given alone, would take the place of the other.
         edited.update(BUDGET)
-    params = {field: plain(value) for field, value in recorded if field in edited}
+    params = {field: as_json_value(value) for field, value in recorded if field in edited}
     return Layer(Kind.RESUME, f"run_config.json, as edited at iteration {done.iterations}", params)
 
 
@@ -87,5 +87,5 @@ def stretched_curriculum(before: Config, after: Config, typed: Layer, done: Done
         ends_with_the_run = course.end_step is None
         if ends_with_the_run and course.start_step < done.steps:
             present = before.at(course, done.steps, done.iterations)
-            stretched[f"curriculum.{name}"] = plain(Schedule(present, course.end, start_step=done.steps))
+            stretched[f"curriculum.{name}"] = as_json_value(Schedule(present, course.end, start_step=done.steps))
     return Layer(Kind.KEPT, f"going on from its value at step {done.steps:,}", stretched)

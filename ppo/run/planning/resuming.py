@@ -67,7 +67,7 @@ def prepare_resume(
     else:
         warn(f"{stored.folder.path} has no checkpoint yet, so it starts again from its run_config.json.")
 
-    news = stored.files.news()
+    news = stored.files.describe_changes()
     if news:
         if not stored.files.needs_copies:
             news += " It goes on with the new code; source/ keeps both."
@@ -119,7 +119,7 @@ def _start_of(stored: StoredTask, snapshot: Snapshot | None) -> _Start:
 def _plan_with_changes(stored: StoredTask, start: _Start, typed: Layer, env: Any) -> Plan:
     """Merge the run's layers again, with the edits to its record and the `typed` changes over them, and plan that."""
     place = stored.files.place()
-    moved = place.entered(stored.config)
+    moved = place.enter(stored.config)
     typed_layers = [typed, from_working_folder(typed)]
     setting = Setting(
         env=env,

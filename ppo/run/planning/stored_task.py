@@ -20,7 +20,7 @@ class StoredTask:
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
-        self.record = folder.read_record()
+        self.record = folder.read_run_config()
         self.config = folder.read_config()
         self.files = StoredFiles(folder.path, self.record, self.config)
         self.is_from_python = bool(self.record.get("environment from python"))
@@ -29,7 +29,7 @@ class StoredTask:
         """The task, made of the files that it trained on, under the run's params or a checkpoint's `config`."""
         config = config or self.config
         place = self.files.place(prefers_copies=True)
-        config = config.changed(place.entered(config).params)
+        config = config.changed(place.enter(config).params)
         source = source_of(config, config.env_kwargs, place.working_folder)
         return replace(source, attributes=config.final_attributes)
 

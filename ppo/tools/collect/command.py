@@ -105,7 +105,7 @@ def collect(
                     if progress.is_done:
                         break
         finally:
-            interrupts.stopping()
+            interrupts.hold_from_now()
             writer.close()
             console.end_status()
             console.say(_contents(catalogue))

@@ -83,7 +83,7 @@ def _job_of_run(options: Options) -> Job:
         raise _meaningless("--policy-config", unless="a class of your own")
     run = StoredTask(RunFolder.find(options.policy))
     place = run.files.place()
-    config = run.config.changed(place.entered(run.config).params)
+    config = run.config.changed(place.enter(run.config).params)
 
     run_env_kwargs = {} if options.env else config.env_kwargs
     arguments = read_arguments(options, run_env_kwargs, has_policy_class=False)
@@ -124,7 +124,7 @@ def _as_in_training(
     It has the arguments that the policy's contract fixes, and the attributes that a curriculum ended with.
     """
     policy.contract = run.contract_to_keep(policy.contract)
-    news = run.files.news()
+    news = run.files.describe_changes()
     if news:
         print(news, file=sys.stderr)
 

@@ -6,4 +6,4 @@
 from ppo.tools.compare.bands import draw_bands
 from ppo.tools.compare.groups import read_groups
 from ppo.tools.compare.summary import summarise
-from ppo.tools.compare.table import describe
+from ppo.tools.compare.table import comparison_table

@@ -6,7 +6,7 @@ from ppo.reporting.tables import as_assignments, as_table, differing, rounded
 from ppo.tools.compare.summary import Comparison, GroupSummary
 
 
-def describe(comparison: Comparison) -> str:
+def comparison_table(comparison: Comparison) -> str:
     """A table for each task, with a row for each of its groups."""
     groups_by_task: dict[str, list[GroupSummary]] = {}
     for group in comparison["groups"]:

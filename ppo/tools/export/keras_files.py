@@ -11,7 +11,7 @@ import numpy as np
 
 from ppo.base import Array, InputError, RunError, require, silenced
 from ppo.policy import Policy
-from ppo.spaces import KEY, part_of
+from ppo.spaces import MASK_KEY, part_of
 from ppo.tools.export.episodes import Episodes
 from ppo.tools.export.formats import FORMATS
 from ppo.tools.export.names import MEMORY_INPUT, MEMORY_OUTPUT, names_of
@@ -75,7 +75,7 @@ def _inputs_for(policy: Policy, episodes: Episodes) -> Arrays:
         parts = [part_of(turn.observation, leaf.keys) for turn in turns]
         inputs[name] = np.array(parts, input_dtype(leaf.space))
     if policy.spaces.has_masks:
-        inputs[KEY] = np.array([turn.flags for turn in turns], np.float32)
+        inputs[MASK_KEY] = np.array([turn.flags for turn in turns], np.float32)
     if memory_size(policy):
         inputs[MEMORY_INPUT] = np.zeros((len(turns), memory_size(policy)), np.float32)
     return inputs

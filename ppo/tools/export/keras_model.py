@@ -13,7 +13,7 @@ from ppo.base import Tensor
 from ppo.base.backend import keras
 from ppo.policy import Policy
 from ppo.policy.layers import KINDS, Context, joined
-from ppo.spaces import CERTAINTY, KEY, Image, MaskLayout, Part
+from ppo.spaces import CERTAINTY, MASK_KEY, Image, MaskLayout, Part
 from ppo.tools.export.names import MEMORY_INPUT, MEMORY_OUTPUT, names_of
 
 ops = keras.ops
@@ -39,7 +39,7 @@ def build_model(policy: Policy, is_for_keras: bool) -> keras.Model:
     if recurrent_size:
         memory.kept.append(context.memory)
     if policy.spaces.has_masks:
-        x = _masked(x, inputs[KEY], policy.spaces.masks)
+        x = _masked(x, inputs[MASK_KEY], policy.spaces.masks)
 
     results = {}
     for name, part in zip(names_of(policy.action_space, "action"), policy.spaces.actions.parts, strict=True):
@@ -91,7 +91,7 @@ def _inputs(policy: Policy) -> dict[str, Tensor]:
     for name, leaf in names_of(policy.observation_space, "observation").items():
         inputs[name] = keras.Input(leaf.space.shape, dtype=input_dtype(leaf.space), name=name)
     if policy.spaces.has_masks:
-        inputs[KEY] = keras.Input((policy.spaces.masks.size,), name=KEY)
+        inputs[MASK_KEY] = keras.Input((policy.spaces.masks.size,), name=MASK_KEY)
     if memory_size(policy):
         inputs[MEMORY_INPUT] = keras.Input((memory_size(policy),), name=MEMORY_INPUT)
     return inputs

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gymnasium import Space
 
-from ppo.spaces import KEY, Keys, leaves_of
+from ppo.spaces import MASK_KEY, Keys, leaves_of
 
 MEMORY_INPUT = "memory"
 MEMORY_OUTPUT = "next_memory"
@@ -38,7 +38,7 @@ def names_of(space: Space[Any], whole: str) -> dict[str, Leaf]:
     names: dict[int, str] = {}
     for index in order_of_choice:
         stem = _with_code_points(full_names[index]) if has_rival[index] else simple_names[index]
-        names[index] = _free_name(stem, taken={KEY, *names.values()}, first_number=index)
+        names[index] = _free_name(stem, taken={MASK_KEY, *names.values()}, first_number=index)
     return {names[index]: leaf for index, leaf in enumerate(leaves)}
 
 

@@ -189,7 +189,7 @@ def _write_run(
     writer.save_checkpoint(Listeners(run).snapshot() | {"policy": policy}, writer.snapshot())
     writer.save_policies(policy, None)
     writer.save_weights(run.learner.networks)
-    writer.folder.write_record(
+    writer.folder.write_run_config(
         plan.config, plan.layers, env_from_python=is_task_in_doubt, changes=[], source_files=None
     )
 

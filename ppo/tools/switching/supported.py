@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import Space
 
 from ppo.base import InputError
-from ppo.spaces import Spaces, describe, leaves_of, rebuild
+from ppo.spaces import Spaces, leaves_of, space_from_snapshot, space_snapshot
 
 
 def class_name(thing: object) -> str:
@@ -44,7 +44,9 @@ def check_model(model: Any) -> None:
 def checked_spaces(observation_space: Space[Any], action_space: Space[Any]) -> Spaces:
     """A model's spaces, as ours. Raises `InputError` for those that the model reads otherwise than ppo would."""
     # Rebuilding makes them what they will be when the run is read back.
-    spaces = Spaces(rebuild(describe(observation_space)), rebuild(describe(action_space)))
+    spaces = Spaces(
+        space_from_snapshot(space_snapshot(observation_space)), space_from_snapshot(space_snapshot(action_space))
+    )
     leaves = [leaf for _, leaf in leaves_of(spaces.observations.space)]
     leaves += [leaf for _, leaf in leaves_of(spaces.actions.space)]
 

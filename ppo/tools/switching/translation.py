@@ -6,7 +6,7 @@ from typing import Any
 
 from ppo.base import InputError
 from ppo.config import KEYS, by_field, values
-from ppo.config.keys import plain
+from ppo.config.keys import as_json_value
 from ppo.tools.switching.python_text import read_python
 
 
@@ -28,7 +28,7 @@ class Translation:
 def read_setting(setting: str, reader: values.Reader[Any], value: object) -> Any:
     """The value as `reader` cleans it, in JSON's types. If the reader refuses it, the error names the `setting`."""
     try:
-        return plain(reader(value), is_brief=True)
+        return as_json_value(reader(value), is_brief=True)
     except ValueError as error:
         raise InputError(f"{setting} {error}.") from None
 

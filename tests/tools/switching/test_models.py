@@ -128,7 +128,7 @@ def test_the_task_is_read_from_the_models_environment(in_this_process, tmp_path,
     assert not capsys.readouterr().err
 
     model.env = vector_of(Mine(env))
-    record = RunFolder(ppo.from_sb3(model, tmp_path / "b")).read_record()
+    record = RunFolder(ppo.from_sb3(model, tmp_path / "b")).read_run_config()
     assert record["environment from python"]
     assert "without Mine" in capsys.readouterr().err
 
