@@ -9,7 +9,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from ppo.envs.adapting.group import Kind, Shape
+from ppo.envs.adapting.group import Shape
 from ppo.envs.blaming import as_bad_input
 from ppo.envs.checking.probing import Facts
 from ppo.envs.source import EnvSource
@@ -65,12 +65,12 @@ class Batching:
     @property
     def fixed_rows(self) -> int:
         """The number of rows, if the environment itself settles that. Otherwise 0."""
-        return self.shape.rows if self.shape.kind is Kind.VECTOR else 0
+        return self.shape.fixed_rows
 
     @property
     def agents(self) -> int:
         """How many agents share each world, if the task has agents. Otherwise 0."""
-        return self.shape.rows if self.shape.kind is Kind.TEAM else 0
+        return self.shape.agents
 
     @property
     def is_light(self) -> bool:

@@ -26,9 +26,19 @@ class Shape(NamedTuple):
     rows: int = 1
 
     @property
+    def fixed_rows(self) -> int:
+        """The rows of a whole run, if the environment itself settles that and only one copy is made. Otherwise 0."""
+        return self.rows if self.kind is Kind.VECTOR else 0
+
+    @property
+    def agents(self) -> int:
+        """How many agents share each world, if the task has agents. Otherwise 0."""
+        return self.rows if self.kind is Kind.TEAM else 0
+
+    @property
     def rows_per_world(self) -> int:
         """How many rows are seeded and reset together."""
-        return self.rows if self.kind is Kind.TEAM else 1
+        return self.agents or 1
 
     @property
     def worlds(self) -> int:

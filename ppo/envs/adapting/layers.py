@@ -9,8 +9,6 @@ from typing import Any
 
 MAX_LAYERS = 1000
 """Where a walk through the layers stops. An attribute `env` need not be a wrapper's, and might lead in a circle."""
-_ADAPTERS_WITH_A_LIMIT = ("Team", "Vector", "Isolated")
-"""ppo's classes that state a time limit under the name that `TimeLimit` uses."""
 _ABSENT = object()
 
 
@@ -50,7 +48,7 @@ def time_limit_of(env: Any) -> int | None:
         is_ours = type(layer).__module__.startswith("ppo.envs.")
         if is_ours and is_a(layer, "Cut"):
             return layer.cut_at
-        if is_a(layer, "TimeLimit") or (is_ours and is_a(layer, *_ADAPTERS_WITH_A_LIMIT)):
+        if is_a(layer, "TimeLimit") or (is_ours and "_max_episode_steps" in vars(layer)):
             return layer._max_episode_steps
     return None
 

@@ -15,7 +15,6 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from ppo.envs.adapting.group import Group
 from ppo.envs.adapting.layers import is_a, layers_of, time_limit_of
 from ppo.envs.adapting.masking import ActionRepeat
 from ppo.envs.adapting.wrappers import ZeroObservations
@@ -68,8 +67,8 @@ def opened_up(env: Any) -> Iterator[list[Any]]:
                 yield layers + row_layers
             return
         layers.append(layer)
-        is_wrapper = isinstance(layer, Group) or is_a(layer, *_WRAPPER_BASES)
-        if not is_wrapper:
+        is_our_adapter = type(layer).__module__.startswith("ppo.envs.adapting.")
+        if not (is_our_adapter or is_a(layer, *_WRAPPER_BASES)):
             break
     yield layers
 
