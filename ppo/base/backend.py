@@ -2,6 +2,8 @@
 
 `from ppo.base.backend import tf` loads them at once. A module that workers import too writes `backend.tf` inside
 its functions, and so loads them only if those run.
+
+`distributions`, `read` and `write` do not load them: `tf` or `keras` must have been asked for first.
 """
 
 import gc

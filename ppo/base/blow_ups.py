@@ -15,7 +15,7 @@ def keep_mujoco_log_off_disk() -> None:
     A log file that the user has named stays.
     """
     mujoco = sys.modules.get("mujoco")
-    if mujoco is None or not hasattr(mujoco, "MjLogConfig"):
+    if mujoco is None or not hasattr(mujoco, "MjLogConfig"):  # Older versions have no such setting.
         return
     config = mujoco.MjLogConfig.get()
     if config.logfile == DEFAULT_LOG:

@@ -26,7 +26,10 @@ def command(name: str, *arguments: str | Path) -> str:
 
 
 def resume_command(run: Path, needs_env: bool = False) -> str:
-    """The command, or the line of Python, that resumes a run. Only Python can pass an environment that it needs."""
+    """The command, or the line of Python, that resumes the run in this folder.
+
+    `needs_env` is for a run whose environment must be passed in again. Only Python can do that.
+    """
     folder = repr(str(run))
     if needs_env:
         return f"Agent.resume({folder}, env).train()"

@@ -40,8 +40,9 @@ class Interrupts:
 
     def __exit__(self, *_: object) -> None:
         for number, handler in self._previous_handlers.items():
+            # A handler that native code had set is known only as None, and cannot be put back.
             signal.signal(number, handler or signal.SIG_DFL)
-        if self._previous_handlers:
+        if self._previous_handlers:  # It is empty outside the main thread, where the hook was not replaced.
             sys.unraisablehook = self._previous_unraisable_hook
 
     def check(self) -> None:
@@ -65,6 +66,7 @@ class Interrupts:
         self.check()
 
     def _on_signal(self, number: int, _: FrameType | None) -> None:
+        """Count a signal. Raise `KeyboardInterrupt` for the first, unless it is held, and from the third Ctrl-C on."""
         self._signal_count += 1
         if number == signal.SIGINT:
             self._ctrl_c_count += 1

@@ -1,4 +1,8 @@
-"""Find the files that a simulator's model names: its meshes, textures and included parts."""
+"""Find the files that a simulator's model names: its meshes, textures and included parts.
+
+A part is a model's file that another includes. A training run keeps copies of its task's files in its folder's
+`source/`, so a model may be such a copy.
+"""
 
 import os
 import re
@@ -83,7 +87,8 @@ def _roots_to_search(folder: Path) -> list[Path]:
     source = _source_folder_around(folder)
     if source is None:
         return roots
-    # A run has copied the mesh from wherever it was, so it may be anywhere among the run's current copies.
+    # A run has copied the mesh from wherever it was, so it may be anywhere among the run's current copies. The folders
+    # named `until-iteration-N` hold older ones, which a resume replaced.
     roots_in_source = [root for root in roots if root.is_relative_to(source)]
     folders_of_copies = [Path(place) for place, _, _ in sorted(os.walk(source)) if "until-iteration-" not in place]
     return roots_in_source + folders_of_copies + roots

@@ -56,7 +56,7 @@ def rebuilt(stored: Any) -> Any:
     [(kind, content)] = stored.items()
     match kind:
         case "scalar":
-            return content[()]
+            return content[()]  # An empty index takes the NumPy scalar out of an array with no axes.
         case "bytes":
             return content.tobytes()
         case "generator":
@@ -65,7 +65,7 @@ def rebuilt(stored: Any) -> Any:
             return {rebuilt(key): rebuilt(entry) for key, entry in content}
         case "tuple":
             return tuple(rebuilt(entry) for entry in content)
-        case _:
+        case _:  # "list", the only other kind that `storable` writes.
             return [rebuilt(entry) for entry in content]
 
 

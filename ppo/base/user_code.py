@@ -39,6 +39,7 @@ class InFile:
             module = import_file(self.place) if isinstance(self.place, Path) else importlib.import_module(self.place)
         file = getattr(module, "__file__", None)
         if file and opened.read:
+            # Only the first import runs the module. A file that it also wrote is its output, and no input.
             READ_AT_IMPORT.setdefault(Path(file).resolve(), opened.read - opened.written)
         return module
 
@@ -94,6 +95,7 @@ def import_from(folder: Path) -> None:
         other = Path(entry).resolve()
         if other == folder:
             return
+        # The separator makes a library's folder itself count as the library's, as the files in it do.
         if is_users(f"{other}{os.sep}") and own_names & _module_names(other):
             sys.path.insert(index, str(folder))
             return

@@ -1,4 +1,9 @@
-"""Work out what the merged layers leave open, and make their numbers fit together: copies, workers and sizes."""
+"""Work out what the merged layers leave open, and make their numbers fit together: copies, workers and sizes.
+
+A layer is some params and where they came from, and a field is a key in lower case. A copy is one instance of the
+environment. It fills one row of the batch, or a row for each of its agents, and `NUM_ENVS` counts rows. A vector is a
+`VectorEnv`. With a lag, which is `MAX_POLICY_LAG` above 0, workers go on collecting while the learner updates.
+"""
 
 import math
 import secrets
@@ -51,6 +56,7 @@ class Arithmetic:
         self._settled = merged.fields_given_by((*USERS_KINDS, Kind.TASK, Kind.KEPT))
         """The fields that no rule may choose: the user or the task gave them, or a stored run must keep them."""
 
+        # The order matters: later steps read the budget, the copies, the workers and the sizes that earlier ones set.
         self._fill_name_seed_and_budget()
         self._drop_idle_keys()
         self._drop_idle_convolutions()
@@ -93,9 +99,11 @@ class Arithmetic:
     def _drop_idle_keys(self) -> None:
         """Set to null the keys that this task has no use for, such as `LOG_STD` with discrete actions.
 
-        These keys get a default only in the case in which they are used, and the learner acts on any that is not null.
+        The learner acts on any of these keys that is not null, so a value that the user gave must go.
         """
         for field, key in KEYS.items():
+            # `only` is the case in which a key has an effect. If that case is also among its `defaults`, the key is
+            # null otherwise. Other idle keys, such as RECURRENT_UNITS, always have a value, and keep it.
             if key.only is None or key.only not in key.defaults:
                 continue
             if not holds(key.only, self.config, self._task) and getattr(self.config, field) is not None:
@@ -118,6 +126,7 @@ class Arithmetic:
     def _do_without_the_vector(self, merged: Merged) -> None:
         """Set aside the task's own `NUM_ENVS`, which is meant for a vector that this run cannot use.
 
+        A task may bring params and a vector of its own, but a run with wrappers, for one, must step separate copies.
         Hundreds of separate simulators would crawl, so a few collect the same number of steps.
         """
         task_layers = [layer for layer in merged.layers if layer.kind is Kind.TASK]
@@ -127,6 +136,7 @@ class Arithmetic:
         if rows <= USUAL_COPIES:
             return
         from_task = merged.fields_given_by([Kind.TASK])
+        # No longer settled, these two are chosen by `_count_copies`, as for any other task.
         self._settled -= from_task & {"num_envs", "num_workers"}
         if "episode_steps" not in self._settled:
             steps = max(rows * SHORTEST_ROLLOUT, self.config.episode_steps)
@@ -179,7 +189,7 @@ class Arithmetic:
         workers = self.config.num_workers if "num_workers" in self._settled else self._usual_workers(copies)
         workers = self._at_least_one_if_needed(workers)
 
-        # If the two numbers do not fit, the copies give way where only the workers are settled. Otherwise those do.
+        # If the numbers do not fit, add copies where only NUM_WORKERS is settled. Otherwise use fewer workers.
         copies_may_grow = "num_workers" in self._settled and "num_envs" not in self._settled
         if copies_may_grow and self._copies_that_fit(workers, copies) > copies:
             copies = self._copies_that_fit(workers, copies)
@@ -208,7 +218,7 @@ class Arithmetic:
     def _copies_that_fit(self, workers: int, copies: int) -> int:
         """The fewest copies, from `copies` up, that give each worker one or more.
 
-        With a lag, an update takes shares from any workers, so all workers must have the same number.
+        With a lag, an update takes its steps from whichever workers are ready, so all must have as many copies.
         """
         if self.config.max_policy_lag:
             return math.ceil(copies / workers) * workers
@@ -264,6 +274,7 @@ class Arithmetic:
             self._set(reason, episode_steps=steps)
             grown.append(f"EPISODE_STEPS is {steps:,}")
 
+        # A settled EPISODE_STEPS may be less than `steps`. A recurrent minibatch is rounded up to whole sequences.
         steps_to_split = min(steps, self.config.iteration_steps)
         least_size = max(before.minibatch_size, steps_to_split // MINIBATCHES)
         sequences = math.ceil(least_size / self.config.steps_in_a_row)

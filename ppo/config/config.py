@@ -40,6 +40,7 @@ class Config(Fields):
         try:
             super().__init__(**fields)
         except ValidationError as error:
+            # Of pydantic's first fault, "type" is its kind and "loc" starts with its field. Only ENV_ID is required.
             fault = error.errors()[0]
             if fault["type"] == "missing":
                 raise InputError('ENV_ID is missing. Name the task, such as "Pendulum-v1".') from None
@@ -158,7 +159,10 @@ class Config(Fields):
         return by_iterations
 
     def at(self, value: float | Schedule, steps: int, iterations: int = 0) -> float:
-        """A constant, or a schedule's value once the run has done that many steps and iterations."""
+        """A constant, or a schedule's value once the run has done that many steps and iterations.
+
+        `iterations` serves only to judge where the run will end. With 0, it is taken to end as planned.
+        """
         if isinstance(value, Schedule):
             return value.at(steps, self.last_step(steps, iterations))
         return value

@@ -91,6 +91,7 @@ def _levels(given: Mapping[Any, Any]) -> Levels:
 
     score = _mark(parts, "score", AnyNumber)
     success = _mark(parts, "success", Fraction)
+    # `arguments` refuses what JSON cannot hold, and gives the rest as run_config.json would give it back.
     recordable_levels = arguments({"levels": levels})["levels"]
     return Levels(recordable_levels, score=score, success=success)
 

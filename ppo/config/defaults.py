@@ -1,4 +1,8 @@
-"""The layers of defaults: each key's own, those that follow the task's spaces, and those that follow other keys."""
+"""The layers of defaults: each key's own, those that follow the task's spaces, and those that follow other keys.
+
+A layer is some params and where they came from. A case is one of the conditions in `If`. A task's body is medium or
+large if it has many continuous actions and many observations, as a legged robot has.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,6 +36,7 @@ def key_defaults() -> Layer:
     for field, info in Config.model_fields.items():
         if not info.is_required():
             params[field] = as_json_value(info.default)
+    # The field's own default is null. Merging drops this limit again if a higher layer gives NUM_ITERATIONS.
     params["total_steps"] = DEFAULT_TOTAL_STEPS
     return Layer(Kind.DEFAULT, "default", params)
 
@@ -43,6 +48,7 @@ def spaces_layers(task: TaskFacts) -> list[Layer]:
     if task.body:
         layers.append(Layer(Kind.SPACES, body_source(task.body), _defaults_if(task.body)))
     if task.image_sides:
+        # All images get the same sizes of convolution, so the largest image decides.
         layers.append(_convolutions_layer(side=max(task.image_sides)))
     return layers
 

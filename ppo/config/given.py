@@ -1,4 +1,7 @@
-"""The user's own layers: a params file or dict, and what is set over it."""
+"""The user's own layers: a params file or dict, and what is set over it.
+
+A layer is some params and where they came from. Where two give the same key, the later one wins.
+"""
 
 import os
 from collections.abc import Mapping
@@ -67,6 +70,7 @@ def _layers_with_file(path: Path, changes_layer: Layer) -> list[Layer]:
     try:
         Merged([file_layer, changes_layer]).config()
     except InputError as error:
+        # A dotted name, such as `env_kwargs.g`, sets one entry of a key. The fault may then lie with `--set`.
         changes_entries = any("." in name for name in changes_layer.params)
         place = f"{path} with --set" if changes_entries else str(path)
         raise InputError(f"{place}: {error}") from None
@@ -76,10 +80,13 @@ def _layers_with_file(path: Path, changes_layer: Layer) -> list[Layer]:
 
 
 def from_working_folder(layer: Layer, elsewhere: Path | None = None) -> Layer:
-    """A layer that gives full paths to the files in the working folder that `layer` names.
+    """A layer that repeats those of `layer`'s values that name files in the working folder, with their full paths.
 
-    Names in a params file are looked for beside that file first, but one that is typed means the file here. With
-    `elsewhere`, only those names are completed that the other folder has too.
+    `layer` holds what the user typed, as in `--set ENV_ID=env.py:Maze`, which means the `env.py` in the working folder.
+    Left relative, that name would be looked for first beside the params file, or among a stored run's files.
+
+    `elsewhere` is the params file's folder, if there is one. A name then gets its full path only if both folders have
+    such a file, since otherwise the right one is found anyway.
     """
     fields_with_files = fields_that(Is.TASK | Is.CODE | Is.PATH)
     complete = partial(_with_full_path, elsewhere=elsewhere)

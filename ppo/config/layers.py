@@ -1,4 +1,8 @@
-"""Params as an ordered list of named layers. Where two give the same key, the later one wins."""
+"""Params as an ordered list of named layers. Where two give the same key, the later one wins.
+
+A field is a key in lower case, such as `gamma`. A dotted name, such as `env_kwargs.g`, stands for one entry of a field
+that holds a dict.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -103,6 +107,7 @@ class Merged:
             self._replace_budget(layer)
             whole_fields = [name for name in layer.params if "." not in name]
             single_entries = [name for name in layer.params if "." in name]
+            # Entries come last, or a whole value in the same layer would replace them.
             for name in whole_fields + single_entries:
                 self._take(name, layer)
 
@@ -117,7 +122,8 @@ class Merged:
     def _replace_budget(self, layer: Layer) -> None:
         """Clear both earlier limits of the run's length, if this layer gives either `TOTAL_STEPS` or `NUM_ITERATIONS`.
 
-        The exception is a params file with its `--set`, whose limits both hold.
+        The exception is a params file with its `--set`, whose limits both hold. A layer that is kept or worked out
+        is nobody's choice of a length, so it clears nothing.
         """
         budget_fields = fields_that(Is.BUDGET)
         if layer.kind in (Kind.KEPT, Kind.WORKED_OUT) or layer.fields.isdisjoint(budget_fields):
@@ -143,6 +149,7 @@ class Merged:
         self.values[field] = with_entry(self.values.get(field), path, value, place=key_of(field))
         if layer.kind in (Kind.SPACES, Kind.FOLLOWING) and Config.model_fields[field].default is None:
             self._defaults_for_null[field] = layer
+        # A full path only spells out an earlier layer's value, so that layer stays the origin.
         if layer.kind is not Kind.PATHS:
             self._record_origin(name, layer)
 

@@ -3,6 +3,8 @@
 pydantic checks the limits and writes their JSON Schema. The classes here first read the value as people type it, such
 as `"1e-4"` or `"ReLU"`, and put pydantic's refusal in our own words. A refusal is a `ValueError` whose text is a clause
 to follow the key's name: "must be 1 or more, not 0".
+
+pydantic calls a class's `__get_pydantic_core_schema__` to learn how to validate the type that it annotates.
 """
 
 import math
@@ -26,7 +28,7 @@ from pydantic_core import CoreSchema
 from ppo.config.spelling import SpelledNumber, shown, spelling
 
 MAX_WHOLE = 10**15
-"""The limit of a whole number that has no lower one. Numbers are read as floats, which are exact up to here."""
+"""The upper limit of a whole number that has none of its own. It is read as a float, which is exact up to here."""
 
 _NUMBER_WITH_COMMA = re.compile(r"\s*-?[\d.]+,[\d.,eE-]+\s*")
 """Matches `0,9` and `1,000`. The comma is a decimal mark in some countries, and separates thousands in others."""
@@ -51,6 +53,7 @@ def _adapter(value_type: Any) -> TypeAdapter[Any]:
 def first_clause(error: ValidationError) -> str:
     """The clause with which one of our validators refused the first bad value."""
     fault = error.errors()[0]
+    # This is where pydantic keeps the `ValueError` that a validator raised.
     return str(fault["ctx"]["error"])
 
 
@@ -87,7 +90,7 @@ class Number:
         return handler.generate_schema(Annotated[float, limits, BeforeValidator(_as_float), refused_as(self._clause())])
 
     def _clause(self) -> str:
-        """What a number outside the limits is told."""
+        """The refusal of a number outside the limits, such as "must be above 0". `gt` is never used with `le`."""
         if self.gt is not None:
             return f"must be above {self.gt:,}"
         if self.ge is None:

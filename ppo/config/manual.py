@@ -99,6 +99,7 @@ def schema(field: str | None = None) -> JsonSchemaValue:
     if field:
         _check_is_field(field)
         return {"$schema": _Draft7.schema_dialect} | properties[key_of(field)]
+    # A file may also hold these two, and dotted names such as `ENV_KWARGS.g`. An empty schema allows any value.
     properties["SEARCH"] = {"description": "Ranges for `ppo search`.", "type": "object"}
     properties["$schema"] = {}
     keys_with_entries = "|".join(key_of(name) for name in KEYS if has_entries(name))
@@ -164,7 +165,7 @@ def _as_code(value: Any) -> str:
 
 
 def _values_in_words(value_schema: JsonSchemaValue) -> str:
-    """The values that a JSON Schema allows, such as "0 to 1, or a schedule"."""
+    """The values that a JSON Schema allows, such as "0 to 1, or a schedule". A `title` gives them ready-made."""
     if "title" in value_schema:
         return value_schema["title"]
     if "anyOf" in value_schema:

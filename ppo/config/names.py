@@ -1,4 +1,7 @@
-"""The names of a params key: `GAMMA` for users, the field `gamma` in code, and "discount factor" in run_config.json."""
+"""The names of a params key: `GAMMA` for users, the field `gamma` in code, and "discount factor" in run_config.json.
+
+A folded name is one in lower case with underscores, so that `Actor LR` and `actor-lr` are both `actor_lr`.
+"""
 
 import difflib
 import re
@@ -68,6 +71,7 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{key_of(full_name)} is given twice, once as {shown(typed_key)}. Keep one.")
         fields[full_name] = value
 
+    # Only a run_config.json lists the libraries' versions.
     is_run_config = any(_folded(str(typed_key)) == "library_versions" for typed_key in params)
     if is_run_config:
         return _IF_NOT_RECORDED | fields
@@ -75,6 +79,7 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _check_format_version(version: Any) -> None:
+    """Raise `InputError` unless this ppo can read a run_config.json of this version."""
     if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"has format version {shown(version)}; this ppo reads up to version {FORMAT_VERSION}. Upgrade ppo."

@@ -1,4 +1,8 @@
-"""The sentences that tell the user where a run's params do something other than they seem to say."""
+"""The sentences that tell the user where a run's params do something other than they seem to say.
+
+A layer is some params and where they came from, and `merged` holds all of a run's layers and the values that won. A
+task's body is medium or large if it has many continuous actions and many observations.
+"""
 
 from ppo.config.config import Config
 from ppo.config.defaults import body_source, holds
@@ -41,6 +45,7 @@ def about_following_defaults(merged: Merged) -> list[str]:
             continue
         changes = _changes_made_by(layer, merged)
         if changes:
+            # The source of such a layer reads like "default, as LOSS is impala".
             cause = layer.source.removeprefix("default, as ")
             notes.append(f"{cause}, so by default {changes}.")
     return notes
@@ -93,7 +98,10 @@ def _about_rounded_rollout(config: Config, merged: Merged, task: TaskFacts) -> l
 
 
 def _about_short_curricula(config: Config) -> list[str]:
-    """A warning for each schedule that ends in the first iteration. It was probably meant as a list of four levels."""
+    """A warning for each schedule that ends in the first iteration. It was probably meant as a list of four levels.
+
+    Four numbers, such as `[1, 2, 3, 4]`, are read as `[start, end, start_step, end_step]`.
+    """
     notes = []
     for name, course in config.curriculum.items():
         if isinstance(course, Schedule) and course.end_step and course.end_step < config.iteration_steps:

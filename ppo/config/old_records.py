@@ -1,4 +1,8 @@
-"""Give layers to a run of format version 1, whose run_config.json holds only the merged values."""
+"""Give layers to a run of format version 1, whose run_config.json holds only the merged values.
+
+A layer is some params and where they came from. A record is the contents of a run_config.json. A task may bring params
+of its own, as `ppo_params`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -60,7 +64,9 @@ def _surely_given(record: Snapshot, brought: Sequence[Layer]) -> set[str]:
 def _schedules_before_stretching(config: Config, record: Snapshot) -> dict[str, Any]:
     """The schedules that resumes have stretched, by field, as they were before that.
 
-    A resume that lengthened a run made each schedule go on from its last value, which was nearly 0.
+    A resume that lengthened a run made each schedule go on from its last value, which was nearly 0. The record's
+    "changes" list each resume that changed params, oldest first, with its step and each key's "from" and "to". They are
+    undone from the newest back.
     """
     schedules: dict[str, Any] = {}
     for resume in reversed(record.get("changes", ())):

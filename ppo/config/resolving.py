@@ -1,4 +1,7 @@
-"""Put the defaults under the given layers, merge them, and work out the rest of a run's params."""
+"""Put the defaults under the given layers, merge them, and work out the rest of a run's params.
+
+A layer is some params and where they came from. Where two give the same key, the higher one wins.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +60,7 @@ def _with_defaults(given: Sequence[Layer], task: TaskFacts) -> list[Layer]:
     """
     stored_defaults = [layer for layer in given if layer.kind is Kind.DEFAULT]
     others = without(given, Kind.DEFAULT, Kind.FOLLOWING, Kind.WORKED_OUT)
-    if stored_defaults:
+    if stored_defaults:  # Only a stored run has any. Its defaults for the task's spaces are among the `others`.
         default_values = Merged([key_defaults(), *stored_defaults]).values
         layers = [Layer(Kind.DEFAULT, "default", default_values), *others]
     else:

@@ -61,9 +61,11 @@ class Scheduled:
 
     @property
     def _number_type(self) -> Any:
+        """The `Annotated` type of a constant, and of each end of a schedule."""
         return Annotated[float, self.limits]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """Have pydantic validate the annotated field with `read` alone."""
         return core_schema.no_info_plain_validator_function(self.read)
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:

@@ -1,4 +1,7 @@
-"""What the defaults know of a task: its sizes and how it is made, but never its id."""
+"""What the defaults know of a task: its sizes and how it is made, but never its id.
+
+A task's body is its size as a control problem: small, medium or large, by its continuous actions and observations.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -33,7 +33,7 @@ def parse_yaml(text: str, is_pyyaml: bool = False) -> Any:
 def _fault_in_words(error: YAMLError) -> str:
     """The parser's error on one line, with its line and column if it has them."""
     problem = getattr(error, "problem", None)
-    if "depth" in str(problem):
+    if "depth" in str(problem):  # The parser has passed `max_depth`.
         return TOO_DEEP
     cause = problem or str(error).splitlines()[0]
     mark = getattr(error, "problem_mark", None)
@@ -71,7 +71,7 @@ class _ValueBuilder:
         to_merge: list[Any] = []
         for key_node, value_node in node.value:
             value = self.build(value_node)
-            if not key_node.tag.endswith(":merge"):
+            if not key_node.tag.endswith(":merge"):  # That is the tag of the key `<<`.
                 key = str(self.build(key_node))
                 own_pairs.append((key, value))
             elif isinstance(value, list):

@@ -1,4 +1,8 @@
-"""What a policy depends on, beside its spaces. It is recorded in training, and never worked out again."""
+"""What a policy depends on, beside its spaces. It is recorded in training, and never worked out again.
+
+That record is the policy's contract. Its controller is the dict that a task may give through `ppo_controller()`, to say
+how the policy is wired up: for a robot, its joints, observations, motors and rate.
+"""
 
 import json
 from collections.abc import Sequence

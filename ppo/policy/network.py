@@ -1,4 +1,8 @@
-"""Run a stored network in NumPy."""
+"""Run a stored network in NumPy.
+
+A state is all that a network reads at one step: a row of numbers, or a NumPy record that also has fields for images
+and for what a recurrent layer remembers. A stored layer is a dict of its `kind`, settings and weights.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -37,12 +41,14 @@ class Network:
 
         `together` is several times faster on many rows, but a row's last bits then depend on how many there are.
         """
+        # A recurrent network takes all rows at once, since each piece would replace the last one's memory in `kept`.
         if len(states) > ROWS_AT_ONCE and not self.memories:
             starts = range(0, len(states), ROWS_AT_ONCE)
             pieces = [self(states[start : start + ROWS_AT_ONCE], kept, together) for start in starts]
             return np.concatenate(pieces)
 
         x = numbers_of(states)
+        # The actor is given states both with and without the numbers that only the critic may see.
         if self._columns is not None and x.shape[-1] > len(self._columns):
             x = x.take(self._columns, axis=-1)
         memory = states[self._memory_field] if self.memories else None

@@ -44,6 +44,7 @@ class Stretch:
 def coloured_noise(stretch: Stretch, columns: int, beta: float) -> Array:
     """[steps, rows, columns] of standard normal noise. A row's noise does not depend on how many rows follow it."""
     weights = _curve_weights(beta)
+    # A generator's counters are the curve, of which 0 is the white noise, and a place along that curve.
     white = stretch.generator(0, stretch.start).standard_normal((stretch.rows, columns, stretch.steps), np.float32)
     noise = np.multiply(np.moveaxis(white, -1, 0), weights[0], order="C")
     for curve in range(1, len(SPACINGS)):
@@ -86,10 +87,12 @@ def _curve_weights(beta: float) -> Array:
     lags = np.unique(np.geomspace(0.9, LONGEST_PERIOD / 4, FITTED_LAGS).astype(int))  # The first is 0.
     wanted = _ideal_correlations(beta)[lags]
     correlations = np.stack([_curve_correlations(spacing, lags) for spacing in SPACINGS], axis=1)
+    # At lag 0 every correlation is 1, so this multiplies both sides of that equation by the weight.
     wanted[0] = WEIGHT_OF_LAG_ZERO
     correlations[0] = WEIGHT_OF_LAG_ZERO
 
-    # Least squares, leaving out one curve at a time until none has a negative variance.
+    # Least squares, leaving out one curve at a time until none has a negative variance. A curve is left out by zeroing
+    # its column, and the rounding then makes its variance exactly 0.
     while True:
         variances = np.linalg.lstsq(correlations, wanted)[0].round(4)
         if variances.min() >= 0:

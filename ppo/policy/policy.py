@@ -1,4 +1,10 @@
-"""A frozen copy of the actor. It acts without TensorFlow, unless the network is the user's own."""
+"""A frozen copy of the actor. It acts without TensorFlow, unless the network is the user's own.
+
+A frame is one observation as arrays. A state is all that the networks read at one step: the latest frames, and the
+memory of any recurrent layer. The actor's outputs are the means and logits of its heads, which are the distributions of
+an action's parts. A sample is one draw from each head, as a row of `width` floats, before it is scaled and clipped into
+an action. An action mask is read into flags, one for each choice. Its verdicts mark outputs as ruled out or forced.
+"""
 
 from collections.abc import Sequence, Sized
 from dataclasses import replace
@@ -17,7 +23,7 @@ from ppo.policy.states import ACTOR_MEMORY, CRITIC_MEMORY, StateLayout
 from ppo.spaces import Head, ObservationError, Spaces, leaves_of, masked, name_of, part_of
 
 REVIEW_BYTES = 2**20
-"""How many bytes of states `review` takes at once. Convolutions unfold images to many times their size."""
+"""How many bytes of states `rollout_outputs` takes at once. Convolutions unfold images to many times their size."""
 
 
 class _PlacedHead(NamedTuple):
@@ -40,8 +46,8 @@ class _LastStep(NamedTuple):
 class Policy:
     """A frozen NumPy copy of the actor, which turns observations into actions.
 
-    `act`, `act_batch` and `reset` are for users. `see`, `see_batch` and `choose` are their halves, for code that also
-    wants the actor's outputs. The other methods remember nothing, and work on [B] states and [B, width] samples.
+    `act`, `act_batch` and `reset` are for users. `see`, `see_batch` and `choose` are the steps of acting, for code that
+    also wants the actor's outputs. The other methods remember nothing, and work on [B] states and [B, width] samples.
     """
 
     contract: Contract | None = None
@@ -149,7 +155,7 @@ class Policy:
             self.spaces.check_finite(frames)
         except ObservationError as error:
             raise InputError(f"{error}.") from None
-        except ReturnError as error:
+        except ReturnError as error:  # `check_finite` found a NaN or an infinity.
             raise InputError(f"in row {error.row}, {error}.") from None
         rows = len(frames)
         _check_one_for_each("action_masks", action_masks, rows)
@@ -193,6 +199,7 @@ class Policy:
     def _are_separate(self, observations: Any) -> bool:
         """Whether these are whole observations one after another, and not a batch with an array for each leaf."""
         if isinstance(observations, np.ndarray):
+            # An array of objects holds whole observations. An empty one counts as an empty list, whatever its shape.
             return observations.dtype == object or observations.size == 0
         if isinstance(observations, tuple):
             return not isinstance(self.observation_space, Tuple)  # A Tuple space's batch is a tuple too.
@@ -231,7 +238,7 @@ class Policy:
         outputs = []
         kept: dict[str, Array] = {}
         for step_states in states:
-            if kept:
+            if kept:  # It is empty at the first step, which keeps its recorded memory.
                 goes_on = ~step_states["is_start"][:, None]
                 step_states[ACTOR_MEMORY] = kept[ACTOR_MEMORY] * goes_on
             outputs.append(self._actor_outputs(step_states, kept))
@@ -240,7 +247,7 @@ class Policy:
     def _actor_outputs(self, states: Array, kept: dict[str, Array], together: bool = False) -> Array:
         """The actor's [B, outputs] for [B] states, under their action masks if they have any."""
         outputs = self._actor(states, kept, together)
-        fields = states.dtype.names
+        fields = states.dtype.names  # None where a state is a plain row of numbers, and not a NumPy record.
         if fields and "mask" in fields:
             return masked(outputs, states["mask"])
         return outputs
@@ -257,6 +264,7 @@ class Policy:
         """
         by_head = []
         for index, head in enumerate(self._heads):
+            # The head's index is one more counter for the generator, so that each head has random numbers of its own.
             own_generator = partial(stretch.generator, index)
             if isinstance(head.distribution, Gaussian):
                 unit_noise = coloured_noise(replace(stretch, generator=own_generator), head.size, beta)

@@ -1,6 +1,7 @@
 """A state: all that the networks read at one step.
 
-With one frame of numbers and nothing else, it is that frame's row of float32. Otherwise it is a NumPy record:
+A frame is one observation as arrays. With one frame of numbers and nothing else, a state is that frame's row of
+float32. Otherwise it is a NumPy record:
 
 | Field | Holds |
 |---|---|

@@ -2,6 +2,9 @@
 
 The actor's `outputs` are the means or logits of some distributions, its heads. A sample is one draw from each head, as
 a row of floats: a number for each Gaussian output, the index of each categorical choice, and 0 or 1 for each switch.
+
+A leaf is a space that is no Dict or Tuple, and its `keys` lead to it from the whole space. A switch is one number of a
+MultiBinary.
 """
 
 from collections.abc import Sequence
@@ -44,7 +47,7 @@ class Part:
     """
 
     def __init__(self, keys: Keys, space: Leaf, first_output: int, first_column: int, open_integers: bool) -> None:
-        """With `open_integers`, a Box of integers that reaches its dtype's extreme is taken to have no bound there."""
+        """`first_output` and `first_column` are where its shares start. `ActionLayout` explains `open_integers`."""
         self.keys = keys
         self.space = space
         self.is_box = isinstance(space, spaces.Box)
@@ -100,7 +103,7 @@ class Part:
         space = self.space
         if not self.is_box:
             values = samples
-        elif self._needs_only_clipping:  # The robots' case, at a third of the cost.
+        elif self._needs_only_clipping:  # Scaling to [-1, 1] changes nothing. This takes a third of the time.
             return np.minimum(np.maximum(samples, _MINUS_ONE), _ONE).astype(np.float32, copy=False)
         else:
             centre, radius, low, high = self._tiled_scaling(len(samples))
@@ -126,7 +129,10 @@ class ActionLayout:
     """How a whole action space is laid out among the actor's outputs and in a sample."""
 
     def __init__(self, space: Space[Any], open_integers: bool = True) -> None:
-        """With `open_integers`, a Box of integers that reaches its dtype's extreme is taken to have no bound there."""
+        """With `open_integers`, a Box of integers has no bound where it was given an infinite or a huge one.
+
+        It is False only for the oldest policies, which were trained with such a Box scaled to its dtype's whole range.
+        """
         self.space = space
         self.parts: list[Part] = []
         self.outputs = 0
@@ -187,7 +193,11 @@ def _heads_of(space: Leaf) -> tuple[Head, ...]:
 
 
 def _bounds_with_infinities(box: spaces.Box) -> tuple[Array, Array]:
-    """A Box's flat lower and upper bounds, with infinity where a Box of integers can only hold its dtype's extreme."""
+    """A Box's flat lower and upper bounds as floats, with infinity where a Box of integers has no real bound.
+
+    That is where the bound is huge, or where it was given as infinity. Integers cannot hold that, so Gymnasium stores
+    the dtype's extreme, and clears the number's flag in `bounded_below` or `bounded_above`.
+    """
     low = box.low.astype(np.float64)
     high = box.high.astype(np.float64)
     if np.issubdtype(box.low.dtype, np.integer):

@@ -2,6 +2,9 @@
 
 A frame is one observation as arrays. Without images or action masks it is a row of float32. Otherwise it is a NumPy
 record, with that row as `numbers`, each image as `image_0` and so on, and the mask's verdicts as `mask`.
+
+A verdict says for one of the actor's outputs whether the action mask rules it out (-1), forces it (1) or neither (0).
+A row is an environment's place in a batch. The rules of scaling have a version, so that an old policy acts as it did.
 """
 
 from collections import OrderedDict
@@ -80,6 +83,7 @@ class Spaces:
         return fields
 
     def _frame_dtype(self) -> np.dtype[Any]:
+        """A record's dtype or, with only numbers, one with which `np.zeros(B, dtype)` is a plain [B, size] array."""
         fields = self.fields()
         if len(fields) > 1:
             return np.dtype(fields)
@@ -113,6 +117,7 @@ class Spaces:
 
     def with_masks(self, frames: Array, masks: Iterable[Any]) -> Array:
         """Write an action mask into each of [B] frames, and return those frames. A mask of None is passed over."""
+        # One array of good masks is read at once. Any others are read row by row, which also finds the faulty row.
         all_flags = self.masks.read_all(masks) if self.has_masks else None
         if all_flags is not None:
             frames["mask"] = self.masks.verdicts(all_flags)
@@ -132,7 +137,8 @@ class Spaces:
     def check_finite(self, frames: Array, rewards: Array | None = None) -> None:
         """Raise a `ReturnError` for the first NaN or infinity in [B] frames or rewards, or for a huge reward."""
         numbers = numbers_of(frames)
-        # A sum of squares is the quickest test, and passes nearly always.
+        # A sum of squares is the quickest test, and passes nearly always. A NaN, an infinity or a huge reward fails it.
+        # So may large numbers that are usable, for which the search below finds nothing.
         sum_of_squares = float(np.vdot(numbers, numbers))
         if rewards is not None:
             sum_of_squares += float(np.vdot(rewards, rewards))
@@ -221,6 +227,7 @@ class Spaces:
         """
         other = other.without(self._keys_left_out())
         ordered = other.ordered_as(self)
+        # The texts give each part's kind and shape, and leave out a Box's bounds.
         if str(self) != str(ordered):
             difference = f"{name} has {other}, not the stored {self}"
             misnamed = self._misnamed_parts(other)
@@ -250,7 +257,10 @@ class Spaces:
         return observations + actions
 
     def check_sizes(self, obs_dim: int | None, act_dim: int | None) -> None:
-        """Raise `InputError` if the caller expects another size of observation or action than these spaces have."""
+        """Raise `InputError` if the caller expects another size of observation or action than these spaces have.
+
+        `obs_dim` and `act_dim` are the optional arguments of `Agent` with those names.
+        """
         self._check_size("obs_dim", expected=obs_dim, size=spaces.flatdim(self.observations.space))
         self._check_size("act_dim", expected=act_dim, size=self.actions.outputs)
 

@@ -9,6 +9,8 @@ A mask has three forms:
 | verdicts | [outputs] | for each of the actor's outputs: -1 if it is ruled out, 1 if it is forced, and otherwise 0 |
 
 A group is the flags among which one choice is made: those of a categorical head, or the two of a switch.
+
+A part is one Box, Discrete, MultiDiscrete or MultiBinary of the action space. A switch is one number of a MultiBinary.
 """
 
 from collections.abc import Mapping
@@ -75,6 +77,7 @@ class MaskLayout:
             flags = np.concatenate(flags_by_part)
         else:
             flags = _checked_flags(mask, keys=(), size=self.size)
+        # `reduceat` reduces each stretch of flags from one group's start to the next's.
         group_has_choice = np.logical_or.reduceat(flags, self._group_starts)
         if not group_has_choice.all():
             raise ObservationError("the action mask allows no action. End the episode there, or allow one")
@@ -98,6 +101,7 @@ class MaskLayout:
         """[..., outputs] from [..., size] flags: -1 where an output is ruled out, 1 where it is forced, else 0."""
         always_set = np.ones((*flags.shape[:-1], 1), bool)
         flags = np.concatenate([flags, always_set], axis=-1, dtype=np.int8)
+        # An output that may only be high gets 1 - 0, one that may only be low 0 - 1, and one that may be either 1 - 1.
         return flags[..., self.positive] - flags[..., self.negative]
 
     def counts(self, flags: Array) -> Array:

@@ -1,4 +1,7 @@
-"""Observations as one flat row of float32, with discrete values one-hot, and their images apart as uint8."""
+"""Observations as one flat row of float32, with discrete values one-hot, and their images apart as uint8.
+
+A leaf is a space that is no Dict or Tuple, and its `keys` lead to it from the whole space.
+"""
 
 import math
 from collections.abc import Collection
@@ -80,6 +83,7 @@ class Image(NamedTuple):
                     f"{self._name} holds {largest}, above its space's bound of {bound}. Raise that bound"
                 )
             pixels = pixels.astype(np.uint8) * np.uint8(self.gain)
+        # A batch's own axis stays first, and moves the image's axes up by one.
         axes = [0] + [axis + 1 for axis in self.axes] if rows else self.axes
         return pixels.transpose(axes).reshape(rows + self.shape)
 
@@ -100,9 +104,11 @@ class ObservationLayout:
     """How an observation space is split into one flat row of numbers and some images."""
 
     def __init__(self, space: Space[Any], stretches_images: bool = True, last: Collection[str] = ()) -> None:
-        """Images under the outermost keys in `last` are numbered last, so the others keep their names without them.
+        """`last` are the outermost keys that only the critic sees. Their images are numbered last, so that `image_0`
+        is the same image in the actor's layout, which lacks those keys.
 
-        With `stretches_images`, an image whose upper bound is low is multiplied up towards 255.
+        With `stretches_images`, an image whose upper bound is low is multiplied up towards 255. It is False only for
+        the oldest policies, which were trained without that.
         """
         self.space = space
         self.size = 0

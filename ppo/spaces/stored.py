@@ -14,7 +14,10 @@ _LEAF_CLASSES = {"Box", "Discrete", "MultiDiscrete", "MultiBinary"}
 
 
 def space_snapshot(space: Any) -> Snapshot:
-    """A space as plain data, which `space_from_snapshot` takes. The space may be Gymnasium's or the old Gym's."""
+    """A space as plain data, which `space_from_snapshot` takes. The space may be Gymnasium's or the old Gym's.
+
+    The old Gym's spaces may lack `start` or `dtype`, and then get the values that were implied.
+    """
     classes = _class_names(space)
     if "Box" in classes:
         return _describe_box(space)

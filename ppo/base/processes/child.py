@@ -66,6 +66,7 @@ class _Parent:
                     self.reply("stack", _stack_of_main_thread())
                 else:
                     self.requests.put((method, arguments))
+        # The interrupt stops a busy main thread, and the None a waiting one. If neither works in time, exit by force.
         _thread.interrupt_main()
         self.requests.put(None)
         time.sleep(self._grace)
@@ -96,6 +97,7 @@ def serve(is_command: bool, grace: float) -> None:
     commands.is_command = is_command
     _parent = _Parent(grace)
     forgive_closed_output()
+    # `listen` stops the main thread by an interrupt, which does nothing if SIGINT was inherited as ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         _serve_object(_parent)
@@ -118,7 +120,7 @@ def _serve_object(parent: _Parent) -> None:
         first_request = parent.requests.get()
         if first_request is None:
             return
-        _, [packed_make] = first_request
+        _, [packed_make] = first_request  # Its one argument is the pickled function that builds the object.
         make = pickle.loads(packed_make)
         threadpool_limits(1)  # It comes after unpickling, since it limits only the libraries that are loaded.
         served = make()

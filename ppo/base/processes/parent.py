@@ -56,7 +56,7 @@ class Process:
         self._request_pipe = self._process.stdin
         self._reply_pipe = self._process.stdout
         threading.Thread(target=self._listen, args=(deliver or self._answers.put,), daemon=True).start()
-        printed_lines = self._process.stderr or ()
+        printed_lines = self._process.stderr or ()  # Only a child with a label has this pipe.
         self._echo = threading.Thread(target=_echo, args=(printed_lines, label), daemon=True)
         self._echo.start()
         self.send("make", packed_make)
@@ -167,7 +167,7 @@ def stop_all(children: Sequence[Stoppable]) -> None:
 @contextmanager
 def started(work: Callable[[], Any], label: str | None = "") -> Iterator[Process]:
     """Start a child that calls `work()`, and stop it after the block. The child's `answer()` is the work's result."""
-    child = Process(lambda: work, label=label)
+    child = Process(lambda: work, label=label)  # The child's object is `work` itself.
     try:
         child.send("__call__")
         yield child
@@ -176,7 +176,10 @@ def started(work: Callable[[], Any], label: str | None = "") -> Iterator[Process
 
 
 def _start_interpreter(grace: float, label: str | None) -> subprocess.Popen[bytes]:
-    """A new Python that runs `ppo.base.processes.child`, and finds modules where this one does."""
+    """A new Python that runs `ppo.base.processes.child`, and finds modules where this one does.
+
+    `grace` and `label` are as for `Process`.
+    """
     arguments = f"is_command={commands.is_command}, grace={grace}"
     program = f"import ppo.base.processes.child as worker; worker.serve({arguments})"
     search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)

@@ -1,7 +1,8 @@
 """The user's own Keras network, on the normalised numbers and the images. It always runs as at inference.
 
 It is stored as a TensorFlow graph, so that a policy can run and be exported without the user's code. Its NumPy form
-runs that graph, compiled by XLA, and is the only one that loads TensorFlow.
+runs that graph, compiled by XLA, and is the only one that loads TensorFlow. A state is all that the network reads at
+one step: its `numbers` are the observation's flat part, and each image has a field of its own.
 
 | Stored entry    | Holds |
 |-----------------|-------|
@@ -63,6 +64,7 @@ class Body(Layer, kinds=["graph"]):
 
         def run(numbers: Tensor, pixels: list[Tensor], weights: list[Tensor]) -> Tensor:
             variables_and_values = list(zip(network.weights, weights, strict=True))
+            # Within this scope, Keras reads the given tensors in place of the variables.
             with backend.keras.StatelessScope(variables_and_values):
                 return network(_network_input(numbers, pixels), training=False)
 
@@ -71,6 +73,7 @@ class Body(Layer, kinds=["graph"]):
             [tf.TensorSpec((None, *shape), tf.uint8) for shape in self.images.values()],
             [tf.TensorSpec(weight.shape, weight.dtype) for weight in network.weights],
         )
+        # A variable that the trace has captured shows as an input of the dtype `resource`.
         if any(captured.dtype == tf.resource for captured in function.captured_inputs):
             raise ValueError("it reads a variable that is not among its weights")
         definition = function.graph.as_graph_def()

@@ -1,4 +1,8 @@
-"""Convolutions and a dense layer on one image. Its features are put beside the numbers so far."""
+"""Convolutions and a dense layer on one image. Its features are put beside the numbers so far.
+
+A state is all that the network reads at one step, and has a field for each image. `ppo.policy.layers.layer` says what
+each of a layer's methods is for.
+"""
 
 import math
 from collections.abc import Sequence

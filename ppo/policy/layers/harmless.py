@@ -119,6 +119,7 @@ def _is_plain(entry: dict[str, Any]) -> bool:
     # Keras looks a registered name up first, and falls back on it for what its modules lack.
     if entry.get("registered_name") not in (None, name, "function"):
         return False
+    # Keras writes a function as the class "function", with the function's own name as its "config".
     if name == "function":
         return module in ("builtins", "keras.activations") and _is_activation(entry.get("config"))
     if name in _STRUCTURES or name in _CONSTANTS:

@@ -9,7 +9,8 @@
 | Export  | `exported`, from the stored   | `ppo export`, with Keras's own layers and operations only |
 | C       | `in_c`, from the stored       | `ppo export --format c` |
 
-In every form, `x` is the output of the layer before: [B, inputs] floats or, in C, one row of them.
+In every form, `x` is the output of the layer before: [B, inputs] floats or, in C, one row of them. A state is all that
+the network reads at one step: an observation's numbers and images, and a recurrent layer's memory.
 
 The NumPy forms work row by row unless told otherwise. The last bits of a matrix product depend on how many rows it has,
 and a run must not depend on how its environments are shared among workers.

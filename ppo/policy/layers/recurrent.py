@@ -6,6 +6,8 @@ Its output is put beside its input, so whatever needs no memory is learned as fa
 |------|--------|--------------------------------------------------|------|
 | GRU  | its output | update gate, reset gate, candidate | a row for the input, and one for the memory |
 | LSTM | its output, then its cell | input gate, forget gate, candidate, output gate | one row |
+
+A state is all that the network reads at one step. It holds the memory that this layer had when the step was collected.
 """
 
 from collections.abc import Callable, Sequence
@@ -74,7 +76,7 @@ class Recurrent(Layer, kinds=["gru", "lstm"]):
 
         goes_on = 1 - tf.cast(context.states["is_start"], tf.float32)[:, None]
         recorded_memories = context.states[self.field]
-        if length == 1:
+        if length == 1:  # Each row goes on from its own recorded memory, so there is nothing to scan.
             outputs = next_memory(recorded_memories, (x, goes_on))[:, : self.units]
         else:
             steps = (by_time(x), by_time(goes_on))
@@ -161,7 +163,7 @@ def _lstm_step(stored: Snapshot, x: Tensor, memory: Tensor, ops: _Operations) ->
     units = len(stored["recurrent_kernel"])
     last_output = memory[:, :units]
     last_cell = memory[:, units:]
-    no_bias = 0 * stored["bias"]
+    no_bias = 0 * stored["bias"]  # An LSTM's one bias is added with the input.
     sums = ops.dense(x, stored["kernel"], stored["bias"]) + ops.dense(last_output, stored["recurrent_kernel"], no_bias)
     input_gate = ops.sigmoid(sums[:, :units])
     forget_gate = ops.sigmoid(sums[:, units : 2 * units])
