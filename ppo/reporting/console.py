@@ -118,6 +118,7 @@ class Bar(Lines):
             super().show_status(status)
             return
         self._bar.update(self._task, completed=status.steps, total=status.total_steps, description=str(status))
+        # Starting a bar that is running does nothing.
         self._bar.start()
 
     def end_status(self) -> None:

@@ -1,4 +1,8 @@
-"""The curves that `docs/curves.md` tells how to read, and those of the task's own numbers."""
+"""The curves that `docs/curves.md` tells how to read, and those of the task's own numbers.
+
+A run has up to four logs, with a row for each episode ("score"), iteration ("loss") or evaluation ("eval"), and one
+for the numbers that its environment reports ("task").
+"""
 
 import io
 import math
@@ -81,7 +85,10 @@ class Curve:
         return len(self._series.values)
 
     def points(self) -> Array:
-        """[n, 2] of steps and values. Only the values that are not yet in a full bin are read."""
+        """[n, 2] of steps and values, each the mean of one bin of neighbours. The last bin may be part full.
+
+        The series only grows, so full bins are kept between calls, and are merged in pairs when there are too many.
+        """
         series = self._series
         while len(series.values) > MAX_POINTS * self._bin_size:
             self._bins = _means_of_groups(self._bins, size=2)

@@ -1,4 +1,8 @@
-"""The table of `ppo train --explain`: each key of a run, with its value and where that came from."""
+"""The table of `ppo train --explain`: each key of a run, with its value and where that came from.
+
+A layer is some params and where they came from, such as a file or the defaults. A field is a key's name in `Config`,
+such as `env_kwargs`, and an entry is one value within it, such as `env_kwargs.g`.
+"""
 
 import json
 from collections.abc import Sequence
@@ -14,10 +18,12 @@ WIDEST_VALUE = 30
 
 def explanation(config: Config, layers: Sequence[Layer]) -> str:
     """Lay out a row for each key. Where a key's entries came from several layers, each entry has a row of its own."""
+    # The layer that won, for each field and for each entry that was given on its own.
     origins = Merged(layers).origins
     rows = []
     for field, value in config:
         entry_names = [name for name in origins if name.startswith(f"{field}.")]
+        # A field that began as {} holds nothing but those entries, so a row of its own would only repeat them.
         starts_empty = origins[field].params.get(field) == {}
         is_told_by_its_entries = starts_empty and bool(entry_names)
         if not is_told_by_its_entries:

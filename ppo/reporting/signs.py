@@ -39,7 +39,7 @@ class Fall(NamedTuple):
 
     peak: float
     now: float
-    """The best of the latest scores."""
+    """The best of the last `SHORT_WINDOW` scores."""
     share_lost: float
     """The share of the rise from the first score to the peak that has been lost again."""
 
@@ -80,7 +80,11 @@ class Curves:
         return values[first::stride]
 
     def had_equal_rewards(self, within: int) -> bool:
-        """Whether, in one of the last `within` iterations, no reward had differed yet. The critic is then exact."""
+        """Whether, in one of the last `within` iterations, all the run's rewards so far were still the same.
+
+        The log has no column for that. But with `SCALE_REWARDS` the critic is exact until a reward differs, so a loss
+        of 0 shows it. With a `VALUE_LOSS_COEF` of 0 the loss is always 0, and shows nothing.
+        """
         losses = self.last("critic_loss", min(within, self.iterations))
         if not losses or not self.config.value_loss_coef:
             return False
@@ -172,7 +176,11 @@ HINDERING_CLIP_FRACTION = 0.1
 
 
 def small_updates(curves: Curves) -> str | None:
-    """Warn if no update has moved the policy. All of the run counts, as one that has finished learning hardly moves."""
+    """Warn if no update has moved the policy. All of the run counts, as one that has finished learning hardly moves.
+
+    It judges only PPO's clipped loss, over several epochs. `approx_kl` is measured before each gradient step, so a
+    single epoch shows little of how far the policy moved.
+    """
     if curves.config.loss != "clipped" or curves.config.num_train_epochs <= 1:
         return None
     has_one_score = len(set(curves.course("score"))) == 1
@@ -201,6 +209,7 @@ def lost_exploration(curves: Curves) -> str | None:
         return None
     actions = curves.spaces.actions
     if actions.has_box:
+        # A head is the distribution of one part of the action. The logged entropy is a sum over all their numbers.
         gaussians = sum(head.size for head in actions.heads if head.kind == "gaussian")
         is_lost = max(entropies) / gaussians < UNIT_GAUSSIAN_ENTROPY + math.log(TINY_STD)
         is_scheduled = isinstance(curves.config.log_std, Schedule)
@@ -221,7 +230,7 @@ def _largest_discrete_entropy(curves: Curves) -> float:
     for head in curves.spaces.actions.heads:
         if head.kind == "categorical":
             entropy += math.log(head.size)
-        else:  # So many choices between 0 and 1.
+        else:  # A MultiBinary: `size` separate choices between 0 and 1.
             entropy += head.size * math.log(2)
     return entropy
 
@@ -240,6 +249,7 @@ def growing_critic_loss(curves: Curves) -> str | None:
     """Warn if the critic's loss is huge once, or stays large while the critic fits the returns badly."""
     config = curves.config
     latest_loss = curves.latest("critic_loss", default=0)
+    # The logged loss includes the factor VALUE_LOSS_COEF, and the limits do not.
     if config.scale_rewards and latest_loss > HUGE_LOSS * config.value_loss_coef:
         # Huge steps kill its units. It then predicts a constant, so its loss soon looks healthy again.
         return f"critic_loss has reached {latest_loss:.3g}, so the critic is not settling. Lower CRITIC_LR."
@@ -323,6 +333,7 @@ def more_falls(curves: Curves) -> str | None:
     has_setback = fall is not None and fall.share_lost > SETBACK_SHARE
     scores = np.array(curves.course("score"))
     lengths = np.array(curves.course("episode_length"))
+    # The two columns can be divided point by point only if they are equally long.
     if not has_setback or len(scores) != len(lengths):
         return None
 

@@ -8,6 +8,7 @@ from typing import Any
 from ppo.config.entries import flattened
 
 _SCHEDULE_KEYS = ["start", "end", "start_step", "end_step"]
+"""The keys, in order, of the dict that stores a schedule: a param's value that moves in a line during a run."""
 
 
 def as_table(rows: Sequence[Mapping[str, str]], widest: int = sys.maxsize) -> str:
@@ -82,6 +83,7 @@ def _with_short_schedules(value: object) -> object:
         return value
     if list(value) != _SCHEDULE_KEYS:
         return {key: _with_short_schedules(entry) for key, entry in value.items()}
+    # A schedule over the whole run has the steps 0 and None, and users leave those out.
     if value["start_step"] or value["end_step"]:
         return [value["start"], value["end"], value["start_step"], value["end_step"]]
     return [value["start"], value["end"]]

@@ -67,7 +67,10 @@ class WeightsAndBiases:
         self._run.finish(exit_code=int(has_failed))
 
     def _resume(self, known_id: str, task: str, name: str) -> Any:
-        """Open an earlier W&B run, and return it. If it has been deleted, a new one takes its place."""
+        """Open an earlier W&B run, and return it. If it has been deleted, a new one takes its place.
+
+        After any other failure to connect, the same run is tried once more, with W&B's own timeout.
+        """
         try:
             return self._start(known_id, task=task, name=name, init_timeout=RESUME_SECONDS)
         except self._wandb.errors.CommError as error:

@@ -11,7 +11,7 @@ def incidental_keys() -> list[str]:
 
 
 def essential_params(config: Config) -> dict[str, Any]:
-    """All params by key, with None for each incidental one. Runs of one experiment have equal results."""
+    """All params by key, with None for each incidental one. Runs of one experiment give equal dicts."""
     params = config.as_params()
     for key in incidental_keys():
         params[key] = None

@@ -1,4 +1,10 @@
-"""`ppo evaluate`: watch a policy in the environment that its params name, or under other conditions."""
+"""`ppo evaluate`: watch a policy in the environment that its params name, or under other conditions.
+
+A source is the recipe for an environment. A policy's contract is what it depends on beside its spaces, as recorded in
+training: its wrappers, its `controller` (a robot's joints, observations and rate), and the `arguments` that give the
+task that controller again. A policy alone is a policy's file outside a run's folder, which anyone may have written.
+A field is a key's name in `Config`, such as `env_kwargs`.
+"""
 
 import os
 import sys
@@ -58,6 +64,7 @@ class Subject:
 
         stored = StoredTask(RunFolder.find(run))
         policy = load_policy(run, checkpoint)
+        # An old policy has no contract, and may get one that is worked out from the run's copies of its files.
         policy.contract = stored.contract_to_keep(policy.contract)
         return cls(policy=policy, path=path, run=stored, params=stored.config.given())
 
@@ -74,7 +81,7 @@ class Subject:
         news = files.describe_changes()
         if not news:
             return None
-        if not files.needs_copies:
+        if not files.needs_copies:  # Otherwise the line names the folder of the run's copies already.
             news += f" The files that it trained on are in {files.folder}."
         print(news, file=sys.stderr, flush=True)
         return news
@@ -82,6 +89,7 @@ class Subject:
     def source(self, changes: Mapping[str, Any]) -> EnvSource:
         """The task as training's evaluations made it, but for the user's `changes` to its params."""
         changes = self._checked_changes(changes)
+        # The task's files are taken from where they were or, if those are gone, from the run's copies of them.
         place = self.run.files.place() if self.run else Place()
         stored = self._stored_config(place, changes)
 
@@ -96,17 +104,20 @@ class Subject:
         set_on_purpose = (
             _names_set_in("env_kwargs", changes) | set(config.eval_env_kwargs) | set(stored.eval_env_kwargs)
         )
+        # A curriculum sets attributes of the environment. One that the user's `changes` give is kept in any case.
         overridden = set_on_purpose - _names_set_in("curriculum", changes)
         attributes = {name: value for name, value in config.evaluation_attributes.items() if name not in overridden}
 
         source = source_of(config, config.evaluation_kwargs, place.working_folder)
         source = replace(source, attributes=attributes, cut_at=cut_at, is_for_evaluation=True)
+        # The contract's arguments mean nothing to another task.
         if config.task_name == stored.task_name:
             fixed = {name: value for name, value in self._contract_arguments().items() if name not in set_on_purpose}
             source = source.with_fixed_kwargs(fixed)
 
         if self.run and "env_id" not in changes:
             self._check_made_as_in_python(self.run, source)
+            # Only a task with training's very params has to match the contract.
             if not changes and not stored.eval_env_kwargs:
                 self._check_files_give_same_task(self.run, source)
         return source
@@ -139,7 +150,7 @@ class Subject:
         return stored.changed({"env_kwargs": with_texts(stored.env_kwargs, self._beside_the_policy)})
 
     def _beside_the_policy(self, text: str) -> str:
-        """If a text is a full path on another machine, and its file came along with the policy's, that file's path."""
+        """For a full path that does not exist here, the file of that name beside the policy's. Else the text itself."""
         recorded = PureWindowsPath(text)  # It reads both kinds of slash.
         beside = self.path.parent / recorded.name
         is_sent_along = recorded.root and not os.path.exists(text) and os.path.isfile(beside)
@@ -158,7 +169,10 @@ class Subject:
         return harmless
 
     def _check_made_as_in_python(self, run: StoredTask, source: EnvSource) -> None:
-        """If the run was given its environment as an object, refuse params that make another one."""
+        """If the run was given its environment as an object, refuse params that make another one.
+
+        A policy with no contract cannot be compared: an old run gets a warning, and an imported model is refused.
+        """
         if not run.is_from_python:
             return
         remedy = "Use agent.test(), or name the task with --set ENV_ID=..."

@@ -54,10 +54,12 @@ def train_seeds(
     if len(set(seeds)) < len(seeds):
         raise InputError("--seeds names a seed twice. Keep one.")
     config = make_plan(params, changes=changes).config
+    # The params that the user set, without any defaults.
     given = load_config(params, changes)[0].given()
 
     runs_at_once = min(len(seeds), available_cores())
     shared_changes = by_field(changes)
+    # The runs share the cores, unless the user chose NUM_WORKERS or has set a key that cannot do without workers.
     needs_its_workers = config.max_policy_lag or config.ray_address
     if config.num_workers and "num_workers" not in given and not needs_its_workers:
         shared_changes["num_workers"] = _workers_per_run(config.num_workers, runs_at_once)
@@ -124,6 +126,7 @@ def _train_side_by_side(trainer: SeedTrainer, configs: Sequence[Config], runs_at
                     print(f"[seed {config.seed}] error: {error}", flush=True)
                     failed.append(f"seed {config.seed}")
         finally:
+            # So that another Ctrl-C does not cut short the seeds that are saving.
             interrupts.hold_from_now()
     if failed:
         raise RunError(f"{', '.join(failed)} failed; the cause is above. The same command tries again.")

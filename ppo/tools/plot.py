@@ -69,6 +69,7 @@ def _read_logs(folder: Path) -> RunLogs:
     logs = {}
     for log_name, required_columns in _REQUIRED_COLUMNS.items():
         file_name = f"{log_name}_logs.csv"
+        # `find` is called for its error, which explains a missing log.
         path = RunFolder.find(folder, file_name).path / file_name
         logs[log_name] = read_log(path, required_columns, optional_columns)
 

@@ -110,6 +110,7 @@ def _read_loss_log(folder: RunFolder) -> dict[str, Array]:
     path = folder.path.resolve() / "loss_logs.csv"
     if not path.exists():
         return {}
+    # The first list has the columns that any loss log must have, and the second those that it may lack.
     return read_log(path, ["actor loss"], ["steps", "score"])
 
 

@@ -1,6 +1,7 @@
 """The task that a policy's file names. Anyone may have written that file, so only a harmless task is taken from it.
 
-Harmless means that making the task runs none of the file's code, and writes nothing.
+Harmless means that making the task runs none of the file's code, and writes nothing. A field is a key's name in
+`Config`, such as `env_kwargs`.
 """
 
 import json
@@ -84,6 +85,7 @@ def untrusted_fields(task: Config, typed: Collection[str]) -> list[str]:
         "wrappers": all(_is_harmless_wrapper(wrapper) for wrapper in task.wrappers),
         "env_kwargs": are_harmless(task.env_kwargs, is_known_task),
         "eval_env_kwargs": are_harmless(task.eval_env_kwargs, is_known_task),
+        # A curriculum sets attributes of the environment, and `final_attributes` are the values that it ends at.
         "curriculum": are_harmless(task.final_attributes, is_receiver_known=False),
     }
     return [field for field in is_harmless if not is_harmless[field] and field not in typed]
@@ -111,7 +113,7 @@ def is_harmless_id(env_id: str) -> bool:
         return is_stock_id(name)
     if module != _ROBOTS:
         return False
-    import_module(_ROBOTS)
+    import_module(_ROBOTS)  # This registers our robots' ids.
     spec = gymnasium.registry.get(name)
     return spec is not None and isinstance(spec.entry_point, str) and spec.entry_point.startswith(f"{_ROBOTS}:")
 

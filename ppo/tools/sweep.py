@@ -1,4 +1,7 @@
-"""`ppo evaluate --sweep`: score one policy at each of several values of one of its task's params."""
+"""`ppo evaluate --sweep`: score one policy at each of several values of one of its task's params.
+
+A field is a key's name in `Config`, such as `env_kwargs.g` for `ENV_KWARGS.g`. A source is the recipe for a task.
+"""
 
 import json
 import re
@@ -76,6 +79,7 @@ def _read_assignment(assignment: str) -> tuple[str, list[Any]]:
 
     try:
         (field,) = by_field({key: None})
+        # This makes them plain JSON values, and refuses any that JSON cannot hold.
         json_values = arguments({"values": values})["values"]
     except ValueError as error:
         cause = str(error).rstrip(".")

@@ -1,4 +1,8 @@
-"""Run the checks in order, and give the verdict."""
+"""Run the checks in order, and give the verdict.
+
+A plan is a run's params with every default filled in, and what is known of its task. Its `source` is the recipe for
+making copies of the environment.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -60,7 +64,7 @@ def _run_checks(plan: Plan, params: Params) -> list[Finding]:
 
 
 def _ask_the_environment(plan: Plan, params: Params) -> list[Finding]:
-    """Print what the environment says of itself, and run its own check. Returns the findings of that."""
+    """Print what the environment says of itself, and run its `ppo_check` hook. Returns that hook's findings."""
     said = _in_own_process(plan, own_check, can_draw()) if plan.has_check else {}
     for heading, text in plan.summary.items():
         say(heading, text)
@@ -72,13 +76,14 @@ def _ask_the_environment(plan: Plan, params: Params) -> list[Finding]:
 def _check_copies(plan: Plan) -> list[Finding]:
     """Print whether copies of the environment disturb each other. That is a fault unless each gets a process."""
     is_isolated = plan.config.isolate_envs
-    if is_isolated is False:  # Planning has then not looked.
+    if is_isolated is False:  # The user has turned ISOLATE_ENVS off, so planning skipped this test.
         try:
             sharing = find_sharing(plan.source, is_thorough=True)
         except UncheckedError as error:
             what = f"A copy failed when it was tried alone: {error.args[0]}."
             return [Finding(what, remedy="Mend that, and check again.", is_fault=True)]
     else:
+        # How the copies disturb each other, or None if planning found no such thing or did not look.
         sharing = plan.sharing
 
     if sharing:
@@ -86,13 +91,16 @@ def _check_copies(plan: Plan) -> list[Finding]:
         if not is_isolated:
             what = f"Copies disturb each other: {sharing}."
             return [Finding(what, remedy="Take ISOLATE_ENVS out, or set it to true.", is_fault=True)]
-    elif not any("disturb each other" in note for note in plan.notes):
+    elif not any("disturb each other" in note for note in plan.notes):  # Such a note says that planning could not tell.
         say("Copies", "have a process each" if is_isolated else "do not disturb each other")
     return []
 
 
 def _ask_gymnasium(plan: Plan) -> list[Finding]:
-    """What Gymnasium's own checker finds, as warnings. If the environment fails under it, that proves nothing."""
+    """What Gymnasium's own checker finds, as warnings. If the environment fails under it, that proves nothing.
+
+    The complaints are None for an environment that does not have Gymnasium's API.
+    """
     try:
         complaints = _in_own_process(plan, gymnasium_says)
     except RunError:

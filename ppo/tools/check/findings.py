@@ -64,6 +64,7 @@ def _about_images(plan: Plan, survey: Survey) -> Iterator[Finding]:
     for image in plan.spaces.observations.images.values():
         name = name_of("observation", image.keys)
         brightest = survey.ranges[name].high
+        # The networks see each pixel times `gain`, which stretches the upper bound of its Box towards 255.
         if 0 < brightest * image.gain < DARK_PIXEL:
             yield Finding(
                 what=f"The image {name} goes up to {brightest:g} only, so the networks see it as nearly black.",
@@ -90,7 +91,10 @@ def _about_numbers(plan: Plan, survey: Survey) -> Iterator[Finding]:
 
 
 def _about_rewards(plan: Plan, survey: Survey) -> Iterator[Finding]:
-    """Findings on rewards that tell nothing, or are very large."""
+    """Findings on rewards that tell nothing, or are very large.
+
+    Equal episodes pass if they were truncated, since random play may just never reach the goal, as in MountainCar.
+    """
     largest = float(np.abs(survey.rewards).max())
     if largest == 0:
         yield Finding(
@@ -132,7 +136,11 @@ def _about_episodes(survey: Survey) -> Iterator[Finding]:
 
 
 def _about_replays(plan: Plan, survey: Survey) -> Iterator[Finding]:
-    """Findings from playing a seed again, with the same actions and with other ones."""
+    """Findings from playing a seed again, with the same actions and with other ones.
+
+    `repeats_with_globals` says whether the episode repeats once the global random generators are seeded too. That is
+    enough under `ISOLATE_ENVS`, where each copy has a process, and so those generators, to itself.
+    """
     if not survey.repeats_with_globals:
         yield Finding(
             what="The same seed and actions give another episode. Runs will not repeat, nor resume exactly.",

@@ -30,6 +30,7 @@ def say(heading: str, *paragraphs: str) -> None:
 def say_spaces(spaces: Spaces) -> None:
     """Print the spaces, and how the networks read each part of the observation."""
     lines = [f"{spaces}, with masks" if spaces.has_masks else str(spaces)]
+    # A leaf is one space within any Dicts and Tuples, and its columns are its place in the flat input.
     for keys, leaf, columns in spaces.observations.leaves:
         line = f"columns {columns.start} to {columns.stop - 1}: {name_of('observation', keys)}"
         if not isinstance(leaf, Box | MultiBinary):

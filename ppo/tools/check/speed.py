@@ -22,7 +22,8 @@ LOG_STD = -0.7
 def seconds_per_step(plan: Plan) -> float:
     """How long this machine takes for one step of one environment, when it collects as the plan says."""
     policy = _noise_policy(plan)
-    task = replace(plan.task, states=StateLayout(plan.spaces, plan.config.frame_stack))  # That policy has no memory.
+    task = replace(plan.task, states=StateLayout(plan.spaces, plan.config.frame_stack))  # No recurrent memory.
+    # Time this machine alone, with workers that wait for each request and do not run ahead.
     config = plan.config.changed({"ray_address": None, "queue_size": None})
     episodes = EpisodeTracker(config.num_envs)
 
@@ -35,6 +36,7 @@ def seconds_per_step(plan: Plan) -> float:
         while seconds < TIMING_SECONDS:
             # Rollouts start short, so that a slow environment does not go far over the time.
             rollout_length = min(2 * rollout_length, plan.config.rollout_length)
+            # The last argument numbers the rollout, which only seeds its noise.
             steps += len(collector.collect(policy, rollout_length, steps))
             seconds = time.perf_counter() - start
     return seconds / steps

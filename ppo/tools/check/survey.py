@@ -1,4 +1,8 @@
-"""Play one copy of an environment at random and note what it does. This runs in a child process."""
+"""Play one copy of an environment at random and note what it does. This runs in a child process.
+
+The `source` is the recipe for the environment, and a batch is the copy as it is stepped, with a row for each of its
+agents or of a vector's environments. A part is one space within the observation's Dicts and Tuples.
+"""
 
 import time
 from contextlib import suppress
@@ -74,7 +78,7 @@ def survey(source: EnvSource, spaces: Spaces) -> Survey:
         seen = Survey(time_limit=batch.time_limit)
         watcher = _Watcher(seen, spaces)
         onlookers = Onlookers(on_turn=watcher.on_turn, on_outcome=watcher.on_outcome)
-        player = Player(spaces, None)
+        player = Player(spaces, None)  # With no policy, it acts at random.
         episodes_played = 0
         with suppress(_TimeIsUpError):
             while episodes_played < MIN_EPISODES or len(seen.rewards) < MIN_STEPS or not seen.has_reward:
@@ -104,6 +108,7 @@ class _Watcher:
 
     def on_turn(self, turn: Turn) -> None:
         """Note the observation at which an action is chosen."""
+        # The observation as the networks get it, in bytes, so that any kind can be compared.
         frame = self._spaces.frames([turn.observation]).tobytes()
         if self._first_frame is None:
             self._first_frame = frame
@@ -152,6 +157,7 @@ class _Watcher:
 
     def _note_info(self, info: Any) -> None:
         """Note each number in a step's `info`, under the name that training's logs would give it."""
+        # Sums over one step of one environment are the numbers themselves, with nested names made flat.
         sums = InfoSums(1)
         sums.add([info])
         for name, (total_by_row, _) in sums.totals().items():

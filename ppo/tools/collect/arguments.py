@@ -21,7 +21,10 @@ class Arguments(NamedTuple):
 
 
 def read_arguments(options: Options, run_env_kwargs: Mapping[str, Any], has_policy_class: bool) -> Arguments:
-    """Lay the options' config files, and then their `--set` changes, over the arguments of a run's environment."""
+    """Lay the options' config files, and then their `--set` changes, over the arguments of a run's environment.
+
+    `has_policy_class` says that the policy is a class of the user's, which is the only kind that takes arguments.
+    """
     env_config = _read_config(options.env_config)
     configs = {"env": dict(run_env_kwargs) | env_config}
     if has_policy_class:

@@ -1,4 +1,7 @@
-"""The steps of collecting: check the flags, open the folder, and write episodes until there are enough."""
+"""The steps of collecting: check the flags, open the folder, and write episodes until there are enough.
+
+A collection is a folder of shards, which are TFRecord files of episodes. Its catalogue is the file that lists them.
+"""
 
 import json
 from contextlib import closing
@@ -105,6 +108,7 @@ def collect(
                     if progress.is_done:
                         break
         finally:
+            # So that another Ctrl-C does not lose the shard that is being closed.
             interrupts.hold_from_now()
             writer.close()
             console.end_status()

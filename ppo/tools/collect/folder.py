@@ -1,4 +1,8 @@
-"""Get a collection's folder ready for more episodes, whether it is new, whole, or left by a killed collector."""
+"""Get a collection's folder ready for more episodes, whether it is new, whole, or left by a killed collector.
+
+A collection is a folder of shards, which are TFRecord files of episodes. Its catalogue is the file `NAME`, which lists
+them and says which environment they come from.
+"""
 
 import json
 from pathlib import Path
@@ -23,7 +27,7 @@ def open_catalogue(out: Path, job: Job) -> Catalogue:
     """The catalogue in `out`, or a new one. Raises `InputError` if it lists episodes of another environment."""
     environment = _environment_record(job.source)
     catalogue = Catalogue.read(out) if (out / NAME).exists() else None
-    if catalogue is None or not catalogue.shards:
+    if catalogue is None or not catalogue.shards:  # With no episodes yet, it may change its environment.
         catalogue = Catalogue(out, environment, job.spaces)
     if catalogue.environment != environment or fields_of(catalogue.spaces) != fields_of(job.spaces):
         raise InputError(
@@ -32,7 +36,7 @@ def open_catalogue(out: Path, job: Job) -> Catalogue:
         )
     _recover_from_kill(catalogue)
     catalogue.write()
-    catalogue.write_for_tfds()
+    catalogue.write_for_tfds()  # The files by which TensorFlow Datasets reads the folder.
     return catalogue
 
 
@@ -46,6 +50,7 @@ def _environment_record(source: EnvSource) -> Snapshot:
     record: Snapshot = {
         "id": source.name,
         "kwargs": source.kwargs,
+        # `cut_at` is a limit that the user has put in place of the task's own.
         "max_episode_steps": source.cut_at or source.max_episode_steps,
     }
     if source.wrappers:
@@ -56,7 +61,10 @@ def _environment_record(source: EnvSource) -> Snapshot:
 
 
 def _recover_from_kill(catalogue: Catalogue) -> None:
-    """Put in place a shard that was listed just before a kill, and delete the files that were half written."""
+    """Put in place a shard that was listed just before a kill, and delete the files that were half written.
+
+    A shard is written under a hidden, partial name, then listed in the catalogue, and only then given its real name.
+    """
     last = len(catalogue.shards) - 1
     if catalogue.partial_path(last).exists():
         move(catalogue.partial_path(last), catalogue.path(last))

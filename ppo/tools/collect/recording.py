@@ -1,4 +1,8 @@
-"""Play episodes and keep every step, in this process or in several."""
+"""Play episodes and keep every step, in this process or in several.
+
+A turn is one choice of an action, with the observation and the action mask (`flags`) that it was chosen at. An outcome
+is what the environment's step then returned.
+"""
 
 import copy
 import itertools
@@ -36,6 +40,7 @@ class Job:
     """What is played, and by whom. It is sent to each worker."""
 
     source: EnvSource
+    """The recipe for the environment."""
     spaces: Spaces
     policy: Any
     """A run's `Policy`, the user's own class, or None for random actions."""
@@ -82,6 +87,7 @@ class Recorder:
         self._spaces = job.spaces
         self._player = job.player()
         self._batch = open_batch(job.source, job.spaces, "human" if job.in_window else None)
+        # In a window, the pacer slows the steps down to real time.
         self._on_frame = pacer(self._batch.steps_per_second) if job.in_window else None
 
     def __call__(self, seed: int) -> RecordedEpisode:

@@ -1,4 +1,8 @@
-"""From `ppo collect`'s options to a checked job."""
+"""From `ppo collect`'s options to a checked job.
+
+A source is the recipe for an environment. A policy's contract is what it depends on beside its spaces, as recorded in
+training, such as the arguments that put a robot's joints in order.
+"""
 
 import sys
 from dataclasses import replace
@@ -28,6 +32,7 @@ class Resolved(NamedTuple):
 
 def resolve(options: Options) -> Resolved:
     """Find the environment and the policy that the options name, and check that they go together."""
+    # A class is named as `module:Class`. A path that exists is a run, even if its name looks like either.
     is_class_or_random = ":" in options.policy or options.policy.lower() == "random"
     if is_class_or_random and not expanded(options.policy).exists():
         job = _job_without_run(options)
@@ -82,6 +87,7 @@ def _job_of_run(options: Options) -> Job:
     if options.policy_config:
         raise _meaningless("--policy-config", unless="a class of your own")
     run = StoredTask(RunFolder.find(options.policy))
+    # The task's files are taken from where they were or, if those are gone, from the run's copies of them.
     place = run.files.place()
     config = run.config.changed(place.enter(run.config).params)
 
@@ -123,6 +129,7 @@ def _as_in_training(
 
     It has the arguments that the policy's contract fixes, and the attributes that a curriculum ended with.
     """
+    # An old policy has no contract, and may get one that is worked out from the run's copies of its files.
     policy.contract = run.contract_to_keep(policy.contract)
     news = run.files.describe_changes()
     if news:
@@ -130,7 +137,7 @@ def _as_in_training(
 
     contract = policy.contract
     if contract:
-        if run.is_from_python:
+        if run.is_from_python:  # It was given an environment object, which its params may not make again.
             refuse_if_made_otherwise(contract, contract_of(run.as_trained()), source.name, "Name the task with --env")
         fixed = {name: value for name, value in contract.arguments.items() if name not in arguments.set_by_user}
         source = source.with_fixed_kwargs(fixed)
@@ -147,12 +154,14 @@ def _add_assets(options: Options) -> tuple[Path, ...]:
 
 def _probed_spaces(source: EnvSource, policy: Policy | None) -> Spaces:
     """The environment's spaces, laid out as any run's `policy` reads them. Refuses a world of several agents."""
+    # The user's own code is tried in a child process, so that it leaves nothing behind in this one.
     facts = probe(source, is_apart=not source.is_stock)
     if facts.shape.rows_per_world > 1:
         raise InputError(f"{source.name} has several agents, and a collection holds the episodes of one.")
     if policy is None:
         return facts.spaces
     check_fit(policy, facts, source.name)
+    # With the order of Dict keys, and the rules of scaling, that the policy was trained with.
     return facts.spaces.ordered_as(policy.task_spaces).scaled_as(policy.spaces)
 
 

@@ -82,6 +82,7 @@ def _find_runs(paths: Sequence[Path]) -> list[RunFolder]:
 def _read_run(folder: RunFolder) -> LoggedRun:
     """Read a run's params and logs. Raises `InputError` if it has no score yet."""
     config = folder.read_config()
+    # `find` is called for its error, which explains a missing log.
     log_path = RunFolder.find(folder.path, "loss_logs.csv").path / "loss_logs.csv"
     log = read_log(log_path, ["steps", "seconds", "score"])
     has_score = ~np.isnan(log["score"])

@@ -46,7 +46,7 @@ class Comparison(TypedDict):
 
 
 def summarise(groups: Sequence[RunGroup], target: float | None) -> Comparison:
-    """Work out each group's figures. With no `target`, each task's is the best training score that all its runs had."""
+    """Work out each group's figures. With no `target`, a task's is the lowest of its runs' best training scores."""
     summaries: list[GroupSummary] = []
     for named_groups in by_task(groups).values():
         summaries += _summarise_task(named_groups, target)

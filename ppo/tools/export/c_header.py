@@ -1,4 +1,8 @@
-"""What a C export offers to the program that includes it: its names, its functions' signatures, and its header."""
+"""What a C export offers to the program that includes it: its names, its functions' signatures, and its header.
+
+The memory is a struct that the caller keeps from one step to the next. It holds the latest observations (frames) of a
+policy that stacks them, and the state of any recurrent layer. A part is one space within Dicts and Tuples.
+"""
 
 import math
 import re

@@ -1,4 +1,7 @@
-"""Compile a C export and run it, to see which actions it gives."""
+"""Compile a C export and run it, to see which actions it gives.
+
+A turn is one choice of an action, with the observation and the action mask (`flags`) that it was chosen at.
+"""
 
 import ctypes
 import shutil
@@ -32,9 +35,11 @@ def run_compiled(policy: Policy, source: Path, episodes: Episodes) -> list[Array
     memory_size = sum(memory_fields(policy).values())
     actions = []
     for episode in episodes:
+        # The memory's struct holds only floats, so an array can stand for it. Zeros are what its reset gives.
         memory = np.zeros(memory_size, np.float32)
         for turn in episode:
             action = np.zeros(sum(sizes), np.float32)
+            # In the order of the C function's arguments.
             arrays = [*_inputs_for(policy, turn), action]
             if memory_size:
                 arrays.append(memory)
@@ -59,6 +64,7 @@ def _compile(compiler: str, source: Path) -> ctypes.CDLL:
 
 def _inputs_for(policy: Policy, turn: Turn) -> list[Array]:
     """The float32 arrays that the C function reads at a turn: the flat observation, and then any action mask."""
+    # With masks this is a NumPy record, whose field "numbers" is the flat observation.
     frame = policy.spaces.frames([turn.observation])
     if not policy.spaces.has_masks:
         return [np.ascontiguousarray(frame)]

@@ -1,4 +1,8 @@
-"""A policy as one C99 file."""
+"""A policy as one C99 file.
+
+A frame is one observation as flat numbers. A part is one space within the action's Dicts and Tuples, and a head is one
+of the choices in a discrete part. `clip`, `nearest` and `largest` (an argmax) are C helpers that `Program` adds.
+"""
 
 import re
 from pathlib import Path
@@ -66,7 +70,11 @@ def _stack_frames(program: Program, policy: Policy) -> Floats:
 
 
 def _apply_mask(program: Program, outputs: Floats, masks: MaskLayout) -> None:
-    """Add the lines that push one of the actor's `outputs` far down if the mask rules it out, and far up if forced."""
+    """Add the lines that push one of the actor's `outputs` far down if the mask rules it out, and far up if forced.
+
+    For each output, `masks.positive` has the index of the flag that lets it be high, and `masks.negative` of the one
+    that lets it be low. `CERTAINTY` is a number so large that it decides the choice.
+    """
 
     def flag(index: int) -> str:
         """A flag of the mask, in C. The layout's index -1 stands for one that is always set."""
@@ -75,7 +83,7 @@ def _apply_mask(program: Program, outputs: Floats, masks: MaskLayout) -> None:
     for output in range(len(masks.positive)):
         may_be_high = flag(masks.positive[output])
         may_be_low = flag(masks.negative[output])
-        if may_be_high != may_be_low:
+        if may_be_high != may_be_low:  # They are the same text for an output that no flag governs.
             program.lines.append(f"{outputs}[{output}] += ({may_be_high} - {may_be_low}) * {literal(CERTAINTY)};")
 
 

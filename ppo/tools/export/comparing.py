@@ -1,4 +1,8 @@
-"""Compare an exported model's actions with the policy's."""
+"""Compare an exported model's actions with the policy's.
+
+A turn is one choice of an action, with the actor's `outputs` for it. A part is one space within the action's Dicts and
+Tuples.
+"""
 
 from typing import Any
 
@@ -22,7 +26,7 @@ def expected_actions(policy: Policy, episodes: Episodes, rescaling: Rescaling | 
     actions = []
     for episode in episodes:
         for turn in episode:
-            action = policy.choose(turn.outputs, None)
+            action = policy.choose(turn.outputs, None)  # With no random generator, it adds no noise.
             actions.append(rescaling.of(action) if rescaling else action)
     return actions
 

@@ -1,4 +1,8 @@
-"""The `.controller.json` beside an exported model, which tells a program how to feed the model and how often."""
+"""The `.controller.json` beside an exported model, which tells a program how to feed the model and how often.
+
+A policy's contract is what it depends on beside its spaces, as recorded in training. Its `controller` is the dict that
+the task's `ppo_controller` hook gave, such as a robot's joints, observations and rate, or None without that hook.
+"""
 
 from typing import Any
 
@@ -24,7 +28,11 @@ def controller_of(contract: Contract, hold: int) -> dict[str, Any] | None:
 
 
 def check_inputs_are_described(policy: Policy, contract: Contract) -> None:
-    """Raise `InputError` if the controller lists the observation's parts, and a wrapper has made that list untrue."""
+    """Raise `InputError` if the controller lists the observation's parts, and a wrapper has made that list untrue.
+
+    `wrapping.observers` names the wrappers that are known to change observations. Those in `wrapping.unknown` may or
+    may not, so they are refused only if the sizes no longer add up.
+    """
     parts = contract.controller.get("observation") if contract.controller else None
     lists_sizes = isinstance(parts, list) and all(isinstance(part, dict) and "size" in part for part in parts)
     if parts is None or not lists_sizes:

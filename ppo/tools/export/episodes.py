@@ -1,4 +1,7 @@
-"""The episodes on which an exported model is compared with its policy."""
+"""The episodes on which an exported model is compared with its policy.
+
+A turn is one choice of an action, with the observation that it was chosen at. A `source` is the recipe for a task.
+"""
 
 import copy
 from typing import Any
@@ -46,6 +49,7 @@ def random_episodes(policy: Policy) -> Episodes:
     space = copy.deepcopy(policy.observation_space)
     space.seed(0)
     generator = np.random.default_rng(0)
+    # The first layer always holds the mean and deviation of the inputs, for a whole stack of observations.
     standardise = policy.snapshot()["layers"][0]
     frame_size = policy.spaces.observations.size
     player = Player(policy.spaces, policy)

@@ -1,4 +1,8 @@
-"""Write a policy's Keras model in one of the formats, and run such a file. TensorFlow is imported only when needed."""
+"""Write a policy's Keras model in one of the formats, and run such a file. TensorFlow is imported only when needed.
+
+A `kind` is a format's name in `FORMATS`. A turn is one choice of an action, with the observation and the action mask
+(`flags`) that it was chosen at. The memory is what a recurrent or frame-stacking policy carries to its next step.
+"""
 
 import io
 import warnings

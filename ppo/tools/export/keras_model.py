@@ -1,6 +1,9 @@
 """A policy as one Keras model, from raw observations to the environment's actions.
 
-Tensors here are symbolic, and N is the number of rows that the model is called on.
+Tensors here are symbolic, and N is the number of rows that the model is called on. A frame is one observation, as
+flat numbers and images. The memory is what the policy carries to its next step: any earlier frames that it stacks, and
+the state of any recurrent layer. A part is one space within Dicts and Tuples, and a head is one of the choices in a
+discrete part.
 """
 
 import math
@@ -33,6 +36,7 @@ def build_model(policy: Policy, is_for_keras: bool) -> keras.Model:
 
     recurrent_size = policy.states.memories.get("actor_memory")
     recurrent_memory = memory.read(recurrent_size) if recurrent_size else None
+    # Layers read the images and the recurrent memory from this, and a recurrent one puts its new memory there.
     context = Context(stacked_images, recurrent_memory, is_for_keras=is_for_keras)
     for layer in policy.snapshot()["layers"]:
         x = KINDS[layer["kind"]].exported(layer, x, context)
@@ -114,7 +118,7 @@ def _as_pixels(given: Tensor, image: Image) -> Tensor:
     """An image in the shape of its space, as [N, height, width, channels] floats from 0 to 255."""
     axes_after_rows = [axis + 1 for axis in image.axes]
     pixels = ops.transpose(ops.cast(given, "float32"), (0, *axes_after_rows))
-    if image.gain > 1:
+    if image.gain > 1:  # The gain stretches a Box with a low upper bound towards 255.
         pixels = ops.multiply(pixels, float(image.gain))
     return keras.layers.Reshape(image.shape)(pixels)
 
@@ -150,7 +154,11 @@ def _stacked(frame: Tensor, frames: int, memory: _Memory) -> Tensor:
 
 
 def _masked(outputs: Tensor, flags: Tensor, masks: MaskLayout) -> Tensor:
-    """The actor's [N, outputs], pushed far down where the mask's [N, flags] rule one out, and up if they force it."""
+    """The actor's [N, outputs], pushed far down where the mask's [N, flags] rule one out, and up if they force it.
+
+    For each output, `masks.positive` has the index of the flag that lets it be high, and `masks.negative` of the one
+    that lets it be low. `CERTAINTY` is a number so large that it decides the choice.
+    """
     # The layout's index -1 stands for a flag that is always set, so one such is added at the end.
     flags = ops.pad(flags, [(0, 0), (0, 1)], constant_values=1)
     count = masks.size + 1
@@ -203,6 +211,7 @@ def _argmax(logits: Tensor) -> Tensor:
     count = logits.shape[1]
     largest = ops.max(logits, axis=1, keepdims=True)
     is_largest = ops.cast(ops.greater_equal(logits, largest), "float32")
+    # Of the largest logits, the first has the highest number in this countdown.
     countdown = np.arange(count, 0, -1, dtype=np.float32)
     distance_from_end = ops.max(ops.multiply(is_largest, countdown), axis=1)
     return ops.cast(ops.subtract(float(count), distance_from_end), "int32")

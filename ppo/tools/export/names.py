@@ -38,6 +38,7 @@ def names_of(space: Space[Any], whole: str) -> dict[str, Leaf]:
     names: dict[int, str] = {}
     for index in order_of_choice:
         stem = _with_code_points(full_names[index]) if has_rival[index] else simple_names[index]
+        # `action["mask"]` must not take the name of the mask's input, which is `action_mask`.
         names[index] = _free_name(stem, taken={MASK_KEY, *names.values()}, first_number=index)
     return {names[index]: leaf for index, leaf in enumerate(leaves)}
 

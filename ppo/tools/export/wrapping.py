@@ -1,4 +1,9 @@
-"""Make an export give the actions that the environment itself got, at the rate at which it got them."""
+"""Make an export give the actions that the environment itself got, at the rate at which it got them.
+
+A `Wrapping` says what a run's wrappers do to actions: they may hold each for several steps, and rescale it. Its
+`converters` name the wrappers that change actions in another way, and `unknown` those that step the environment
+themselves, which only playing can judge. A `source` is the recipe for the environment.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -30,7 +35,7 @@ def hold_of(policy: Policy, wrapping: Wrapping, source: EnvSource | None) -> int
         return wrapping.hold
     if source:
         with open_batch(source, policy.spaces) as batch, watching_actions(batch) as inner_actions:
-            if inner_actions is not None:
+            if inner_actions is not None:  # It is None for a vector, or a world of several agents.
                 return _watched_hold(policy, wrapping, batch, inner_actions)
     fault = "may change the actions, which only its own run on a single environment can show"
     raise wrapper_error(wrapping.unknown, fault)
@@ -48,7 +53,7 @@ def with_rescaling(policy: Policy, rescaling: Rescaling | None) -> Policy:
     #     new.centre + new.radius * new_output = scale * (old.centre + old.radius * old_output) + offset
     scale = rescaling.scale.ravel()
     offset = rescaling.offset.ravel()
-    new_radius = np.where(new.radius > 0, new.radius, 1)
+    new_radius = np.where(new.radius > 0, new.radius, 1)  # An action whose bounds are equal has a radius of 0.
     gain = scale * old.radius / new_radius
     shift = (scale * old.centre + offset - new.centre) / new_radius
 
@@ -103,7 +108,7 @@ def _watched_hold(policy: Policy, wrapping: Wrapping, batch: RealBatch, inner_ac
         play(batch, player, seed=steps_so_far, onlookers=onlookers, max_steps=TRIAL_STEPS - steps_so_far)
     if not any(holds):
         raise wrapper_error(wrapping.unknown, "does not pass the actions on to the environment's step")
-    return max(holds)
+    return max(holds)  # An episode's end may cut a hold short.
 
 
 def _are_same(expected: Any, actual: Any) -> bool:

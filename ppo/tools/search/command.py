@@ -1,4 +1,8 @@
-"""Run a search from start to end: read its params, run the missing trials side by side, and write the best params."""
+"""Run a search from start to end: read its params, run the missing trials side by side, and write the best params.
+
+A field is a key's name in `Config`, such as `actor_lr`. `make_plan` checks params against their task, and fills in the
+defaults for it. A config's `given()` has only the params that were set.
+"""
 
 import json
 import os
@@ -93,6 +97,7 @@ def _base_config(config: Config, params_folder: Path) -> Config:
     for field in fields_that(Is.CODE | Is.PATH):
         if getattr(config, field):
             params[field] = getattr(planned, field)
+    # The environment's arguments stay as the user wrote them, unless one names a file that a trial would not find.
     if not params_folder.samefile(Path.cwd()):
         for field in ("env_kwargs", "eval_env_kwargs"):
             if _names_a_file_in(params_folder, getattr(config, field)):

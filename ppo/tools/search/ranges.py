@@ -1,4 +1,8 @@
-"""The ranges that `ppo search` tries: a params file's `SEARCH`, or a default."""
+"""The ranges that `ppo search` tries: a params file's `SEARCH`, or a default.
+
+A field is a key's name in `Config`, such as `actor_lr`, or a dotted name for an entry in one, such as `env_kwargs.g`.
+A schedule is a value that moves in a line from its `start` to its `end` during a run.
+"""
 
 import json
 from collections.abc import Mapping
@@ -73,7 +77,7 @@ def with_chosen(base: Config, chosen: Mapping[str, Any]) -> Config:
     """The `base` params with the `chosen` values. Where a key follows a schedule, a number only moves its start."""
     changes = dict(chosen)
     for field, value in chosen.items():
-        current = getattr(base, field, None)
+        current = getattr(base, field, None)  # None for a dotted name, which is no attribute.
         if isinstance(current, Schedule) and isinstance(value, int | float):
             changes[field] = replace(current, start=_as_read(field, value, base))
     return base.changed(changes)

@@ -51,7 +51,7 @@ def record_settings(study: "Study", search: Search) -> None:
     """Store the search's settings in its study. Raises `InputError` if the study was started with other ones."""
     settings = {"format version": FORMAT_VERSION, "SEARCH": search.ranges, "--seeds": search.seeds}
     settings |= search.base.as_params()
-    stored = study.user_attrs.get("setting", settings)
+    stored = study.user_attrs.get("setting", settings)  # A new study has none, and so cannot differ.
     differing = [key for key, value in stored.items() if settings.get(key) != value]
     if differing:
         raise InputError(

@@ -1,4 +1,8 @@
-"""One trial of a search: choose values, train with them on each seed, and stop early if they are behind."""
+"""One trial of a search: choose values, train with them on each seed, and stop early if they are behind.
+
+Chosen values go by field: a key's name in `Config`, such as `actor_lr`, or a dotted name for an entry in one, such as
+`env_kwargs.g`.
+"""
 
 from collections.abc import Mapping
 from statistics import fmean, median
@@ -80,7 +84,10 @@ class _Pruner:
         self._reported_stages: set[int] = set()
 
     def on_iteration(self, statistics: Mapping[str, Any]) -> None:
-        """Report the trial's score if this iteration ends a stage. Raises `TrialPruned` if that score is behind."""
+        """Report the trial's score if this iteration ends a stage. Raises `TrialPruned` if that score is behind.
+
+        That score is the mean over the finished runs and this one, whose own is None until an episode has ended.
+        """
         stages_of_this_run = STAGES_PER_RUN * statistics["steps"] // self._steps_per_run
         stage = STAGES_PER_RUN * len(self.final_scores) + stages_of_this_run
         if stages_of_this_run == 0 or stage in self._reported_stages or statistics["score"] is None:
@@ -89,6 +96,7 @@ class _Pruner:
 
         score_so_far = fmean([*self.final_scores, statistics["score"]])
         self._trial.report(score_so_far, stage)
+        # At the last stage all the training is done, so pruning would save nothing.
         if stage < self._last_stage and is_behind(self._trial.study, stage, score_so_far):
             raise require("optuna", "search").TrialPruned
 
@@ -109,11 +117,14 @@ def _train_and_score(search: Search, trial: "Trial", chosen: Mapping[str, Any]) 
 
 def _trial_config(base: Config, chosen: Mapping[str, Any]) -> Config:
     """The `base` params with the `chosen` values, no evaluations, and no workers unless they are given or needed."""
-    # A chosen number may be the start of a default schedule, which only the planned params hold.
+    # Some keys default to a schedule: ACTOR_LR falls to 0 during the run. A chosen number then replaces only the value
+    # that it starts from. Defaults depend on the task, so they are read from a plan, which has them filled in.
     planned = with_chosen(make_plan(base).config, chosen)
+    # A dotted name is no attribute of the config, so it keeps its chosen value as it is.
     changes = {field: getattr(planned, field, value) for field, value in chosen.items()}
     config = base.changed(changes | {"eval_every": 0})
 
+    # Workers that run ahead of the learner, or on a Ray cluster, cannot be done without.
     needs_workers = config.max_policy_lag or config.ray_address
     if needs_workers or "num_workers" in config.given():
         return config

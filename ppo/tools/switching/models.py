@@ -1,4 +1,8 @@
-"""`ppo.from_sb3`: write a model of Stable-Baselines3 as a run's folder."""
+"""`ppo.from_sb3`: write a model of Stable-Baselines3 as a run's folder.
+
+A chain is the model's `VecEnv` taken apart into layers: its wrappers, outermost first, and then the vector itself.
+A field is a key's name in `Config`, such as `env_id`. A snapshot is an object's contents as nested dicts of arrays.
+"""
 
 import sys
 import tempfile
@@ -52,6 +56,7 @@ def from_sb3(model: Any, folder: Location, vec_normalize: Any = None, *, task: M
         raise InputError(f"{path} is not empty. Name a new folder.")
 
     normaliser = _find_normaliser(model, vec_normalize)
+    # A model that was loaded without an environment has none, but its `VecNormalize` may wrap one.
     chain = chain_of(normaliser if model.env is None else model.env)
     stack = frame_stack_of(chain, model.observation_space)
     spaces = checked_spaces(stack.observation_space, model.action_space)
@@ -85,7 +90,12 @@ def from_sb3(model: Any, folder: Location, vec_normalize: Any = None, *, task: M
 
 
 def _find_normaliser(model: Any, given: Any) -> Any:
-    """The `VecNormalize` that the user has `given`, or else the model's own, or None if it was trained without one."""
+    """The `VecNormalize` that the user has `given`, or else the model's own, or None if it was trained without one.
+
+    The library is not imported, so a `VecNormalize` is known by `ret_rms`, its running statistics of the returns.
+    Their wrappers pass attributes on to what they wrap. So `hasattr` accepts a wrapper around one too, which serves as
+    well, while `vars` finds the very layer that holds the statistics.
+    """
     if given is not None:
         if not hasattr(given, "ret_rms"):
             raise InputError(
@@ -95,7 +105,8 @@ def _find_normaliser(model: Any, given: Any) -> Any:
     for layer in chain_of(model.env):
         if "ret_rms" in vars(layer):
             return layer
-    was_normalised = getattr(model, "_last_original_obs", None) is not None  # Only such models keep that.
+    # A model keeps its last observation from before normalising only if it was trained under a `VecNormalize`.
+    was_normalised = getattr(model, "_last_original_obs", None) is not None
     if was_normalised:
         raise InputError(
             "this model was trained under VecNormalize, and is lost without its statistics. "
@@ -105,9 +116,9 @@ def _find_normaliser(model: Any, given: Any) -> Any:
 
 
 def _settings_of(model: Any, networks: Networks, normaliser: Any, frames: int) -> dict[str, Any]:
-    """The settings that a model was trained with, as an entry of the Zoo would give them."""
+    """The settings that a model was trained with, under the names that the RL Zoo's files give them."""
     return {
-        "n_timesteps": model._total_timesteps or None,
+        "n_timesteps": model._total_timesteps or None,  # It is 0 if the model was never trained.
         "frame_stack": frames,
         "n_envs": model.n_envs,
         "n_steps": model.n_steps,
@@ -126,6 +137,7 @@ def _settings_of(model: Any, networks: Networks, normaliser: Any, frames: int) -
         "policy_kwargs": {
             "net_arch": {"pi": networks.actor_sizes, "vf": networks.critic_sizes},
             "activation_fn": networks.activation,
+            # Under gSDE, their state-dependent noise, this is no deviation of an action, and goes unused.
             "log_std_init": 0 if model.use_sde else model.policy.log_std_init,
         },
         "normalize": {
@@ -155,12 +167,13 @@ def _find_task(chain: list[Any], given: Mapping[str, Any], run_path: Path, space
             task_keys = ", ".join(map(key_of, task_fields))
             raise InputError(f"task has {key_of(field)}, and takes only {task_keys}.")
 
+    # Runs are kept as runs/TASK/NAME, so the parent folder's name is the last resort for the id.
     params: dict[str, Any] = {"env_id": run_path.absolute().parent.name or "unknown"}
     if "env_id" not in given:
         params |= by_field(found.params)
     params |= given
     try:
-        plan = make_plan(params | {"isolate_envs": False})
+        plan = make_plan(params | {"isolate_envs": False})  # That skips the test of whether copies disturb each other.
         spaces.check_fits(plan.spaces, plan.source.name)
     except InputError as error:
         if given:
@@ -179,23 +192,28 @@ def _write_run(
 ) -> None:
     """Write a run at iteration 0, with the `learner`'s variables and statistics. This runs in a child process."""
     plan = _plan_without_environment(name, config, Spaces.from_snapshot(spaces_snapshot))
-    run = Run(plan, eager=True, bodies={})
+    run = Run(plan, eager=True, bodies={})  # It has no networks of the user's own.
     variables = {place: np.asarray(value, np.float32) for place, value in learner["variables"].items()}
     run.learner.restore(learner | {"variables": variables})
     run.learner.apply_statistics()
 
     writer = RunWriter(RunFolder(folder), plan.config, {}, print)
-    policy = run.learner.policy().snapshot()  # It has no contract, which only its environment could give.
+    # The policy has no contract, the record of its wrappers and joints, which only its environment could give.
+    policy = run.learner.policy().snapshot()
     writer.save_checkpoint(Listeners(run).snapshot() | {"policy": policy}, writer.snapshot())
     writer.save_policies(policy, None)
     writer.save_weights(run.learner.networks)
+    # Marked as `env_from_python`, a run in doubt is not evaluated until the user names its task.
     writer.folder.write_run_config(
         plan.config, plan.layers, env_from_python=is_task_in_doubt, changes=[], source_files=None
     )
 
 
 def _plan_without_environment(name: str, config: Config, spaces: Spaces) -> Plan:
-    """The plan of a run called `name`, from its spaces alone, since its environment may not be on this machine."""
+    """The plan of a run called `name`, from its spaces alone, since its environment may not be on this machine.
+
+    A `Layer` here is some params and where they came from. `resolve` merges those, and fills in the defaults.
+    """
     model_layer = Layer.of(Kind.GIVEN, "the model of Stable-Baselines3", config.given())
     try:
         name_layer = Layer.of(Kind.GIVEN, "the run's folder", {"exp_name": name})

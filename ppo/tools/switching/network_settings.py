@@ -24,7 +24,7 @@ _DEFAULT_HIDDEN_SIZES = [64, 64]
 DEFAULT_LSTM_SIZE = 256
 
 _SMOOTH_NOISE = {"LOG_STD": -0.7, "NOISE_BETA": 0.5}
-"""The params that stand in for gSDE, whose own `log_std_init` is that of a weight and not of an action."""
+"""The params that stand in for gSDE, their state-dependent noise. Its `log_std_init` is a weight's, not an action's."""
 
 # The range that LOG_STD takes.
 MIN_LOG_STD = -10
@@ -67,6 +67,7 @@ def translate_noise(uses_sde: bool, options: dict[str, Any], actions: ActionLayo
     their_log_std = read_setting("log_std_init", values.number(), options.pop("log_std_init", 0))
     if not actions.has_box:
         return
+    # They have no penalty on mean actions beyond the bounds.
     result.params["BOUND_LOSS_COEF"] = 0.0
     if uses_sde:
         result.params |= _SMOOTH_NOISE
@@ -77,11 +78,12 @@ def translate_noise(uses_sde: bool, options: dict[str, Any], actions: ActionLayo
 
     # Their deviation is in the action's own units, and ours in units of its radius, which is half its range.
     radii = np.concatenate([part.radius for part in actions.parts if part.is_box])
+    # An action whose bounds are equal has a radius of 0, which has no logarithm.
     log_radii = np.log(radii[radii > 0]) if radii.any() else np.zeros(1)
     log_std = their_log_std - float(log_radii.mean())
     log_std = min(max(log_std, MIN_LOG_STD), MAX_LOG_STD)
     result.put("LOG_STD", round(log_std, 4), setting="log_std_init")
-    result.params["NOISE_BETA"] = 0.0
+    result.params["NOISE_BETA"] = 0.0  # Their noise is drawn anew at each step.
     if not math.isclose(log_radii.min(), log_radii.max(), abs_tol=1e-6):
         result.differences.append(
             "log_std_init: the actions' ranges differ, and here each one's noise follows its range."

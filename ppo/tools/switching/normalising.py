@@ -1,4 +1,8 @@
-"""Read a `VecNormalize`'s running statistics as ours."""
+"""Read a `VecNormalize`'s running statistics as ours.
+
+That is Stable-Baselines3's wrapper. Its `obs_rms` holds the observations' running mean and variance, or a dict of those
+by key for a Dict observation. A leaf is one space within a Dict, and its columns are its place in the flat input.
+"""
 
 from typing import Any, NamedTuple, TypedDict
 
@@ -53,7 +57,7 @@ def input_scaling(normaliser: Any, spaces: Spaces, frames: int) -> InputScaling:
 
     ours = Moments(count=1, mean=np.zeros(inputs), variance=np.ones(inputs))
     for keys, leaf, leaf_columns in spaces.observations.leaves:
-        if not isinstance(leaf, Box):
+        if not isinstance(leaf, Box):  # They normalise only Boxes.
             continue
         theirs = _moments_of_part(normaliser, keys)
         # Only a single flat Box can be stacked, and its statistics then cover the whole stack.

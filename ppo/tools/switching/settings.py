@@ -157,6 +157,7 @@ def _translate_equivalents(entry: Mapping[str, Any], result: Translation) -> Non
     """Put into `result` each setting that has a key here, with their default where the entry leaves it out."""
     for name, equivalent in _EQUIVALENTS.items():
         value = entry.get(name, equivalent.default)
+        # A batch_size of None is left to `_translate_rollout`.
         may_be_unset = equivalent.default is None or name == "batch_size"
         if value is None and may_be_unset:
             continue
@@ -197,11 +198,12 @@ def _translate_rollout(entry: Mapping[str, Any], result: Translation) -> None:
     # A batch_size of None means one minibatch of the whole rollout.
     minibatch_size = result.params.get("MINIBATCH_SIZE", rollout_size)
     result.params["MINIBATCH_SIZE"] = min(minibatch_size, rollout_size)
-    result.params["REUSE_ROLLOUTS"] = 0
+    result.params["REUSE_ROLLOUTS"] = 0  # They learn from the newest rollout alone.
 
 
 def _translate_normalize(given: object, result: Translation) -> None:
     """Put the `normalize` setting into `result`. It is true, false, or the arguments of `VecNormalize`."""
+    # The arguments may come as Python text, such as "dict(norm_obs=True)" or "{'norm_obs': True}".
     has_options = isinstance(given, Mapping) or "(" in str(given) or "{" in str(given)
     if has_options:
         options = read_options("normalize", given)
@@ -212,6 +214,7 @@ def _translate_normalize(given: object, result: Translation) -> None:
     result.put("NORMALIZE_OBSERVATIONS", options.pop("norm_obs", is_on), setting="normalize.norm_obs")
     result.put("SCALE_REWARDS", options.pop("norm_reward", is_on), setting="normalize.norm_reward")
 
+    # With these values an argument asks for what ppo does anyway, and needs no note.
     as_ours = {"clip_obs": 10, "clip_reward": 10, "epsilon": 1e-8, "gamma": result.params["GAMMA"], "training": True}
     for name, value in options.items():
         if value != as_ours.get(name):

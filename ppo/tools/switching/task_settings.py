@@ -1,4 +1,7 @@
-"""The Zoo's `env_kwargs` and `env_wrapper`, which say how an environment is made, as params."""
+"""The Zoo's `env_kwargs` and `env_wrapper`, which say how an environment is made, as params.
+
+The Zoo is the RL Zoo, Stable-Baselines3's collection of tuned settings. An entry is its settings for one task.
+"""
 
 from collections.abc import Mapping
 from typing import Any

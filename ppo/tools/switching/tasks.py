@@ -1,6 +1,6 @@
 """Work out which task a model of Stable-Baselines3 is for, from the `VecEnv` that it holds.
 
-A chain is a `VecEnv` taken apart: its wrappers, outermost first, and then the vector that they wrap.
+A chain is a `VecEnv` taken apart into layers: its wrappers, outermost first, and then the vector that they wrap.
 """
 
 from typing import Any, NamedTuple
@@ -83,6 +83,7 @@ def _registered_spec(vector: Any) -> EnvSpec | None:
     if any(normaliser_in(env) for env in getattr(vector, "envs", ())):
         raise unsupported("Gymnasium's own normalising wrappers, whose statistics are not the model's")
     try:
+        # The `spec` of the environment with index 0, in a list of one.
         spec = vector.get_attr("spec", [0])[0]
     except (OSError, EOFError, AttributeError):  # Its subprocesses may have been closed.
         return None

@@ -21,6 +21,7 @@ class Translation:
 
     def put(self, key: str, value: object, setting: str) -> None:
         """Set one of our keys. If the value does not suit it, the error names the `setting` that it came from."""
+        # The key's name in `Config`, such as `gamma`, by which `KEYS` has the function that checks its values.
         (config_field,) = by_field({key: None})
         self.params[key] = read_setting(setting, KEYS[config_field].read, value)
 

@@ -37,7 +37,10 @@ class _Network(NamedTuple):
 
 
 def networks_of(policy: Any, spaces: Spaces, normaliser: Any, frames: int) -> Networks:
-    """Read a model's `policy`, which was trained on stacks of `frames` observations under a `VecNormalize` or None."""
+    """Read a model's `policy`, which was trained on stacks of `frames` observations under a `VecNormalize` or None.
+
+    Their `mlp_extractor` holds the hidden layers of both networks, and `action_net` and `value_net` are the outputs.
+    """
     scaling = input_scaling(normaliser, spaces, frames)
     actor = _read_network("actor", policy.mlp_extractor.policy_net, policy.action_net, scaling.gain)
     critic = _read_network("critic", policy.mlp_extractor.value_net, policy.value_net, scaling.gain)
@@ -46,6 +49,7 @@ def networks_of(policy: Any, spaces: Spaces, normaliser: Any, frames: int) -> Ne
     variables = actor.variables | critic.variables
     if spaces.actions.has_box:
         (box,) = spaces.actions.parts
+        # Under gSDE, their state-dependent noise, `log_std` belongs to weights and not to the actions.
         log_std = None if policy.use_sde else _as_array(policy.log_std)
         _rescale_actions(variables, box, log_std)
 
@@ -58,7 +62,7 @@ def networks_of(policy: Any, spaces: Spaces, normaliser: Any, frames: int) -> Ne
         raise InputError("the model holds NaN or infinity. Load one that was saved before it diverged.")
 
     if normaliser and normaliser.norm_reward:  # Its critic is in units of the returns' deviation, as ours is.
-        returns = read_moments(normaliser.ret_rms, normaliser.epsilon)
+        returns = read_moments(normaliser.ret_rms, normaliser.epsilon)  # The returns' running statistics.
         variables["critic/scale"] = np.sqrt(returns["variance"])
         learner["returns"] = {"moments": returns}
     return Networks(learner, actor_sizes=actor.hidden_sizes, critic_sizes=critic.hidden_sizes, activation=activation)

@@ -1,4 +1,7 @@
-"""`ppo convert`: turn a task's entry in a file of the RL Zoo into params, and write them."""
+"""`ppo convert`: turn a task's entry in a file of the RL Zoo into params, and write them.
+
+An entry is the Zoo's settings for one task. To plan params is to check them against their task, which makes it.
+"""
 
 import io
 import json

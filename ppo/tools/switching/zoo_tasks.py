@@ -1,4 +1,7 @@
-"""From the id of a task in the RL Zoo to params that make that task here."""
+"""From the id of a task in the RL Zoo to params that make that task here.
+
+An entry is the Zoo's settings for one task. `versions` gives the specs of an id's registered versions, oldest first.
+"""
 
 import importlib.util
 import re
@@ -104,7 +107,7 @@ def _is_retired(env_id: str) -> bool:
         if spec.id.lower() == env_id.lower():
             # Gymnasium keeps MuJoCo's early ids, but only with a function of this module that raises an error.
             return getattr(spec.entry_point, "__module__", "") == "gymnasium.envs"
-    return True
+    return True  # It is no longer registered at all.
 
 
 def _wrapper_names(task: Mapping[str, Any]) -> list[str]:
