@@ -78,6 +78,13 @@ class Agent:
         eager: bool = False,
         quiet: bool = False,
     ) -> None:
+        """Plan a run. Nothing is written before `train`. Raises `InputError` for bad params.
+
+        `env`, an environment or a function that makes one, takes the place of `ENV_ID`'s. `obs_dim` and `act_dim` are
+        only checked against the task. `score_thresh` and `plot_interval` override their params. `is_evaluate` loads the
+        saved run `EXP_NAME`, to test and not to train. `train_history_path` replaces `runs/`, and False writes nothing.
+        The bodies are the user's own Keras networks. `eager` runs without XLA, for debugging.
+        """
         bodies = _without_nones(actor=actor_body, critic=critic_body)
         changes = _without_nones(score_threshold=score_thresh, plot_interval=plot_interval)
         changes |= {f"{role}_body": FROM_PYTHON for role in bodies}
@@ -115,7 +122,7 @@ class Agent:
         agent = cls(resume.plan, actor_body=actor_body, critic_body=critic_body, eager=eager, quiet=quiet)
         agent._home = Home.of_resume(resume)
         if resume.snapshot:
-            agent._listeners.restore(resume.snapshot)
+            agent._listeners.restore(resume.snapshot)  # This restores the run too.
             agent._home.recall(agent._run.history)
             agent._resumed_policy = Policy.from_snapshot(resume.snapshot["policy"])
         return agent
@@ -126,7 +133,7 @@ class Agent:
         show_video = open_console(False).show_video if in_notebook() else None
         viewing = Viewing(episodes, render=render, on_video=show_video)
         plan = self._run.plan
-        if policy.contract:
+        if policy.contract:  # A robot is made as this policy knew it: its joints, motors and pose.
             plan = replace(plan, task_contract=policy.contract)
         return watch(policy, plan.evaluation_source, viewing, folder, open_console(self._quiet).say)
 
@@ -137,7 +144,7 @@ class Agent:
 
     def set_state(self, state: Snapshot) -> None:
         """Become the agent that `get_state` gave this state. Further training goes into a new folder."""
-        self._listeners.restore(state)
+        self._listeners.restore(state)  # This restores the run too.
         self._run.history.restore(state["history"])
         self._resumed_policy = None
         if self._home:  # The folder's logs and checkpoints do not lead to this state, so do not go on in it.
@@ -210,7 +217,11 @@ class Agent:
         load_weights(run.learner, folder)
 
     def _policy_to_test(self) -> tuple[Policy, Path | None]:
-        """This agent's policy, and the run's folder if that is where it is saved."""
+        """This agent's policy, and the run's folder if that is where it is saved.
+
+        That is the policy of a checkpoint that was just resumed, or else the one in the folder, or else the actor in
+        memory, as when nothing is written or after `set_state`.
+        """
         if self._resumed_policy:
             return self._resumed_policy, self.run_dir
         # An agent that has not trained stands for the saved run of its name.

@@ -1,4 +1,8 @@
-"""One rollout, in preallocated [T, B] arrays. Its public name is `Memory`."""
+"""One rollout, in preallocated [T, B] arrays. Its public name is `Memory`.
+
+A state is all that the networks read at one step. Each column is one environment, or one agent of an environment that
+has several. A vector is a vector environment, and a share is one worker's part of a rollout.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -76,7 +80,7 @@ class Rollout:
             setattr(whole, name, np.concatenate([getattr(part, name) for part in parts], axis=1))
         for name in _FIELDS_BY_ENV:
             setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
-        whole.can_replay = parts[-1].can_replay
+        whole.can_replay = parts[-1].can_replay  # It is the same in all parts of a run.
 
         first_column = 0
         for part in parts:
@@ -107,9 +111,13 @@ class Rollout:
         return field[is_kept]
 
     def sequences(self, length: int) -> Array:
-        """The row numbers of `samples`, as [S, length] runs of one environment's consecutive steps.
+        """Cut each environment's steps into sequences of `length` consecutive ones, for shuffling into minibatches.
 
-        -1 stands for a step that is not learned from, and fills each environment's last run. Runs of 1 need no -1.
+        A recurrent network must read steps in order, so a sequence stays whole. Returns [S, length], where S is the
+        number of sequences, and each entry is a step's index in what `samples` returns.
+
+        -1 stands for a step that is not learned from, and pads each environment's last sequence. With a `length` of 1,
+        such steps are simply left out.
         """
         is_kept = self.is_kept
         if length == 1:
@@ -125,6 +133,7 @@ class Rollout:
         """Fill `values` and `next_values`, by a function from N states to their [N] values."""
         cuts = sorted(self.cuts, key=lambda cut: cut[0])
         acted_in = self.flat(self.states)
+        # States that were reached and not acted in need values too: the last ones, and the final ones of the cuts.
         only_reached = [self.last_states] + [final_states for _, _, final_states in cuts]
         if self.states.nbytes <= PIECE_BYTES:
             values = critic(np.concatenate([acted_in, *only_reached]))

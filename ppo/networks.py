@@ -38,7 +38,11 @@ class _Network(keras.Model):
     """A stack of layers, with orthogonal first weights (Saxe et al. 2013, arXiv 1312.6120)."""
 
     def __init__(self, layout: list[Layer], seed: int | None, columns: Array | None = None) -> None:
-        """Of states with more numbers than it takes, it reads these `columns`. The others are `CRITIC_ONLY`."""
+        """Build a Keras layer for each description in `layout`. With a `seed`, the first weights are repeatable.
+
+        `columns` are the places of the numbers that this network reads, where a state also has some that are only for
+        the critic (`CRITIC_ONLY`). A state that lacks those is read whole.
+        """
         super().__init__()
         self._columns = columns
         seeds = count(seed or 0)
@@ -72,6 +76,8 @@ class _Network(keras.Model):
         """The layers and their weights, as a `Policy` takes them.
 
         With `up_to_memory`, they end at the recurrent layer, and a network that has none gives none.
+
+        That is for a recurrent critic, which acting runs only so far as to keep its memory current.
         """
         layers = self._layers_in_both_forms()
         if up_to_memory:
@@ -214,7 +220,7 @@ class Actor(_Network):
         if not isinstance(states, Mapping) or "mask" not in states:
             return outputs
         mask = states["mask"]
-        return tf.where(mask == 0, outputs, CERTAINTY * tf.cast(mask, tf.float32))
+        return tf.where(mask == 0, outputs, CERTAINTY * tf.cast(mask, tf.float32))  # 0 leaves a logit as it is.
 
     def log_prob_and_entropy(self, outputs: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The [N] log-probabilities of the samples, and the [N] entropies, under the `outputs` of `forward`.
@@ -287,5 +293,5 @@ class Critic(_Network):
         """Keras calls this in `load_weights`. It takes the offset out first, since Keras expects only weights."""
         stored = {name: store[name] for name in store.keys()}  # noqa: SIM118  Keras's store cannot be iterated.
         offset = stored.pop("offset", None)
-        self.offset = 0.0 if offset is None else float(offset[()])
+        self.offset = 0.0 if offset is None else float(offset[()])  # `[()]` reads an HDF5 scalar.
         super().load_own_variables(stored)

@@ -1,4 +1,9 @@
-"""Follow episodes across rollouts, to add up their scores and to replay them after a resume."""
+"""Follow episodes across rollouts, to add up their scores and to replay them after a resume.
+
+To replay an episode is to play it again from its seed, with its recorded actions. A row is one environment, and a state
+is all that the networks read at one step. A share is one worker's columns of a rollout. A chunk holds the actions of
+some rows for some steps. The journal lists the changes made to the environments, which a replay repeats.
+"""
 
 import itertools
 from dataclasses import dataclass, field
@@ -83,6 +88,7 @@ class EpisodeTracker:
         lengths = np.zeros(rollout.dones.shape, np.int64)
         for share in _shares_of(rollout):
             is_end = rollout.dones[:, share].T  # Transposed, so that it goes through one environment after another.
+            # Each `.T` is a view, so this writes into `scores` and `lengths`.
             scores[:, share].T[is_end], lengths[:, share].T[is_end] = self._add_share(rollout, share)
 
         self._saved = self._saved | rollout.saved
@@ -108,8 +114,8 @@ class EpisodeTracker:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.journal.restore(snapshot.get("journal") or Journal().snapshot())
-        if "ongoing" in snapshot:
+        self.journal.restore(snapshot.get("journal") or Journal().snapshot())  # An old checkpoint has no journal.
+        if "ongoing" in snapshot:  # Only version 1 of the checkpoint has this key.
             snapshot = _from_version_1(snapshot["ongoing"])
         self._numbers = np.array(snapshot["numbers"])
         self._scores = np.array(snapshot["scores"])
@@ -174,7 +180,7 @@ def _sums_by_episode(values: Array, dones: Array, so_far: Array) -> tuple[Array,
 
 def _ended_episodes(rollout: Rollout, scores: Array, lengths: Array) -> list[tuple[int, Episode]]:
     """The episodes that end in a rollout, each with the rollout's steps by then. The [T, B] arrays hold their sums."""
-    is_scored = rollout.dones & (lengths > 0)  # An episode whose first step blew up has no steps.
+    is_scored = rollout.dones & (lengths > 0)  # It has no steps if its physics blew up in the first.
     steps_by_then = np.cumsum(rollout.is_real).reshape(rollout.is_real.shape)
     reported = rollout.successes[is_scored]
     successes = np.where(np.isnan(reported), None, reported)  # type: ignore[call-overload]

@@ -1,4 +1,8 @@
-"""The noise of a rollout. It depends on the run's seed, the rollout's number and each row's id, and on nothing else."""
+"""The noise of a rollout. It depends on the run's seed, the rollout's number and each row's id, and on nothing else.
+
+A row is one environment. The noise is a sum of curves that glide from one random value, a knot, to the next. Each
+rollout takes its own stretch of those endless curves.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""The changes made to the environments between iterations, so that a replay can repeat them in their places."""
+"""The changes made to the environments between iterations, so that a replay can repeat them in their places.
+
+A replay plays an episode again from its seed and actions, after a resume or in a new worker. A change calls a method
+("call") or sets an attribute: at once ("set", "set each") or, for the curriculum, at each environment's next reset
+("set at reset"). A lent environment is the one object that the caller made, so no copy of it can be made.
+"""
 
 import copy
 from collections.abc import Mapping
@@ -31,7 +36,7 @@ class Journal:
         self.calls_made = 0
         """How many of the calls a lent environment object has had. Unlike a copy, it outlives a call of `train`."""
         self.is_used = False
-        """Whether the user has reached for the environments, so that they must be the real ones."""
+        """Whether `agent.envs` has been used. The run must then step the real environments, and no faster stand-in."""
 
     def add(self, change: Change, is_started: bool) -> None:
         """Note a change that has just been made. `is_started` says whether the run has collected anything yet."""
@@ -51,7 +56,10 @@ class Journal:
                 self.add(Change("set at reset", name, value), is_started)
 
     def for_object(self) -> "Journal":
-        """A copy without the calls that a lent environment object has had. It is taken to get the others now."""
+        """A copy of the journal for a lent object, without the calls that the object has had already.
+
+        The caller must carry out what is returned, because all the calls count as made from here on.
+        """
         remaining = copy.copy(self)
         remaining.entries = []
         calls = 0
@@ -75,6 +83,7 @@ class Journal:
         for entry in reversed(self.entries):
             kind, name, _ = entry.change
             if kind == "call":
+                # The call may have read what the user set before it, so those values are needed again.
                 replaced = {key for key in replaced if key[0] == "set at reset"}
             elif (kind, name) in replaced:
                 continue

@@ -1,4 +1,8 @@
-"""The actions of every episode in progress, kept so that it can be replayed."""
+"""The actions of every episode in progress, kept so that it can be replayed.
+
+To replay an episode is to play it again from its seed, with these actions. A row is one environment's number in the
+run.
+"""
 
 from typing import NamedTuple
 
@@ -42,7 +46,10 @@ def with_chunk(chunks: list[Chunk], new: Chunk) -> list[Chunk]:
 
 
 def trimmed(chunks: list[Chunk], steps_needed: Array) -> list[Chunk]:
-    """The chunks, without the steps that are older than any of their environments' last `steps_needed`."""
+    """The chunks, without the old steps that none of their environments needs.
+
+    `steps_needed` says for each of the run's environments how many of its latest steps to keep.
+    """
     still_needed = steps_needed.copy()
     kept = []
     for chunk in reversed(chunks):

@@ -1,4 +1,9 @@
-"""Collect in workers, and replace one that crashes or hangs, a bounded number of times."""
+"""Collect in workers, and replace one that crashes or hangs, a bounded number of times.
+
+A worker's share is the environments that it runs, and their part of a rollout. A change reads, sets or calls an
+attribute of every environment. The tracker knows each episode in progress, so that a new worker can replay it from its
+seed and actions.
+"""
 
 import queue
 import time
@@ -68,6 +73,7 @@ class Pool:
         self._seats: list[_Seat] = []
 
         episodes = tracker.ongoing
+        # The agents of one environment each have an id, and must stay in one worker.
         ids_by_copy = np.arange(len(episodes)).reshape(-1, task.batching.rows_per_copy)
         with ExitStack() as stack:
             if config.ray_address:
@@ -102,7 +108,7 @@ class Pool:
             answers = self.answers()
             if answers is not None:
                 return answers
-            self.next_rollout()
+            self.next_rollout()  # It reads the replies, and returns after each answer.
 
     def submit(self, index: int, request: Request) -> None:
         """Ask one worker for a rollout, and do not wait. `next_rollout` will return it."""
@@ -115,7 +121,7 @@ class Pool:
         """Send a change to every worker, and do not wait. One that is collecting ends its share first."""
         for seat in self._seats:
             seat.change = change
-            if not seat.request:
+            if not seat.request:  # An idle worker's time limit starts now. A busy one's is running.
                 seat.heard_at = time.monotonic()
             seat.worker.send("reach", change)
 
@@ -171,6 +177,7 @@ class Pool:
             self._replace(seat, "crashed", content, cause=f": {last_line}")
         elif kind == "start":
             seat.has_started = True
+            # The content is the reasons why episodes could not be taken up. Each is told once.
             report_fresh_starts(content - self._reported_reasons, self._notify)
             self._reported_reasons |= content
         elif kind == "collect":
@@ -193,7 +200,11 @@ class Pool:
                 self._replace(seat, f"hung past WORKER_TIMEOUT ({timeout:g} s)", seat.worker.stack())
 
     def _replace(self, seat: _Seat, failure: str, trace: str, cause: str = "") -> None:
-        """Put a new worker in the seat, with the old one's work. Raises `RunError` if there have been too many."""
+        """Put a new worker in the seat, with the old one's work. Raises `RunError` if there have been too many.
+
+        `failure`, such as "crashed", and `cause` go into the warning. `trace` is the traceback, or a hung worker's
+        stack.
+        """
         seat.worker.stop()
         seat.failures += 1
         index = self._seats.index(seat)
@@ -230,7 +241,7 @@ class Pool:
 
 def report_fresh_starts(reasons: set[str], notify: Notify) -> None:
     """Tell the user why some episodes could not be taken up exactly, if there are any `reasons`."""
-    if INCOMPLETE_STATE in reasons:
+    if INCOMPLETE_STATE in reasons:  # These episodes do go on, so nothing starts fresh.
         notify(f"The run goes on, but not exactly: {INCOMPLETE_STATE}.")
     elif reasons:
         notify(f"Starting fresh episodes, because {' and '.join(sorted(reasons))}. The run goes on, but not exactly.")

@@ -1,4 +1,8 @@
-"""Workers as Ray actors. Ray places them, and carries their messages."""
+"""Workers as Ray actors. Ray places them, and carries their messages.
+
+A runner collects rollouts from some environments. A reply's kind is the method that has returned; or "fault", for an
+error that ends the run; or "crash", for one that a new worker may get past.
+"""
 
 import logging
 import os
@@ -151,21 +155,26 @@ class RayWorker:
         self._closing: Any = None
 
     def send(self, method: str, *arguments: Any) -> None:
+        """Call a method of the runner, and do not wait. Its replies go to `deliver`, in another thread."""
         self._remote.call.remote(method, arguments).future().add_done_callback(self._on_reply)
 
     def stack(self) -> str:
+        """What is logged of a hung worker. A process would give its traceback, which Ray's cannot."""
         return "Run `ray stack` on a node to see where its workers are."
 
     def ask_to_stop(self) -> None:
+        """Ask the runner, once, to close its environments, and do not wait."""
         self._closing = self._closing or self._remote.close.remote()
 
     def stop(self) -> None:
+        """Give the runner `GRACE_SECONDS` to close, and then end the Ray actor."""
         self.ask_to_stop()
         with suppress(self._ray.exceptions.RayError):
             self._ray.get(self._closing, timeout=GRACE_SECONDS)
         self._ray.kill(self._remote)
 
     def _on_reply(self, future: Any) -> None:
+        """Pass on the replies of a finished call. An error of Ray's own, such as a lost node, counts as a crash."""
         error = future.exception()
         replies = [("crash", str(error))] if error else future.result()
         for kind, content in replies:

@@ -2,6 +2,10 @@
 
 An episode is played again from its seed with its recorded actions, and each of the journal's changes is made in its
 place. A batch that cannot replay single rows loads the state that it saved, if it can.
+
+A row is one environment of a batch, and a state is all that the networks read at one step. The journal's entries are
+the attributes that were set and the methods that were called, each with its time in steps of one environment. `now` is
+the time that the run has got to.
 """
 
 import math
@@ -37,6 +41,7 @@ def _replay_each(rows: Rows, episodes: Sequence[Ongoing], entries: list[Entry], 
         if reason:
             failures[row] = reason
     rows.set_lengths([episode.length for episode in episodes])
+    # Some changes are left: those that came after the last step, and those that a failed replay did not reach.
     for row, changes_left in enumerate(changes_during):
         _repeat(rows, changes_left, _only(row))
     if failures:
@@ -47,6 +52,7 @@ def _replay_each(rows: Rows, episodes: Sequence[Ongoing], entries: list[Entry], 
 
 def _prepare_row(rows: Rows, row: int, episode: Ongoing, entries: list[Entry], now: int) -> list[Entry]:
     """Make the changes that came before this row's episode. Returns the later ones, timed from its start."""
+    # If the episode has yet to begin, every change comes before it.
     began = now - episode.length if episode.has_begun else now + 1
     has_been_reset = False
     for time, change in entries:
@@ -91,9 +97,11 @@ def _load_all(rows: Rows, episodes: Sequence[Ongoing], entries: list[Entry], now
     """Have the batch take up the state that it saved. If it cannot, every row starts its next episode."""
     batch = rows.batch
     had_begun = [episode.has_begun for episode in episodes]
+    # Start with the next episodes' seeds, in case loading fails. It is undone below if that works.
     rows.episode_numbers += had_begun
+    # A method may fail before the first reset, so calls wait.
     _repeat(rows, [entry for entry in entries if entry.change.kind != "call"])
-    batch.stagger()
+    batch.stagger()  # So that fresh episodes do not all reach their time limit together.
     rows.start()
 
     # The state was saved at the end of the last rollout. The changes of that very moment came after it.

@@ -1,4 +1,8 @@
-"""One runner's environments: a batch, with the state and the episode that each of its rows is in."""
+"""One runner's environments: a batch, with the state and the episode that each of its rows is in.
+
+A row is one place in the batch: an environment, or one agent. A frame is one observation as arrays, and a state is all
+that the networks read at one step: the latest frames, and any memory.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -43,21 +47,24 @@ class Rows:
         self._reset(np.asarray(rows), is_first=False)
 
     def step(self, samples: Array, memories: dict[str, Array], rows: slice = ALL) -> Step:
-        """Take the policy's [B, width] samples, and move the states on. `memories` are the networks' next ones."""
+        """Take the policy's [B, width] samples, and move the states on. `memories` are the networks' next ones.
+
+        Only a replay steps just some `rows`. Rows whose episodes end are not reset here.
+        """
         self._clock += 1
         try:
             step = self.batch.step(self.batch.actions_for(samples), rows)
             self.task.spaces.check_finite(step.frames, step.rewards)
         except (ReturnError, RowError) as error:
             raise self._blame((rows.start or 0) + error.row, error) from None
-        heartbeat()
+        heartbeat()  # In a worker, this tells the trainer that it has not hung.
 
         layout = self.task.states
         if rows is ALL:  # It saves a copy at every step.
             self.states = layout.following(self.states, step.frames, memories)
         else:
             self.states[rows] = layout.following(self.states[rows], step.frames, memories)
-        if len(step.skipped):
+        if len(step.skipped):  # These were resetting or absent, and now show an episode's first frame.
             self.states[step.skipped] = layout.first(step.frames[step.skipped])
             self._episode_began[step.skipped] = self._clock
         return step
@@ -83,6 +90,7 @@ class Rows:
             raise blame(self.task.source.name, f"in {change.name}", error, {}) from None
 
     def _reset(self, rows: Array, is_first: bool) -> None:
+        """Start an episode in each of these rows, from its seed. `is_first` marks the batch's very first reset."""
         self._episode_began[rows] = self._clock
         seeds = self._seeds(rows)
         try:

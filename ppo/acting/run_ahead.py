@@ -1,4 +1,8 @@
-"""Workers that keep collecting while the learner updates, as in IMPALA (Espeholt et al. 2018, arXiv 1802.01561)."""
+"""Workers that keep collecting while the learner updates, as in IMPALA (Espeholt et al. 2018, arXiv 1802.01561).
+
+A share is one worker's part of a rollout. A policy's version is how many updates it has had, and a share's lag is how
+far that is behind the learner's. A change reads, sets or calls an attribute of every environment.
+"""
 
 import threading
 from collections import deque
@@ -60,7 +64,11 @@ class RunAhead:
         self._dispatcher.start()
 
     def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
-        """Give the workers this policy, and wait for enough shares. Those that are too old come too, as dropped."""
+        """Give the workers this policy, and wait for enough shares. Those that are too old come too, as dropped.
+
+        `number` is the policy's version, and `steps` how many each environment is to take. `at_reset` are attributes
+        for each to take at its next reset.
+        """
         shares = []
         with self._changed:
             self._latest = Request(policy, steps, number, at_reset)
@@ -93,7 +101,7 @@ class RunAhead:
 
     def _take_oldest(self, version: int) -> Rollout:
         """Wait for a share, and mark how far it lags behind the learner's `version`. The caller holds the lock."""
-        self._pool.wake()
+        self._pool.wake()  # A new policy, or room in the queue, may let the dispatcher hand out work.
         self._changed.wait_for(lambda: self._waiting or self._error)
         if self._error:
             raise self._error
@@ -137,6 +145,7 @@ class RunAhead:
         workers = len(self._pool)
         held_back = {share.worker for share in list(self._waiting)[self._queue_size :]}
         idle = set(range(workers)) - held_back - set(self._playing)
+        # Each update takes `workers` shares. One behind this many others would be too old by its turn.
         most_ahead = (self._max_lag + 1) * workers
 
         requests = {}

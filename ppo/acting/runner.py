@@ -1,4 +1,9 @@
-"""The acting loop of training: one batch of environments, one rollout at a time."""
+"""The acting loop of training: one batch of environments, one rollout at a time.
+
+A row is one place in the batch: an environment, or one agent. A state is all that the networks read at one step. A
+sample is an action as it was drawn, before clipping and scaling. A change reads, sets or calls an attribute of the
+environments, and the journal lists the earlier ones.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -78,6 +83,7 @@ class Runner:
             ended = dones.nonzero()[0]
             blown_up = blown_up_rows(step.infos, ended)
             info_sums.add(without_rows(step.infos, blown_up, len(dones)))
+            # Not learned from: the row was resetting or absent, or its physics blew up.
             for unreal in (step.skipped, blown_up):
                 if len(unreal):
                     rollout.is_real[t, unreal] = False
@@ -89,6 +95,7 @@ class Runner:
         rollout.last_states[:] = rows.states
         rollout.info = info_sums.totals()
         rollout.can_replay = rows.batch.can_replay
+        # A vector environment cannot be replayed, so a checkpoint needs its own state.
         saved = rows.batch.saved()
         if saved is not None:
             rollout.saved = {rows.env_ids[0]: saved}
@@ -109,7 +116,7 @@ class RemoteRunner(Runner):
     """A runner in a worker. Its answers hold none of the user's classes, which the trainer may be unable to load."""
 
     def __init__(self, task: Task, env_ids: Sequence[int]) -> None:
-        machine.stepping_processes = max(task.workers, 1)
+        machine.stepping_processes = max(task.workers, 1)  # So that its physics takes only its share of the cores.
         super().__init__(task, env_ids)
 
     def reach(self, change: Change) -> list[Any] | Exception:

@@ -1,4 +1,7 @@
-"""What a runner is told: once about the run, and then for each rollout."""
+"""What a runner is told: once about the run, and then for each rollout.
+
+A runner collects rollouts from some of a run's environments.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,9 +18,12 @@ class Task:
     """What every runner of a run has in common. It can be sent to a worker."""
 
     source: EnvSource
+    """The recipe for the environments."""
     batching: Batching
+    """How they are stepped together."""
     spaces: Spaces
     states: StateLayout
+    """The layout of all that the networks read at one step."""
     seed: int
     exploration: Exploration
     repeats: bool = True

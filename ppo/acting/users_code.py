@@ -1,4 +1,8 @@
-"""Carry the user's files to a Ray node, which may be another machine."""
+"""Carry the user's files to a Ray node, which may be another machine.
+
+A source is the recipe for a task's environments. A maker is what makes an environment or a wrapper: a Gymnasium
+`EnvSpec`, or an `InFile`, which names a class or function by its `place`, a file or a module.
+"""
 
 import sys
 import tempfile
@@ -21,6 +25,7 @@ class UsersCode:
     """The contents of a task's files. It is made in the trainer, and used on a node."""
 
     def __init__(self, source: EnvSource) -> None:
+        """Read the task's files, and note which folders on `sys.path` are the user's own."""
         self._files = _by_import_path(task_files(source))
         folders = (Path(folder).resolve() for folder in sys.path)
         self._folders = [str(folder) for folder in folders if is_users(f"{folder}/")]

@@ -1,4 +1,8 @@
-"""Making the actor and the critic from the params, with the user's own `ACTOR_BODY` and `CRITIC_BODY`."""
+"""Making the actor and the critic from the params, with the user's own `ACTOR_BODY` and `CRITIC_BODY`.
+
+A body is a user's own Keras network, which becomes the first part of the actor or the critic. `states` is the layout of
+all that the networks read at one step.
+"""
 
 import random
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,8 @@
-"""Compiling with XLA: one function, or a loop that takes many gradient steps in one call."""
+"""Compiling with XLA: one function, or a loop that takes many gradient steps in one call.
+
+A figure is a number for the log, such as a loss. `rates` are the learning rates, the clip range and the entropy's
+coefficient, as one vector.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -42,6 +46,8 @@ def _take_steps(
     """Take a step on each of the first `count` rows of `minibatches`, which hold indices of `samples`.
 
     Returns each figure's sum over those steps, [figure_count].
+
+    The further rows only pad the array to a fixed shape, so that XLA compiles once.
     """
 
     def is_unfinished(row: Tensor, _sums: Tensor) -> Tensor:

@@ -17,6 +17,9 @@ class Epochs:
         """`sequences` holds [S, length] indices of samples. Each row stays whole, as a recurrent network needs.
 
         An epoch has `least_size` sequences, or more if the `planned` number of epochs would else leave some unused.
+
+        S is the number of sequences. A sequence is one environment's consecutive steps, with -1 where there is no
+        sample.
         """
         self._sequences = sequences
         self._size = max(least_size, math.ceil(len(sequences) / planned))

@@ -1,4 +1,7 @@
-"""Both networks normalise their input in their first layer. This sets that layer, between updates."""
+"""Both networks normalise their input in their first layer. This sets that layer, between updates.
+
+A frame is one observation as numbers, and a state, the networks' input, stacks the latest frames.
+"""
 
 import numpy as np
 
@@ -30,6 +33,7 @@ class InputUnits:
     def follow(self, rollout: Rollout) -> None:
         """Take the rollout's observations into the statistics, and give the networks the result."""
         stacked_frames = rollout.samples(numbers_of(rollout.states))
+        # Each frame is counted once, when it is the newest. All places in the stack share those statistics.
         self.statistics.add(self._states.newest(stacked_frames), repeats=self._states.frames)
         self.apply()
 

@@ -1,4 +1,9 @@
-"""All that learning keeps from one update to the next, and what is done to it before and after each."""
+"""All that learning keeps from one update to the next, and what is done to it before and after each.
+
+The statistics are the running ones that normalise the observations and the returns. `variety.is_waiting` while every
+reward so far has been the same, as before a sparse reward is first found: there is then nothing to learn from. A
+snapshot is an object's contents as nested dicts of arrays, as a checkpoint stores them.
+"""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -67,7 +72,11 @@ class Learner:
         """Whether the update under way is of a rollout that was played without statistics of the observations."""
 
     def policy(self) -> Policy:
-        """A frozen NumPy copy of the actor as it is now."""
+        """A frozen NumPy copy of the actor as it is now.
+
+        While all rewards are alike, it holds each draw of its noise for several steps, to search further. It carries a
+        recurrent critic's first layers too, so that acting keeps the critic's memory current.
+        """
         policy_class = SearchingPolicy if self.variety.is_waiting else Policy
         return policy_class(
             self._spaces,
@@ -90,6 +99,8 @@ class Learner:
         else:
             self._earlier.add(rollout)
 
+        # The policy that acted is not the present one if the statistics have just changed it, or if some steps are from
+        # earlier updates. This replaces `log_probs`, so the rollout had to be kept first.
         if self._is_first_rollout or all_steps.lags.any():
             weighted_steps = off_policy.corrected(all_steps, self.policy())
         else:
@@ -123,6 +134,7 @@ class Learner:
         if not self._is_first_rollout:
             self._input_units.follow(rollout)
         if self.variety.is_waiting:
+            # With no reward to oppose it, the entropy bonus would widen the noise without end.
             widest = max(WIDEST_LOG_STD, first_log_std(self.config))
             write(self.actor.log_std, np.minimum(read(self.actor.log_std), widest))
         self.follow_log_std(steps, iterations)
@@ -150,7 +162,7 @@ class Learner:
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a `snapshot()`, or to a part of one. What it leaves out stays as it is."""
         self.optimiser.wait()
-        is_whole = "actor_adam" in snapshot
+        is_whole = "actor_adam" in snapshot  # A part, as from INIT_FROM or pretraining, has no optimisers.
         if is_whole and "variety" not in snapshot:  # Checkpoints of earlier releases have no such entry.
             self.variety.has_differed = _has_had_rewards(snapshot)
         for name, value in snapshot["variables"].items():
@@ -173,6 +185,9 @@ class Learner:
 
 
 def _has_had_rewards(snapshot: Snapshot) -> bool:
-    """Whether a learner's snapshot may have seen a reward other than 0. Without SCALE_REWARDS it holds no count."""
+    """Whether a learner's snapshot may have seen a reward other than 0.
+
+    Without `SCALE_REWARDS` the returns were never measured. Their variance is then still its first 1, which gives True.
+    """
     moments = snapshot["returns"]["moments"]
     return bool(moments["variance"] or moments["mean"])

@@ -1,4 +1,7 @@
-"""A rollout's samples as tensors of a fixed size, and the minibatches that are picked from them."""
+"""A rollout's samples as tensors of a fixed size, and the minibatches that are picked from them.
+
+A sample is one step as the update sees it. The size is fixed because XLA compiles a function again for each new shape.
+"""
 
 import math
 from typing import NamedTuple
@@ -91,5 +94,5 @@ def _as_tensor(array: Array) -> Tensor:
     """An aligned array as a tensor. On a CPU, a large array of numbers shares its memory with the tensor."""
     if array.nbytes <= PIECE_BYTES or array.dtype.kind == "b":
         return tf.constant(array)
-    shared = tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+    shared = tf.experimental.dlpack.from_dlpack(array.__dlpack__())  # DLPack hands memory over without a copy.
     return tf.identity(shared)  # This moves it to the current device.

@@ -1,4 +1,8 @@
-"""Running statistics of the observations and the returns, in NumPy."""
+"""Running statistics of the observations and the returns, in NumPy.
+
+A number's activity is the share of steps in which it is not 0. Damping multiplies its normalised value by that, so that
+a number which is nearly always 0 is not blown up by its tiny variance.
+"""
 
 import numpy as np
 

@@ -64,6 +64,7 @@ class Optimiser:
         `minibatches` holds indices of `samples`, as [minibatches, minibatch_size].
         """
         shapes = self._shapes
+        # The loop is compiled for one shape. It takes only the first `row_count` rows, and the rest are padding.
         rows = np.zeros((shapes.minibatches_at_once, shapes.minibatch_size), np.int32)
         rows[: len(minibatches)] = minibatches
         row_tensor = tf.constant(rows)
@@ -128,6 +129,7 @@ class Optimiser:
         samples = minibatch.samples
         rates = Rates._make(tf.unstack(rate_vector))
         with tf.GradientTape() as tape:
+            # The critic's values have a constant part that is not learned, the offset. The returns are also without it.
             values = self._critic.beyond_offset(samples.states, self._shapes.sequence_length)[:, 0]
             sample_losses = losses.critic_loss(
                 values=values,
@@ -147,6 +149,8 @@ class Optimiser:
         return self._actor_loops[surrogate]
 
     def _loop_of(self, step: Step, figure_count: int) -> StepLoop:
+        """A compiled loop of this `step`, which returns `figure_count` of the `Losses`."""
         config = self._config
+        # A user's own network may hold convolutions too.
         may_convolve = bool(config.conv_layers or config.actor_body or config.critic_body)
         return step_loop(step, figure_count, eager=self._eager, may_convolve=may_convolve)

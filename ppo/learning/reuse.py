@@ -31,7 +31,11 @@ class EarlierRollouts:
         """Each rollout's `KEPT_FIELDS`, newest first. Nothing writes to them, so a snapshot need not copy them."""
 
     def beside(self, rollout: Rollout) -> Rollout:
-        """The rollout, with the earlier ones as further columns that lag. One of another length is left out."""
+        """The rollout, with the earlier ones as further columns that lag. One of another length is left out.
+
+        A column is one environment's steps, and its lag is how many updates ago they were collected. A run's last
+        rollout may be shorter than the others.
+        """
         fitting = [kept for kept in self._kept if kept["dones"].shape == rollout.dones.shape]
         if not fitting:
             return rollout

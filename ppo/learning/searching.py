@@ -18,7 +18,11 @@ class SearchingPolicy(Policy):
     """
 
     def rollout_noise(self, stretch: Stretch, beta: float) -> Array:
-        """[steps, rows, outputs] of noise, in which each row keeps each draw for a random one of `HOLDS` steps."""
+        """[steps, rows, outputs] of noise, in which each row keeps each draw for a random one of `HOLDS` steps.
+
+        The `stretch` says which steps and environments (rows) it is for, and makes the seeded generators. `beta` is the
+        noise's colour: 0 is white.
+        """
         noise = super().rollout_noise(stretch, beta)
         holds = stretch.generator(stretch.start).choice(HOLDS, stretch.rows)
         drawn_at = np.arange(stretch.steps)[:, None] // holds * holds

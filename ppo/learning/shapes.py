@@ -1,4 +1,7 @@
-"""The sizes that arrays are padded to. XLA compiles a function again for each new shape, so these never change."""
+"""The sizes that arrays are padded to. XLA compiles a function again for each new shape, so these never change.
+
+A sample is one step as the update sees it, and a state is all that the networks read at one step.
+"""
 
 import math
 from dataclasses import dataclass
@@ -44,6 +47,7 @@ class Shapes:
         sequence_length = config.steps_in_a_row
         rollout_size = _rounded_up(config.rollout_length, sequence_length) * config.num_envs
         minibatch_size = min(_rounded_up(config.minibatch_size, sequence_length), rollout_size)
+        # The epochs share out the newest rollout and the reused ones, but each takes at least one rollout's worth.
         rollouts_per_epoch = math.ceil((1 + config.reuse_rollouts) / config.num_train_epochs)
         minibatches_per_epoch = math.ceil(rollouts_per_epoch * rollout_size / minibatch_size)
         epochs_at_once = _epochs_at_once(config)

@@ -1,4 +1,8 @@
-"""One iteration's update, in the steps that `Agent._update` names. Importing this file loads no TensorFlow."""
+"""One iteration's update, in the steps that `Agent._update` names. Importing this file loads no TensorFlow.
+
+A sample is one step to learn from. The critic's values have a constant part that is not learned, the offset; the values
+and returns here are without it.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -64,7 +68,7 @@ class Update:
             dones=rollout.dones,
             gamma=self._gamma,
             lambda_=self._config.lambda_,
-            ratios=self._ratios * rollout.is_real,  # So nothing is carried back from a step that blew up.
+            ratios=self._ratios * rollout.is_real,  # Nothing is carried back from a reset or failed physics.
             rho_bar=self._config.rho_bar,
             c_bar=self._config.c_bar,
         )
@@ -80,9 +84,10 @@ class Update:
         if not self._config.normalize_advantages:
             return advantages / scale
         if not self._learner.variety.has_differed:
-            # They are only the critic's errors. At unit size, the policy would follow those and stop exploring.
+            # Every reward so far was the same, so the advantages are only the critic's errors. At unit size, the
+            # policy would follow those and stop exploring.
             return np.zeros_like(advantages)
-        rhos = self._rollout.samples(self._ratios).clip(max=self._config.rho_bar)
+        rhos = self._rollout.samples(self._ratios).clip(max=self._config.rho_bar)  # V-trace's importance weights.
         return standardised(advantages, rhos, scale)
 
     def shuffled_minibatches(self, epochs: int = 1) -> Array:

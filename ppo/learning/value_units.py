@@ -37,7 +37,7 @@ class ValueUnits:
         return float(read(self._critic.scale))
 
     def hold_constant(self, rollout: Rollout, gamma: float) -> None:
-        """Give every state the value of this rollout's rewards, which are all alike. No gradient is left."""
+        """While all rewards are alike, give every state exactly the value of those, so that the critic has no error."""
         self._critic.offset = _constant_value(rollout, gamma)
         scale = popart.scale_of(mean=self._critic.offset, variance=0.0)
         self._set(popart.zeroed(self._last_layer()), scale)
@@ -51,7 +51,7 @@ class ValueUnits:
     def follow(self, rollout: Rollout, gamma: float) -> None:
         """Take this rollout's returns into the scale. A critic that has learned keeps its values, if it can."""
         layer = self._last_layer()
-        is_untrained = not layer.bias.any()
+        is_untrained = not layer.bias.any()  # The bias starts at exactly 0, and any learning moves it.
         if is_untrained and self._is_faint(rollout, gamma):
             self.start_flat(rollout, gamma)
             return

@@ -17,6 +17,7 @@ class RewardVariety:
     """
 
     def __init__(self, has_differed: bool) -> None:
+        """`has_differed` is True from the start for networks that have learned from rewards elsewhere."""
         self.has_differed = has_differed
         self._first_reward: float | None = None
         self._first_terminated = False

@@ -1,4 +1,9 @@
-"""Two ways to choose the actions of a batch's rows while whole episodes are played."""
+"""Two ways to choose the actions of a batch's rows while whole episodes are played.
+
+A row is one place in the batch: an environment, or one agent. A frame is one observation as arrays. A sample is an
+action as it was drawn, before clipping and scaling. A verdict is what the action mask says of one logit: -1 forbids
+that choice, 1 forces it, and 0 leaves it open.
+"""
 
 import copy
 from collections.abc import Callable
@@ -30,6 +35,11 @@ class RowByRow:
         self._shared_policy = _policy_without_state(player) if batch.size > 1 else None
 
     def actions(self, frames: Array, is_start: Array) -> Any:
+        """The action of each row that is in an episode. `is_start` flags those whose frame is an episode's first.
+
+        For speed, a policy that needs no memory or random draws acts for all rows in one call. Row 0 still goes through
+        its player, so that `on_turn` gets its choice.
+        """
         rows = self._batch.is_playing.nonzero()[0].tolist()
         actions = {}
         if self._shared_policy:
@@ -42,6 +52,7 @@ class RowByRow:
         return self._batch.joined(actions)
 
     def _turn(self, row: int, is_start: bool) -> Turn:
+        """Have this row's player choose for its latest observation. The player is made when it is first needed."""
         if row not in self._players:
             self._players[row] = self._players[0].another()
         player = self._players[row]
@@ -60,6 +71,7 @@ class AllAtOnce:
     """Has a `Policy` choose for all rows in one call, with no work for each row."""
 
     def __init__(self, batch: RealBatch, player: Player, seed: int) -> None:
+        """Play as `player` would, with a copy of its policy, so that the player's own memory is left alone."""
         assert isinstance(player.policy, Policy)
         self._batch = batch
         self._policy = copy.copy(player.policy)
@@ -69,6 +81,7 @@ class AllAtOnce:
         self._rng = np.random.default_rng([seed, 1])
 
     def actions(self, frames: Array, is_start: Array) -> Any:
+        """Each row's action: the policy's under the mask or, with probability `epsilon`, a random one."""
         policy = self._policy
         # The batch's frames may have a field for masks that this policy's lack.
         own_frames = frames if policy.spaces.frame.names else numbers_of(frames)
@@ -85,6 +98,7 @@ class AllAtOnce:
 
     def _random_samples(self, verdicts: Array) -> Array:
         """Samples that are uniform among the allowed choices and within a Box's bounds. Without bounds, normal."""
+        # Sampling from noise alone, as if all logits were 0, makes every choice equally likely.
         noise = self._policy.noise(self._rng, len(verdicts))
         for part in self._policy.spaces.actions.parts:
             if part.is_box:

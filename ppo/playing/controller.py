@@ -54,7 +54,7 @@ def _member_of(space: Any, action: Any) -> Any:
         given = given.clip(space.low, space.high)
     if not np.isfinite(given).all():
         raise ValueError
-    member = given.astype(space.dtype)[()]
+    member = given.astype(space.dtype)[()]  # `[()]` makes a scalar of an array with no dimensions.
     was_whole = is_box or (member == given).all()  # A choice of 1.5 is a mistake, and is not rounded.
     if not (space.contains(member) and was_whole):
         raise ValueError

@@ -1,4 +1,8 @@
-"""The loop that plays whole episodes. Evaluating, watching, collecting, checking and exporting all go through it."""
+"""The loop that plays whole episodes. Evaluating, watching, collecting, checking and exporting all go through it.
+
+A batch steps several rows together. A world is one simulation: it fills one row, or a row for each of its agents. A
+frame is one observation as arrays.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -87,14 +91,15 @@ def _play(
                 onlookers.on_outcome(_first_rows_outcome(batch, step))
 
             is_ended = step.terminated | step.truncated
+            # At the limit, every episode that is still going counts as ended.
             tally.add(step, has_acted, is_ended=has_acted if steps == limit else is_ended)
             if tally.is_complete or steps == limit:
                 return tally.episodes()
 
             frames = step.frames
-            is_start = is_ended | ~has_acted
+            is_start = is_ended | ~has_acted  # A row that was resetting or absent starts anew when it next plays.
             ended = is_ended.nonzero()[0]
-            if len(ended):
+            if len(ended):  # Play goes on, and the batch steps only as a whole.
                 frames[ended] = batch.reset(ended, seeds=[seed] * len(ended))
                 batch.spaces.check_finite(frames)
     except (ReturnError, RowError) as error:
@@ -120,7 +125,7 @@ class _Tally:
         self.is_complete = False
         """Whether all those worlds have stopped counting."""
         self._batch = batch
-        self._counts = np.arange(batch.size) < worlds * batch.rows_per_world
+        self._counts = np.arange(batch.size) < worlds * batch.rows_per_world  # Whether each row's episodes count.
         self._scores = np.zeros(batch.size)
         self._lengths = np.zeros(batch.size, int)
         self._ended: list[tuple[int, Episode]] = []

@@ -1,4 +1,8 @@
-"""How likely a player's actions were. `docs/collecting.md` defines this `log_prob`."""
+"""How likely a player's actions were. `docs/collecting.md` defines this `log_prob`.
+
+A player takes its policy's action or, with probability `epsilon`, a random one. Its policy may also be None, for all
+random, or the user's own controller, whose probabilities are not known. A turn is one choice of an action.
+"""
 
 import math
 from collections.abc import Sequence
@@ -52,6 +56,9 @@ def _sampled_log_probs(policy: Policy, turns: Sequence[Turn]) -> tuple[Array, Ar
     """Under the policy's distribution, with each Box's Gaussian clipped to its bounds and scaled to its units.
 
     Also returns which actions are at a bound. Such a one has the probability of the whole tail beyond it.
+
+    Each part of the action has its `columns` in a sample and its `outputs` among the actor's. A Box's `radius` is half
+    the width of its bounds: the size of one unit of a sample in the environment's units.
     """
     actions = [turn.action for turn in turns]
     outputs = np.concatenate([turn.outputs for turn in turns])

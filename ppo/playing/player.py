@@ -1,4 +1,7 @@
-"""Who chooses the actions when whole episodes are played: a policy, the user's own controller, or chance."""
+"""Who chooses the actions when whole episodes are played: a policy, the user's own controller, or chance.
+
+A row is one environment, or one agent, of a batch.
+"""
 
 import copy
 from typing import Any, NamedTuple

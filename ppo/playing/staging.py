@@ -1,4 +1,9 @@
-"""Set up where episodes are shown: in a window if one can open, or else in a video, or else nowhere."""
+"""Set up where episodes are shown: in a window if one can open, or else in a video, or else nowhere.
+
+A source is the recipe for a task's environments, and the facts are what making one has shown. A task `asks_for_window`
+if it opens one by itself, whatever its render mode. A lent environment is the one object that the caller made, so no
+copy of it can be made.
+"""
 
 import os
 import sys
@@ -58,7 +63,10 @@ class Stager:
         return self._unseen()
 
     def _in_window(self, may_open: bool) -> Stage | None:
-        """A stage with a window that is kept to real speed, or None if there can be none."""
+        """A stage with a window that is kept to real speed, or None if there can be none.
+
+        `may_open` is False where a video is wanted instead, as in a notebook.
+        """
         facts = self._facts
         if self._source.is_lent:  # An environment that the caller made cannot be given a window afterwards.
             can_have_window = getattr(self._source.lent, "render_mode", None) == "human"
@@ -71,7 +79,7 @@ class Stager:
             batch = self._open(self._source, "human")
         except InputError:  # Some wrappers need pictures, and refuse a window.
             return None
-        if batch.render_mode != "human" and not facts.asks_for_window:
+        if batch.render_mode != "human" and not facts.asks_for_window:  # It has ignored the render mode.
             batch.close()
             return None
         return Stage(self._stack.enter_context(batch), pacer(batch.steps_per_second))
@@ -111,6 +119,8 @@ class Stager:
         if not mujoco_graphics.choose_backend():
             return None
         # The user's code may have imported MuJoCo before that choice, and OSMesa crashes beside TensorFlow.
+        # So draw in a process of its own, where that can make the environment: one that was passed from Python may
+        # exist only here. A stock task is Gymnasium's, PyBullet's or ours, with none of the user's code.
         needs_new_process = not source.is_stock or "tensorflow" in sys.modules
         if needs_new_process and not source.is_from_python:
             return replace(source, is_isolated=True)

@@ -77,5 +77,5 @@ def _start_encoder(file: Path, suffix: str, picture: Array, frame_rate: float) -
     encoder = imageio_ffmpeg.write_frames(
         str(file), (width, height), fps=frame_rate, ffmpeg_log_level="error", **options
     )
-    encoder.send(None)
+    encoder.send(None)  # This runs the generator up to where it waits for the first picture.
     return encoder

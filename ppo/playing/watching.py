@@ -1,4 +1,8 @@
-"""Show a policy at work, and report its scores."""
+"""Show a policy at work, and report its scores.
+
+A source is the recipe for a task's environments. A world is one simulation, with one agent or several, and a round is
+one episode in each world of a batch.
+"""
 
 import itertools
 import math
@@ -26,7 +30,11 @@ MAX_LISTED = 16
 
 
 def check_fit(policy: Policy, facts: Facts, name: str) -> None:
-    """Refuse a task whose spaces, joints or observations are not those that the policy learned."""
+    """Refuse a task whose spaces, joints or observations are not those that the policy learned.
+
+    `facts` are what making the task `name` has shown. A contract names the joints and observations, and an old policy
+    has none.
+    """
     policy.spaces.check_fits(facts.spaces, name)
     if policy.contract:
         learned = policy.contract.seen_by(policy.task_spaces)
@@ -47,7 +55,8 @@ def watch(
     """
     if viewing.video:
         check_video_path(viewing.video)
-    # Apart, so that the copy that plays is the first in this process, and starts from a clean world.
+    # The user's environment is looked at in a child process, so that the copy that plays is the first in this one, and
+    # starts clean. Gymnasium's, PyBullet's and our own tasks have no need, and one from Python may exist only here.
     facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
     check_fit(policy, facts, source.name)
     count = viewing.episodes
@@ -62,7 +71,7 @@ def watch(
         log.add(news)
 
     with log, tempfile.TemporaryDirectory() as scratch:
-        spare_video = None
+        spare_video = None  # Where to film if no window opens.
         if log.path:
             spare_video = log.path.with_suffix(".mp4")
         elif viewing.on_video:

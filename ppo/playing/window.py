@@ -14,7 +14,7 @@ LONGEST_CATCH_UP = 0.1
 def has_display() -> bool:
     """Whether a window can open. On Linux an X server must really answer, or PyBullet would end the process."""
     if sys.platform in ("win32", "darwin"):
-        return "SSH_CONNECTION" not in os.environ
+        return "SSH_CONNECTION" not in os.environ  # These always have a display, but not one that a remote user sees.
     library = os.environ.get("DISPLAY") and ctypes.util.find_library("X11")
     if not library:
         return False

@@ -1,4 +1,8 @@
-"""Where each attribute of the `CURRICULUM` stands. Its course is a schedule by steps, or levels that are earned."""
+"""Where each attribute of the `CURRICULUM` stands. Its course is a schedule by steps, or levels that are earned.
+
+An attribute is one of the environment's, such as its gravity. A level is earned when the mean score or the success rate
+of recent episodes reaches the course's mark.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -110,10 +114,11 @@ class Curriculum:
         self._steps = steps
         self._iterations = iterations
         for name, course in self._levels.items():
-            if name not in snapshot:
+            if name not in snapshot:  # A resume has added it.
                 self._standings[name] = _Standing(since=steps or None)
                 continue
             stored = snapshot[name]
+            # Scores are of no use to a mark that is now a success rate, nor the other way round.
             is_judged_alike = stored.get("by_score") == (course.score is not None)
             results = list(stored["results"]) if is_judged_alike else []
             self._standings[name] = _Standing(stored["level"], stored["since"], results)
@@ -125,7 +130,7 @@ class Curriculum:
         is_by_score = self._levels[name].score is not None
         new_results = []
         for steps_at_end, episode in ended:
-            steps_at_start = steps_at_end - episode.length * num_envs
+            steps_at_start = steps_at_end - episode.length * num_envs  # The run's steps count all environments.
             if standing.since is None or steps_at_start > standing.since:
                 new_results.append(episode.score if is_by_score else episode.success)
         window = max(RECENT_EPISODES, num_envs, len(new_results))
@@ -134,6 +139,6 @@ class Curriculum:
     def _has_passed(self, course: Levels, results: list[float | None]) -> bool:
         """Whether there are enough results, and their mean reaches the course's mark."""
         mark = course.success if course.score is None else course.score
-        mean = success_rate(results)
+        mean = success_rate(results)  # It is a plain mean, so it serves for scores too.
         is_enough = len(results) >= max(MIN_EPISODES, self._config.num_envs)
         return is_enough and mean is not None and mean >= (mark or 0)

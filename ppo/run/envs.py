@@ -1,4 +1,8 @@
-"""`agent.envs`: all the copies that a run trains on, wherever they are."""
+"""`agent.envs`: all the copies that a run trains on, wherever they are.
+
+A copy is one environment. A change reads, sets or calls an attribute of every copy. The journal lists the changes, so
+that they can be made again on new copies, as after a resume.
+"""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -80,8 +84,9 @@ class Envs:
         """Between calls of `train` there are no copies, so some are made for the purpose."""
         run = self._run
         run.use_real_environments()
-        if run.plan.source.is_lent:  # It may be hardware, so it is not reset.
+        if run.plan.source.is_lent:  # The caller's own object may be hardware, so it is not reset.
             with closing(Runner(run.task, range(self.num_envs))) as runner:
+                # The earlier changes, without the calls that the object has had already.
                 for _, earlier in run.tracker.journal.for_object().entries:
                     runner.reach(earlier)
                 return runner.reach(change)

@@ -1,4 +1,8 @@
-"""Take a run's folder for training: a new one, or one to go on in."""
+"""Take a run's folder for training: a new one, or one to go on in.
+
+The record is the folder's run_config.json. A resume is tentative until it has trained or saved: if it fails before
+that, its record is put back.
+"""
 
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
@@ -52,6 +56,9 @@ class Home:
         """Lock the folder until `stack` closes, and put it as it was at the run's present iteration.
 
         `columns` are those that each new log starts with. A new run gets another name if its own is taken.
+
+        `is_evaluation_due` says that the present iteration has yet to be evaluated. Returns the writer of the folder's
+        files.
         """
         self._stack = stack
         self._first_iteration = run.counters.iterations
@@ -70,7 +77,8 @@ class Home:
         console.log = writer.add_note  # Only now: a folder with a train.log but no record could not be used again.
         writer.open(self.position, run.counters.iterations, run.counters.steps, is_evaluation_due)
 
-        if self.is_tentative:  # Only now, so that what the writer has set aside keeps its own params.
+        # Only now: the writer has moved any later checkpoints into a run of their own, which needs the old record.
+        if self.is_tentative:
             self._earlier_record = self.folder.config_path.read_bytes()
             stack.push(self._undo_after_error)
             self._write_record(plan)
@@ -126,6 +134,7 @@ class Home:
         return plan.with_layer(Layer(Kind.KEPT, "the date and time", {"exp_name": self.folder.path.name}))
 
     def _make_again(self, plan: Plan) -> None:
+        """Make and lock a new folder in place of one that was removed, and copy the task's files into it."""
         self.folder, held = claim(self.folder, may_rename=True)
         self._stack.enter_context(held)
         self.is_tentative = False
@@ -133,9 +142,10 @@ class Home:
         keep_copies(self.folder.path, plan.files, self._first_iteration)
 
     def _undo_after_error(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        """Put the earlier record back if a resume fails before it has trained.
+        """An `ExitStack`'s callback: put the earlier record back if a resume fails before it has trained.
 
-        An interrupt is no fault of its changes, and the command that goes on from there does not repeat them.
+        After an interrupt, which is no `Exception`, the new record stays. The resume's changes were not at fault,
+        and the command that the user is given to go on with does not repeat them.
         """
         if self.is_tentative and isinstance(error, Exception):
             with suppress(OSError):

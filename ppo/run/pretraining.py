@@ -1,4 +1,9 @@
-"""Fit the actor to recorded actions and the critic to their returns, before PPO starts: `PRETRAIN_FROM`."""
+"""Fit the actor to recorded actions and the critic to their returns, before PPO starts: `PRETRAIN_FROM`.
+
+The recordings are a collection of episodes from `ppo collect`. A frame is one observation as arrays, and a state is the
+stack of the latest frames that the networks read. A snapshot is an object's contents as nested dicts of arrays, as a
+checkpoint stores them.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,6 +45,8 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, GivenBody]) -> Snapsh
     """Fit new networks to the recordings. Returns the part of a learner's snapshot that PPO starts from.
 
     That is the weights and the statistics. The optimisers and the actor's noise are left out.
+
+    `eager` runs without XLA. `bodies` are the user's own networks from Python, under "actor" and "critic".
     """
     config = plan.config
     layout = plan.task.states
@@ -53,7 +60,7 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, GivenBody]) -> Snapsh
 
     snapshot = learner.snapshot()
     del snapshot["variables"]["actor/log_std"]
-    del snapshot["returns"]["sums"]
+    del snapshot["returns"]["sums"]  # They belong to the fitting's one environment.
     return {name: snapshot[name] for name in ("variables", "observations", "activity", "returns")}
 
 
@@ -77,7 +84,7 @@ def _frozen_statistics(rollout: Rollout, layout: StateLayout) -> Snapshot:
     frames = layout.newest(stacked_frames).astype(float)
     mean = np.tile(frames.mean(axis=0), layout.frames)
     variance = np.tile(frames.var(axis=0), layout.frames)
-    activity = np.tile((frames != 0).mean(axis=0), layout.frames)
+    activity = np.tile((frames != 0).mean(axis=0), layout.frames)  # The share of steps that are not 0.
     # A number that the recordings never vary keeps its own scale, since exploring may vary it.
     varies = variance > LEAST_VARIANCE
     return ObservationScale.known(
@@ -108,7 +115,10 @@ def _fit(learner: Learner, rollout: Rollout, config: Config) -> None:
 
 
 def _discounted_returns(learner: Learner, rollout: Rollout, gamma: float) -> Array:
-    """Each step's return, [N], less the critic's offset. The critic values only what a time limit cut off."""
+    """Each step's return, [N], less the critic's offset. The critic values only what a time limit cut off.
+
+    The offset is a constant part of every value, which the critic does not learn.
+    """
     rollout.estimate_values(learner.values)
     estimates = vtrace(
         rewards=rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, gamma),
@@ -165,8 +175,10 @@ def _write_episode(episode: RecordedEpisode, rollout: Rollout, start: int, space
 def _states_of(episode: RecordedEpisode, spaces: Spaces, layout: StateLayout) -> Array:
     """The state at each of the episode's observations, the final one included."""
     observations = members_in(episode, spaces.observations.space, "observation")
+    # The final observation has no action to mask.
     masks = episode.get("steps/action_mask", ())[:-1] if spaces.has_masks else ()
     frames = spaces.frames(observations, masks)
+    # Without stacking, a frame is a whole state, since recurrent networks are not pretrained.
     if layout.frames == 1:
         return frames
 

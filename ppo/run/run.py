@@ -1,4 +1,10 @@
-"""What training changes: the learner, the counters, the episodes in progress and the curriculum."""
+"""What training changes: the learner, the counters, the episodes in progress and the curriculum.
+
+The tracker follows the episodes in progress. Its journal lists what the curriculum and `agent.envs` have done to the
+environments. A twin is ppo's own batched version of an environment, stepped in its place for speed; it has no
+attributes to read or set. A contract is what a policy depends on beside its spaces, such as a robot's joints and their
+order.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -84,7 +90,7 @@ class Run:
 
     @property
     def task(self) -> Task:
-        """What a runner needs. Once the user has reached for the environments, they are the real ones."""
+        """What a runner needs to collect rollouts. Once `agent.envs` has been used, it steps no twin."""
         task = self.plan.task
         if self.tracker.journal.is_used:
             return replace(task, batching=task.batching.without_twin())
@@ -110,7 +116,9 @@ class Run:
         if not self.curriculum.has_been_final_since(scores.steps[-config.plot_interval]):  # Those scores came easier.
             return False
         windows = [config.plot_interval]
-        if self.history.is_wide:  # Short episodes end first, so wait for the longest, and then judge a round of all.
+        # With very many environments, the latest episodes are no fair sample: short ones end first. So wait until each
+        # has ended its first, and also judge as many episodes as there are environments.
+        if self.history.is_wide:
             is_a_first_episode_going = self.tracker.longest * config.num_envs >= self.counters.steps
             if is_a_first_episode_going:
                 return False
@@ -121,7 +129,7 @@ class Run:
         """Pretrain, if that is due. Also refuse what only TensorFlow can find wrong, before a folder is made."""
         config = self.plan.config
         if not all(config.is_default(name) for name in fields_that(Is.CHECKED_BY_LEARNER)):
-            _ = self.learner
+            _ = self.learner  # Making it is the check.
         if self.is_pretraining_due:
             from ppo.run.pretraining import pretrain  # Imported late, because it loads TensorFlow.
 
@@ -176,7 +184,11 @@ class Run:
         return had_twin
 
     def policy(self) -> Policy:
-        """The present policy with its contract, as it is saved and evaluated."""
+        """The present policy with its contract, as it is saved and evaluated.
+
+        If the task describes a controller, such as a robot's motors, attributes that were set may have changed that.
+        The contract is then read again, under the attributes of the last rollout.
+        """
         policy = self.learner.policy()
         attributes = self._trained_attributes or self._attributes()
         have_changed = repr(attributes) != repr(self._contract_attributes)  # As text, since they may hold arrays.
@@ -204,17 +216,18 @@ class Run:
             self._learner_snapshot = snapshot["learner"]
         else:
             self._learner.restore(snapshot["learner"])
-        own_counters = {counter.name for counter in fields(Counters)}
+        own_counters = {counter.name for counter in fields(Counters)}  # A listener may have added others.
         self.counters = Counters(
             **{name: count for name, count in snapshot["counters"].items() if name in own_counters}
         )
         self.tracker.restore(snapshot["episodes"])
-        if snapshot.get("has_other_task"):
+        if snapshot.get("has_other_task"):  # The resume has found that the saved episodes no longer fit.
             self.tracker.abandon()
         self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps, self.counters.iterations)
         self.is_pretraining_due = False
 
     def _new_learner(self) -> "Learner":
+        """A learner with the weights of a restored snapshot, or else those of `INIT_FROM`, or else new ones."""
         from ppo.learning.learner import Learner  # Imported late, because it loads TensorFlow.
 
         learner = Learner(self.plan.config, self.plan.spaces, self.plan.states, self._eager, self._bodies)

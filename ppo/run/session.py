@@ -1,6 +1,9 @@
 """One call of `Agent.train`: start the collector and the listeners, and end safely whatever happens.
 
 After an interrupt, a diverging update or a broken environment, the run returns to its last whole iteration and saves.
+
+The collector plays the policy to make rollouts. Listeners follow each iteration, to log, evaluate and save. The home is
+the run's folder, if it has one.
 """
 
 import time
@@ -69,6 +72,7 @@ class Session:
                     self._home.check_in_place()
                     self._home.commit(run.plan)
                 record = run.end_iteration(rollout, figures)
+                # This is saved, so that a resume repeats a callback that uses `agent.envs` and was cut off.
                 run.counters.is_callback_due = bool(self._callback and run.tracker.journal.is_used)
                 run.counters.seconds = time.monotonic() - self._clock_zero
                 for listener in self._listeners:
@@ -81,7 +85,7 @@ class Session:
         """Call the user's callback, if there is one. Returns whether it wants the run to stop."""
         answer = None
         if self._callback:
-            with self._generators.lent():
+            with self._generators.lent():  # Its draws from the global generators then do not change training's.
                 answer = self._callback()
         if self._run.counters.is_callback_due:
             self._after_callback()
@@ -89,7 +93,11 @@ class Session:
 
     @contextmanager
     def opened(self) -> Iterator["Session"]:
-        """Start everything, and when the block ends, tell the listeners how, and close it all."""
+        """Start everything, and when the block ends, tell the listeners how, and close it all.
+
+        Meanwhile the caller's global random generators are set aside, a closed stdout is no error, and interrupts can
+        be held back.
+        """
         with self._generators, forgiving_closed_output(), self._interrupts, ExitStack() as stack, self._explaining():
             with explaining_disk_errors():
                 self._start(stack)
@@ -152,14 +160,17 @@ class Session:
         self._collector_closer.callback(self._collector.close)
 
     def _reach(self, change: Change) -> list[Any] | Exception:
-        """Carry out a call of `agent.envs` on the copies that are training. Returns each one's result, or the error."""
+        """Carry out a call of `agent.envs` on the copies that are training. Returns each one's result, or the error.
+
+        At the first call, the run gives up any twin: ppo's own batched version of the task, which has no attributes.
+        """
         is_first_use = not self._run.tracker.journal.is_used
         if is_first_use:
             had_twin = self._run.use_real_environments()
             if had_twin:
                 self._console.warn("agent.envs needs the real environments, so fresh episodes start on those.")
                 self._start_collector()
-            self._after_callback()
+            self._after_callback()  # So that the checkpoint records the first use, even if that only reads.
         return self._collector.reach(change)
 
     def _after_callback(self) -> None:
@@ -187,7 +198,7 @@ class Session:
             raise RunError(self._final_message("out of memory. Lower EPISODE_STEPS or MINIBATCH_SIZE.")) from None
 
     def _final_message(self, cause: str) -> str:
-        """Write an error's cause into the run's log, and return it with the way back."""
+        """Write an error's cause into the run's log, and return it with what is saved and how to go on."""
         if self._console.log:
             self._console.log(f"error: {cause}")
         return with_way_back(cause, self._run, self._home, self._listeners.saves)

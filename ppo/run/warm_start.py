@@ -1,4 +1,9 @@
-"""Give a new learner stored weights: those of `INIT_FROM`, or those of the run that is to be evaluated."""
+"""Give a new learner stored weights: those of `INIT_FROM`, or those of the run that is to be evaluated.
+
+The donor is the run or policy that `INIT_FROM` names. A bare policy is one without a checkpoint, so it has only the
+actor. The statistics are the running ones that normalise the observations and the returns. A snapshot is an object's
+contents as nested dicts of arrays, as a checkpoint stores them.
+"""
 
 import re
 from collections.abc import Mapping
@@ -37,6 +42,7 @@ def start_from_donor(learner: "Learner", plan: Plan) -> None:
     _check_donor(donor, taken, shapes, config)
 
     snapshot: Snapshot = {"variables": taken}
+    # Statistics go with the weights that they set. Otherwise the first update would overwrite those.
     if _MEAN in taken:
         snapshot |= _observation_statistics(donor, config, plan.states)
     if donor.learner and "critic/scale" in taken and config.scale_rewards:
@@ -45,8 +51,12 @@ def start_from_donor(learner: "Learner", plan: Plan) -> None:
 
 
 def fitted_to_stored_run(plan: Plan, folder: RunFolder) -> Plan:
-    """The plan, with the networks, spaces and contract that the weights in this run's folder were trained with."""
-    if plan.facts.body:  # The run may be older than the defaults for a task of this size.
+    """The plan, with the networks, spaces and contract that the weights in this run's folder were trained with.
+
+    The contract is what else a policy depends on, such as a robot's joints. Without a policy.npz, the plan keeps its
+    own spaces and contract.
+    """
+    if plan.facts.body:  # A medium or large task has other default networks, and the run may be older than those.
         stored = folder.read_config().given()
         shape = {name: stored[name] for name in SHAPE_KEYS if name in stored and name not in plan.given}
         plan = plan.with_layer(Layer.of(Kind.KEPT, "the stored run's networks", shape))
@@ -95,7 +105,11 @@ def _check_donor(donor: DonorFile, taken: Mapping[str, Array], shapes: Shapes, c
 
 
 def _observation_statistics(donor: DonorFile, config: Config, states: StateLayout) -> Snapshot:
-    """Entries of a learner's snapshot, under which the networks' inputs start as the donor's were."""
+    """Entries of a learner's snapshot, under which the networks' inputs start as the donor's were.
+
+    The donor's own statistics are taken if they cover the same numbers, and give the same scaling here. They do not if
+    it had `DAMP_SPARSE_OBSERVATIONS`, which scales down numbers that are mostly 0, and this run has not.
+    """
     learner = donor.learner
     has_same_parts = set(donor.policy["spaces"].get("critic_only", ())) == set(config.critic_only)
     if learner and has_same_parts and len(learner["observations"]["mean"]) == states.size:

@@ -25,7 +25,7 @@ def way_back(run: Run, home: Home | None, saves: Saves) -> str:
 
 def with_way_back(cause: str, run: Run, home: Home | None, saves: Saves) -> str:
     """The message of an error, followed by the state that it leaves the run in."""
-    if home and home.is_tentative and home.brings_changes:
+    if home and home.is_tentative and home.brings_changes:  # A resume that failed before it trained has been undone.
         advice = "The run is as it was, without this resume's changes."
     else:
         advice = way_back(run, home, saves)

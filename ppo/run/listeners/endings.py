@@ -15,6 +15,7 @@ class Endings(Listener):
         self._is_under_way = False
 
     def on_iteration(self, record: Record) -> None:
+        """Remove the last call's ending, once this call has done an iteration."""
         if self.home and not self._is_under_way:
             forget_ending(self.home.folder)
         self._is_under_way = True
@@ -26,7 +27,7 @@ class Endings(Listener):
             self._write(Ending.AT_LIMIT if self.run.is_finished else Ending.STOPPED)
 
     def on_failure(self) -> None:
-        if self.home and self.home.is_tentative:
+        if self.home and self.home.is_tentative:  # A resume that has yet to train leaves the folder as it was.
             return
         is_interrupt = isinstance(sys.exception(), KeyboardInterrupt)
         with suppress(OSError):  # The disk may be what failed.

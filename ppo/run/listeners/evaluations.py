@@ -52,20 +52,25 @@ class Evaluations(Listener):
         self._former_bests = list(snapshot.get("former_bests", ()))
 
     def on_start(self) -> None:
+        """Choose the environments to evaluate in, and whether some evaluations come before the first `EVAL_EVERY`."""
         self._source = self.run.plan.evaluation_source
-        if self.config.num_workers and not self._source.is_stock:  # As in a worker, a hang or a crash is then survived.
+        # A run with workers survives a hang or a crash of the user's environment. So must its evaluations, which
+        # therefore give it a process of its own. Stock tasks (Gymnasium's, PyBullet's and ours) are known to behave.
+        if self.config.num_workers and not self._source.is_stock:
             self._source = replace(self._source, is_isolated=True)
         is_long = self.config.planned_steps > EVALUATIONS_PER_RUN * MOST_STEPS_BETWEEN_EVALUATIONS
-        may_stop_early = is_long or self.config.score_threshold is not None
+        may_stop_early = is_long or self.config.score_threshold is not None  # The user may well cut a long run short.
         self._starts_early = may_stop_early and "eval_every" not in self.run.plan.given
 
     def on_iteration(self, record: Record) -> None:
+        """Note whether this iteration is to be evaluated. The last one always is, unless `EVAL_EVERY` is 0."""
         every = self.config.eval_every
         iterations = self.run.counters.iterations
         is_its_turn = bool(every) and (iterations % every == 0 or self._is_early_turn(iterations))
         self.is_due = is_its_turn or (bool(every) and self.run.is_finished)
 
     def after_iteration(self) -> None:
+        """Play the evaluation that is due. First, if a resume has put the best score in doubt, check that it holds."""
         was_due = self.is_due
         self.is_due = False
         if not self.config.eval_every:
@@ -133,7 +138,7 @@ class Evaluations(Listener):
         return None
 
     def _play(self, policy: Policy) -> Results:
-        """Play at least `EVAL_EPISODES` episodes, in rounds of one for each world of the batch."""
+        """Play at least `EVAL_EPISODES` episodes, in rounds of one for each simulation (world) of the batch."""
         if self._batch is None:
             self._batch = open_batch(self._source, policy.spaces)
         batch = self._batch

@@ -1,4 +1,7 @@
-"""Say how the curriculum's levels go."""
+"""Say how the curriculum's levels go.
+
+An attribute of the environment rises to its next level when the mean score or the success rate reaches a mark.
+"""
 
 from ppo.run.listeners.listener import Listener
 from ppo.run.run import Record

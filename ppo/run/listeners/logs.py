@@ -46,6 +46,7 @@ class Logs(Listener):
     """Writes a row of the score log for each episode, and one of the loss log for each iteration."""
 
     def on_iteration(self, record: Record) -> None:
+        """Log what the `record` says of this iteration: the episodes that ended, and the update's figures."""
         counters = self.run.counters
         if self.writer:
             episodes = [
@@ -58,6 +59,7 @@ class Logs(Listener):
         row = {
             **record.figures,
             **self.run.history.recent()._asdict(),
+            # How many updates old the policy that acted was, on average over the environments that were learned from.
             "policy_lag": float(rollout.lags[~rollout.is_dropped].mean()),
             "queue_depth": rollout.queue_depth,
             "dropped": rollout.dropped,

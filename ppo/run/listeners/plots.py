@@ -30,6 +30,7 @@ class Plots(Listener):
         self._draw()
 
     def _draw(self) -> None:
+        """Draw every log's curves, unless there is nowhere to put them, and set when the next plot is due."""
         if not (self.writer or self.console.shows_plots):
             return
         began = time.monotonic()

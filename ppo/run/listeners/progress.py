@@ -32,6 +32,7 @@ class Progress(Listener):
         self.console.show_status(Status(counters.steps, total, score, success_rate, self.pace.rate))
 
     def on_finish(self) -> None:
+        """Say that the run has ended and how to watch it. If there was nothing left to train, say how to go further."""
         counters = self.run.counters
         self.console.end_status()
         reason = ": the latest scores average above SCORE_THRESHOLD" if self.run.has_reached_threshold else ""

@@ -1,4 +1,8 @@
-"""Save checkpoints, policies and weights. After a failure, go back to the last whole iteration and save that."""
+"""Save checkpoints, policies and weights. After a failure, go back to the last whole iteration and save that.
+
+A mark is a snapshot in memory of the run, its listeners and the lengths of its logs. The home is the run's folder; it
+and the writer are None if the run has none. A resume is tentative until it has trained or saved.
+"""
 
 import math
 import time
@@ -53,13 +57,15 @@ class Saves(Listener):
     def on_start(self) -> None:
         self._next_due = -math.inf
         self._set_mark()
-        if self.writer and self.writer.has_set_aside:  # policy.npz is still that of the later iterations.
+        # A resume from an earlier checkpoint has moved the later ones away, but policy.npz is still theirs.
+        if self.writer and self.writer.has_set_aside:
             self._save()
 
     def on_iteration(self, record: Record) -> None:
         self._set_mark()
 
     def after_iteration(self) -> None:
+        """Take any evaluation since the mark into it. Save at a new best, at `SAVE_EVERY`, or when it is time."""
         best = self._evaluations.best
         marked = self._mark.snapshot
         has_been_evaluated_since = marked["counters"]["is_evaluation_due"] or marked["best"] is not best
@@ -74,7 +80,7 @@ class Saves(Listener):
 
     def on_callback(self) -> None:
         """A change to the environments is part of the iteration that it followed, and of its checkpoint."""
-        if self.run.tracker.journal.is_used:
+        if self.run.tracker.journal.is_used:  # Without `agent.envs`, the callback can have changed nothing.
             self._set_mark()
             if self.saved_iterations == self.run.counters.iterations:
                 self._save_checkpoint(self.run.policy().snapshot())
@@ -83,6 +89,10 @@ class Saves(Listener):
         self._save()
 
     def on_failure(self) -> None:
+        """Go back to the mark, save it wherever the folder is now, and cut the logs back to it.
+
+        A save that fails is only noted in `failure`, so that it does not hide the first error.
+        """
         mark = self._mark
         self._whole.restore(mark.snapshot)
         self.run.history.keep(mark.history_lengths)
@@ -120,6 +130,7 @@ class Saves(Listener):
         self._next_due = began + max(SAVE_SECONDS, duration / MAX_SAVING_SHARE)
 
     def _save_checkpoint(self, policy: Snapshot) -> None:
+        """Write the mark and this policy as a checkpoint. That makes a tentative resume final."""
         if self.home and self.writer:
             self.home.commit(self.run.plan)
             self.writer.save_checkpoint(self._mark.snapshot | {"policy": policy}, self._mark.position)

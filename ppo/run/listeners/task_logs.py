@@ -1,6 +1,7 @@
 """Keep task_logs.csv: the curriculum's values, and the mean of each number in the environments' `info`.
 
-Each such number has a label, which tells its keys apart exactly, and a column, which is its name in the log.
+Each such number has a label, which tells its keys apart exactly, and a column, which is its name in the log. A label
+gives a flat name, such as `reward/fuel`, which other keys may share, and a spelled one, `info['reward']['fuel']`.
 """
 
 import itertools
@@ -30,17 +31,19 @@ class TaskLogs(Listener):
         """The column of each label."""
 
     def on_start(self) -> None:
+        """Take up the columns that an earlier call of `train` has recorded in the folder."""
         self._saved_columns: dict[str, str] = {}
         if self.writer:
             with suppress(OSError, ValueError, LookupError, TypeError):  # Without that file they are assigned anew.
                 self._columns |= json.loads((self.writer.folder.path / FILE).read_bytes())["columns"]
 
     def on_iteration(self, record: Record) -> None:
+        """Add this iteration's row to the log."""
         row: dict[str, Cell] = {f"curriculum/{name}": value for name, value in record.curriculum.items()}
         sums: dict[str, float] = {}
         counts: dict[str, float] = {}
         for label, by_row in record.rollout.info.items():
-            sums[label], counts[label] = by_row.sum(axis=1)
+            sums[label], counts[label] = by_row.sum(axis=1)  # [2, B]: each environment's sum, and its count of steps.
 
         labels = self._labels_by_column(sums, reserved={"", "steps", *row})
         left_out = self._without_room({column: counts[label] for column, label in labels.items()}, row.keys())
@@ -52,6 +55,7 @@ class TaskLogs(Listener):
         add_row(self.run, self.writer, "task", self.run.counters.iterations - 1, row)
 
     def on_finish(self) -> None:
+        """If `LOG_INFO` lists names, and is not just true or false, warn of those that never came."""
         if not isinstance(self.config.log_info, tuple):
             return
         columns = list(self.run.history.tables["task"].columns)
@@ -61,7 +65,10 @@ class TaskLogs(Listener):
             self.console.warn(f"Warning: LOG_INFO names {', '.join(unseen)}, which no info has held as a number.")
 
     def _labels_by_column(self, labels: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
-        """Each label under its column. Of new ones with one flat name, plainly nested text keys come first."""
+        """Each label under its column: the one that it had, unless that is `reserved`, or else a free one.
+
+        Where new labels share a flat name, the one with plain text keys sorts first, and so gets that name.
+        """
         taken = {*reserved, *self._columns.values()}
         by_column = {}
         for label in sorted(labels):
@@ -88,6 +95,7 @@ class TaskLogs(Listener):
         return left_out
 
     def _save_columns(self) -> None:
+        """Write `FILE`, if the columns have changed or it is missing."""
         if not self.writer or not self._columns:
             return
         path = self.writer.folder.path / FILE

@@ -1,4 +1,7 @@
-"""Send the params, the logs and a final video to the `TRACKERS`, without ever waiting for one while the run trains."""
+"""Send the params, the logs and a final video to the `TRACKERS`, without ever waiting for one while the run trains.
+
+A tracker is a service that keeps a run's curves, such as Weights & Biases.
+"""
 
 import json
 import tempfile
@@ -43,6 +46,7 @@ class Trackers(Listener):
         """Notified of each reply from a tracker. Replies come in other threads."""
 
     def on_start(self) -> None:
+        """Start each tracker's process, and have it open this run: the one with the stored id, or a new one."""
         config = self.config
         self._children: dict[str, Process] = {}
         self._working = set(config.trackers)
@@ -68,6 +72,10 @@ class Trackers(Listener):
             self._send_latest_rows("eval")
 
     def on_finish(self) -> None:
+        """Film an episode in a child process, and send the video to the trackers.
+
+        A lent environment, the caller's own object, cannot be made again in that process, so it is not filmed.
+        """
         self._has_finished = True
         source = self.run.plan.evaluation_source
         if not self._working or not self._scratch or source.is_lent:
@@ -81,6 +89,7 @@ class Trackers(Listener):
             self.console.say(f"The trackers get no video: {str(error).removeprefix('--video: ')}")
 
     def close(self) -> None:
+        """Tell the trackers how the run ended, wait a while for them to finish, and end their processes."""
         try:
             has_failed = not self._has_finished
             self._send("finish", has_failed)
@@ -133,6 +142,7 @@ class Trackers(Listener):
             self._heard.notify()
 
     def _keep_id(self, name: str, run_id: str) -> None:
+        """Note the run's id with the tracker `name`, also in `FILE`."""
         if self._ids.get(name, run_id) != run_id:
             self.console.say(f"{name} no longer has this run, so a new one is started there.")
         self._ids[name] = run_id

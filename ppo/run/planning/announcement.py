@@ -20,6 +20,7 @@ def announcement(plan: Plan, steps_done: int, iterations_done: int, folder: Path
 
 
 def _spaces(plan: Plan) -> str:
+    """The observation and action spaces in words, with any action masks and `CRITIC_ONLY` parts."""
     text = str(plan.spaces)
     if plan.spaces.has_masks:
         text += ", with masks"
@@ -29,6 +30,7 @@ def _spaces(plan: Plan) -> str:
 
 
 def _weights(plan: Plan) -> str:
+    """The number of weights in words. Those of a user's own network are not known until TensorFlow has made it."""
     if plan.config.actor_body or plan.config.critic_body:
         return "as your networks have them"
     actor, critic = plan.weight_counts
@@ -36,6 +38,7 @@ def _weights(plan: Plan) -> str:
 
 
 def _steps(plan: Plan, steps_done: int, iterations_done: int) -> str:
+    """The run's length in words, and where each iteration's steps are collected."""
     config = plan.config
     total = f"{config.expected_steps(steps_done, iterations_done):,}"
     if steps_done:

@@ -1,4 +1,8 @@
-"""What a resume must give up when the task is no longer the one that the checkpoint was trained on."""
+"""What a resume must give up when the task is no longer the one that the checkpoint was trained on.
+
+The `snapshot` is the checkpoint's contents, as nested dicts. A contract is what a policy depends on beside its spaces,
+such as a robot's joints and their order.
+"""
 
 import os
 from pathlib import PureWindowsPath
@@ -30,10 +34,12 @@ def without_folders(params: Any) -> Any:
 def arguments_to_keep(
     contract: Contract, old_kwargs: dict[str, Any], new_kwargs: dict[str, Any], have_files_changed: bool
 ) -> dict[str, Any]:
-    """The arguments of the policy's contract that still hold, given the `ENV_KWARGS` before and after.
+    """Which of the environment's arguments in the policy's contract are to hold on, under the resume's `new_kwargs`.
 
-    One that the user sets now is dropped. If the robot's files are as they were, all but the order of its parts are
-    then worked out again, since they may follow from that one.
+    An argument whose entry in `ENV_KWARGS` the user has changed is always dropped. If the robot's files are as they
+    were, such a change also drops every other argument but the `orders` (lists of names, such as the joints), so that
+    the task works them out again: they may follow from the changed one. If the files differ, the other arguments are
+    all kept, so that the new files do not change what the policy's actions mean.
     """
     old = without_folders(old_kwargs)
     new = without_folders(new_kwargs)
@@ -51,16 +57,20 @@ def forget_the_old_task(snapshot: Snapshot, before: Config, plan: Plan, stored: 
     """
     changed = _changed_fields(before, plan.config)
     digest = snapshot["folder"].get("files digest")  # An old checkpoint has none.
+    # The digest is a hash of the files that the task is made of.
     has_other_files = digest != plan.files.digest() if digest else bool(stored.files.changed)
 
     notes = []
     trains_on_other_task = has_other_files or changed.intersection(_TRAINING_TASK)
+    # "saved" is the own state of a vector environment, which would not fit the new task. Ordinary episodes need no
+    # mark: they are replayed, and start afresh if that comes out otherwise.
     if trains_on_other_task and snapshot["episodes"].get("saved"):
         snapshot["has_other_task"] = True
         notes.append("Starting fresh episodes, because the task has changed.")
 
     best = snapshot["best"]
     may_have_changed = has_other_files or stored.files.changed or _is_made_otherwise(snapshot, plan)
+    # A new ENV_ID alone is the same task, moved or renamed: a resume refuses any other.
     if best and changed - {"env_id"}:
         snapshot["best"] = None
         snapshot["former_bests"] = [*snapshot.get("former_bests", ()), best["iteration"]]

@@ -1,4 +1,8 @@
-"""Make a new run's plan fit the weights that `INIT_FROM` names, or refuse them by name."""
+"""Make a new run's plan fit the weights that `INIT_FROM` names, or refuse them by name.
+
+The run or policy that has those weights is the donor. A contract is what a policy depends on beside its spaces, such as
+a robot's joints and their order. Its `controller` is None for a task that describes no such things.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,7 +39,10 @@ class Donor:
         self._contract = Contract.from_snapshot(stored_contract) if stored_contract else None
 
     def orders_for(self, examined: Examined) -> dict[str, Any]:
-        """The arguments that give the task the donor's order of joints, where it has the same ones in another."""
+        """Arguments for the environment that put its joints, or other named parts, in the donor's order.
+
+        There is one for each list of names that the task has too, but in another order, unless the user gave it.
+        """
         today = examined.facts.contract
         if today.controller is None:
             return {}
@@ -51,7 +58,11 @@ class Donor:
         return orders
 
     def networks_to_fit(self, resolved: Resolved) -> Layer:
-        """The donor's own value for each of the `SHAPE_KEYS` that has only a default by the task's size."""
+        """A layer of params that makes the new networks like the donor's, so that its weights fit.
+
+        It replaces only those of the `SHAPE_KEYS` whose value is a default that was chosen by the task's size, and is
+        not off or empty. A value that the donor does not show, such as a bare policy's `CRITIC_HU`, is left as it is.
+        """
         donors_values = {
             "activation": activation_of(self._file.policy),
             "layer_norm": any("/norm_0/" in name for name in self._file.variables),
@@ -66,14 +77,22 @@ class Donor:
         return Layer(Kind.KEPT, "the networks of INIT_FROM", params)
 
     def spaces_to_fit(self, spaces: Spaces) -> Spaces:
-        """The task's spaces, with each part in the place and at the scale that the donor's weights expect."""
+        """The task's spaces, with each part in the place and at the scale that the donor's weights expect.
+
+        The rules for scaling images and actions have changed between releases. The donor's are taken if that matters to
+        both tasks.
+        """
         spaces = spaces.ordered_as(self._spaces)
         if spaces.depends_on_scaling and self._spaces.depends_on_scaling:
             return spaces.scaled_as(self._spaces)
         return spaces
 
     def check_names(self, spaces: Spaces, today: Contract, config: Config) -> None:
-        """Refuse weights that would meet other parts than they learned, though the shapes may be the same."""
+        """Refuse weights that learned on other named observations or actions, though the shapes may be the same.
+
+        `spaces` and `today` are the new task's. The inputs or the outputs are not checked if `INIT_EXCLUDE` leaves out
+        their weights, and nor are the parts that only a critic sees.
+        """
         first_kernel = "actor/hidden_0/kernel" if config.actor_hu else "actor/output/kernel"
         takes_inputs = not (is_excluded(first_kernel, config) and is_excluded("actor/standardise/mean", config))
         takes_outputs = not is_excluded("actor/output/kernel", config)
@@ -94,6 +113,7 @@ class Donor:
     def _hidden_units(self, role: str) -> list[int] | None:
         """The widths of the hidden layers of the donor's "actor" or "critic". None if it has none."""
         variables = self._file.variables
+        # There cannot be more layers than variables.
         names = [f"{role}/hidden_{index}/bias" for index in range(len(variables))]
         return [len(variables[name]) for name in names if name in variables] or None
 

@@ -1,4 +1,8 @@
-"""Read the run, checkpoint or policy that `INIT_FROM` names. That is called the donor."""
+"""Read the run, checkpoint or policy that `INIT_FROM` names. That is called the donor.
+
+A bare policy is a policy's file without a checkpoint: it has only the actor. A snapshot is an object's contents as
+nested dicts of arrays, as a checkpoint stores them.
+"""
 
 import re
 from pathlib import Path
@@ -68,10 +72,11 @@ def misfit_of(policy: Snapshot, config: Config, has_layers: bool = True, has_sta
     critic_only = policy["spaces"].get("critic_only", [])
     space = policy["spaces"]["observation"]
     keys = {str(key) for key, _ in space["items"]} if space["kind"] == "Dict" else set()
-    lost = (keys - set(critic_only)) & set(config.critic_only)
+    lost = (keys - set(critic_only)) & set(config.critic_only)  # The stored actor saw these, and the new one would not.
     if has_layers and lost:
         return f"that run's actor sees {', '.join(sorted(lost))}. Set CRITIC_ONLY to {critic_only}."
 
+    # The first layer clips at this limit only if it normalises.
     was_on = any(layer.get("limit") == OBSERVATION_LIMIT for layer in policy["layers"])
     if has_statistics and was_on != config.normalize_observations:
         return f"that run had NORMALIZE_OBSERVATIONS {'on' if was_on else 'off'}. Set it to {str(was_on).lower()}."

@@ -1,4 +1,9 @@
-"""Meet a run's task before it starts: find it, take its own params, and see whether its copies need keeping apart."""
+"""Meet a run's task before it starts: find it, take its own params, and see whether its copies need keeping apart.
+
+A layer is some params and where they came from; a later layer wins. A source is the recipe for a task's environments,
+and a copy is one environment made from it. An isolated copy has a process of its own. A lent environment is the one
+object that the caller made, so no copy of it can be made.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -24,8 +29,9 @@ class Setting:
     beside: Path | None = None
     """The folder of the params file."""
     working_folder: Path | None = None
+    """Where the environment's code must run, if not in the present folder, as for a run that has been moved."""
     fixed_kwargs: dict[str, Any] = field(default_factory=dict)
-    """Arguments from the contract of the policy that the run goes on from."""
+    """Arguments that go over `ENV_KWARGS`, so that a robot stays as the stored policy knew it."""
     is_resumed: bool = False
     has_own_params: bool = False
     """The layers have the task's own params already, as those of a stored run do."""
@@ -42,6 +48,7 @@ class Examined:
     source: EnvSource
     facts: Facts
     batching: Batching
+    """How training steps the environments together."""
     sharing: str | None
     """Why copies of the environment must be kept apart, if the check found that they must."""
     notes: list[str]
@@ -58,11 +65,12 @@ class _Isolation(NamedTuple):
 
 
 def examine(given: Sequence[Layer], setting: Setting) -> Examined:
-    """Make a copy of the task that these params name, under the params that the task brings itself.
+    """Make a copy of the task that the `given` params name, with the task's own `ppo_params` beneath them.
 
-    A class shows those before it is made. Any other task shows them only through a copy, and is then made again.
+    Where the task is a class, its `ppo_params` are read before anything is made. Any other task shows them only through
+    a copy, and is then made again under them.
     """
-    layers = without(given, Kind.FOLLOWING, Kind.WORKED_OUT)
+    layers = without(given, Kind.FOLLOWING, Kind.WORKED_OUT)  # These follow from the others, and are worked out anew.
     if setting.has_own_params:
         return _examine_as_it_is(layers, setting)
 
@@ -102,7 +110,7 @@ def environment_notes(examined: Examined, config: Config, is_resumed: bool) -> l
             "do. Those are not saved, so the saved policy or its scores would be wrong. Remove that wrapper: "
             f"{examined.facts.normaliser} does its job."
         )
-        if not is_resumed:
+        if not is_resumed:  # A run that has trained this way already may go on.
             raise InputError(fault)
         notes.append(f"Warning: {fault}")
     has_too_many_copies = config.num_envs > MAX_ISOLATED * examined.batching.rows_per_copy
@@ -129,6 +137,7 @@ def _own_layer(params: Any) -> Layer:
 
 
 def _find(config: Config, setting: Setting) -> EnvSource:
+    """The source of the task that these params name. No environment is made yet."""
     source = EnvSource.find(
         env_id=config.env_id,
         kwargs=config.env_kwargs,
@@ -150,7 +159,7 @@ def _examine_as_it_is(layers: list[Layer], setting: Setting) -> Examined:
     source = replace(source, is_isolated=is_isolated and not source.is_lent, timeout=config.worker_timeout)
 
     facts = probe(source)
-    if facts.offers.kwargs != source.kwargs:  # It was made by a function, so only now does it show its hook.
+    if facts.offers.kwargs != source.kwargs:  # A function's environment shows its `ppo_kwargs` only once made.
         source = replace(source, kwargs=facts.offers.kwargs)
         facts = probe(source)
 
@@ -160,6 +169,7 @@ def _examine_as_it_is(layers: list[Layer], setting: Setting) -> Examined:
             f"the environments inside the SyncVectorEnv disturb each other: {sharing}. "
             "Give ppo the function that makes one environment, or use an AsyncVectorEnv."
         )
+    # Where the check could not tell, the copies are isolated to be safe. These may not allow that, so only warn.
     if doubt and (source.is_from_python or not facts.can_be_kept_apart):
         notes.append(f"Warning: {doubt}. ISOLATE_ENVS: true keeps them apart in any case.")
     elif doubt:
@@ -171,7 +181,7 @@ def _examine_as_it_is(layers: list[Layer], setting: Setting) -> Examined:
         layers.append(Layer(Kind.KEPT, "the check for shared state", {"isolate_envs": True}))
     return Examined(
         layers=layers,
-        source=replace(source, attributes={}),
+        source=replace(source, attributes={}),  # Training sets the curriculum's attributes itself.
         facts=facts,
         batching=Batching.choose(source, facts, may_replace=config.batch_envs),
         sharing=sharing,
@@ -185,6 +195,7 @@ def _isolation_of(source: EnvSource, config: Config, is_thorough: bool) -> _Isol
         return _Isolation(is_needed=config.isolate_envs)
 
     # With a worker for each copy there is nothing to check. The trainer's own copies are simply kept apart.
+    # Stock tasks are Gymnasium's, PyBullet's and ours. Named code is any other that ENV_ID or WRAPPERS names.
     is_named_code = not (source.is_stock or source.is_from_python)
     has_worker_each = is_named_code and "num_envs" in config.given() and config.num_workers >= config.num_envs
     if has_worker_each and not is_thorough:

@@ -10,6 +10,7 @@ from ppo.trajectories.catalogue import Catalogue
 
 GIB = 2**30
 BYTES_PER_OUTPUT = 4
+"""A rollout keeps about one float32 for each of the actor's outputs, at each step."""
 MAX_ROLLOUT_BYTES = 4 * GIB
 ROLLOUT_COPIES = 2.5
 BASE_BYTES = GIB
@@ -21,7 +22,7 @@ MAX_WEIGHTS = 2**28
 def check_size(plan: Plan) -> None:
     """Refuse rollouts or networks that are past the limits, or that this machine has no room for."""
     bytes_per_step = plan.states.dtype.itemsize + BYTES_PER_OUTPUT * plan.spaces.actions.outputs
-    rollout_bytes = plan.config.pooled_steps * bytes_per_step
+    rollout_bytes = plan.config.pooled_steps * bytes_per_step  # With the rollouts that are reused.
     remedy = "Lower EPISODE_STEPS or REUSE_ROLLOUTS" if plan.config.reuse_rollouts else "Lower EPISODE_STEPS"
     if rollout_bytes > MAX_ROLLOUT_BYTES:
         raise InputError(

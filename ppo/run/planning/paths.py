@@ -13,12 +13,14 @@ from ppo.envs import EnvSource, as_bad_input
 
 
 def full_paths(config: Config, source: EnvSource, beside: Path | None, is_resumed: bool) -> Layer:
-    """A layer with each param whose file was found under another path than the config has.
+    """A layer of params, to go over the others, with the full path of each file that they name.
 
-    `beside` is the folder of the params file. A resumed run no longer needs the files that it started from.
+    It has only the params that this changes. The `source`, the recipe for the environments, has found the task's own
+    files already. `beside` is the folder of the params file. A resumed run no longer needs the files that it started
+    from, so those are not looked for.
     """
     found: dict[str, Any] = {"env_id": source.name, "wrappers": source.recorded_wrappers, "env_kwargs": source.kwargs}
-    complete_kwargs = source.hooks.kwargs
+    complete_kwargs = source.hooks.kwargs  # The task's `ppo_kwargs`, if any, which finds its files.
     if config.eval_env_kwargs and complete_kwargs:
         with as_bad_input(source.name, "EVAL_ENV_KWARGS"):
             completed = complete_kwargs(source.kwargs | config.eval_env_kwargs, beside)

@@ -1,4 +1,9 @@
-"""All that is settled about a run before it trains."""
+"""All that is settled about a run before it trains.
+
+A layer is some params and where they came from; a later layer wins. A contract is what a policy depends on beside its
+spaces, such as a robot's joints and their order. A twin is ppo's own batched version of someone else's environment,
+which is stepped in its place for speed.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -32,7 +37,9 @@ class Plan:
     layers: tuple[Layer, ...]
     """What the `config` was merged from."""
     source: EnvSource
+    """The recipe for the task's environments."""
     batching: Batching = field(default_factory=Batching)
+    """How training steps them together: as they are, as a twin, or as the task's own vector environment."""
     spaces: Spaces
     facts: TaskFacts
     """What the defaults were chosen by."""
@@ -84,7 +91,7 @@ class Plan:
 
     @property
     def states(self) -> StateLayout:
-        """The layout of all that the networks read at one step."""
+        """The layout of a state: all that the networks read at one step, which is observations and any memory."""
         config = self.config
         memories = {}
         if config.recurrent:
@@ -94,7 +101,10 @@ class Plan:
 
     @property
     def task(self) -> Task:
-        """What a runner needs in order to collect this run's rollouts."""
+        """What a runner needs in order to collect this run's rollouts.
+
+        A curriculum sets attributes of the environments. A twin has none to set, so such a run steps the real ones.
+        """
         config = self.config
         return Task(
             source=self._training_source(),
@@ -110,7 +120,11 @@ class Plan:
 
     @property
     def evaluation_source(self) -> EnvSource:
-        """The task that evaluations play. A robot has training's motors and pose, unless `EVAL_ENV_KWARGS` differ."""
+        """The recipe for the environments that evaluations play, with the curriculum at its end.
+
+        They get the contract's arguments, such as a robot's motors and pose in training, unless `EVAL_ENV_KWARGS` give
+        others.
+        """
         config = self.config
         arguments = self.task_contract.arguments
         fixed = {name: value for name, value in arguments.items() if name not in config.eval_env_kwargs}
@@ -130,6 +144,7 @@ class Plan:
         )
 
     def _training_source(self) -> EnvSource:
+        """The recipe for training's environments. A copy that is isolated has a process of its own."""
         config = self.config
         # Without ISOLATE_ENVS, a copy is isolated only to keep it out of the trainer. Workers need not do that.
         is_isolated = self.source.is_isolated and bool(config.isolate_envs)
@@ -139,6 +154,7 @@ class Plan:
     def _count_weights(
         self, role: str, states: StateLayout, outputs: int, hidden_units: tuple[int, ...], own_network: str | None
     ) -> int:
+        """The weights of the "actor" or the "critic". A layer with no weights stands in for a user's `own_network`."""
         stand_in = NetworkLayer("body", 1) if own_network else None
         options: Any = self.config.layer_options | {"images": states.images, "body": stand_in}
         layers = lay_out(role, states.size, outputs, hidden_units, **options)

@@ -1,4 +1,8 @@
-"""From params to a plan: meet the task, fill in the defaults, and check the whole."""
+"""From params to a plan: meet the task, fill in the defaults, and check the whole.
+
+A layer is some params and where they came from; a later layer wins. The donor is the run or policy that `INIT_FROM`
+names.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,6 +34,8 @@ def make_plan(
     """The plan of a new run, with `changes` over its `params`. `env` takes the place of what `ENV_ID` names.
 
     A file that the params name is looked for `beside` them, and then in the working folder.
+
+    `is_thorough` takes longer over the check of whether copies of the environment disturb each other.
     """
     layers, params_file = given_layers(params, changes or {})
     setting = Setting(env=env, beside=params_file.parent if params_file else beside, is_thorough=is_thorough)
@@ -55,16 +61,18 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
     init_from = Merged(examined.layers).config().init_from
     donor = Donor(init_from) if init_from and not setting.is_resumed else None
     orders = donor.orders_for(examined) if donor else {}
+    # The donor has the same joints in another order. Make the task again, in that one.
     if orders:
         examined = examine(layers, replace(setting, fixed_kwargs=orders))
 
     facts = _task_facts(examined)
     resolved = resolve(examined.layers, facts)
     if donor:
+        # Again, since only the first pass shows which of the networks' params were defaults for the task's size.
         resolved = resolve([*examined.layers, donor.networks_to_fit(resolved)], facts)
     config = resolved.config
     for tracker in config.trackers:
-        check_installed(tracker, tracker)
+        check_installed(tracker, tracker)  # Its package and the extra that installs it have one name.
 
     spaces = examined.facts.spaces.with_critic_only(config.critic_only)
     if donor:

@@ -1,4 +1,8 @@
-"""Refuse a resume that would change what may not change, and find out whether it will be exact."""
+"""Refuse a resume that would change what may not change, and find out whether it will be exact.
+
+`before` are the checkpoint's params and `after` the resume's. The record is the run's run_config.json. A contract is
+what a policy depends on beside its spaces, such as a robot's joints and their order.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -14,7 +18,11 @@ from ppo.storage.run_folder import library_versions
 
 
 def check_fixed_params(before: Config, after: Config, may_be_renamed: bool) -> None:
-    """Refuse changes that the stored weights and episodes would not fit. With `may_be_renamed`, `ENV_ID` is free."""
+    """Refuse changes that the stored weights and episodes would not fit.
+
+    A key that names code may point to a file that has moved, and `LOG_STD` may go from one schedule to another.
+    `may_be_renamed` frees `ENV_ID`, for a run whose environment came from Python, where that was only a name.
+    """
     refused = []
     for field in fields_that(Is.FIXED | Is.CODE | Is.LEARNED_OR_SCHEDULED):
         old = getattr(before, field)
@@ -53,7 +61,10 @@ def check_same_environment(stored: StoredTask, contract: Contract | None, plan: 
 
 
 def contract_notes(contract: Contract | None, plan: Plan) -> list[str]:
-    """A note on the controller's settings that change. Raises `InputError` if the task's parts are not the policy's."""
+    """A note on the settings that change in how the policy drives its task, such as a robot's motors or its rate.
+
+    Raises `InputError` if the task's joints or observations are not those of the policy's `contract`.
+    """
     if contract is None:
         return []
     contract = contract.seen_by(plan.spaces)
@@ -74,7 +85,12 @@ def inexactness_notes(before: Config, record: Snapshot, plan: Plan) -> list[str]
 
 
 def repeats(plan: Plan) -> bool:
-    """False if a trial shows that the environment does not repeat. Replaying a short episode might not show that."""
+    """False if a trial shows that the environment does not repeat. Replaying a short episode might not show that.
+
+    To repeat is to give the same steps for the same seed and actions. There is no trial of the caller's own object,
+    which may be hardware; of a stock task (Gymnasium's, PyBullet's or ours), which is known to repeat; or with
+    `ISOLATE_ENVS: false`, which skips the checks.
+    """
     source = plan.source
     may_be_tried = not source.is_lent and plan.config.isolate_envs is not False
     if may_be_tried and not source.is_stock:
@@ -87,5 +103,5 @@ def _code_names(value: Any) -> list[str]:
     """The classes and functions that `WRAPPERS`, or a single "file.py:name", names, without their files."""
     if not isinstance(value, tuple):
         return [(value or "").rpartition(":")[2]]
-    names = [name for wrapper in value for name in wrapper]
+    names = [name for wrapper in value for name in wrapper]  # Each wrapper is {its name: its arguments}.
     return [name.rpartition(":")[2] for name in names]

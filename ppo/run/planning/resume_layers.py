@@ -1,4 +1,8 @@
-"""The layers of params that a resume goes on under: the stored ones, and over them what has changed since."""
+"""The layers of params that a resume goes on under: the stored ones, and over them what has changed since.
+
+A layer is some params and where they came from; a later layer wins. The record is the run's run_config.json. `typed` is
+the layer of changes that this resume was given, as by `--set`.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -53,7 +57,11 @@ def edits_to_record(layers: list[Layer], recorded: Config, done: Done) -> Layer:
 
 
 def pinned_values(layers: list[Layer]) -> list[Layer]:
-    """Layers that pin the values which may not change on a resume, though a change to another key could move them."""
+    """Layers that pin the values which may not change on a resume, though a change to another key could move them.
+
+    Those are the task's own params, which may follow `ENV_KWARGS`, and the default of `LOG_STD`, which follows
+    `ENTROPY_LOSS_COEF`. Each keeps the `source` that says where it came from.
+    """
     merged = Merged(layers)
     by_source: dict[str, dict[str, Any]] = {}
     for field in fields_that(Is.FIXED | Is.LEARNED_OR_SCHEDULED):
@@ -75,7 +83,8 @@ def goes_past_threshold(stored: StoredTask, typed: Layer, done: Done) -> bool:
 def stretched_curriculum(before: Config, after: Config, typed: Layer, done: Done) -> Layer:
     """A layer that has each schedule of the `CURRICULUM` go on from its present value, if the run's length has changed.
 
-    A run that is made longer learns as if it had been that long from the start. But its task is to get no easier.
+    A schedule that ends with the run would otherwise be spread over the new length, and a longer run's task would
+    fall back to an easier value. A schedule that this resume changes is left alone.
     """
     stretched = {}
     has_new_length = any(getattr(before, field) != getattr(after, field) for field in BUDGET)

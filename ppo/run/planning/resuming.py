@@ -1,4 +1,9 @@
-"""Work out how a stored run goes on: from which checkpoint, and under which params."""
+"""Work out how a stored run goes on: from which checkpoint, and under which params.
+
+A layer is some params and where they came from; a later layer wins. `typed` is the layer of changes that this resume
+was given. The record is the run's run_config.json. A contract is what a policy depends on beside its spaces, such as a
+robot's joints and their order.
+"""
 
 import os
 from collections.abc import Callable, Mapping
@@ -95,6 +100,8 @@ def _open(run: Location, checkpoint: str | None, warn: Callable[[str], None]) ->
         stored = StoredTask(folder)
         if checkpoint or folder.checkpoints.iterations():
             return stored, folder.checkpoints.load(checkpoint or "latest", warn)
+    # A record without a version is from an early release. Starting again would overwrite what such a run has learned,
+    # as it would a policy whose checkpoints were deleted.
     has_trained = "format version" not in stored.record or folder.policy_path.exists()
     if has_trained:
         way = remedy(f"use --set INIT_FROM={folder.path}", f"set INIT_FROM to {folder.path}")
@@ -105,6 +112,7 @@ def _open(run: Location, checkpoint: str | None, warn: Callable[[str], None]) ->
 
 
 def _start_of(stored: StoredTask, snapshot: Snapshot | None) -> _Start:
+    """The point that this checkpoint stands at or, without one, the run's start."""
     if snapshot is None:
         return _Start(stored.config)
     policy = Policy.from_snapshot(snapshot["policy"])
@@ -119,7 +127,7 @@ def _start_of(stored: StoredTask, snapshot: Snapshot | None) -> _Start:
 def _plan_with_changes(stored: StoredTask, start: _Start, typed: Layer, env: Any) -> Plan:
     """Merge the run's layers again, with the edits to its record and the `typed` changes over them, and plan that."""
     place = stored.files.place()
-    moved = place.enter(stored.config)
+    moved = place.enter(stored.config)  # The paths of the run's copies of its files, if originals are gone.
     typed_layers = [typed, from_working_folder(typed)]
     setting = Setting(
         env=env,
@@ -141,12 +149,12 @@ def _plan_with_changes(stored: StoredTask, start: _Start, typed: Layer, env: Any
     kwargs = Merged(layers).config().env_kwargs
     old_kwargs = Merged(old_layers).config().env_kwargs
     setting = replace(setting, has_own_params=without_folders(kwargs) == without_folders(old_kwargs))
-    if start.contract:
+    if start.contract:  # A robot stays as the policy knew it, but for what the user now changes.
         kept = arguments_to_keep(start.contract, start.config.env_kwargs, kwargs, bool(stored.files.changed))
         setting = replace(setting, fixed_kwargs=kept)
     plan = plan_of(layers, setting)
 
-    # The run has said how it chose its defaults when it started.
+    # Leave out the notes on how defaults were chosen, known by their wording: the run gave those when it started.
     other_notes = [note for note in plan.notes if ", so by default " not in note]
     return replace(plan, remarks=(), notes=(*other_notes, *notes))
 

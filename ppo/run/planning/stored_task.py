@@ -1,4 +1,9 @@
-"""The task that a stored run trained on, as its record and its copies give it."""
+"""The task that a stored run trained on, as its record and its copies give it.
+
+The record is its run_config.json, and the copies are those of the task's files, in its `source/` folder. An `EnvSource`
+is the recipe for a task's environments. A contract is what a policy depends on beside its spaces, such as a robot's
+joints and their order.
+"""
 
 import os
 from contextlib import suppress
@@ -35,7 +40,8 @@ class StoredTask:
 
     def contract_of_old_policy(self, config: Config | None = None) -> Contract:
         """The contract of a policy from before format version 3, which has none, worked out from the run's copies."""
-        # Such a run kept no meshes. They are looked for beside the model's original.
+        # Such a run kept no meshes. They are looked for in the folders above the model's original, by way of
+        # ROS_PACKAGE_PATH, which lists where a URDF's package:// names lead.
         originals = [Path(text) for text in texts_in(self.config.env_kwargs) if os.path.isabs(text)]
         folders = [str(folder) for path in originals for folder in path.parents]
         search_path = os.pathsep.join([os.environ.get("ROS_PACKAGE_PATH", ""), *folders])
@@ -54,9 +60,13 @@ class StoredTask:
         return f"Warning: this run was given its environment in Python, and did not record which. Using {env_id}."
 
     def contract_to_keep(self, own: Contract | None) -> Contract | None:
-        """A policy's `own` contract. One that has none gets that of the run's copies, if its robot's file changed."""
+        """The contract that a stored policy is to go on under: its `own`, if it recorded one.
+
+        An old policy has none. If its robot's files have changed since, one is worked out from the run's copies, so
+        that the change does not alter what its actions mean. Otherwise it is None.
+        """
         if own is None and self.files.changed and self.config.env_id.startswith("ppo.robots:"):
-            with suppress(InputError):  # Its included files were not kept either.
+            with suppress(InputError):  # An old run kept no copies of the files that its model includes.
                 return self.contract_of_old_policy()
         return own
 
@@ -70,7 +80,10 @@ def source_of(config: Config, kwargs: dict[str, object], working_folder: Path | 
 
 
 def refuse_if_made_otherwise(trained: Contract, today: Contract, env_id: str, remedy: str) -> None:
-    """Refuse a task that is not made as the trained one was. From Python, an `ENV_ID` may have been only a name."""
+    """Refuse a task that is not made as the trained one was. From Python, an `ENV_ID` may have been only a name.
+
+    `made_of` has the environment's class or id, its wrappers and its arguments, as far as the object showed them.
+    """
     for aspect, then in trained.made_of.items():
         now = today.made_of.get(aspect)
         is_unknown_limit = aspect == "time limit" and None in (then, now)
