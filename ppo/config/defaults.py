@@ -45,8 +45,8 @@ def spaces_layers(task: TaskFacts) -> list[Layer]:
     """The defaults that follow from the task's kind of actions, its size of body and its images."""
     actions_case = If.BOX if task.has_box else If.NO_BOX
     layers = [Layer(Kind.SPACES, f"default, as {actions_case}", _defaults_if(actions_case))]
-    if task.body:
-        layers.append(Layer(Kind.SPACES, body_source(task.body), _defaults_if(task.body)))
+    if task.size_class:
+        layers.append(Layer(Kind.SPACES, body_source(task.size_class), _defaults_if(task.size_class)))
     if task.image_sides:
         # All images get the same sizes of convolution, so the largest image decides.
         layers.append(_convolutions_layer(side=max(task.image_sides)))
@@ -95,8 +95,8 @@ def holds(case: If, config: Config, task: TaskFacts) -> bool:
         If.IMPALA: config.loss == "impala",
         If.CLIPPED: is_clipped,
         If.BOX: task.has_box,
-        If.MEDIUM: task.body is If.MEDIUM,
-        If.LARGE: task.body is If.LARGE,
+        If.MEDIUM: task.size_class is If.MEDIUM,
+        If.LARGE: task.size_class is If.LARGE,
         If.LEARNED_NOISE: task.has_box and has_entropy_bonus,
         If.RECURRENT: config.recurrent is not None,
         If.HIDDEN: bool(config.actor_hu or config.critic_hu),

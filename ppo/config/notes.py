@@ -53,9 +53,9 @@ def about_following_defaults(merged: Merged) -> list[str]:
 
 def about_body_defaults(merged: Merged, task: TaskFacts) -> list[str]:
     """One sentence on the defaults that a medium or large body changed, or none if it changed nothing."""
-    if task.body is None:
+    if task.size_class is None:
         return []
-    source = body_source(task.body)
+    source = body_source(task.size_class)
     layer = next((layer for layer in merged.layers if layer.source == source), None)
     if layer is None:  # A stored run may have started without these defaults.
         return []

@@ -49,7 +49,7 @@ class TaskFacts:
     """The task's own params are meant for a vector of its own, which this run cannot use."""
 
     @property
-    def body(self) -> If | None:
+    def size_class(self) -> If | None:
         """The size of the task's body, `If.LARGE` or `If.MEDIUM`, or None if it is small."""
         for size, threshold in BODIES.items():
             if size is If.MEDIUM and self.image_sides:

@@ -22,7 +22,7 @@ from ppo.policy.noise import Stretch, coloured_noise
 from ppo.policy.states import ACTOR_MEMORY, CRITIC_MEMORY, StateLayout
 from ppo.spaces import Head, ObservationError, Spaces, leaves_of, masked, name_of, part_of
 
-REVIEW_BYTES = 2**20
+ROLLOUT_PIECE_BYTES = 2**20
 """How many bytes of states `rollout_outputs` takes at once. Convolutions unfold images to many times their size."""
 
 
@@ -225,15 +225,15 @@ class Policy:
         A recurrent actor starts from the memory in the first step's states, and writes its own into all later ones.
         """
         if self._actor.memories:
-            return self._review_step_by_step(states)
+            return self._outputs_step_by_step(states)
         steps, envs = states.shape[:2]
         flat_states = states.reshape(steps * envs, *states.shape[2:])
-        rows_at_once = max(REVIEW_BYTES // states[0, 0].nbytes, 1)
+        rows_at_once = max(ROLLOUT_PIECE_BYTES // states[0, 0].nbytes, 1)
         starts = range(0, len(flat_states), rows_at_once)
         pieces = [self.outputs(flat_states[start : start + rows_at_once]) for start in starts]
         return np.concatenate(pieces).reshape(steps, envs, -1)
 
-    def _review_step_by_step(self, states: Array) -> Array:
+    def _outputs_step_by_step(self, states: Array) -> Array:
         """A recurrent actor's [T, B, outputs] for [T, B] states, whose memories after the first step it rewrites."""
         outputs = []
         kept: dict[str, Array] = {}
