@@ -2,6 +2,9 @@
 
 Gymnasium's own vector implementations, such as CartPole's, are not among the ways. All their rows
 draw from one generator, so an episode could not be replayed from its seed, and a resume would not be exact.
+
+A source is the recipe for a task's environments, and a copy is one environment made from it. A batch is some rows that
+step together, each an environment or one agent. A twin is ppo's own batched version of a well-known task.
 """
 
 from dataclasses import dataclass, field, replace
@@ -24,6 +27,7 @@ class Batching:
     """How training's batches are made, and what that means for their sizes. It can be sent to a worker."""
 
     shape: Shape = field(default_factory=Shape)
+    """The kind of the environment, and how many rows one copy fills."""
     stand_in: EnvSpec | None = None
     """The id whose registered vector is stepped, in place of single environments."""
     twin: Twin | None = None
@@ -33,7 +37,11 @@ class Batching:
 
     @classmethod
     def choose(cls, source: EnvSource, facts: Facts, may_replace: bool) -> "Batching":
-        """The fastest way for a probed task. Only with `may_replace` can a twin or a vector stand in for its copies."""
+        """The fastest way for a task, given the `facts` that making one copy has shown.
+
+        `may_replace` is the param `BATCH_ENVS`: whether a twin or a registered vector may stand in for the copies.
+        Copies that each need a process of their own are never replaced.
+        """
         stand_in = facts.offers.vector if may_replace and not source.is_isolated else None
         return cls(
             shape=facts.shape,
@@ -43,7 +51,7 @@ class Batching:
         )
 
     def without_twin(self) -> "Batching":
-        """The same for a run that must reach its environments' attributes, which a twin does not have."""
+        """This batching without its twin, for a run that must set or read attributes of the real environments."""
         return replace(self, twin=None)
 
     def make(self, source: EnvSource, rows: int, spaces: Spaces) -> Batch:

@@ -70,6 +70,7 @@ class RowError(Exception):
     """One environment of a batch raised an exception, which is this one's `__cause__`."""
 
     def __init__(self, row: int) -> None:
+        """`row` is that environment's place among those that were being stepped or reset."""
         self.row = row
 
 
@@ -127,12 +128,13 @@ def _class_to_raise(error: BaseException) -> type[RunError]:
     """
     if isinstance(error, HangError):
         return HangError
+    # A `RaisedError` has lost its class, a `RunError` is ours, and a `SystemExit` would end the program quietly.
     if isinstance(error, RaisedError | RunError | SystemExit):
         return CrashError
     takes_one_message = {"__init__": Exception.__init__, "__str__": Exception.__str__}
     try:
         return type(type(error).__name__, (CrashError, type(error)), takes_one_message)
-    except TypeError:
+    except TypeError:  # The class forbids subclasses, or cannot be combined with ours.
         return CrashError
 
 

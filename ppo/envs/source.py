@@ -1,4 +1,8 @@
-"""The recipe for a task's environments."""
+"""The recipe for a task's environments.
+
+A copy is one environment made from it. A policy's contract is the record, stored with the policy, of what it depends on
+beside its spaces. That includes the arguments that make its task the same again, such as the order of a robot's joints.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +26,7 @@ class EnvSource:
     name: str
     """The `ENV_ID`, with the full path of any file that it names."""
     maker: Maker | None
+    """An id's spec, a class or function, or the name of one in a file. None if the environment is `lent`."""
     kwargs: dict[str, Any] = field(default_factory=dict)
     max_episode_steps: int | None = None
     wrappers: tuple[Wrapper, ...] = ()
@@ -40,7 +45,7 @@ class EnvSource:
     cut_at: int | None = None
     """Episodes end at this step, in place of the task's limit. What the task shows stays as it is."""
     fixed_kwargs: dict[str, Any] = field(default_factory=dict)
-    """Arguments from a policy's contract. They go over the `kwargs`."""
+    """The arguments that a policy's contract has recorded for its task. They override the `kwargs`."""
     folder: Path | None = None
     """The folder of the params file."""
     working_folder: Path | None = None
@@ -57,7 +62,11 @@ class EnvSource:
         wrappers: Sequence[Mapping[str, dict[str, Any]]] = (),
         working_folder: Path | None = None,
     ) -> "EnvSource":
-        """The source that `env_id` names, unless the caller gives an `env` or a function that makes one."""
+        """The source that `env_id` names, unless the caller gives an `env`, or a class or function that makes one.
+
+        `beside` is the params file's folder, where relative files are looked for. A task with the method `ppo_kwargs`
+        completes its own `kwargs`, as by turning a model's name into a full path.
+        """
         with as_bad_input(env_id, "WRAPPERS"), working_in(working_folder):
             found_wrappers = tuple(Wrapper.find(entry, beside) for entry in wrappers)
         source = cls(
@@ -86,7 +95,11 @@ class EnvSource:
         return source
 
     def with_fixed_kwargs(self, arguments: dict[str, Any]) -> "EnvSource":
-        """This source with a contract's arguments for the task's class. A function may not take them, so gets none."""
+        """This source with the `arguments` from a policy's contract, so that it makes the task that the policy knows.
+
+        They come from the task's method `ppo_controller`, so only a class that has it is known to take them. Any other
+        maker, such as a function, gets none.
+        """
         return replace(self, fixed_kwargs=arguments if self.hooks.controller else {})
 
     @property

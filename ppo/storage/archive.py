@@ -1,6 +1,8 @@
 """A snapshot in an .npz file: a JSON header that points at the arrays beside it. No pickles.
 
 The zip format gives each member a CRC-32, which is checked as the member is read.
+
+A snapshot is an object's contents as nested dicts and lists of arrays and plain values.
 """
 
 import json

@@ -52,6 +52,7 @@ def move(source: Path, target: Path) -> None:
 
 
 def _move_once(source: Path, target: Path) -> None:
+    """Try the rename once. Raises `InUseError` if Windows refuses it because a file is open elsewhere."""
     try:
         source.replace(target)
     except PermissionError as error:

@@ -1,4 +1,7 @@
-"""The checkpoints of one run: each a file, named for the iterations done."""
+"""The checkpoints of one run: each a file, named for the iterations done.
+
+A checkpoint holds a run's snapshot: all that a resume needs, as nested dicts of arrays.
+"""
 
 import re
 from collections.abc import Callable, Collection

@@ -49,6 +49,7 @@ def read_ending(folder: RunFolder, config: Config) -> Ending:
     """
     path = folder.path / FILE
     if not path.exists():
+        # Version 1 of run_config.json lacks this entry, and a run of that age never wrote an ending.
         is_format_1 = "params layers" not in folder.read_run_config()
         return _infer_ending(folder, config) if is_format_1 else Ending.STOPPED
 
@@ -99,7 +100,7 @@ def _infer_ending(folder: RunFolder, config: Config) -> Ending:
 
 
 def _steps_of_iterations(loss_log: Path) -> Array:
-    """[iterations] of the run's steps so far. Empty if there is no log, or it has no such column."""
+    """The run's total steps after each logged iteration. Empty if there is no log, or it has no such column."""
     if not loss_log.exists():
         return np.zeros(0)
     columns = read_log(loss_log, required=["actor loss"], optional=["steps"])
@@ -114,6 +115,7 @@ def _has_surely_reached_threshold(folder: RunFolder, config: Config) -> bool:
     if config.curriculum or config.num_envs > RECENT_EPISODES:  # High scores alone do not end such a run.
         return False
     scores = read_log(score_log, required=["scores"])["scores"]
+    # `SCORE_THRESHOLD` applies to the mean of the last `PLOT_INTERVAL` episodes.
     last_scores = scores[-config.plot_interval :]
     return len(last_scores) == config.plot_interval and last_scores.mean() > config.score_threshold
 

@@ -22,6 +22,8 @@ class Events:
         """Start at `steps`, and cut from the folder's earlier files all that the run is about to log again.
 
         That is every event after `steps` and, if `is_evaluation_due`, an evaluation at `steps`.
+
+        `steps` is how many environment steps the run had taken at the checkpoint that it goes on from.
         """
         folder.mkdir(exist_ok=True)
         for path in folder.glob("events.out.tfevents.*"):

@@ -1,4 +1,8 @@
-"""The logs of a run so far, in memory. On a resume they are read back from their files."""
+"""The logs of a run so far, in memory. On a resume they are read back from their files.
+
+The score log has a row for each episode. "loss" has the figures of each update, "task" the numbers from the
+environments' `info`, and "eval" the evaluations.
+"""
 
 import math
 from array import array
@@ -47,7 +51,7 @@ class History:
         self.critic_losses = self.tables["loss"].columns[_CRITIC_LOSS]
 
     def recent(self) -> Recent:
-        """The means over the last `window` episodes. A wide run has none until that many have ended."""
+        """The means over the last `window` episodes. If `is_wide`, there are none until that many have ended."""
         episodes_needed = self.window if self.is_wide else 1
         if len(self.successes) < episodes_needed:
             return Recent(score=None, success_rate=None, episode_length=None)

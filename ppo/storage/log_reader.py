@@ -55,7 +55,10 @@ def _read_bytes(path: Path) -> bytes:
 def _parse(
     content: bytes, path: Path, required: Sequence[str], optional: Sequence[str], with_all_others: bool = False
 ) -> dict[str, Array]:
-    """Parse columns from a log's content, each as floats [rows]. Any fault is an `InputError` that names `path`."""
+    """Parse columns from a log's content, each as floats [rows]. Any fault is an `InputError` that names `path`.
+
+    `with_all_others` adds every column that is neither `required` nor `optional`, under its own name.
+    """
     try:
         text = content.decode(json.detect_encoding(content))  # UTF-8, -16 or -32.
         lines = text.splitlines()

@@ -87,7 +87,7 @@ class Log:
         return {"bytes": self._master_size, "crc32": self._master_crc}
 
     def restore(self, snapshot: Snapshot | None) -> None:
-        """Cut both files back to a snapshot's position or, given None, to the header.
+        """Cut both files back to the position that `snapshot()` gave or, given None, to the header.
 
         Either file can restore the other. A public file with content of its own is first kept under another name.
         """
@@ -97,10 +97,11 @@ class Log:
 
         restored = self._first_header if snapshot is None else _intact_start([master, public], snapshot)
         if restored:
+            # If the master is the damaged one, the public file differs from it without having been edited.
             is_only_intact_copy = public.startswith(restored) and not master.startswith(restored)
             if not came_from(public, master) and not is_only_intact_copy:
                 self._keep_aside(public, label="edited")
-        else:
+        else:  # Neither file has the right checksum.
             self._notify(f"Warning: {self.master} is damaged, so {self.public.name} starts again from here.")
             self._keep_aside(public, label="earlier")
             restored = self._first_header

@@ -6,6 +6,8 @@ The first column numbers the rows and has no heading. So a line is a header if i
     0,0.125
     ,x,y
     1,1,7
+
+The public file is the plain CSV that users see, and may edit. It is written from the master copy.
 """
 
 import csv

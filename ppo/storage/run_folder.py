@@ -1,4 +1,8 @@
-"""A run's folder: where its files are, and reading them back."""
+"""A run's folder: where its files are, and reading them back.
+
+A layer is some params together with where they came from, such as the defaults, the params file or a resume. A run's
+params are its layers merged.
+"""
 
 import json
 import re
@@ -61,7 +65,10 @@ class RunFolder:
 
     @classmethod
     def find(cls, run: Location, mark: str = _CONFIG_FILE) -> "RunFolder":
-        """The run that the user named, by its folder or by a file in it. A run is a folder with the file `mark`."""
+        """The run that the user named, by its folder or by a file in it. A run is a folder with the file `mark`.
+
+        A command that needs only a log passes that log's name as the `mark`.
+        """
         path = expanded(run)
         refuse_if_sb3(path)
         folder = path.parent if path.is_file() else path
@@ -116,7 +123,8 @@ class RunFolder:
         """Write run_config.json: the params, then what a resume needs to know about them.
 
         `changes` are the params that each resume changed. `source_files` is the manifest of `source/`, or None
-        while that folder is still as format version 1 left it.
+        while that folder is still as format version 1 left it. `source/` holds the run's copies of the user's files.
+        `env_from_python` says that the environment was passed as an object, class or function, and not by name.
         """
         given_fields = Merged(layers).fields_given_by(USERS_KINDS)
         record = config.as_recorded() | {

@@ -50,7 +50,10 @@ class Series:
 
 
 class Table:
-    """A log's rows, held column by column. A column leaves out its empty cells."""
+    """A log's rows, held column by column. A column leaves out its empty cells.
+
+    A cell is matched to its row by the run's steps, so those must rise from each row to the next.
+    """
 
     def __init__(self) -> None:
         self.steps = array("d")

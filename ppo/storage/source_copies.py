@@ -1,4 +1,8 @@
-"""A run's copies of the files that its task is made of, under `source/`, and the way back from the copies to a task."""
+"""A run's copies of the files that its task is made of, under `source/`, and the way back from the copies to a task.
+
+An original is the user's own file, where it was when the run trained. The manifest lists the files that have copies.
+Runs of format version 1 have copies, but no manifest.
+"""
 
 import hashlib
 import os
@@ -72,7 +76,10 @@ class Manifest:
         )
 
     def digest(self) -> str:
-        """One hash of the originals' contents, whatever their paths. The script that is running does not count."""
+        """One hash of the originals' contents, whatever their paths. The script that is running does not count.
+
+        A resume compares it with a checkpoint's, to tell whether the task's files have changed.
+        """
         script_name = getattr(sys.modules["__main__"], "__file__", None)
         script = Path(script_name).resolve() if script_name else None
         originals = [Path(self.root, name) for name in self.files]
@@ -91,11 +98,15 @@ class Place:
     """The folder that the task must run in, if that is not the present one."""
 
     def enter(self, config: Config) -> Layer:
-        """Let the task's modules be imported from this place. Returns the params whose paths must change for it."""
+        """Let the task's modules be imported from this place. Returns the params whose paths must change for it.
+
+        They come as a `Layer`, which is some params with their origin, to be merged over the run's own.
+        """
         for folder in self.import_folders:
             import_from(folder)
 
         changed_params = {}
+        # These are the params that describe the environment, or name the user's code.
         for name in fields_that(Is.TASK | Is.CODE):
             value = as_json_value(getattr(config, name))
             relocated_value = with_texts(value, self._relocated)
@@ -147,7 +158,8 @@ class StoredFiles:
     def place(self, prefers_copies: bool = False) -> Place:
         """Choose where to take the task from.
 
-        That is the copies if they are needed or, with `prefers_copies`, if an original has changed.
+        That is the copies if they are needed or, with `prefers_copies`, if an original has changed. That flag is for
+        a caller who wants the task as it was trained.
         """
         uses_copies = self.needs_copies or (prefers_copies and bool(self.changed))
         if uses_copies:
@@ -198,6 +210,7 @@ def keep_copies(run: Path, manifest: Manifest, iteration: int) -> None:
         if copy.is_file() and _digest(copy) == _digest(original):
             continue
         earlier_version = source / f"{_EARLIER_VERSIONS}{iteration}" / name
+        # After two resumes from one iteration, the version from before the first is the one that was trained with.
         if copy.exists() and not earlier_version.exists():
             earlier_version.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(copy, earlier_version)

@@ -14,6 +14,7 @@ class Whereabouts:
         self._identity = path.stat()
         # Windows cannot open a folder, nor rename one that holds open files.
         self._descriptor = None if sys.platform == "win32" else os.open(path, os.O_RDONLY)
+        """The folder, held open so that Linux's /proc can tell its present path."""
 
     def has_moved(self) -> bool:
         """Whether the folder is no longer at the path where it was at first."""

@@ -1,4 +1,8 @@
-"""Keep a run's folder current while it trains."""
+"""Keep a run's folder current while it trains.
+
+A snapshot is an object's contents as nested dicts of arrays. Each log has a public CSV file, which users may edit, and
+a master copy under checkpoints/, which only grows.
+"""
 
 import json
 import shutil
@@ -136,6 +140,7 @@ class RunWriter:
         kept_for_good = [milestone["iteration"] for milestone in self._milestones]
         if snapshot["best"]:
             kept_for_good.append(snapshot["best"]["iteration"])
+        # These iterations were the best before the task was changed.
         kept_for_good += snapshot["former_bests"]
         checkpoints.prune(keep_last=self._config.keep_checkpoints, keep_too=kept_for_good)
 
@@ -168,7 +173,7 @@ class RunWriter:
             write_whole(path, content)
 
     def snapshot(self) -> Snapshot:
-        """The present position."""
+        """The present position: how long each log is, and which checkpoints are milestones."""
         logs = {name: log.snapshot() for name, log in self.logs.items()}
         return {"logs": logs, "milestones": list(self._milestones)}
 

@@ -1,4 +1,7 @@
-"""collection.json: what a folder of trajectories holds. It is the truth; TensorFlow Datasets' files follow from it."""
+"""collection.json: what a folder of trajectories holds. It is the truth; TensorFlow Datasets' files follow from it.
+
+A shard is one TFRecord file of episodes.
+"""
 
 import json
 import math
@@ -93,7 +96,7 @@ class Catalogue:
             path = self.path(index)
             is_last = index == len(self.shards) - 1
             if is_last and not path.exists() and self.partial_path(index).exists():
-                break  # A shard is listed just before it is put in place.
+                break  # A shard is listed just before it is put in place, and is left out until then.
             if not path.is_file() or checksum(path) != shard["crc32"]:
                 fault = "damaged" if path.exists() else "missing"
                 raise DamagedError(f"{path} is {fault}. Restore it from a copy.")

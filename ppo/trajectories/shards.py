@@ -1,4 +1,7 @@
-"""Writing and reading the TFRecord files themselves. Each record in them is one episode, as a `tf.train.Example`."""
+"""Writing and reading the TFRecord files themselves. Each record in them is one episode, as a `tf.train.Example`.
+
+A shard is one such file, and a collection is a folder of them. The catalogue, collection.json, lists its shards.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -121,6 +124,7 @@ def read_episodes(catalogue: Catalogue) -> Iterator[dict[str, Array]]:
 def _flat_episodes(catalogue: Catalogue) -> tf.data.Dataset:
     """A dataset of a collection's episodes, each with a tensor for each name in `fields_of`."""
     fields = fields_of(catalogue.spaces)
+    # Every field is stored as a flat list of any length, which `allow_missing` lets a single Example be parsed as.
     stored_features = {
         name: tf.io.FixedLenSequenceFeature(shape=[], dtype=_stored_dtype(field), allow_missing=True)
         for name, field in fields.items()

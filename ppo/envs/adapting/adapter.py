@@ -1,4 +1,7 @@
-"""The user's environment, with Gymnasium's API or the old Gym's, as a Gymnasium one whose returns are checked."""
+"""The user's environment, with Gymnasium's API or the old Gym's, as a Gymnasium one whose returns are checked.
+
+An environment's layers are its wrappers, outermost first, and then the environment itself.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,7 +28,10 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
     """
 
     def __init__(self, env: Any, windows: Windows, spec: EnvSpec | None = None, *, owned: bool = True) -> None:
-        """`windows` says whether a reset may open a window. An `env` that is not `owned` is left open by `close`."""
+        """Wrap the user's `env`. One that is not `owned` was lent by the caller, and is left open by `close`.
+
+        `windows` says whether a reset may open a PyBullet window. `spec` is that of the id that `env` was made from.
+        """
         for name in _REQUIRED_MEMBERS:
             if _member(env, name) is None:
                 raise InputError(
@@ -77,6 +83,7 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
         return checked_step(returned)
 
     def render(self) -> Any:
+        """Render in the current mode, which the old Gym's `render` takes as an argument."""
         if self._render_takes_mode:
             return self._render(mode=self.render_mode)
         return self._render()
@@ -159,13 +166,14 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
 
         second = returned[1]
         observes_tuples = isinstance(self.observation_space, gymnasium.spaces.Tuple)
+        # An old environment with a Tuple space may observe a pair whose second part is a dict, and no info.
         if isinstance(second, Mapping) and (self._reset_takes_seed or not observes_tuples):
             return returned
         shape = self.observation_space.shape or ()
         may_observe_pairs = observes_tuples or shape[:1] == (2,)
         if second is None or not may_observe_pairs:
             raise ReturnError(f"reset() returned {second!r:.40} as its info. Return a dict")
-        return returned, {}
+        return returned, {}  # The whole pair is the observation.
 
 
 def _with_two_flags(returned: Sequence[Any]) -> tuple[Any, ...]:

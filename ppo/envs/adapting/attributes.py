@@ -1,4 +1,8 @@
-"""Read, set and call an environment's attributes, through its wrappers and wherever it runs."""
+"""Read, set and call an environment's attributes, through its wrappers and wherever it runs.
+
+A layer is one wrapper, or the environment itself. A copy is one environment object. It fills one row of a batch, or
+several if it is a vector or has several agents.
+"""
 
 import copy
 import inspect
@@ -20,6 +24,7 @@ class Change(NamedTuple):
     """Something to do to one attribute of each copy of the environment."""
 
     kind: Literal["get", "call", "set", "set each", "set at reset"]
+    """With "set each", every row gets a value of its own. "set at reset" waits for each row's next episode."""
     name: str
     """The attribute's name."""
     value: Any = None
@@ -37,7 +42,7 @@ def reach(env: Any, change: Change) -> list[Any]:
 
     An ordinary environment has one row, and its batch sees to the timing of "set at reset".
     """
-    if getattr(type(env), "is_reachable", False):  # A `Group` or an `Isolated` has a method for this.
+    if getattr(type(env), "is_reachable", False):  # It has several rows, or is in another process.
         return env.reach(change)
     if change.kind == "set each":
         change = Change("set", change.name, change.value[0])

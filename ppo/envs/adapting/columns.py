@@ -1,7 +1,7 @@
 """Read one step's `info`, whether it comes as a dict for each row or, from a vector, as columns.
 
-A column is an array with an entry for each row. Beside the column of "key", Gymnasium's vectors keep one of flags under
-"_key", which say what rows gave that key.
+A row is one environment, or one agent, of a batch. A column is an array with an entry for each row. Beside the column
+of "key", Gymnasium's vectors keep one of flags under "_key", which say what rows gave that key.
 """
 
 import copy
@@ -46,7 +46,10 @@ def info_of_row(infos: Infos, row: int) -> Info:
 
 
 def blown_up_rows(infos: Infos, ended: Array) -> Array:
-    """The numbers of the rows, among those that `ended`, whose simulation blew up in this step."""
+    """The numbers of the rows, among those that `ended`, whose simulation blew up in this step.
+
+    `ended` holds row numbers, not flags. A task reports that its physics has diverged with `info[BLEW_UP]`.
+    """
     if not len(ended):
         return ended
     if isinstance(infos, Columns) and not any(BLEW_UP in columns for columns, _ in infos.parts):
@@ -122,9 +125,8 @@ def masks_in(infos: Any, size: int) -> Array | None:
         is_one_array = holds_numbers(masks) and masks.shape[:1] == (size,)
         if is_one_array and np.all(infos.get(f"_{MASK_KEY}", True)):
             return masks.copy()
-        infos = {
-            key: infos[key] for key in (MASK_KEY, f"_{MASK_KEY}") if key in infos
-        }  # The other keys need not be split.
+        # The other keys need not be split into rows.
+        infos = {key: infos[key] for key in (MASK_KEY, f"_{MASK_KEY}") if key in infos}
     by_row = [copy.deepcopy(row_of(infos, row).get(MASK_KEY)) for row in range(size)]
     if all(mask is None for mask in by_row):
         return None
@@ -132,7 +134,10 @@ def masks_in(infos: Any, size: int) -> Array | None:
 
 
 def row_of(infos: Any, row: int) -> Info:
-    """One row's `info`, from what a vector returned: a dict of columns, or a list as `DictInfoToList` gives."""
+    """One row's `info`, from what a vector returned: a dict of columns, or a list as `DictInfoToList` gives.
+
+    A value that is not a column, such as one number for the whole vector, is left out.
+    """
     if isinstance(infos, list | tuple):
         return checked_info(infos[row]) if infos else {}
     columns = checked_info(infos)

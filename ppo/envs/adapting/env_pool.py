@@ -1,4 +1,8 @@
-"""EnvPool's vectors, which take their seed when they are made and ignore the one that `reset` is given."""
+"""EnvPool's vectors, which take their seed when they are made and ignore the one that `reset` is given.
+
+A pool is one such vector, and a row is one of its environments. To seed a pool, ppo makes it anew behind a stand-in. A
+pool is owned if ppo made it, and lent if the caller did.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +17,7 @@ from ppo.envs.adapting.layers import is_a, layers_of
 _BOOKKEEPING = ("env_id", "elapsed_step", "players")
 """The keys of a pool's `info` that say nothing of the task."""
 _TRAINING_AIDS = ("episodic_life", "reward_clip")
-"""Settings under which an episode's return is not the game's score."""
+"""EnvPool's settings under which an episode's return is not the game's score."""
 _SEED_LIMIT = 2**30
 """Row i gets the seed plus i, which must fit into 31 bits."""
 
@@ -83,6 +87,7 @@ class _RemadePool(VectorEnv[Any, Any, Any]):
         return self._pool.render()
 
     def close_extras(self, **_: Any) -> None:
+        """Close the pool, unless it is lent. `VectorEnv.close` calls this."""
         if self._is_owned:
             self._pool.close()
 
@@ -105,7 +110,7 @@ class _PoolVector(VectorWrapper[Any, Any, Any]):
     """The user's wrappers, if there are any, around the stand-in for their pool."""
 
     def __init__(self, pool: _RemadePool, wrappers: list[Any], is_owned: bool) -> None:
-        """The `wrappers` come outermost first."""
+        """The `wrappers` come outermost first. Our own keep the stand-in, and lent ones get it only for each call."""
         super().__init__(wrappers[0] if wrappers else pool)
         self._pool = pool
         self._holder = wrappers[-1] if wrappers else self
@@ -115,7 +120,7 @@ class _PoolVector(VectorWrapper[Any, Any, Any]):
 
     @property
     def action_masks(self) -> Any:
-        """The outermost wrapper's method, if it has one."""
+        """The outermost wrapper's method. If it has none, the `AttributeError` makes this object lack it too."""
         return self.env.action_masks  # type: ignore[attr-defined]
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:

@@ -1,4 +1,8 @@
-"""The kinds of environment, and what those with several rows have in common."""
+"""The kinds of environment, and what those with several rows have in common.
+
+A row is one place in a batch: an environment, or one agent. A world is one simulation. A copy is one environment
+object, which may hold several worlds or several agents.
+"""
 
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -53,6 +57,7 @@ class Group(gymnasium.Env[Any, Any]):
     """The user's own object."""
     shape: Shape
     is_reachable = True
+    """Tells `attributes.reach` to leave the work to the method below."""
 
     def reach(self, change: Change) -> list[Any]:
         """Read, set or call an attribute of the user's object. Returns a result for each row."""
@@ -60,6 +65,9 @@ class Group(gymnasium.Env[Any, Any]):
 
 
 def shape_of(env: Any) -> Shape:
-    """The shape of an environment that ppo has made, here or in another process."""
+    """The shape of an environment that ppo has made, here or in another process.
+
+    Only a `Group`, or the proxy for another process, holds a `Shape`. Any other environment is a single one.
+    """
     shape = vars(env).get("shape")
     return shape if isinstance(shape, Shape) else Shape()  # A wrapper may have a `shape` of its own.

@@ -43,7 +43,10 @@ def holder_of(env: Any, name: str) -> Any:
 
 
 def time_limit_of(env: Any) -> int | None:
-    """The step at which its episodes are cut: by the outermost `TimeLimit`, Gymnasium's or the old Gym's, or by ppo."""
+    """The step at which its episodes are cut: by the outermost `TimeLimit`, Gymnasium's or the old Gym's, or by ppo.
+
+    `Cut` is ppo's wrapper that overrides the limits within it. The result is None if no layer states a limit.
+    """
     for layer in layers_of(env):
         is_ours = type(layer).__module__.startswith("ppo.envs.")
         if is_ours and is_a(layer, "Cut"):

@@ -68,12 +68,14 @@ class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _allows(self, mask: Any, action: Any) -> bool:
         """Whether one mask, in any form that an environment may give it in, allows every choice within the action."""
+        # A purely continuous action has nothing that a mask could forbid.
         if not self._mask_layout.size:
             return True
         try:
             flags = self._mask_layout.read(mask)
         except ObservationError:  # Whoever reads the mask next says what is wrong with it.
             return False
+        # A part is one discrete piece of the action, under its `keys` in a Dict or Tuple. It has one or more choices.
         for part, columns in self._mask_layout.flags.items():
             as_batch = np.array([part_of(action, part.keys)])
             choices = part.from_env(as_batch)[0].astype(int)
@@ -87,6 +89,7 @@ class ActionRepeat(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     @cached_property
     def _mask_layout(self) -> MaskLayout:
+        """Where each discrete part of an action has its flags in a flat mask."""
         return MaskLayout(ActionLayout(self.action_space))
 
 
@@ -121,8 +124,10 @@ class MaskFromMethod(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._method = method
         for layer in layers_of(env):
+            # A Box has no choices to mask.
             if isinstance(layer, RefusingMasks) and not isinstance(env.action_space, Box):
                 raise layer.refusal()
+            # If a wrapper in between changes the action space, the mask does not speak of the repeated action.
             if isinstance(layer, ActionRepeat) and layer.action_space == env.action_space:
                 layer.obey(method)
 
@@ -131,6 +136,7 @@ class MaskFromMethod(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, {**info, MASK_KEY: self._method()}
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Take one step, and add the next action's mask to `info`, unless the episode is over and none follows."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         if not (terminated or truncated):
             info = {**info, MASK_KEY: self._method()}

@@ -24,6 +24,7 @@ def checked_step(result: Any) -> Result:
     if type(result) is not tuple or len(result) != 5:
         result = fields_of(result, 5, "step", "observation, reward, terminated, truncated, info")
     observation, reward, terminated, truncated, info = result
+    # The usual types need no conversion, and this runs at every step.
     if (
         type(reward) in _USUAL_REWARDS
         and type(terminated) in _USUAL_FLAGS
@@ -51,7 +52,7 @@ def checked_reward(reward: Any) -> float:
     is_usual = type(reward) in _USUAL_REWARDS
     number = float(reward) if is_usual else _number(reward, field="reward", wanted="one number")
     if not abs(number) <= MAX_REWARD:  # Written so that NaN fails too.
-        raise unusable(0, "reward", number)
+        raise unusable(0, "reward", number)  # The 0 is the environment's place in a batch of one.
     return number
 
 

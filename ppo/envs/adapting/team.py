@@ -1,4 +1,7 @@
-"""A PettingZoo `ParallelEnv` as a `Group`, with a row for each possible agent. PettingZoo itself is never imported."""
+"""A PettingZoo `ParallelEnv` as a `Group`, with a row for each possible agent. PettingZoo itself is never imported.
+
+A world is one such environment. A row is one agent's place in a batch, and a `Group` is an environment with several.
+"""
 
 import sys
 from collections.abc import Mapping
@@ -33,7 +36,8 @@ class Team(Group):
     """
 
     def __init__(self, env: Any, max_episode_steps: int | None, owned: bool) -> None:
-        if hasattr(env, "agent_iter"):
+        """`max_episode_steps` cuts the episodes of all agents at once. An `env` that is not `owned` is never closed."""
+        if hasattr(env, "agent_iter"):  # Only a turn-based `AECEnv` has that.
             raise InputError(_refusal_of_turns(env))
         agents = list(getattr(env, "possible_agents", ()))
         if not agents:
@@ -54,7 +58,10 @@ class Team(Group):
         """Each row's latest observation and info."""
 
     def reach(self, change: Change) -> list[Any]:
-        """Do this to the world, and return the result once for each agent."""
+        """Read, set or call an attribute of the world, and return the one result once for each agent.
+
+        "set at reset" is only noted, for `reset` to carry out, and has no results.
+        """
         if change.kind == "set at reset":
             self._at_reset[change.name] = change._replace(kind="set")
             return []
@@ -66,6 +73,7 @@ class Team(Group):
         return [apply(self.env, change)] * self.shape.rows
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Starts:  # type: ignore[override]
+        """Reset the world, and return the first observation and info of each agent that is there from the start."""
         for change in self._at_reset.values():
             self.reach(change)
         observations, infos = _by_agent(self.env.reset(seed=seed), "reset", "observations, infos")
@@ -104,9 +112,11 @@ class Team(Group):
         if agent in observations:
             self._note_shown(row, observations, infos)
         observation, info = self._last_shown[row]
+        # Only the reward and the flags need checking, so None stands in for the observation.
         given = (None, rewards.get(agent, 0.0), terminations.get(agent, False), truncations.get(agent, False), info)
         _, reward, terminated, truncated, _ = checked_step(given)
         has_left = agent not in self.env.agents
+        # An agent that vanishes without a flag counts as terminated.
         terminated = terminated or (has_left and not truncated)
         if agent not in observations and not (terminated or truncated):
             raise ReturnError(f"the observations lack {agent!r}, which is still among the agents")

@@ -1,4 +1,9 @@
-"""The user's own `VectorEnv`, in any of Gymnasium's autoreset modes. All its work is on whole arrays."""
+"""The user's own `VectorEnv`, in any of Gymnasium's autoreset modes. All its work is on whole arrays.
+
+A row is one of the vector's environments, and the core is the vector without its wrappers. The mode says when a row
+that has ended is reset: in its next step, whose action is then ignored (NEXT_STEP), in the step that ended it
+(SAME_STEP), or only on request (DISABLED).
+"""
 
 import copy
 import numbers
@@ -73,8 +78,10 @@ class Vector(Group):
         self._owned = owned
         core = vector.unwrapped
         self._forgets_resets = isinstance(core, AsyncVectorEnv) and not core.shared_memory
+        """Whether a row that was due for an autoreset still spends a step on it after `reset` has been called."""
         self._mode = _autoreset_mode(vector, self._forgets_resets)
         self._resetting = _RESETTING.setdefault(core, np.zeros(self._size, bool))
+        """[size] flags, shared with `_RESETTING` and so changed only in place: the row's next step is a reset."""
         self._ask_for_masks = _masks_method(vector)
         self._saver = _layer_with_state(vector)
         self._at_reset: dict[str, Any] = {}
@@ -84,7 +91,7 @@ class Vector(Group):
     def start(self, seed: int | None) -> tuple[Shown, Array]:
         """Reset every row. Also returns which of them will spend their first step on a reset all the same."""
         self._set_for_reset(np.ones(self._size, bool))
-        self._resetting &= self._forgets_resets
+        self._resetting &= self._forgets_resets  # A reset clears these flags, unless the vector forgets it.
         return self._reset(seed=seed), self._resetting.copy()
 
     def move(self, actions: Any) -> VectorStep:
@@ -108,15 +115,16 @@ class Vector(Group):
         if self._mode is AutoresetMode.NEXT_STEP:
             self._resetting[:] = is_ended
         elif len(ended) and self._mode is AutoresetMode.SAME_STEP:
+            # These rows show their next episodes already. Where their actions led is in the infos.
             starts = reached.of_rows(ended)
             finals, infos = self._finals(raw_infos, is_ended)
             reached = reached._replace(observations=with_finals(reached.observations, ended, finals))
-        elif len(ended):
+        elif len(ended):  # The mode is DISABLED, so the resets are ours to ask for.
             infos = copy.deepcopy(infos)  # The reset may write into the same arrays.
             self._set_for_reset(is_ended)
             starts = self._reset(options={"reset_mask": is_ended.copy()}).of_rows(ended)
 
-        if reached.masks is not None:  # No action follows an episode's end, so a mask there may allow none.
+        if reached.masks is not None:  # A mask at an episode's end may allow no action, so it is lifted.
             reached.masks[ended] = None if reached.masks.dtype == object else 1
         return VectorStep(reached, rewards, terminated, truncated, infos, is_skipped, starts)
 
@@ -139,7 +147,11 @@ class Vector(Group):
         return True
 
     def reach(self, change: Change) -> list[Any]:
-        """Read, set or call an attribute: of each row's environment in Gymnasium's two vectors, else of the vector."""
+        """Read, set or call an attribute: of each row's environment in Gymnasium's two vectors, else of the vector.
+
+        Returns a result for each row. "set at reset" can wait only where ppo does the resets, and elsewhere sets at
+        once.
+        """
         core = self.env.unwrapped
         if not _all_rows_have(core, change.name):
             if change.kind == "set each":
@@ -167,7 +179,11 @@ class Vector(Group):
             self.env.close()
 
     def _finals(self, raw_infos: Any, is_ended: Array) -> tuple[Any, Infos]:
-        """In the same-step mode: each row's final observation, and the infos with the final ones in their places."""
+        """In the same-step mode: each row's final observation, and the infos with the final ones in their places.
+
+        Only the observations of rows that `is_ended` flags mean anything. Under "_final_obs" and "_final_info",
+        Gymnasium flags the rows that have those keys.
+        """
         are_columns = isinstance(raw_infos, Mapping) and isinstance(raw_infos.get("final_info", {}), Mapping)
         if are_columns:
             if "final_obs" not in raw_infos or not np.all(raw_infos.get("_final_obs", True) | ~is_ended):
@@ -176,7 +192,7 @@ class Vector(Group):
             parts = [(raw_infos, ~has_final_info), (raw_infos.get("final_info", {}), has_final_info)]
             return raw_infos["final_obs"], Columns(parts)
 
-        infos = _by_row(raw_infos, self._resetting)
+        infos = _by_row(raw_infos, self._resetting)  # In this mode, no row skips a step.
         finals = np.empty(self._size, object)
         for row in np.flatnonzero(is_ended).tolist():
             info = infos[row]
@@ -194,6 +210,7 @@ class Vector(Group):
             self.reach(Change("set each", name, values))
 
     def _reset(self, **arguments: Any) -> Shown:
+        """Call the vector's `reset` with these arguments, and return what all its rows then show."""
         observations, infos = fields_of(self.env.reset(**arguments), 2, "reset", "observations, infos")
         return self._shown(observations, infos)
 
@@ -211,7 +228,10 @@ def _by_row(infos: Any, is_skipped: Array) -> list[Mapping[Any, Any]]:
 
 
 def _autoreset_mode(vector: Any, forgets_resets: bool) -> AutoresetMode:
-    """The mode in which ppo runs this vector."""
+    """The mode in which ppo runs this vector: the one that it states, unless ppo can save it the resetting steps.
+
+    A vector that `forgets_resets` spends a step on an autoreset even after a reset on request, so it gains nothing.
+    """
     stated = getattr(vector.unwrapped, "autoreset_mode", vector.metadata.get("autoreset_mode"))
     if stated is None:
         raise InputError('the VectorEnv does not say when it resets. Set its metadata["autoreset_mode"].')

@@ -35,6 +35,8 @@ def with_finals(observations: Any, rows: Array, finals: Any) -> Any:
     """The observations with these rows taken from `finals`. Their arrays may be written into.
 
     `finals` is a vector's `info["final_obs"]`: a batch like the observations, or a sequence with one for each row.
+
+    A vector that resets in the same step puts the last observation of each ended episode there.
     """
     is_by_row = isinstance(finals, list) or getattr(finals, "dtype", None) == np.dtype(object)
     try:

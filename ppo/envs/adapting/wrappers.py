@@ -78,6 +78,7 @@ class Wrapper:
         wrapped = wrap(env, **kwargs)
         if not isinstance(wrapped, gymnasium.Env):
             raise InputError(f"WRAPPERS: {self.name} must return a Gymnasium environment.")
+        # Any action but a Box may turn out to have masks. If it does, `RefusingMasks` stops the run.
         if isinstance(wrapped, _BLIND_REPEATERS) and not isinstance(wrapped.action_space, Box):
             return RefusingMasks(wrapped)
         return wrapped

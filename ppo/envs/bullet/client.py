@@ -34,6 +34,6 @@ class Client(bullet_client.BulletClient):
     def __getattr__(self, name: str) -> Any:
         """A function or constant of the `pybullet` module. A function comes bound to this simulation."""
         attribute = super().__getattr__(name)
-        if name != "disconnect":
+        if name != "disconnect":  # The base class marks the client as closed when that one is looked up.
             setattr(self, name, attribute)  # The base class would build it again at every call.
         return attribute

@@ -1,4 +1,7 @@
-"""Five tasks that ship only inside the pybullet wheel, written for the old Gym, as Gymnasium environments."""
+"""Five tasks that ship only inside the pybullet wheel, written for the old Gym, as Gymnasium environments.
+
+An original is one of those tasks' own classes, which runs unchanged on stand-ins for the modules that it imports.
+"""
 
 import random
 from collections.abc import Sequence
@@ -112,6 +115,7 @@ class Legacy(gymnasium.Env[Any, Any]):
             if self.render_mode == "human":
                 raise KeyboardInterrupt from None  # The user closed the window.
             raise
+        # Racecar ends only by time. Kuka sets `terminated` once it has tried to grasp, and otherwise ends by time.
         done_means_timeout = self._task == "racecar"
         if self._task == "kuka":
             done_means_timeout = not self._env.terminated

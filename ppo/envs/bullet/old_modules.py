@@ -30,6 +30,7 @@ def stand_ins_for(
 
     They lead to this one simulation and these generators. Unless it `may_sleep`, its `time.sleep` returns at once.
     """
+    # The modules compare Gym's version with 0.9.6. With `str` to parse both, "1" counts as the later.
     gym = SimpleNamespace(
         Env=object,
         __version__="1",
@@ -87,9 +88,11 @@ class _ConnectedPyBullet:
         self._client = client
 
     def connect(self, *_: object) -> int:
+        """Report success and do nothing, since the environment's client is connected already."""
         return 0
 
     def disconnect(self, *_: object) -> int:
+        """Do nothing. The simulation ends when its client is closed."""
         return 0
 
     def loadURDF(self, path: str, *pose: Any) -> int:

@@ -60,9 +60,11 @@ class Reference(gymnasium.Wrapper[Any, Any, Any, Any]):
         if class_name in _CAMERAS:
             task._cam_dist, task._cam_pitch = _CAMERAS[class_name]
         origin = (0, 0, 0)
+        # `_p` is the reference's PyBullet client.
         task._p.resetDebugVisualizerCamera(task._cam_dist, task._cam_yaw, task._cam_pitch, origin)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Take one step. In a window the camera follows the robot, and closing the window acts as Ctrl-C does."""
         if self.render_mode != "human":
             return self.env.step(action)
         try:

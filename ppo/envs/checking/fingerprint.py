@@ -1,5 +1,7 @@
 """Note the values that the user's modules, classes and functions hold, which all copies in a process have in common.
 
+A copy is one object of the task's environment.
+
 The code asks `issubclass(type(value), ...)` and never `isinstance`. That would ask a proxy for its `__class__`, and the
 proxy may raise or lie.
 """

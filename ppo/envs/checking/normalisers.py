@@ -1,4 +1,7 @@
-"""Find wrappers that normalise with running statistics, which a saved policy would not include."""
+"""Find wrappers that normalise with running statistics, which a saved policy would not include.
+
+A layer is one wrapper, or the environment itself. A row is one environment of a vector.
+"""
 
 from typing import Any
 

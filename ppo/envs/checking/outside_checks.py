@@ -1,4 +1,7 @@
-"""Run checks that others have written: the task's own, and Gymnasium's. Both are meant for a child process."""
+"""Run checks that others have written: the task's own, and Gymnasium's. Both are meant for a child process.
+
+A source is the recipe for a task's environments.
+"""
 
 import re
 import traceback
@@ -28,7 +31,10 @@ _COLOUR_OR_PREFIX = re.compile(r"\x1b\[\d+m|WARN: ")
 
 
 def own_check(source: EnvSource, is_drawn: bool) -> dict[str, Any]:
-    """What the task's `ppo_check` hook returns, or nothing if it has none. With `is_drawn` it can render a picture."""
+    """What the task's own method `ppo_check` returns, or an empty dict if it has none.
+
+    With `is_drawn`, the environment is made in the render mode "rgb_array", so that the check can take a picture.
+    """
     render_mode = "rgb_array" if is_drawn else None
     with closing(make_here(source, render_mode)) as env, opened_up(env) as layers:
         check = Hooks.of(layers).check

@@ -1,6 +1,10 @@
 """Ask an environment that has been made for its own params and its own vector, however it was made or wrapped.
 
 Its `layers` are as `opened_up` gives them: the wrappers, outermost first, and then the environment itself.
+
+The last layer is called the core. A source is the recipe for a task's environments: its `maker` is an id's spec, a
+class or a function, and it is lent if the caller gave a finished object instead. The hook `ppo_params` is a method with
+which a task suggests hyperparameters, given its own arguments.
 """
 
 import functools
@@ -61,6 +65,7 @@ def can_stand_in(vector: EnvSpec, source: EnvSource, layers: list[Any]) -> bool:
 
     A function may have changed what it made from that id, so then the two are made and compared.
     """
+    # The vector would have none of the wrappers, and can replace neither the caller's object nor separate processes.
     has_wrappers = bool(made_of(layers)["wrappers"])
     if source.is_lent or source.is_isolated or has_wrappers:
         return False
@@ -84,6 +89,7 @@ def _arguments_for_hook(source: EnvSource, layers: list[Any]) -> dict[str, Any]:
     if is_wrappers_hook or _names_the_class(source, core):
         return source.all_kwargs
     spec: Any = getattr(core, "spec", None)
+    # A function made it, and can be watched doing so again. A lent object shows only its spec or its attributes.
     if not source.is_lent:
         arguments = _watched_arguments(type(core), source)
     elif getattr(spec, "entry_point", None):
@@ -107,7 +113,7 @@ def _watched_arguments(env_class: type, source: EnvSource) -> dict[str, Any]:
 
     no_windows = Windows(is_allowed=False)
     with mock.patch.object(env_class, "__init__", watched_init), closing(make_here(source, windows=no_windows)):
-        return calls[0] if calls else source.all_kwargs
+        return calls[0] if calls else source.all_kwargs  # The function need not call the constructor every time.
 
 
 def _simple_attributes(batch: RealBatch) -> dict[str, Any]:

@@ -1,4 +1,11 @@
-"""Make one copy of an environment, to learn what it is and to find bad input before anything is written."""
+"""Make one copy of an environment, to learn what it is and to find bad input before anything is written.
+
+A source is the recipe for a task's environments, and a copy is one environment made from it. A source is stock if it is
+made of Gymnasium's, PyBullet's and ppo's code alone, lent if it is the caller's own object, and isolated if each copy
+needs a process. A copy's layers are its wrappers, outermost first, and then the environment itself. Hooks are a task's
+optional `ppo_*` methods. A contract is what a policy depends on beside its spaces, such as the wrappers and the order
+of a robot's joints. It is stored with the policy.
+"""
 
 import json
 import sys
@@ -78,7 +85,8 @@ class Facts(NamedTuple):
 def probe(source: EnvSource, is_apart: bool = False) -> Facts:
     """Make one copy of the source's environment, and return the facts about it. Raises `InputError` if that fails.
 
-    With `is_apart` it is made in a child process, so that it leaves nothing behind in this one.
+    With `is_apart` it is made in a child process, so that it leaves nothing behind in this one. A probe in a child
+    offers no vector: it is either not for training, or for isolated copies, which no vector may replace.
     """
     if is_apart or source.is_isolated:
         return _in_child(partial(_facts, may_use_vector=False), source)
@@ -108,11 +116,12 @@ def _in_child(work: Callable[[EnvSource], T], source: EnvSource) -> T:
 
 
 def _facts(source: EnvSource, may_use_vector: bool) -> Facts:
-    """Probe a copy in this process. Only with `may_use_vector` is its id's vector offered in its place."""
+    """Probe a copy in this process. With `may_use_vector`, a vector that its id registers may be offered for it."""
     suspect_keys = "ENV_ID, ENV_KWARGS and WRAPPERS" if source.wrappers else "ENV_ID and ENV_KWARGS"
     windows = Windows(is_allowed=False)
     had_window = shows_window()
     with as_bad_input(source.name, suspect_keys, source.kwargs), ExitStack() as stack:
+        # A run keeps the user's files that its task reads. A stock task reads only those that the params name.
         opened = Opened() if source.is_stock else stack.enter_context(watching_files())
         env = stack.enter_context(make_here(source, windows=windows))
         shape = shape_of(env)
@@ -139,7 +148,7 @@ def _facts(source: EnvSource, may_use_vector: bool) -> Facts:
 
 
 def _offers(source: EnvSource, layers: list[Any], may_use_vector: bool) -> Offers:
-    """Call the hooks of a copy's `layers`. Only with `may_use_vector` is its id's vector offered in its place."""
+    """Call the hooks of a copy's `layers`. With `may_use_vector`, a vector that its id registers may be offered."""
     hooks = Hooks.of(layers)
     completed_kwargs = {}
     if hooks.kwargs and source.kwargs:
@@ -165,7 +174,11 @@ def _contract_of_new_copy(source: EnvSource) -> Contract:
 
 
 def _contract(layers: list[Any]) -> Contract:
-    """What a policy for the environment with these layers depends on: its wrappers, and its `ppo_controller`."""
+    """What a policy for the environment with these layers depends on: its wrappers, and its `ppo_controller`.
+
+    That hook describes what the policy controls. Its entry "arguments" holds the `ENV_KWARGS` that make the task the
+    same again, and is stored apart from the rest.
+    """
     controller_hook = Hooks.of(layers).controller
     controller = None
     arguments = {}
@@ -203,7 +216,7 @@ def _after_trying(source: EnvSource, env: Env, spaces: Spaces) -> Spaces:
         batch = trial_batch(source, env)
         frames = batch.start(range(batch.size))
         if _is_brighter_than_stated(frames, spaces):
-            changes["scaling"] = FIRST_SCALING  # That takes no gain from an image's bound.
+            changes["scaling"] = FIRST_SCALING  # Under it, pixels are left as they are, whatever their bound.
         if spaces.actions.has_choices:
             rows = np.flatnonzero(batch.is_playing).tolist()
             if not _shows_mask(batch, rows):  # The old Gym's reset has no `info`, so a mask may come only with a step.
@@ -222,7 +235,10 @@ def _after_trying(source: EnvSource, env: Env, spaces: Spaces) -> Spaces:
 
 
 def _is_brighter_than_stated(frames: Array, spaces: Spaces) -> bool:
-    """Whether an image in these unscaled frames exceeds its bound, as a picture of 0 to 255 in a Box(0, 1) does."""
+    """Whether an image in these unscaled frames exceeds its bound, as a picture of 0 to 255 in a Box(0, 1) does.
+
+    A frame is one observation as arrays. An image's `gain` is the factor that stretches its stated bound towards 255.
+    """
     for name, image in spaces.observations.images.items():
         brightest = int(frames[name].max(initial=0))
         if brightest * image.gain > _BRIGHTEST_PIXEL:

@@ -1,4 +1,8 @@
-"""Find out whether an environment does the same again, from the same seed or from a state that it has saved."""
+"""Find out whether an environment does the same again, from the same seed or from a state that it has saved.
+
+A source is the recipe for a task's environments, and a copy is one made from it. A try plays a copy with seeded random
+actions, and its trace is all that the copy returned. A frame is one observation as arrays.
+"""
 
 from typing import NamedTuple
 
@@ -44,7 +48,10 @@ def repeatability_of(source: EnvSource) -> Repeatability:
 
 
 def can_be_resumed(source: EnvSource) -> bool:
-    """False if a copy shows that a resume would not bring its episodes back exactly, by replay or from its state."""
+    """False if a copy shows that a resume would not bring its episodes back exactly, by replay or from its state.
+
+    A resume replays the actions of single environments from their seeds. A vector must save and load its own state.
+    """
     with trial_batch(source) as batch:
         if batch.can_replay:
             return _repeats(batch, fixes_globals=False, tolerance=0.0)
@@ -52,7 +59,11 @@ def can_be_resumed(source: EnvSource) -> bool:
 
 
 def _repeats(batch: RealBatch, fixes_globals: bool, tolerance: float) -> bool:
-    """Whether the same seed and actions give the same steps, with another try in between."""
+    """Whether the same seed and actions give the same steps, with another try in between.
+
+    The try in between shows up whatever carries over from one episode to the next. With `fixes_globals`, Python's and
+    NumPy's global generators are seeded too. Numbers may differ by up to `tolerance`.
+    """
 
     def tried(seed: int) -> Trace:
         script = Script(batch, seed=seed, action_seed=seed, fixes_globals=fixes_globals)
@@ -82,7 +93,7 @@ def _returns_to_its_state(batch: RealBatch) -> bool:
 
     def played_from(frames: Array, steps: int) -> Trace:
         script = Script(batch, seed=0, action_seed=0, fixes_globals=False)
-        script.frames = frames.copy()
+        script.frames = frames.copy()  # So that the script goes on from here, and does not begin with a reset.
         return trace(script, steps, SECONDS_FROM_A_STATE)
 
     before = played_from(first_frames, STEPS_FROM_A_STATE)

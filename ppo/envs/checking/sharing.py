@@ -2,6 +2,9 @@
 
 Two child processes play the same seeds and actions. In one the copy is alone. In the other a second copy is made, reset
 and stepped in between, and PyBullet's default client is taken away. Any difference means that they share something.
+
+A source is the recipe for a task's environments, and a copy is one made from it. A source is stock if it has only
+Gymnasium's, PyBullet's and ppo's code, and lent if it is the caller's own object.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -39,6 +42,9 @@ def find_sharing(source: EnvSource, is_thorough: bool = False) -> str | None:
     """The reason why each copy needs a process of its own, or None if they can share one.
 
     Raises `InputError` if they need one and cannot be given it, and `UncheckedError` if even a lone copy fails.
+
+    `is_thorough` asks for the long trial, and for one even of a stock task. If no trial can be run in a child process,
+    it is run in this one.
     """
     source = replace(source, is_isolated=False)
     if source.is_lent:
@@ -78,6 +84,7 @@ def _judge(source: EnvSource, run_trials: RunTrials, is_thorough: bool) -> str |
             return "it uses PyBullet's default client"
         return f"beside a second copy it fails ({paired.error})"
 
+    # `changed` names a global or a class attribute that stepping the lone copy changed.
     suspicion = f"they all change `{alone.changed}`" if alone.changed else None
     if not are_alike(alone.seen, paired.seen):
         (alone_again,) = run_trials(source, [setup])
@@ -105,7 +112,7 @@ def _sharing_in_lent_vector(source: EnvSource) -> str | None:
     source_of_rows = EnvSource(source.name, maker=partial(_make_next_row, row_makers))
     try:
         return _judge(source_of_rows, run_in_children, is_thorough=False)
-    except (InputError, UncheckedError):
+    except (InputError, UncheckedError):  # New rows could not be tried, which proves nothing against the vector.
         return None
 
 

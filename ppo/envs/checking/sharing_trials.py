@@ -1,4 +1,8 @@
-"""Play a copy of an environment with fixed seeds and actions, alone or beside a second, and note what it does."""
+"""Play a copy of an environment with fixed seeds and actions, alone or beside a second, and note what it does.
+
+A source is the recipe for a task's environments, and a copy is one made from it. PyBullet's default client is the
+simulation that gets every call which names none, so copies that rely on it share one world.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -78,7 +82,10 @@ def run_here(source: EnvSource, setups: Sequence[Setup]) -> list[Trial]:
 
 
 def _run(source: EnvSource, setup: Setup, hides_default_client: bool) -> Trial:
-    """Run one trial, and close its copies. An exception of theirs becomes the trial's `error`."""
+    """Run one trial, and close its copies. An exception of theirs becomes the trial's `error`.
+
+    With `hides_default_client`, no copy gets PyBullet's default client, so that one which relies on it fails.
+    """
     Windows.hides_default_client = hides_default_client
     copies = ExitStack()
     try:
@@ -103,7 +110,7 @@ def _play_alone(source: EnvSource, setup: Setup, copies: ExitStack) -> Trial:
             before.update(fingerprint(batch.envs[0], source.maker))
 
     seen = trace(script, setup.steps, setup.seconds, between=note_once_settled)
-    script.reset()
+    script.reset()  # Some shared values change only at a reset, and the trial may have ended no episode.
     after = fingerprint(batch.envs[0], source.maker)
     changed_names = (name for name in before if name in after and after[name] != before[name])
     return Trial(seen, episodes=script.episodes, changed=next(changed_names, None), has_window=shows_window())
@@ -128,5 +135,5 @@ def _play_paired(source: EnvSource, setup: Setup, copies: ExitStack) -> Trial:
             neighbour.step()
 
     seen = trace(script, setup.steps, setup.seconds, between=disturb)
-    script.reset()
+    script.reset()  # A reset may be what fails beside a second copy.
     return Trial(seen, episodes=script.episodes, has_window=shows_window())

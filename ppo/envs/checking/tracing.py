@@ -1,4 +1,8 @@
-"""Play fixed seeds and actions, and write down all that an environment does, so that two tries can be compared."""
+"""Play fixed seeds and actions, and write down all that an environment does, so that two tries can be compared.
+
+A source is the recipe for a task's environments. A batch steps some rows together, each an environment or one agent. A
+frame is one row's observation as arrays: flat numbers, images and the action mask.
+"""
 
 import time
 import zlib
@@ -31,8 +35,9 @@ def trial_batch(source: EnvSource, env: Env | None = None) -> RealBatch:
     """This `env`, or else a new one, as a batch that assumes nothing of it: masks may come, and no image is scaled."""
     env = env or make_env(source)
     actions = ActionLayout(env.action_space)
+    # `FIRST_SCALING` is the oldest set of rules, which leaves pixels as they are.
     spaces = Spaces(env.observation_space, env.action_space, has_masks=actions.has_choices, scaling=FIRST_SCALING)
-    spaces.actions = actions  # Under that scaling, an integer without bounds would take its dtype's whole range.
+    spaces.actions = actions  # Those rules would also scale an unbounded integer action to its dtype's range.
     return batch_of(source, [env], spaces)
 
 
@@ -50,8 +55,10 @@ class Script:
         self._fixes_globals = fixes_globals
         self._rng = np.random.default_rng(action_seed)
         self._chance = Policy(batch.spaces, layers=[], log_std=np.zeros(batch.spaces.actions.outputs))
+        """A policy without a network, which is only asked to draw actions from noise."""
         self._calls = 0
         self._shown: list[Array] = []
+        """The arrays that the last reset or step returned."""
 
     def reset(self) -> None:
         """Start every row afresh."""
@@ -83,6 +90,10 @@ class Script:
         return np.concatenate([*self._shown, self._as_numbers(self._batch.spaces.frames(read_again))])
 
     def _random_samples(self, frames: Array) -> Array:
+        """A random action for each of these frames, as a policy draws it when its outputs are all 0.
+
+        The noise serves as the logits or the means. A masked option gets a huge negative logit, and is never chosen.
+        """
         noise = self._chance.noise(self._rng, len(frames))
         if self._batch.spaces.has_masks:
             noise = masked(noise, frames["mask"])
@@ -96,11 +107,13 @@ class Script:
         return np.concatenate([numbers[:ROWS_IN_FULL].ravel(), checksums])
 
     def _next_seeds(self, count: int) -> range:
+        """Count a reset as a call, and return the seeds for its `count` rows."""
         self._count_call()
         first = self._seed + self._calls
         return range(first, first + count)
 
     def _count_call(self) -> None:
+        """Count a coming reset or step of the batch, and seed the global generators for it if they are to repeat."""
         self._calls += 1
         if self._fixes_globals:
             seed_globals(self._seed + self._calls)
@@ -109,7 +122,8 @@ class Script:
 def trace(script: Script, steps: int, seconds: float, between: Callable[[int], None] | None = None) -> Trace:
     """Play a script for this many `steps`, or until the `seconds` are up.
 
-    `between` is called with each step's number before that step's returns are read, as other copies run in a batch.
+    `between` is called with each step's number, after that step and before its returns are read. That is when the
+    other environments of a batch would run.
     """
     seen: Trace = []
     deadline = time.monotonic() + seconds
@@ -117,7 +131,7 @@ def trace(script: Script, steps: int, seconds: float, between: Callable[[int], N
         script.step()
         if between:
             between(number)
-        heartbeat()
+        heartbeat()  # Tells a parent process that this one has not hung.
         seen.append(script.seen())
         if len(seen) >= LEAST_STEPS and time.monotonic() > deadline:
             break

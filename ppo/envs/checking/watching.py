@@ -15,7 +15,8 @@ from ppo.envs.stepping.real_batch import RealBatch
 def watching_actions(batch: RealBatch) -> Iterator[list[Any] | None]:
     """A list that gets each action that reaches the environment inside all its wrappers.
 
-    It is None where those cannot be told apart by row. The batch must have been made in this process.
+    Only the batch's first environment is watched, and it must have been made in this process. For a vector or an
+    environment of several agents, the block gets None.
     """
     env = batch.envs[0]
     if shape_of(env).kind is not Kind.SINGLE:

@@ -2,6 +2,9 @@
 
 Most functions here take the `layers` that `opened_up` gives: the wrappers, outermost first, and then the environment.
 Wrappers are known by their classes' names, so that the old Gym's and the vectors' count too.
+
+A contract is what a policy depends on beside its spaces. It is stored with the policy, to be compared with any
+environment that the policy is later given.
 """
 
 import inspect
@@ -67,6 +70,7 @@ def opened_up(env: Any) -> Iterator[list[Any]]:
                 yield layers + row_layers
             return
         layers.append(layer)
+        # Only wrappers are looked into. The environment itself may have an attribute `env` for its own ends.
         is_our_adapter = type(layer).__module__.startswith("ppo.envs.adapting.")
         if not (is_our_adapter or is_a(layer, *_WRAPPER_BASES)):
             break
@@ -74,7 +78,11 @@ def opened_up(env: Any) -> Iterator[list[Any]]:
 
 
 def wrapping_of(layers: list[Any]) -> Wrapping:
-    """What the wrappers among these layers do to actions and observations, as a policy's contract records it."""
+    """What the wrappers among these layers do to actions and observations, as a policy's contract records it.
+
+    `hold` is the number of steps for which an action is repeated. `unknown` are the wrappers with a `step` of their
+    own, which may do anything to an action.
+    """
     hold = 1
     rescaling: Rescaling | None = None
     converters = []

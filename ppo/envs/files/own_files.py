@@ -1,4 +1,9 @@
-"""The user's own modules that an environment is made of, and all that they import, found without running them."""
+"""The user's own modules that an environment is made of, and all that they import, found without running them.
+
+A source is the recipe for a task's environments. Its `maker` is an id's spec, a class or function, or an `InFile`,
+which names one by its file or module. If the caller gave a finished object instead, that is its `lent`. A model is a
+robot's or a scene's file, such as a URDF.
+"""
 
 import ast
 from collections import deque

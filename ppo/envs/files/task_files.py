@@ -1,4 +1,8 @@
-"""Every file of the user's that a task reads: its code, its models with their meshes, and its data."""
+"""Every file of the user's that a task reads: its code, its models with their meshes, and its data.
+
+A source is the recipe for a task's environments, and a copy is one made from it. A model is a robot's or a scene's
+file, such as a URDF.
+"""
 
 import os
 import re
@@ -48,6 +52,7 @@ def task_files(source: EnvSource, read: Iterable[str] = (), others: Any = ()) ->
         candidates += _siblings(path, project_folders)
     paths = [path for path in dict.fromkeys(candidates) if is_users(str(path)) and not _is_secret(path)]
 
+    # The working folder matters only if a file that is kept is found by a relative path.
     has_relative_path = any(not os.path.isabs(text) and path in paths for text, path in (named | opened).items())
     return TaskFiles(paths, import_folders, working_folder=working_folder if has_relative_path else None)
 

@@ -1,4 +1,8 @@
-"""What a task may offer the trainer, read in this one place. `docs/environments.md` describes each method."""
+"""What a task may offer the trainer, read in this one place. `docs/environments.md` describes each method.
+
+Such a `ppo_*` method is called a hook. A maker is what makes the task's environments: an id's spec, a class or a
+function. An environment's layers are its wrappers, outermost first, and then the environment itself.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -29,7 +33,7 @@ class Hooks:
     check: Callable[[], dict[str, Any]] | None = None
     """Runs the task's own part of `ppo check`."""
     controller: Callable[[], dict[str, Any]] | None = None
-    """Returns what a policy for this task depends on, which goes into its contract."""
+    """Returns what a policy for this task depends on, such as the order of its joints. The policy stores that."""
 
     @classmethod
     def of(cls, layers: Sequence[Any]) -> "Hooks":
@@ -44,7 +48,10 @@ class Hooks:
 
     @classmethod
     def of_maker(cls, maker: Maker | None) -> "Hooks":
-        """The hooks that a task's class shows before any environment is made. A function's are found by probing."""
+        """The hooks that a task's class shows before any environment is made.
+
+        A function's show only on the environment that it returns. `maker` is None if the caller gave a finished object.
+        """
         if maker is None:
             return cls()
         return cls.of([class_or_function(maker)])

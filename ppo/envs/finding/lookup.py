@@ -34,6 +34,7 @@ def look_up(env_id: str, beside: Path | None = None, what: str = "ENV_ID") -> Fo
     folders = [Path.cwd()]
     if beside:
         folders.append(beside)
+    # An id such as Hopper-v5 is no identifier.
     may_be_class = name.isidentifier()
 
     # PyBullet's docs say pybullet_envs:Id. That module needs the old Gym, and ppo has its ids without it.
@@ -101,7 +102,11 @@ def _holds_module(folder: Path, module: str) -> bool:
 
 
 def _portable(spec: EnvSpec) -> EnvSpec:
-    """Give the spec an entry point that a worker can load, and return it. The worker imports the module as we did."""
+    """Give the spec an entry point that a worker can load, and return it. The worker imports the module as we did.
+
+    A worker is another process. A module that was imported by its file's path has a made-up name, which starts with
+    `FILE_MODULE`, so the worker is given the path instead.
+    """
     entry_point = spec.entry_point
     if isinstance(entry_point, str):
         module, _, name = entry_point.partition(":")

@@ -47,7 +47,7 @@ def _pettingzoo_specs(name: str) -> dict[str, EnvSpec]:
     specs = {}
     for env_id, spec in registered.items():
         if stem_of(env_id) == stem:
-            has_limit = spec.max_cycles not in (None, -1)
+            has_limit = spec.max_cycles not in (None, -1)  # That is PettingZoo's time limit.
             limit = {"max_cycles": spec.max_cycles} if has_limit else {}
             specs[env_id] = EnvSpec(env_id, spec.entry_point, kwargs=limit | spec.kwargs)
     return specs

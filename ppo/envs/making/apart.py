@@ -1,4 +1,7 @@
-"""What a child process needs in order to make and use a task's environment."""
+"""What a child process needs in order to make and use a task's environment.
+
+A source is the recipe for a task's environments. "Apart" means in a child process.
+"""
 
 import numbers
 import os
@@ -34,6 +37,7 @@ def unpacked_in_child(packed: bytes, may_open_window: bool) -> EnvSource:
     """
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     if not may_open_window:
+        # So that pygame and Matplotlib draw off the screen, and play no sound.
         os.environ |= {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "agg"}
     Windows(is_allowed=may_open_window).__enter__()
     return pickle.loads(packed)
@@ -72,4 +76,5 @@ def without_own_classes(value: Any) -> Any:
 
 
 def _work_apart(work: Callable[..., Any], packed: bytes, arguments: tuple[Any, ...]) -> Any:
+    """The child's side of `apart`: unpack the source, and do the work."""
     return work(unpacked_in_child(packed, may_open_window=False), *arguments)

@@ -1,4 +1,7 @@
-"""Make a source's environments where it says: in this process, or each in a process of its own."""
+"""Make a source's environments where it says: in this process, or each in a process of its own.
+
+A source is the recipe for a task's environments, and a copy is one environment made from it.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack

@@ -1,4 +1,9 @@
-"""Make one environment in this process: create the user's object, adapt it to its kind, and wrap it."""
+"""Make one environment in this process: create the user's object, adapt it to its kind, and wrap it.
+
+A source is the recipe for a task's environments. It is lent if it holds a finished object of the caller's, which ppo
+must not close. Stock code is Gymnasium's, PyBullet's or ppo's own, and needs no checks. A `Group` is the adapter for a
+vector, or for several agents.
+"""
 
 import copy
 import inspect
@@ -87,10 +92,12 @@ def _users_env(source: EnvSource, render_mode: str | None, windows: Windows) -> 
         _refuse_wrappers(source, "a PettingZoo environment")
         return Team(own, source.cut_at or time_limit, is_owned)
 
+    # As `gymnasium.make` does, give the bare environment a spec without the limit, which a wrapper adds below.
     inner_spec = replace(spec, max_episode_steps=None, kwargs=spec.kwargs | source.kwargs) if spec else None
     if inner_spec and isinstance(own, gymnasium.Env):
         own.unwrapped.spec = inner_spec
     env: Env = Adapter(own, windows, inner_spec, owned=is_owned)
+    # It can show this mode, but was not told it when it was made: it is lent, or takes no such argument.
     if env.render_mode is None and render_mode in env.metadata["render_modes"]:
         env.unwrapped.render_mode = render_mode
     if time_limit:
@@ -103,6 +110,7 @@ def _users_env(source: EnvSource, render_mode: str | None, windows: Windows) -> 
 
 
 def _refuse_wrappers(source: EnvSource, kind: str) -> None:
+    """Raise `InputError` if the params give `WRAPPERS`, which fit single environments only. `kind` names this one."""
     if source.wrappers:
         raise InputError(f"WRAPPERS cannot go around {kind}. Wrap it where you make it.")
 
@@ -123,7 +131,11 @@ def _created(source: EnvSource, render_mode: str | None, windows: Windows) -> An
 
 
 def _arguments(source: EnvSource, create: Any, render_mode: str | None, windows: Windows) -> dict[str, Any]:
-    """The keyword arguments for `create`. Each copy gets its own, so that one cannot change another's."""
+    """The keyword arguments for `create`. Each copy gets its own, so that one cannot change another's.
+
+    They ask for `render_mode` if `create` may support it. If the environment would open a window unasked, and `windows`
+    forbids that, its render mode is set to None.
+    """
     kwargs = copy.deepcopy(source.all_kwargs)
     if not accepts(create, "render_mode"):
         return kwargs
@@ -145,19 +157,23 @@ def _arguments(source: EnvSource, create: Any, render_mode: str | None, windows:
 
 
 def _default_render_mode(create: Any) -> object:
+    """The default of the `render_mode` parameter of a class or function, or None if it names no such parameter."""
     if not accepts(create, "render_mode", by_name=True):
         return None
     return inspect.signature(create).parameters["render_mode"].default
 
 
 def _wrapped(env: Env, source: EnvSource, windows: Windows) -> Env:
-    """A single environment inside the source's cut and its `WRAPPERS`, with any action mask put into its `info`."""
+    """A single environment inside the source's `WRAPPERS`, with any action mask put into its `info`.
+
+    If the source replaces the task's time limit with `cut_at`, the wrapper for that goes innermost.
+    """
     if source.cut_at:
         env = Cut(env, source.cut_at)
     for wrapper in source.wrappers:
         env = wrapper.around(env)
         if not wrapper.is_stock:
-            env = Adapter(env, windows)
+            env = Adapter(env, windows)  # What the user's wrapper returns needs checking too.
     mask_method = mask_method_of(env)
     if mask_method:
         return MaskFromMethod(env, mask_method)

@@ -1,4 +1,8 @@
-"""An environment in a process of its own, for copies that would disturb each other in one."""
+"""An environment in a process of its own, for copies that would disturb each other in one.
+
+A source is the recipe for a task's environments, and a copy is one environment made from it. The parent holds an
+`Isolated`, and the child a `_Host`. A message ("call", method, ...) to the child runs `_Host.call(method, ...)`.
+"""
 
 from contextlib import ExitStack
 from functools import partial
@@ -51,11 +55,12 @@ class Isolated(gymnasium.Env[Any, Any]):
     """Stands for the environment in a child process, wrappers and all. Each method calls that of `_Host` there."""
 
     is_reachable = True
+    """Tells `attributes.reach` to leave the work to this class's `reach`."""
 
     def __init__(self, process: Process, timeout: float | None) -> None:
         """The `process` has been asked to make its environment. `timeout` is in seconds, for each later call."""
         self.process = process
-        self._timeout = None if timeout is None else timeout + START_SECONDS
+        self._timeout = None if timeout is None else timeout + START_SECONDS  # The first answer takes longer.
         description: _Description = self.result()
         self._timeout = timeout
         self.observation_space = space_from_snapshot(description.observation_space)
@@ -83,6 +88,7 @@ class Isolated(gymnasium.Env[Any, Any]):
         return answer
 
     def reach(self, change: Change) -> list[Any]:
+        """Read, set or call an attribute of the child's environment. Returns a result for each of its rows."""
         return self._call("reach", change)
 
     def render(self) -> Any:
@@ -91,7 +97,7 @@ class Isolated(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self.process.stop()
 
-    # These four are a `Vector`'s.
+    # These four are for a child that holds a `Vector`: its reset, its step, and saving and loading its state.
 
     def start(self, seed: int | None) -> tuple[Shown, Array]:
         return self._call("start", seed)
@@ -131,6 +137,7 @@ class _Host:
             self._env.close()
 
     def make(self, render_mode: str | None) -> _Description:
+        """Make the environment, and describe it to the parent. This is the first call."""
         source = unpacked_in_child(self._packed_source, may_open_window=render_mode == "human")
         self._env = make_here(source, render_mode)
         return _Description(
@@ -160,6 +167,7 @@ class _Host:
         return self._env.start(seed)
 
     def move(self, actions: Any) -> VectorStep:
+        """Step a `Vector`, and take the user's classes out of its infos, be those columns or a dict for each row."""
         moved: VectorStep = self._env.move(actions)
         if isinstance(moved.infos, Columns):
             return moved._replace(infos=Columns(without_own_classes(moved.infos.parts)))

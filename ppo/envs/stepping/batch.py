@@ -1,4 +1,8 @@
-"""The one way in which ppo steps environments: as a batch of rows, each of which plays one episode after another."""
+"""The one way in which ppo steps environments: as a batch of rows, each of which plays one episode after another.
+
+A row is one environment, or one agent. A frame is one row's observation as arrays: flat numbers, images and the action
+mask.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -60,18 +64,24 @@ class Batch(ABC):
 
     @abstractmethod
     def step(self, actions: Any, rows: slice = ALL) -> Step:
-        """Take one step with the result of `actions_for`. Only a batch that `can_replay` is asked for some `rows`."""
+        """Take one step with the result of `actions_for`. Only a batch that `can_replay` is given fewer `rows`."""
 
     def actions_for(self, samples: Array) -> Any:
         """The policy's [B, width] samples, clipped and scaled, in the form that `step` takes."""
         return self.spaces.actions.to_env(samples)
 
     def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
-        """Read, set or call an attribute of these rows' environments, and return a result for each."""
+        """Read, set or call an attribute of these rows' environments, and return a result for each.
+
+        This default is for twins, ppo's own batched versions of tasks, which have arrays in place of environments.
+        """
         raise NotImplementedError("a twin holds no environments whose attributes could be reached")
 
     def stagger(self) -> None:
-        """Before `start`: have the first episodes cut at different times, if the environment offers that."""
+        """Before `start`: have the first episodes cut at different times, if the environment offers that.
+
+        Otherwise all rows would reach their time limit in the same step.
+        """
         return
 
     def saved(self) -> Snapshot | None:

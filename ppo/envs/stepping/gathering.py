@@ -1,4 +1,8 @@
-"""Turn what `reset` and `step` return for single rows into the arrays of a batch."""
+"""Turn what `reset` and `step` return for single rows into the arrays of a batch.
+
+A row is one environment, or one agent. A frame is one row's observation as arrays: flat numbers, images and the action
+mask.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,6 +36,6 @@ def gathered(results: Sequence[Result], spaces: Spaces) -> Step:
 
 
 def _next_mask(result: Result) -> Any:
-    """The mask on the next action. No action follows an episode's end, so a mask there may allow none."""
+    """The mask on the next action. It is None at an episode's end, where the environment's may allow no action."""
     _, _, terminated, truncated, info = result
     return None if terminated or truncated else info.get(MASK_KEY)

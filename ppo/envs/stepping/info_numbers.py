@@ -1,4 +1,9 @@
-"""Add up the numbers in the environments' `info`, by name and by row. This runs at every step, so it must be quick."""
+"""Add up the numbers in the environments' `info`, by name and by row. This runs at every step, so it must be quick.
+
+A row is one environment, or one agent, of a batch. A step's infos come as a dict for each row or, from a vector, as
+dicts of columns, which are arrays with an entry for each row. A number's flat name is its keys joined, as in
+`reward/fuel`. Its label is that name, with more added where other keys could give the same.
+"""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -83,6 +88,7 @@ class InfoSums:
         if not self._wanted:
             return
         if isinstance(infos, Columns):
+            # `speaks_for` flags the rows that a dict of columns holds for. None means all.
             for columns, speaks_for in infos.parts:
                 is_counted = self._all_rows if speaks_for is None else speaks_for
                 self._add_columns(columns, self._top, is_counted)

@@ -1,4 +1,7 @@
-"""Make a task's real environments, and put them into the batch for their kind."""
+"""Make a task's real environments, and put them into the batch for their kind.
+
+A source is the recipe for a task's environments, and a copy is one made from it. A frame is one observation as arrays.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack

@@ -1,4 +1,8 @@
-"""A batch of the task's real environments, which can also be rendered and asked for raw observations."""
+"""A batch of the task's real environments, which can also be rendered and asked for raw observations.
+
+A row is one environment, or one agent. A source is the recipe for a task's environments, and a copy is one made from
+it.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -52,7 +56,10 @@ class RealBatch(Batch):
         """What a row is showing. After a step that ended its episode, that is the final observation."""
 
     def joined(self, actions: Mapping[int, Any]) -> Any:
-        """An action of the action space for each playing row, in the form that `step` takes."""
+        """Put the `actions` of the playing rows, given by row, into the form that `step` takes.
+
+        Each is a member of the environment's action space already. A row that is not playing gets None.
+        """
         return [actions.get(row) for row in range(self.size)]
 
     @property

@@ -1,4 +1,8 @@
-"""Ordinary environments as a batch, one to a row."""
+"""Ordinary environments as a batch, one to a row.
+
+A row is one environment, or one agent. A frame is one row's observation as arrays: flat numbers, images and the action
+mask.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -28,6 +32,7 @@ class Singles(RealBatch):
         """What each row's `reset` or `step` last returned. Both begin with the observation and end with the info."""
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Reset these rows, and return their first frames. After an error, the count of starts is the row to blame."""
         starts: list[tuple[Any, Any]] = []
         try:
             for row, seed in zip(rows.tolist(), seeds, strict=True):
@@ -40,6 +45,7 @@ class Singles(RealBatch):
         return first_frames(starts, self.spaces)
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
+        """Step these rows. After an error, the count of results so far is the row to blame."""
         envs = self.envs[rows]
         results: list[Result] = []
         try:
@@ -63,6 +69,7 @@ class Singles(RealBatch):
         return Seen(observation, info.get(MASK_KEY))
 
     def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
+        """Read, set or call an attribute of each of these rows. "set at reset" is only noted, and has no results."""
         if change.kind == "set at reset":
             for attributes in self._at_reset[rows]:
                 attributes[change.name] = change.value

@@ -1,4 +1,8 @@
-"""Worlds of several agents as a batch, with a row for each agent."""
+"""Worlds of several agents as a batch, with a row for each agent.
+
+A world is one PettingZoo environment, whose agents have successive rows. A row is playing while its agent is in an
+episode. A frame is one observation as arrays.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -36,6 +40,7 @@ class Teams(RealBatch):
         self._last_seen: dict[int, Seen] = {}
 
     def start(self, seeds: Iterable[int]) -> Array:
+        """Reset every world, and return each row's first frame, or zeros if its agent has not joined yet."""
         rows = list(range(self.size))
         self._note_seeds(rows, seeds)
         self._joined = {}
@@ -45,10 +50,18 @@ class Teams(RealBatch):
         return self._take_starts(rows)
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Note the seeds, and return the first frames of those rows whose agents have joined again, else zeros.
+
+        No world is reset here. `step` does that, once all the world's agents have left.
+        """
         self._note_seeds(rows.tolist(), seeds)
         return self._take_starts(rows.tolist())
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
+        """Step each world that has a playing agent, and reset each of the others. `rows` is always all of them.
+
+        A row that was not playing is `skipped`. If its agent has now joined, it shows its first frame and plays next.
+        """
         skipped = np.flatnonzero(~self.is_playing).tolist()
         results: dict[int, Result] = {}
         for world, are_playing in enumerate(self.is_playing.reshape(self.worlds, -1)):
@@ -66,6 +79,7 @@ class Teams(RealBatch):
         return self._last_seen[row]
 
     def reach(self, change: Change, rows: slice = ALL) -> list[Any]:
+        """Read, set or call an attribute of every world, and return a result for each row. `rows` is not used."""
         results = []
         for env, own_rows in zip(self.envs, np.arange(self.size).reshape(self.worlds, -1), strict=True):
             results += env.reach(change.for_rows(own_rows.tolist()))
@@ -81,6 +95,7 @@ class Teams(RealBatch):
             self._seeds[row // self.rows_per_world] = seed
 
     def _reset_world(self, world: int) -> None:
+        """Reset one world with its noted seed. Its agents wait in `_joined` until `_take_starts` lets them play."""
         first_row = world * self.rows_per_world
         try:
             starts = self.envs[world].reset(seed=self._seeds[world])

@@ -1,4 +1,8 @@
-"""A vector's rows as a batch, with no work for each row."""
+"""A vector's rows as a batch, with no work for each row.
+
+A row is one of the vector's environments, and is playing unless it waits for a reset. A frame is one row's observation
+as arrays. A vector steps only as a whole, so `step` and `reach` ignore their `rows`.
+"""
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -40,6 +44,7 @@ class VectorRows(RealBatch):
         """The rows that have gone on to those `_starts`."""
 
     def start(self, seeds: Iterable[int]) -> Array:
+        """Reset the vector, which takes only the first seed, and return every row's first frame."""
         first_seed = next(iter(seeds))
         self._shown, is_resetting = _as_first_rows_fault(self._vector.start, first_seed)
         self._restarted_rows = []
@@ -47,7 +52,10 @@ class VectorRows(RealBatch):
         return self._frames(self._shown, self.size)
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
-        """`rows` must be all those that the last step ended."""
+        """The first frames of the episodes that the vector has begun by itself, or zeros if it has yet to.
+
+        `rows` must be all those that the last step ended. The `seeds` are not used.
+        """
         if self._starts is None:  # They will spend their next step on it.
             return np.zeros(len(rows), self.spaces.frame)
         self._restarted_rows = rows.tolist()
@@ -68,13 +76,16 @@ class VectorRows(RealBatch):
         return self.spaces.actions.to_batch(samples)
 
     def joined(self, actions: Mapping[int, Any]) -> Any:
+        """The playing rows' `actions`, given by row, as one batch of the vector's action space."""
         space = self._vector.action_space
+        # Sampling from a copy leaves the space's own generator as it was.
         spare = None if len(actions) == self.size else copy.deepcopy(space).sample()  # A resetting row ignores it.
         by_row = [actions.get(row, spare) for row in range(self.size)]
         empty: Any = create_empty_array(space, self.size)
         return concatenate(space, by_row, empty)
 
     def last_seen(self, row: int) -> Seen:
+        """A row's raw observation and mask: from its new episode if `reset` has handed that out, else from the step."""
         shown = self._shown
         if self._starts is not None and row in self._restarted_rows:
             shown = self._starts
@@ -86,22 +97,26 @@ class VectorRows(RealBatch):
         return self._vector.reach(change)
 
     def stagger(self) -> None:
+        """Have the first episodes cut at different times, if the vector has a method `ppo_stagger` for that."""
         with suppress(NoAttributeError):
             self._vector.reach(Change("call", "ppo_stagger", ((), {})))
 
     def saved(self) -> Snapshot | None:
+        """The vector's own state for a checkpoint, or None if it has no `state_dict` and `load_state_dict`."""
         try:
             return _as_first_rows_fault(self._vector.saved)
         except RowError as error:
             raise blame(self.source.name, "in state_dict()", error, {}) from None
 
     def load(self, saved: Snapshot) -> bool:
+        """Take up a state from `saved`. Returns False if the vector cannot load one, or has another size by now."""
         try:
             return _as_first_rows_fault(self._vector.load, saved)
         except RowError as error:
             raise blame(self.source.name, "in load_state_dict()", error, {}) from None
 
     def name_when_not_resumed(self) -> str:
+        """How a message names this vector once its episodes could not be resumed, for either of the two reasons."""
         if self.saved() is None:
             return "a vector without state_dict and load_state_dict"
         return "a vector that has changed its size"

@@ -5,6 +5,8 @@ takes five or six PyBullet calls a step, and the joints of all of them one NumPy
 plain floats, which is faster than NumPy for up to about 16 simulations. PyBullet takes arguments faster by position
 than by keyword. A test holds the observations, rewards and endings to the reference's.
 
+A twin is ppo's own batched version of someone else's environment, and each of its rows is one simulation.
+
 A reading is a list of the torso's 8 numbers, all the joints' angles, all their speeds, and the feet's contacts. An
 observation has the same numbers, scaled, and with each joint's angle and speed side by side.
 """
@@ -74,6 +76,7 @@ class BatchedRobots(Batch):
     """The twin of a `Robot`. Every row's world is built alike, so the ids of the first one's parts hold for all."""
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces, robot: Robot) -> None:
+        """Make `count` of the reference's environments from the recipe `source`. They stay open for their worlds."""
         super().__init__(spaces, count)
         with ExitStack() as on_failure:
             references = [on_failure.enter_context(make_here(source)) for _ in range(count)]
@@ -90,6 +93,10 @@ class BatchedRobots(Batch):
         self._lay_out_observation(self._task.robot)
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Start these rows as the reference does, with random joint angles, and return their observations.
+
+        `stateId` names the state that the reference saved at its first reset.
+        """
         readings = []
         for row, seed in zip(rows, seeds, strict=True):
             client = self._simulations[row].client
@@ -106,6 +113,10 @@ class BatchedRobots(Batch):
         return _clipped(self._scaled(readings))
 
     def step(self, actions: Any, rows: slice = ALL) -> Step:
+        """Apply the [rows, motors] actions as torques, and step these rows' physics once.
+
+        The reward is for being upright and for speed towards the target, less the costs of the joints.
+        """
         robot = self._robot
         all_torques = (self._torque_gains * actions).tolist()
         readings = []
@@ -145,8 +156,10 @@ class BatchedRobots(Batch):
     def _find_parts(self, model: Any) -> None:
         """Note PyBullet's ids for the floor and for the parts of the robot, from the reference's `model` of it."""
         self._body = model.objects[0]
+        # `ground_ids` holds a pair of a body and a link for each part of the ground, and there is only one.
         ((self._floor, _),) = self._task.ground_ids
         self._joints = [joint.jointIndex for joint in model.ordered_joints]
+        # A part's body is `bodies[bodyIndex]`, and its link is `bodyPartIndex`, which is -1 for a body's base.
         own_parts = [part for part in model.parts.values() if part.bodies[part.bodyIndex] == self._body]
         self._links = [part.bodyPartIndex for part in own_parts if part.bodyPartIndex >= 0]
         self._torso_link = model.robot_body.bodyPartIndex

@@ -1,7 +1,7 @@
 """What tells one of PyBullet's walking robots from another.
 
-The twin reads joints, limits, feet and reward weights from the objects of the reference, pybullet-envs-gymnasium. This
-table holds what the reference keeps in code.
+The twin, ppo's batched version of these tasks, reads joints, limits, feet and reward weights from the objects of the
+reference, pybullet-envs-gymnasium. This table holds what the reference keeps in code.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""Find the twin of a task, if it has one."""
+"""Find the twin of a task, if it has one.
+
+A twin is ppo's own batched version of someone else's environment, with the same results. A source is the recipe for a
+task's environments.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +22,7 @@ Twin = Callable[[EnvSource, int, Spaces], Batch]
 
 
 def twin_of(source: EnvSource) -> Twin | None:
-    """The twin that is the same task as this source's environment.
+    """The twin that is the same task as this source's environment, or None if there is none.
 
     Wrappers, or arguments that a twin does not know, make it another task than the one that the twin copies.
     """
@@ -30,7 +34,7 @@ def twin_of(source: EnvSource) -> Twin | None:
     walker = walker_for(entry_point, kwargs)
     if walker:
         return partial(_mujoco_walkers, walker=walker)
-    if kwargs:
+    if kwargs:  # The other twins follow no arguments.
         return None
     class_name = entry_point.rpartition(":")[2]
     if bullet.is_reference(spec) and class_name in ROBOTS:

@@ -2,6 +2,8 @@
 
 Gymnasium's own environment, the reference, supplies the constants, and a test holds each twin to its results. Constants
 are kept as arrays of no dimension, which NumPy takes in half the time that it takes a float.
+
+A twin is ppo's own batched version of someone else's environment. Each of its B rows is one copy of the task.
 """
 
 from abc import abstractmethod
@@ -34,6 +36,7 @@ class _Classic(Batch):
     """[S]: each number of the physical state starts within this distance of 0."""
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces) -> None:
+        """Make one real environment from the recipe `source`, only to read its constants and its time limit."""
         super().__init__(spaces, count)
         with make_here(source) as reference:
             self._task: Any = reference.unwrapped
@@ -43,6 +46,7 @@ class _Classic(Batch):
         """[B] steps that each row's episode has taken."""
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Draw these rows' starts just as the reference does from each seed, and return their observations."""
         draws = np.array([np.random.default_rng(seed).random(len(self.start_range)) for seed in seeds])
         physics = (2 * self.start_range * draws - self.start_range).T
         self._physics[:, rows] = physics
@@ -101,6 +105,7 @@ class BatchedPendulums(_Classic):
         return -costs, self._never_terminated[: len(costs)]
 
     def _frames(self, physics: Array) -> Array:
+        """The [B, 3] observations: the angle's cosine and sine, and the angular speed."""
         angles = physics[0]
         frames = np.empty((len(angles), 3), np.float32)
         frames[:, 0] = np.cos(angles)

@@ -2,6 +2,10 @@
 
 Gymnasium's own environment is the reference. The model is the reference's own, so the physics is the same to the bit.
 A test holds the observations, rewards, endings and `info` to the reference's.
+
+A twin is ppo's own batched version of someone else's environment, and each of its rows is one simulation. MuJoCo keeps
+the joints' positions in `qpos`, their speeds in `qvel`, the motors' controls in `ctrl`, and the outer forces on each
+body in `cfrc_ext`. The floor axes are those that a walker can move along: x, or x and y.
 """
 
 import inspect
@@ -43,6 +47,7 @@ class BatchedWalkers(Batch):
     """The twin of a `Walker`. Its arrays `qpos`, `qvel` and `ctrl` are live views of the B simulations' own."""
 
     def __init__(self, source: EnvSource, count: int, spaces: Spaces, walker: Walker) -> None:
+        """Make one real environment from the recipe `source`, for its model, and `count` simulations of that model."""
         super().__init__(spaces, count)
         keep_mujoco_log_off_disk()
         with make_here(source) as reference:
@@ -62,6 +67,7 @@ class BatchedWalkers(Batch):
         self._body_positions: Any = None
         """[B, bodies, 3] positions, if the tracked point is worked out from those."""
         if walker.tracked_point != "qpos":
+            # `xpos` is the origin of each body, and `xipos` its centre of mass.
             self._body_positions = self.batch.bind("xpos" if walker.tracked_point == "main body" else "xipos")
         self._contact_forces = np.zeros((count, self._model.nbody, _FORCE_AND_TORQUE))
         self._scratch_data = mujoco.MjData(self._model)
@@ -81,7 +87,9 @@ class BatchedWalkers(Batch):
         self._speed_columns = slice(first_speed, first_speed + self._model.nv)
 
     def reset(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Start these rows with the noise that the reference draws from each seed, and return their observations."""
         noise = self._arguments["reset_noise_scale"]
+        # This stage computes nothing yet. `forward` does, once the positions and speeds are set.
         self.batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE)
         for row, seed in zip(rows.tolist(), seeds, strict=True):
             rng = np.random.default_rng(seed)
@@ -110,7 +118,7 @@ class BatchedWalkers(Batch):
         rewards = arguments["forward_reward_weight"] * velocities[:, 0]
         info = {"x_position": qpos[:, 0], "x_velocity": velocities[:, 0], "reward_forward": rewards}
         terminated = np.zeros(len(qpos), bool)
-        if self._healthy_bounds:
+        if self._healthy_bounds:  # HalfCheetah and Swimmer have none, since they cannot fail.
             low, high = self._healthy_bounds
             qpos_and_qvel = np.concatenate([qpos, self._qvel[rows]], axis=1)
             is_healthy = np.logical_and.reduce((low < qpos_and_qvel) & (qpos_and_qvel < high), axis=1)
@@ -161,7 +169,7 @@ class BatchedWalkers(Batch):
         size = self._model.nq + self._model.nv
         low = np.full(size, -np.inf)
         high = np.full(size, np.inf)
-        height = self._walker.floor_axes
+        height = self._walker.floor_axes  # In `qpos`, the height follows the floor axes, and any angle follows it.
         columns_of_range = {
             "healthy_z_range": slice(height, height + 1),
             "healthy_angle_range": slice(height + 1, height + 2),
@@ -169,7 +177,7 @@ class BatchedWalkers(Batch):
         }
         for name, columns in columns_of_range.items():
             least, most = map(float, self._arguments.get(name, (-np.inf, np.inf)))
-            if self._walker.includes_ends:
+            if self._walker.includes_ends:  # `step` compares strictly, so the range grows by the last bit.
                 least = np.nextafter(least, -np.inf)
                 most = np.nextafter(most, np.inf)
             low[columns] = np.maximum(low[columns], least)

@@ -1,4 +1,7 @@
-"""What sets each of Gymnasium's `-v5` walkers apart. Its weights and ranges come from its own arguments."""
+"""What sets each of Gymnasium's `-v5` walkers apart. Its weights and ranges come from its own arguments.
+
+The twin is ppo's batched version of these tasks, which must give the same results.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -78,6 +81,7 @@ def walker_for(entry_point: str, kwargs: Mapping[str, Any]) -> Walker | None:
     for argument, value in kwargs.items():
         if argument not in _FOLLOWED_ARGUMENTS:
             return None
+        # Humanoid tests these with `is True` and Ant by their truth, so the twin follows real bools only.
         if argument.startswith("include_") and not isinstance(value, bool):
             return None
     return WALKERS.get(name)
