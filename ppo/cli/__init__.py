@@ -10,7 +10,7 @@ from ppo import __version__
 from ppo.base import InputError, RunError, commands
 from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import is_bad_path
-from ppo.cli import check, collect, compare, convert, evaluate, export, params, plot, runs, search, train
+from ppo.cli import check, collect, compare, convert, evaluate, export, params, plot, rehearse, runs, search, train
 
 _COMMANDS = (
     check.check,
@@ -21,6 +21,7 @@ _COMMANDS = (
     compare.compare,
     search.search,
     collect.collect,
+    rehearse.rehearse,
     export.export,
     params.params,
     convert.convert,

@@ -14,6 +14,7 @@ from ppo.envs.checking.outside_checks import gymnasium_says, own_check
 from ppo.envs.checking.probing import Facts, action_space_of, contract_of, probe
 from ppo.envs.checking.repeating import Repeatability, can_be_resumed, repeatability_of
 from ppo.envs.checking.sharing import UncheckedError, find_sharing
+from ppo.envs.checking.staging import own_stage
 from ppo.envs.checking.watching import watching_actions
 from ppo.envs.files.task_files import task_files
 from ppo.envs.finding.lookup import look_up_callable

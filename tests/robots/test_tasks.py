@@ -210,6 +210,8 @@ def test_a_controller_can_be_built_from_what_an_export_says(tmp_path):
     assert [path.name for path in export(SHIPPED, "c", tmp_path / "a1.c").files] == [
         "a1.c",
         "a1.h",
+        "a1.controller.c",
+        "a1.controller.h",
         "a1.controller.json",
     ]
     said, env = json.loads((tmp_path / "a1.controller.json").read_text()), OneWalker(randomise=False, **A1)

@@ -32,6 +32,8 @@ class Hooks:
     """Returns what the task says of itself, under headings."""
     check: Callable[[], dict[str, Any]] | None = None
     """Runs the task's own part of `ppo check`."""
+    stage: Callable[[], dict[str, Any]] | None = None
+    """Returns the world in which `ppo rehearse` drives a robot's controller. Only ppo's own robots have it."""
     controller: Callable[[], dict[str, Any]] | None = None
     """Returns what a policy for this task depends on, such as the order of its joints. The policy stores that."""
 

@@ -1,15 +1,96 @@
-"""What an arm's controller needs."""
+"""What an arm's controller needs, and the world in which it is rehearsed."""
 
-from ppo.robots.controller import TaskPart
+import mujoco
+import numpy as np
+
+from ppo.base import Array, InputError
+from ppo.robots.anatomy import posed_robot
+from ppo.robots.anatomy.arm import are_fair_targets
+from ppo.robots.controller import Entries, TaskPart
+from ppo.robots.controller.stage import build_stage
+from ppo.robots.motors.arms import fit_arm_motors
 from ppo.robots.reach.task import LEAD, Reach
+from ppo.robots.reach.terms import GAP_SCALE
+from ppo.robots.scenes import add_site
+from ppo.robots.task.controller import shared_entries, trained_ranges, usual_noise
 
 TARGET_RULE = f"target + dt * action_scale * action, within {LEAD} * action_scale of the angle and within the limits"
+
+TRIED_POSES = 2000
+"""The number of random poses from which a rehearsal's targets are taken."""
+
+_HAND_SITE = "ppo hand"
 
 
 def reach_controller(reach: Reach) -> dict[str, object]:
     """The controller's document, with the rule for the targets, and the hand and reach that the observations use."""
     own_part = TaskPart(
-        entries={"target": TARGET_RULE, "first target": "the angle", "hand": reach.hand_name, "reach": reach.reach},
+        entries={
+            "task": "reach",
+            "target": TARGET_RULE,
+            "first target": "the angle",
+            "hand": reach.hand_name,
+            "reach": reach.reach,
+            "lead": LEAD,
+            "gap scale": GAP_SCALE,
+            "kinematics": _kinematics(reach),
+            "trained ranges": trained_ranges(reach),
+            **shared_entries(reach),
+        },
         arguments={"hand": reach.hand_name},
     )
     return reach.controller(own_part)
+
+
+def reach_stage(reach: Reach) -> dict[str, object]:
+    """The arm on its table, as the keyword arguments of `ppo.tools.hardware.stage.Stage`."""
+    hand = reach.arm.hand
+    fresh = posed_robot(reach.settings, is_mobile=False, is_drawn=False)
+    fit_arm_motors(fresh, reach.arm, reach.settings)
+    add_site(fresh, _HAND_SITE, link=hand.link, point=hand.offset)
+    timestep = reach.model.opt.timestep
+    model, qpos = build_stage(fresh, reach.robot, dt=reach.dt, trained_timestep=timestep, floor=reach.floor)
+    return {
+        "model": model,
+        "qpos": qpos,
+        "noise": usual_noise(reach),
+        "carrier": reach.robot.link_name(hand.link),
+        "hand": _HAND_SITE,
+        "targets": _free_targets(reach, model, qpos),
+        "tolerance": reach.tolerance,
+    }
+
+
+def _kinematics(reach: Reach) -> Entries:
+    """Where the hand is in the pose, and each joint's place and axis there, in order from the shoulder."""
+    robot = reach.robot
+    hand = reach.arm.hand
+    chain = []
+    for name in robot.joints_of(robot.chain(hand.link)):
+        posed = robot.data.joint(name)
+        slides = robot.model.joint(name).type[0] == mujoco.mjtJoint.mjJNT_SLIDE
+        chain.append(
+            {"joint": name, "slides": bool(slides), "place": posed.xanchor.tolist(), "axis": posed.xaxis.tolist()}
+        )
+    return {"hand": robot.point_in_world(hand.link, hand.offset).tolist(), "chain": chain}
+
+
+def _free_targets(reach: Reach, model: mujoco.MjModel, qpos: Array) -> Array:
+    """Targets like training's, [targets, 3], but only from poses in which the arm touches nothing."""
+    data = mujoco.MjData(model)
+    data.qpos[:] = qpos
+    columns = [model.joint(name).qposadr[0] for name in reach.joints]
+    low, high = reach.arm.ranges
+    free = []
+    for angles in np.random.default_rng(0).uniform(low, high, (TRIED_POSES, len(columns))):
+        data.qpos[columns] = angles
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        if data.ncon == 0:
+            free.append(data.site(_HAND_SITE).xpos.copy())
+
+    places = np.reshape(free, (-1, 3))
+    is_fair = are_fair_targets(places, shoulder=reach.arm.shoulder, floor=reach.floor, reach=reach.reach)
+    if not is_fair.any():
+        raise InputError("the arm hits itself or its table in every pose. Check the collision shapes in its file.")
+    return places[is_fair]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ppo.base import Array
-from ppo.robots.reach.controller import reach_controller
+from ppo.robots.reach.controller import reach_controller, reach_stage
 from ppo.robots.reach.description import check_holding, describe_hand
 from ppo.robots.reach.recipe import reach_params
 from ppo.robots.reach.task import Reach
@@ -29,6 +29,10 @@ class OneArm(OneRobot[Reach]):
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real arm needs."""
         return reach_controller(self.task)
+
+    def ppo_stage(self) -> dict[str, object]:
+        """The world in which the controller is rehearsed."""
+        return reach_stage(self.task)
 
     def own_summary(self) -> Lines:
         """The hand and its reach."""
@@ -60,3 +64,7 @@ class Arms(Reach):
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real arm needs."""
         return reach_controller(self)
+
+    def ppo_stage(self) -> dict[str, object]:
+        """The world in which the controller is rehearsed."""
+        return reach_stage(self)

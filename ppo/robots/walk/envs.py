@@ -11,7 +11,7 @@ from ppo.robots.task.base import Info, Observations
 from ppo.robots.task.description import Lines, PoseCheck
 from ppo.robots.task.recipe import Params, settings_among, with_full_paths
 from ppo.robots.task.single import OneRobot, metadata_for
-from ppo.robots.walk.controller import walk_controller
+from ppo.robots.walk.controller import walk_controller, walk_stage
 from ppo.robots.walk.description import check_standing, describe_gait
 from ppo.robots.walk.recipe import walk_params
 from ppo.robots.walk.task import Walk
@@ -48,6 +48,10 @@ class OneWalker(OneRobot[Walk]):
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real robot needs."""
         return walk_controller(self.task)
+
+    def ppo_stage(self) -> dict[str, object]:
+        """The world in which the controller is rehearsed."""
+        return walk_stage(self.task)
 
     def own_summary(self) -> Lines:
         """The feet and the gait."""
@@ -86,3 +90,7 @@ class Walkers(Walk):
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real robot needs."""
         return walk_controller(self)
+
+    def ppo_stage(self) -> dict[str, object]:
+        """The world in which the controller is rehearsed."""
+        return walk_stage(self)

@@ -5,7 +5,7 @@
 | `command`, `formats` | The steps of an export, and what it can write |
 | `task`, `wrapping`, `controller` | What the task and its wrappers ask of the model, and the file beside it |
 | `keras_model`, `keras_files`, `names` | Every format but C |
-| `c_source`, `c_header`, `c_running` | C |
+| `c_source`, `c_header`, `c_running`, `whole_controller` | C |
 | `episodes`, `comparing` | The proof |
 """
 

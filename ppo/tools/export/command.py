@@ -17,6 +17,7 @@ from ppo.tools.export.episodes import random_episodes, real_episodes
 from ppo.tools.export.formats import FORMATS, check_can_write
 from ppo.tools.export.keras_files import write_and_run
 from ppo.tools.export.task import find_contract, task_as_trained
+from ppo.tools.export.whole_controller import whole_controller
 from ppo.tools.export.wrapping import hold_of, with_rescaling
 
 
@@ -55,7 +56,12 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None, witho
     exported_policy = with_rescaling(subject.policy, rescaling)
 
     # The text files, by name: those of a model in C, and the controller's.
-    texts = c_files(exported_policy, out) if kind == "c" else {}
+    texts = {}
+    notes = _notes(rescaling, hold)
+    if kind == "c":
+        whole = whole_controller(exported_policy, contract, source, out, hold=hold, without_wrappers=without_wrappers)
+        texts = c_files(exported_policy, out) | whole.texts
+        notes += whole.notes
     controller = controller_of(contract, hold)
     if controller:
         texts[f"{out.stem}.controller.json"] = json.dumps(controller, indent=2) + "\n"
@@ -86,7 +92,7 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None, witho
         difference=difference,
         observations="real" if source else "random",
         files=[out, *side_files],
-        notes=_notes(rescaling, hold),
+        notes=notes,
     )
 
 

@@ -1,0 +1,54 @@
+"""The entries of a controller's document that every task gives in the same way."""
+
+import numpy as np
+
+from ppo.robots.controller import Entries
+from ppo.robots.task.base import Task
+
+
+def shared_entries(task: Task) -> Entries:
+    """What a controller needs to check its readings, and to know whether it can work out the observation itself."""
+    return {
+        "joint ranges": {name: _range_of(task, name) for name in task.actuation.joints.powered},
+        "own observations": _own_observations(task),
+    }
+
+
+def trained_ranges(task: Task) -> Entries:
+    """The amount of each of the task's own randomisations that is on, and the largest noise on each observation."""
+    ranges: Entries = {}
+    for name, usual in task.usual_terms.randomise.items():
+        chosen = task.terms.randomise.get(name)
+        if chosen and chosen.function is usual.function:
+            ranges[name] = chosen.amount
+
+    factor = ranges.pop("noise", None)
+    if isinstance(factor, int | float):
+        ranges["noise"] = {name: factor * term.noise for name, term in task.terms.observations.items() if term.noise}
+    return ranges
+
+
+def usual_noise(task: Task) -> dict[str, float]:
+    """The noise of each observation before the user's changes. A real sensor is no better for those."""
+    return {name: term.noise for name, term in task.usual_terms.observations.items()}
+
+
+def _range_of(task: Task, joint: str) -> dict[str, float | None]:
+    """A joint's limits and the file's limit on its speed, with None for no limit, and what counts as its radian."""
+    robot = task.robot
+    low, high = robot.limits([joint]).ravel()
+    speed = robot.file.speeds.get(joint, np.inf)
+    numbers = {"low": low, "high": high, "speed": speed, "radian": robot.radians([joint])[0]}
+    return {name: float(number) if np.isfinite(number) else None for name, number in numbers.items()}
+
+
+def _own_observations(task: Task) -> dict[str, str]:
+    """The name of the function behind each observation that the user has added or replaced."""
+    usual = task.usual_terms.observations
+    own = {}
+    for name, term in (task.terms.observations | task.terms.critic_observations).items():
+        is_ours = name in usual and term.function is usual[name].function
+        is_our_truth = name in task.usual_terms.critic_observations and name not in task.terms.observations
+        if not (is_ours or is_our_truth):
+            own[name] = getattr(term.function, "__name__", name)
+    return own

@@ -1,0 +1,13 @@
+"""A robot's policy on its way to hardware: the whole controller, and its rehearsal. `docs/hardware.md` is the manual.
+
+All that is known of the robot here comes from its controller's document, and from its task's `ppo_stage` hook.
+
+| Files | Job |
+|---|---|
+| `design` | What a controller is made from, read from the document |
+| `controller`, `kinematics` | The controller in Python |
+| `c_controller`, `c/` | The same controller in C |
+| `stage`, `trials`, `measuring` | The robot in plain MuJoCo, what it is put through, and what that shows |
+| `verdict`, `report` | The faults with their remedies, and their printing |
+| `rehearsal`, `command` | All the trials in turn, and `ppo rehearse` |
+"""

@@ -1,0 +1,174 @@
+/* Written by ppo export. It calls no library and allocates nothing. */
+#include "$header"
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "Build this without -ffast-math, which lets the compiler drop the checks for NaN."
+#endif
+
+#define MOVED POLICY_ACTION_SIZE
+#define HOLD $hold /* The network is called in every HOLDth step. */
+#define LARGEST_SPEED $largest_speed
+#define LARGEST_FLOAT 3.4e38f
+#define LONGEST_EASING 60.0f
+#define TURN 6.28318531f /* The radians in a whole turn. */
+
+typedef struct {
+    const char *name;
+    float pose, action_scale;
+    float low, high;                       /* The limits of its target. */
+    float lowest_reading, highest_reading; /* An angle outside these comes from a broken sensor. */
+    float stiffness, damping, torque;
+} joint_facts;
+
+static const joint_facts joints[POLICY_JOINTS] = {
+$joint_rows
+};
+
+static float clip(float x, float low, float high) {
+    if (x < low) return low;
+    return x > high ? high : x;
+}
+
+/* Whether no value is further from 0 than `largest`. A NaN fails every comparison, so it is not within. */
+static int are_within(const float *values, int count, float largest) {
+    for (int i = 0; i < count; i++) {
+        if (!(values[i] >= -largest && values[i] <= largest)) return 0;
+    }
+    return 1;
+}
+
+static void copy(float *to, const float *from, int count) {
+    for (int i = 0; i < count; i++) to[i] = from[i];
+}
+
+static float dot(const float a[3], const float b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+/* The sine of an angle that is given in whole turns: it is folded to within a quarter of a turn, for a series. */
+static float sine(float turns) {
+    float result = 1.0f;
+    turns -= (float)(long)turns;
+    if (turns > 0.5f) turns -= 1.0f;
+    if (turns < -0.5f) turns += 1.0f;
+    if (turns > 0.25f) turns = 0.5f - turns;
+    if (turns < -0.25f) turns = -0.5f - turns;
+
+    const float x = TURN * turns;
+    for (int order = 13; order > 1; order -= 2) result = 1.0f - result * x * x / (float)(order * (order - 1));
+    return x * result;
+}
+
+static float cosine(float turns) { return sine(turns + 0.25f); }
+
+$task_part
+static void observe(const policy_controller *controller, const policy_sensors *sensors, const float goal[3],
+                    float *observation) {
+    observed_terms terms;
+    for (int i = 0; i < MOVED; i++) {
+        terms.joint_angles[i] = sensors->angle[i] - joints[i].pose;
+        terms.joint_speeds[i] = sensors->speed[i];
+        terms.last_action[i] = controller->action[i];
+    }
+    observe_task(controller, sensors, goal, &terms);
+
+$observation_lines
+}
+
+static int are_joint_readings_sound(const policy_sensors *sensors) {
+    for (int i = 0; i < POLICY_JOINTS; i++) {
+        const float angle = sensors->angle[i];
+        if (!(angle >= joints[i].lowest_reading && angle <= joints[i].highest_reading)) return 0;
+    }
+    return are_within(sensors->speed, POLICY_JOINTS, LARGEST_SPEED);
+}
+
+/* Move the targets one step along a curve from the first angles to the pose, which starts and ends at rest. */
+static void ease(policy_controller *controller) {
+    controller->eased_steps++;
+    const float time = (float)controller->eased_steps / (float)controller->ease_steps;
+    const float share = time * time * (3.0f - 2.0f * time);
+    for (int i = 0; i < POLICY_JOINTS; i++) {
+        const float first = controller->first_angle[i];
+        controller->target[i] = first + share * (joints[i].pose - first);
+    }
+}
+
+/* Call the network if it is due, and move the targets by its action. */
+static policy_status run(policy_controller *controller, const policy_sensors *sensors, const float goal[3]) {
+    if (controller->steps_held == 0) {
+        float observation[POLICY_OBSERVATION_SIZE];
+        float action[MOVED];
+        observe(controller, sensors, goal, observation);
+        policy_act(observation, action$memory_argument);
+        if (!are_within(action, MOVED, LARGEST_FLOAT)) return POLICY_BAD_ACTION;
+        for (int i = 0; i < MOVED; i++) controller->action[i] = clip(action[i], -1.0f, 1.0f);
+    }
+    controller->steps_held = (controller->steps_held + 1) % HOLD;
+
+    drive(controller, sensors);
+    for (int i = 0; i < POLICY_JOINTS; i++) {
+        const float wanted = i < MOVED ? controller->target[i] : joints[i].pose;
+        controller->target[i] = clip(wanted, joints[i].low, joints[i].high);
+    }
+    return POLICY_RUNNING;
+}
+
+/* One step of a controller that has not cut out. */
+static policy_status advance(policy_controller *controller, const policy_sensors *sensors, const float goal[3]) {
+    if (!are_joint_readings_sound(sensors) || !are_task_readings_sound(sensors, goal)) return POLICY_BAD_READING;
+    if (!controller->has_angles) {
+        for (int i = 0; i < POLICY_JOINTS; i++) {
+            controller->first_angle[i] = clip(sensors->angle[i], joints[i].low, joints[i].high);
+            controller->target[i] = controller->first_angle[i];
+        }
+        controller->has_angles = 1;
+    }
+
+    if (has_fallen(sensors)) return POLICY_FELL;
+    if (controller->eased_steps < controller->ease_steps) {
+        ease(controller);
+        return POLICY_EASING;
+    }
+    return run(controller, sensors, goal);
+}
+
+static int is_cut_out(policy_status status) { return status != POLICY_EASING && status != POLICY_RUNNING; }
+
+int policy_joint(const char *name) {
+    for (int joint = 0; joint < POLICY_JOINTS; joint++) {
+        const char *known = joints[joint].name;
+        int i = 0;
+        while (name[i] != '\0' && name[i] == known[i]) i++;
+        if (name[i] == known[i]) return joint;
+    }
+    return -1;
+}
+
+const char *policy_joint_name(int joint) { return joint >= 0 && joint < POLICY_JOINTS ? joints[joint].name : 0; }
+
+void policy_controller_start(policy_controller *controller, float ease_seconds) {
+    /* Put this way round, a NaN gives the slowest start. */
+    const float seconds = ease_seconds < LONGEST_EASING ? clip(ease_seconds, 0.0f, LONGEST_EASING) : LONGEST_EASING;
+    controller->status = POLICY_EASING;
+    controller->has_angles = 0;
+    controller->ease_steps = (long)(seconds / POLICY_CONTROLLER_DT + 0.5f);
+    controller->eased_steps = 0;
+    controller->steps_held = 0;
+    controller->cycle = 0.0f;
+    for (int i = 0; i < POLICY_JOINTS; i++) controller->target[i] = joints[i].pose;
+    for (int i = 0; i < MOVED; i++) controller->action[i] = 0.0f;
+$memory_reset}
+
+policy_status policy_controller_step(policy_controller *controller, const policy_sensors *sensors,
+                                     const float goal[3], policy_motors *motors) {
+    if (!is_cut_out(controller->status)) controller->status = advance(controller, sensors, goal);
+
+    /* With no sound reading yet, the targets may be far from the joints, so nothing is to pull towards them. */
+    const int is_limp = is_cut_out(controller->status) && (GOES_LIMP || !controller->has_angles);
+    for (int i = 0; i < POLICY_JOINTS; i++) {
+        motors->target[i] = controller->target[i];
+        motors->stiffness[i] = is_limp ? 0.0f : joints[i].stiffness;
+        motors->damping[i] = joints[i].damping;
+        motors->torque[i] = joints[i].torque;
+    }
+    return controller->status;
+}

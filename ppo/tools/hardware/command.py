@@ -1,0 +1,48 @@
+"""`ppo rehearse`: drive a robot's controller on its own file, and say whether its policy is fit for hardware."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ppo.base import InputError
+from ppo.envs import EnvSource, own_stage
+from ppo.policy import Contract
+from ppo.tools.evaluate import Subject
+from ppo.tools.export.controller import check_inputs_are_described
+from ppo.tools.export.task import find_contract
+from ppo.tools.export.wrapping import hold_of, with_rescaling
+from ppo.tools.hardware.design import NoControllerError, design_of, is_of_a_robot
+from ppo.tools.hardware.rehearsal import FlatPolicy, rehearse_on
+from ppo.tools.hardware.report import Report
+from ppo.tools.hardware.stage import Stage
+
+
+def rehearse(run: Path, episodes: int, checkpoint: str | None = None) -> Report:
+    """Rehearse the policy of a robot's run, or of a policy's file. Any other is refused.
+
+    Each of the conditions gets `episodes` of random goals.
+    """
+    subject = Subject.find(run, checkpoint)
+    policy = subject.policy
+    contract = find_contract(subject, source=None, without_wrappers=False)
+    if not is_of_a_robot(contract):
+        raise InputError(f"{run} is not a robot's policy. Name a run of ppo.robots:Walk-v0 or ppo.robots:Reach-v0.")
+
+    source = _task_of(subject, contract)
+    check_inputs_are_described(policy, contract)
+    hold = hold_of(policy, contract.wrapping, source)
+    try:
+        design = design_of(policy, contract, source, hold)
+    except NoControllerError as error:
+        raise InputError(f"{run} has no whole controller to rehearse: {error}") from None
+
+    network = FlatPolicy(with_rescaling(policy, contract.wrapping.rescaling))
+    return rehearse_on(Stage(**own_stage(source)), design, network, episodes)
+
+
+def _task_of(subject: Subject, contract: Contract) -> EnvSource:
+    """The task, made of the files that a run trained on, or of those that a policy alone names."""
+    if subject.run is None:
+        # The file may be a stranger's. This passes on only those of its arguments that name no code.
+        return replace(subject.source({}), is_isolated=False)
+    source = replace(subject.run.as_trained(), is_isolated=False)
+    return source.with_fixed_kwargs(contract.arguments)

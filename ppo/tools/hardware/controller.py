@@ -1,0 +1,181 @@
+"""The whole controller in Python: sensors in, motors' targets out. `c/controller.c` is the same, step for step."""
+
+import math
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.tools.hardware.design import (
+    FARTHEST_TARGET,
+    LARGEST_COMMAND,
+    LARGEST_SPEED,
+    LARGEST_TURNING,
+    UP_LENGTHS,
+    Design,
+    Reaching,
+    Walking,
+)
+from ppo.tools.hardware.kinematics import locate_hand
+
+
+class Network(Protocol):
+    """A policy that takes its observation flat, as the exported network does."""
+
+    def reset(self) -> None:
+        """Forget the episode so far."""
+
+    def act(self, observation: Array) -> Array:
+        """The action for one observation."""
+
+
+class Status(Enum):
+    """What a controller is doing. The last three are cut-outs, which last until it is started again."""
+
+    EASING = 0
+    RUNNING = 1
+    FELL = 2
+    BAD_READING = 3
+    BAD_ACTION = 4
+
+    @property
+    def is_cut_out(self) -> bool:
+        """Whether the controller has stopped moving the robot."""
+        return self not in (Status.EASING, Status.RUNNING)
+
+
+class Sensors(NamedTuple):
+    """One step's readings. An arm's controller ignores the last two."""
+
+    angles: Array
+    speeds: Array
+    turning: Array
+    """The gyroscope's rad/s about the base's axes, [3]."""
+    up: Array
+    """The world's z axis in the base's frame, [3]."""
+
+
+class Controller:
+    """A controller that has just been started. It first eases the joints into the pose, over `ease_seconds`."""
+
+    def __init__(self, design: Design, network: Network, ease_seconds: float = 0.0) -> None:
+        self._design = design
+        self._network = network
+        network.reset()
+        self.status = Status.EASING
+        self.targets = design.joints.pose.copy()
+        """The angle that each motor is to pull towards, [joints]."""
+        self._lowest_reading = design.joints.lowest_reading
+        self._highest_reading = design.joints.highest_reading
+        self._ease_steps = round(ease_seconds / design.dt)
+        self._eased_steps = 0
+        self._first_angles: Array | None = None
+        self._steps_held = 0
+        self._cycle = 0.0
+        self._action = np.zeros(design.joints.moved)
+
+    def step(self, sensors: Sensors, goal: Array) -> Status:
+        """Bring `targets` up to date. The [3] `goal` is a walker's command, or the place for an arm's hand."""
+        if self.status.is_cut_out:
+            return self.status
+        if not self._are_sound(sensors, goal):
+            self.status = Status.BAD_READING
+            return self.status
+
+        joints = self._design.joints
+        if self._first_angles is None:
+            self._first_angles = sensors.angles.clip(joints.low, joints.high)
+            self.targets = self._first_angles.copy()
+        if self._has_fallen(sensors):
+            self.status = Status.FELL
+        elif self._eased_steps < self._ease_steps:
+            self._ease(self._first_angles)
+        else:
+            self.status = self._run(sensors, goal)
+        return self.status
+
+    def _are_sound(self, sensors: Sensors, goal: Array) -> bool:
+        """Whether every reading is within its range. A NaN is within none."""
+        are_angles_sound = (sensors.angles >= self._lowest_reading) & (sensors.angles <= self._highest_reading)
+        if not (are_angles_sound.all() and _are_within(sensors.speeds, LARGEST_SPEED)):
+            return False
+
+        task = self._design.task
+        if isinstance(task, Reaching):
+            return _are_within(goal - task.chain[0].place, FARTHEST_TARGET * task.reach)
+        shortest, longest = UP_LENGTHS
+        is_up_sound = shortest <= math.hypot(*sensors.up) <= longest
+        return is_up_sound and _are_within(sensors.turning, LARGEST_TURNING) and _are_within(goal, LARGEST_COMMAND)
+
+    def _has_fallen(self, sensors: Sensors) -> bool:
+        task = self._design.task
+        return isinstance(task, Walking) and sensors.up[2] < math.cos(task.fallen_tilt)
+
+    def _ease(self, first_angles: Array) -> None:
+        """Move the targets one step along a curve from the first angles to the pose, which starts and ends at rest."""
+        self._eased_steps += 1
+        time = self._eased_steps / self._ease_steps
+        share = time * time * (3 - 2 * time)
+        self.targets = first_angles + share * (self._design.joints.pose - first_angles)
+
+    def _run(self, sensors: Sensors, goal: Array) -> Status:
+        """Call the network if it is due, and move the targets by its action."""
+        design = self._design
+        if self._steps_held == 0:
+            action = self._network.act(self._observe(sensors, goal))
+            if not np.isfinite(action).all():
+                return Status.BAD_ACTION
+            self._action = action.clip(-1, 1)
+        self._steps_held = (self._steps_held + 1) % design.hold
+
+        joints = design.joints
+        moved = slice(joints.moved)
+        scale = joints.action_scale[moved]
+        targets = joints.pose.copy()
+        if isinstance(design.task, Walking):
+            targets[moved] += scale * self._action
+            self._cycle = (self._cycle + design.dt * design.task.frequency) % 1
+        else:
+            angles = sensors.angles[moved]
+            lead = design.task.lead * scale
+            wanted = self.targets[moved] + design.dt * scale * self._action
+            targets[moved] = wanted.clip(angles - lead, angles + lead)
+        self.targets = targets.clip(joints.low, joints.high)
+        return Status.RUNNING
+
+    def _observe(self, sensors: Sensors, goal: Array) -> Array:
+        """The network's input."""
+        design = self._design
+        moved = slice(design.joints.moved)
+        from_pose = sensors.angles[moved] - design.joints.pose[moved]
+        values = {"joint_angles": from_pose, "joint_speeds": sensors.speeds[moved], "last_action": self._action}
+        if isinstance(design.task, Walking):
+            values |= _walkers_terms(design.task, sensors, command=goal, cycle=self._cycle)
+        else:
+            values |= _arms_terms(design.task, from_pose, target=goal)
+            values["lag"] = self.targets[moved] - sensors.angles[moved]
+
+        observation = np.zeros(sum(term.size for term in design.terms), np.float32)
+        for term in design.terms:
+            observation[term.start : term.start + term.size] = values[term.name]
+        return observation
+
+
+def _walkers_terms(walking: Walking, sensors: Sensors, *, command: Array, cycle: float) -> dict[str, Array]:
+    command = command.clip(-walking.commands, walking.commands)
+    clock = np.zeros(2)
+    if not _are_within(command, walking.still):
+        clock = np.array([math.sin(math.tau * cycle), math.cos(math.tau * cycle)])
+    return {"turning": sensors.turning, "up": sensors.up, "command": command, "clock": clock}
+
+
+def _arms_terms(arm: Reaching, from_pose: Array, *, target: Array) -> dict[str, Array]:
+    hand, motions = locate_hand(arm, from_pose)
+    distance = math.dist(target, hand)
+    gap = (target - hand) / (distance + arm.gap_scale * arm.reach)
+    return {"target": target, "hand": hand, "gap": gap, "leverage": motions @ gap / arm.reach}
+
+
+def _are_within(values: Array, largest: float) -> bool:
+    return bool(np.abs(values).max() <= largest)

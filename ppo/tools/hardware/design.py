@@ -1,0 +1,238 @@
+"""What a whole controller is made from: a policy's `controller.json`, read into types."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppo.base import Array, InputError
+from ppo.envs import EnvSource, contract_of
+from ppo.policy import Contract, Policy
+
+# A reading beyond one of these comes from a broken sensor or a wrong unit, and cuts the controller out.
+ANGLE_SLACK = 0.35
+"""The radians by which an angle may be past its limit. A stop gives, and a joint's zero is a little off."""
+LARGEST_ANGLE = 1000.0
+"""The most radians of a joint that has no limits. A float still resolves a hundredth of a degree there."""
+LARGEST_SPEED = 100.0
+"""The most rad/s of a joint, which is about 1,000 turns a minute."""
+LARGEST_TURNING = 35.0
+"""The most rad/s about an axis of the base: 2,000 degrees a second, the full scale of common gyroscopes."""
+UP_LENGTHS = (0.8, 1.2)
+"""The shortest and the longest `up`, which should be a unit vector."""
+LARGEST_COMMAND = 1000.0
+"""The largest part of a command. One below this is only clipped to the range that the policy trained on."""
+FARTHEST_TARGET = 2.0
+"""The farthest that a target may be from the shoulder along any axis, in reaches."""
+
+_JOINT_TERMS = ("joint_angles", "joint_speeds", "last_action")
+_TERMS = {
+    "walk": ("turning", "up", "command", "clock", *_JOINT_TERMS),
+    "reach": ("target", "hand", "gap", "leverage", "lag", *_JOINT_TERMS),
+}
+"""The observations that a controller can work out, for each kind of task."""
+_OUR_TASKS = ("Walk-v0", "OneWalker", "Walkers", "Reach-v0", "OneArm", "Arms")
+"""The ids and the classes of the robots' own tasks. A user's subclass has another name."""
+
+
+class NoControllerError(InputError):
+    """A robot's policy needs something that a controller cannot work out. The message says what."""
+
+
+class Term(NamedTuple):
+    """One term's place in the network's input."""
+
+    name: str
+    start: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Joints:
+    """Every joint with a motor: those that the policy moves, and then those that are held. Each array is [joints]."""
+
+    names: list[str]
+    moved: int
+    """How many of them the policy moves."""
+    pose: Array
+    low: Array
+    high: Array
+    """The limits, which are infinite where there are none."""
+    speed_limit: Array
+    radian: Array
+    """What counts as one radian: 1 if the joint turns, and some metres if it slides."""
+    action_scale: Array
+    """It is 0 for a held joint."""
+    stiffness: Array
+    damping: Array
+    torque: Array
+
+    @property
+    def lowest_reading(self) -> Array:
+        """The lowest angle that a sound sensor can show."""
+        return np.maximum(self.low - ANGLE_SLACK * self.radian, -LARGEST_ANGLE)
+
+    @property
+    def highest_reading(self) -> Array:
+        """The highest angle that a sound sensor can show."""
+        return np.minimum(self.high + ANGLE_SLACK * self.radian, LARGEST_ANGLE)
+
+
+class Walking(NamedTuple):
+    """What only a walker's controller needs."""
+
+    frequency: float
+    """Strides a second."""
+    commands: Array
+    """The largest command forwards, sideways and to turn, [3]."""
+    still: float
+    """A command with no part above this means to stand."""
+    fallen_tilt: float
+    """The radians from level at which the robot has fallen."""
+
+
+class ArmJoint(NamedTuple):
+    """One joint of an arm, as it lies in the pose."""
+
+    number: int
+    """Its place among the `Joints`."""
+    slides: bool
+    place: Array
+    axis: Array
+
+
+class Reaching(NamedTuple):
+    """What only an arm's controller needs."""
+
+    chain: list[ArmJoint]
+    """The joints from the shoulder to the hand."""
+    hand: Array
+    """Where the hand is in the pose, [3]."""
+    reach: float
+    lead: float
+    """The most seconds of motion by which a motor's target may get ahead of its joint."""
+    gap_scale: float
+    """The share of the reach within which the term `gap` shrinks with the distance."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """All of a controller but its network."""
+
+    dt: float
+    """The seconds of one step of the controller, which is one of the task's."""
+    hold: int
+    """The network is called in every `hold`th step, as the run's wrappers had it."""
+    joints: Joints
+    terms: list[Term]
+    task: Walking | Reaching
+
+
+def is_of_a_robot(contract: Contract) -> bool:
+    """Whether a policy's controller was described by one of the robots' tasks, and not by a task of the user's."""
+    return contract.controller is not None and {"held joints", "motor", "observation"} <= contract.controller.keys()
+
+
+def design_of(policy: Policy, contract: Contract, source: EnvSource | None, hold: int) -> Design:
+    """The design for a robot's policy. Raises `NoControllerError` if there can be none.
+
+    `source` is the task as it was trained, if that can be made. It gives the entries that older contracts lack.
+    """
+    task = contract.made_of.get("task")
+    if task not in _OUR_TASKS:
+        raise NoControllerError(f"its task, {task}, is your own, and may sense or drive the robot in its own way.")
+    document = contract.controller or {}
+    if "task" not in document and source:
+        document = (contract_of(source).controller or {}) | document
+    if "task" not in document:
+        raise NoControllerError("this older policy records too little of its robot. Name its run's folder.")
+
+    try:
+        design = read_design(document, hold)
+    except NoControllerError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise NoControllerError(f"what the policy records of its robot is damaged: {error!r}.") from None
+    _check_sizes(design, policy)
+    return design
+
+
+def _check_sizes(design: Design, policy: Policy) -> None:
+    """Refuse a design whose terms do not fill the network's input exactly. C would write outside its arrays."""
+    fixed_sizes = {"turning": 3, "up": 3, "command": 3, "clock": 2, "target": 3, "hand": 3, "gap": 3}
+    moved = design.joints.moved
+    columns: list[int] = []
+    for term in design.terms:
+        if term.size == fixed_sizes.get(term.name, moved):
+            columns += range(term.start, term.start + term.size)
+        else:
+            raise NoControllerError(f'the observation "{term.name}" has another size than its task gives it.')
+    fills_input = sorted(columns) == list(range(policy.spaces.observations.size))
+    if not fills_input or policy.action_space.shape != (moved,):
+        raise NoControllerError("the policy has other observations or actions than its task.")
+
+
+def read_design(document: Mapping[str, Any], hold: int = 1) -> Design:
+    """The design in a contract's controller. Raises `NoControllerError` for an observation that it cannot have."""
+    terms = [Term(term["name"], start=int(term["start"]), size=int(term["size"])) for term in document["observation"]]
+    for term in terms:
+        if term.name in document["own observations"]:
+            raise NoControllerError(f'the observation "{term.name}" is a Python function of your own.')
+        if term.name not in _TERMS[document["task"]]:
+            raise NoControllerError(
+                f'the policy sees "{term.name}", which no sensor measures. Train with "truth" in CRITIC_ONLY.'
+            )
+
+    task = _read_walking(document) if document["task"] == "walk" else _read_reaching(document)
+    return Design(dt=document["dt"], hold=int(hold), joints=_read_joints(document), terms=terms, task=task)
+
+
+def _read_joints(document: Mapping[str, Any]) -> Joints:
+    held = document["held joints"]
+    names = [*document["joints"], *held]
+
+    def moved_and_held(moved_entry: str, held_entry: str) -> Array:
+        return np.array(document[moved_entry] + [motor[held_entry] for motor in held.values()], float)
+
+    def from_ranges(entry: str, if_none: float) -> Array:
+        values = [document["joint ranges"][name][entry] for name in names]
+        return np.array([if_none if value is None else value for value in values], float)
+
+    return Joints(
+        names=names,
+        moved=len(document["joints"]),
+        pose=moved_and_held("pose", "angle"),
+        low=from_ranges("low", if_none=-np.inf),
+        high=from_ranges("high", if_none=np.inf),
+        speed_limit=from_ranges("speed", if_none=np.inf),
+        radian=from_ranges("radian", if_none=1),
+        action_scale=np.array(document["action_scale"] + [0] * len(held), float),
+        stiffness=moved_and_held("stiffness", "stiffness"),
+        damping=moved_and_held("damping", "damping"),
+        torque=moved_and_held("torque", "torque"),
+    )
+
+
+def _read_walking(document: Mapping[str, Any]) -> Walking:
+    return Walking(
+        frequency=document["frequency"],
+        commands=np.array(document["commands"], float),
+        still=document["still"],
+        fallen_tilt=min(document["fallen tilt"], np.pi),
+    )
+
+
+def _read_reaching(document: Mapping[str, Any]) -> Reaching:
+    kinematics = document["kinematics"]
+    chain = []
+    for joint in kinematics["chain"]:
+        number = document["joints"].index(joint["joint"])
+        chain.append(ArmJoint(number, joint["slides"], place=np.array(joint["place"]), axis=np.array(joint["axis"])))
+    return Reaching(
+        chain=chain,
+        hand=np.array(kinematics["hand"]),
+        reach=document["reach"],
+        lead=document["lead"],
+        gap_scale=document["gap scale"],
+    )

@@ -1,0 +1,166 @@
+"""Play a trial with the controller, and measure what the robot did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.tools.hardware.controller import Controller, Network, Status
+from ppo.tools.hardware.design import Design, Joints, Walking
+from ppo.tools.hardware.stage import Simulation, Stage
+from ppo.tools.hardware.trials import Kind, Trial
+
+TOO_FAST = 1.2
+"""A joint is too fast at this many times its limit."""
+SATURATED = 0.99
+"""A motor is saturated at this share of its torque."""
+ON_STOP = 0.002
+"""A joint within this many radians of a limit is on its stop."""
+SETTLING_SECONDS = 1.0
+"""A walker's speed is not measured for this long after each new command."""
+STILL_SECONDS = 1.0
+"""Buzz is measured over this much of an episode's end."""
+SECONDS_A_PUSH = 2.0
+
+_CUT_OUTS = {Status.FELL: "tipped over", Status.BAD_READING: "a reading out of range", Status.BAD_ACTION: "no action"}
+
+
+@dataclass
+class Tally:
+    """In how many steps something happened, and to what."""
+
+    steps: int = 0
+    culprits: Counter[str] = field(default_factory=Counter)
+    """The steps of each joint, or of each pair of links."""
+
+    def note(self, culprits: list[str]) -> None:
+        """Count one step, if anything is at fault in it."""
+        if culprits:
+            self.steps += 1
+            self.culprits.update(culprits)
+
+
+@dataclass
+class Measures:
+    """What one trial showed. Joints are those that the policy moves."""
+
+    trial: Trial
+    steps: int = 0
+    falls: Counter[str] = field(default_factory=Counter)
+    """The episodes that ended early, by their cause."""
+    too_fast: Tally = field(default_factory=Tally)
+    saturated: Tally = field(default_factory=Tally)
+    on_stop: Tally = field(default_factory=Tally)
+    colliding: Tally = field(default_factory=Tally)
+    top_speed_share: float = 0.0
+    """The highest speed of any joint, as a share of its limit. It is 0 if none has a limit."""
+    outcomes: list[Array] = field(default_factory=list)
+    """A walker's [3] speeds in each step after it has settled, or an arm's hand at the end of each target."""
+    goals: list[Array] = field(default_factory=list)
+    """The goal of each of the `outcomes`."""
+    still_changes: list[Array] = field(default_factory=list)
+    """The [joints] radians by which the targets moved, in each of the policy's steps at a standstill."""
+
+    @property
+    def errors(self) -> Array:
+        """Each outcome less its goal, [outcomes, 3]."""
+        return np.reshape(self.outcomes, (-1, 3)) - np.reshape(self.goals, (-1, 3))
+
+    @property
+    def buzz(self) -> float | None:
+        """The root mean square of the targets' changes at a standstill, in degrees. None if there was none."""
+        if not self.still_changes:
+            return None
+        return float(np.degrees(np.sqrt(np.mean(np.square(self.still_changes)))))
+
+    @property
+    def speed_error(self) -> float | None:
+        """A walker's mean error in its velocity along the ground, in m/s. None if it never stayed up for long."""
+        return float(np.linalg.norm(self.errors[:, :2], axis=1).mean()) if self.outcomes else None
+
+    @property
+    def turn_error(self) -> float | None:
+        """A walker's mean error in its turning, in rad/s. None if it never stayed up for long."""
+        return float(np.abs(self.errors[:, 2]).mean()) if self.outcomes else None
+
+    def share_reached(self, tolerance: float) -> float:
+        """The share of an arm's targets that it ended within `tolerance` of. Any after a cut-out count as missed."""
+        episodes, targets_in_each, _ = self.trial.goals.shape
+        reached = np.linalg.norm(self.errors, axis=1) < tolerance
+        return float(reached.sum() / (episodes * targets_in_each))
+
+    def asked_and_reached(self) -> tuple[float, float | None]:
+        """A top command's one speed, and the mean of that speed. The mean is None if the walker fell at once."""
+        command = self.trial.goals[0, 0]
+        part = np.abs(command).argmax()
+        reached = float(np.mean(self.outcomes, axis=0)[part]) if self.outcomes else None
+        return float(command[part]), reached
+
+
+def measure(trial: Trial, stage: Stage, design: Design, network: Network) -> Measures:
+    """Play each of a trial's episodes from the pose."""
+    measures = Measures(trial)
+    for number, goals in enumerate(trial.goals):
+        simulation = Simulation(stage, design, trial.conditions, rng=np.random.default_rng(number))
+        cause = _play(simulation, Controller(design, network), goals, design, measures)
+        if cause:
+            measures.falls[cause] += 1
+    return measures
+
+
+def _play(simulation: Simulation, controller: Controller, goals: Array, design: Design, measures: Measures) -> str:
+    """Play one episode, and add it to the measures. Returns why it ended early, or nothing."""
+    trial = measures.trial
+    steps_of_a_goal = round(trial.seconds / design.dt)
+    steps_to_a_push = round(SECONDS_A_PUSH / design.dt)
+    first_measured = round(SETTLING_SECONDS / design.dt) if isinstance(design.task, Walking) else steps_of_a_goal - 1
+    targets = []
+
+    for goal in goals:
+        for step in range(steps_of_a_goal):
+            status = controller.step(simulation.read_sensors(), goal)
+            if status.is_cut_out:
+                return _CUT_OUTS[status]
+            targets.append(controller.targets)
+            if trial.conditions.push and len(targets) % steps_to_a_push == 0:
+                simulation.push(trial.conditions.push)
+
+            simulation.step(controller.targets)
+            if simulation.has_blown_up:
+                return "the simulation blew up"
+            if simulation.has_sunk:
+                return "sank to the ground"
+            _note_wear(simulation, design.joints, measures)
+            if step >= first_measured:
+                measures.outcomes.append(simulation.outcome())
+                measures.goals.append(goal)
+
+    if trial.kind is Kind.STILL:
+        measures.still_changes += list(_last_changes(np.array(targets), design))
+    return ""
+
+
+def _note_wear(simulation: Simulation, joints: Joints, measures: Measures) -> None:
+    """Count what would wear out or break the real robot in the step just taken."""
+
+    def moved_among(is_at_fault: Array) -> list[str]:
+        return [joints.names[number] for number in is_at_fault[: joints.moved].nonzero()[0]]
+
+    angles = simulation.angles
+    speed_shares = np.abs(simulation.speeds) / joints.speed_limit
+    room = np.minimum(angles - joints.low, joints.high - angles)
+    measures.steps += 1
+    measures.top_speed_share = max(measures.top_speed_share, float(speed_shares[: joints.moved].max()))
+    measures.too_fast.note(moved_among(speed_shares > TOO_FAST))
+    measures.saturated.note(moved_among(np.abs(simulation.torques) >= SATURATED * joints.torque))
+    measures.on_stop.note(moved_among(room < ON_STOP * joints.radian))
+    measures.colliding.note(sorted(simulation.collisions()))
+
+
+def _last_changes(targets: Array, design: Design) -> Array:
+    """The change in each of the policy's steps at an episode's end, [steps, moved joints] from [steps, joints]."""
+    joints = design.joints
+    in_radians = (targets / joints.radian)[:: design.hold, : joints.moved]
+    count = max(round(STILL_SECONDS / (design.dt * design.hold)), 1)
+    return np.diff(in_radians, axis=0)[-count:]

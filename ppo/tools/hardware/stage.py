@@ -1,0 +1,179 @@
+"""A robot in plain MuJoCo, with sensors and motors that a controller can be plugged into."""
+
+import copy
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from ppo.base import Array
+from ppo.tools.hardware.controller import Sensors
+from ppo.tools.hardware.design import Design, Joints
+
+GROUND = "the ground"
+
+_WORLD = 0
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a task's `ppo_stage` hook returns. A walker's floating base comes first in `qpos`."""
+
+    model: mujoco.MjModel
+    """The robot and the ground. Each powered joint has a position servo of the same name."""
+    qpos: Array
+    """The robot at rest in its pose."""
+    noise: Mapping[str, float]
+    """The largest error of a real sensor, either way, by the name of the observation that it feeds."""
+    carrier: str
+    """The body that a load is put on."""
+
+    feet: Sequence[int] = ()
+    """A walker's shapes that may touch the ground."""
+    is_biped: bool = False
+    fallen_height: float = -np.inf
+    """A walker whose base is below this has fallen."""
+
+    hand: str | None = None
+    """The site that an arm is to bring to its targets."""
+    targets: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    """Places that the hand can reach without touching anything, [targets, 3]."""
+    tolerance: float = 0.0
+    """The metres within which a target counts as reached."""
+
+
+class Conditions(NamedTuple):
+    """How a simulated robot differs from its file."""
+
+    is_noisy: bool = True
+    delay: float = 0.0
+    """The seconds between a controller's targets and the motors' acting on them."""
+    gains: float = 1.0
+    """The factor on every motor's stiffness and damping."""
+    load: float = 0.0
+    """The mass that is added to the carrier, as a share of all that moves."""
+    push: float = 0.0
+    """The m/s by which each push changes the base's velocity."""
+
+
+class Simulation:
+    """One episode of a robot on its stage. Arrays are [joints], in the order of the design's."""
+
+    def __init__(self, stage: Stage, design: Design, conditions: Conditions, rng: np.random.Generator) -> None:
+        self._stage = stage
+        self._rng = rng
+        self._noise = stage.noise if conditions.is_noisy else {}
+        self._model = model = _model_under(stage, design.joints, conditions)
+        self._data = mujoco.MjData(model)
+        self._data.qpos[:] = stage.qpos
+        self._is_foot = np.isin(np.arange(model.ngeom), stage.feet)
+
+        names = design.joints.names
+        self._angle_columns = np.array([model.joint(name).qposadr[0] for name in names])
+        self._speed_columns = np.array([model.joint(name).dofadr[0] for name in names])
+        self._motors = np.array([model.actuator(name).id for name in names])
+
+        self._substeps = round(design.dt / model.opt.timestep)
+        late_steps, self._late_substeps = divmod(round(conditions.delay / model.opt.timestep), self._substeps)
+        self._targets_on_their_way = deque([design.joints.pose] * late_steps)
+        self._data.ctrl[self._motors] = design.joints.pose
+        mujoco.mj_forward(model, self._data)
+
+    @property
+    def angles(self) -> Array:
+        """The joints' true angles."""
+        return self._data.qpos[self._angle_columns]
+
+    @property
+    def speeds(self) -> Array:
+        """The joints' true speeds."""
+        return self._data.qvel[self._speed_columns]
+
+    @property
+    def torques(self) -> Array:
+        """What each motor pulled with at the end of the last step."""
+        return self._data.actuator_force[self._motors]
+
+    @property
+    def has_blown_up(self) -> bool:
+        """Whether MuJoCo has met numbers too large to go on with, and has started again."""
+        return self._data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number > 0
+
+    @property
+    def has_sunk(self) -> bool:
+        """Whether a walker's base is so low that it has fallen."""
+        return self._stage.hand is None and self._data.qpos[2] < self._stage.fallen_height
+
+    def outcome(self) -> Array:
+        """What the goal asks for, [3]: a walker's speeds forwards, to the left and turning, or an arm's hand."""
+        if self._stage.hand:
+            return self._data.site(self._stage.hand).xpos.copy()
+        forwards, leftwards, _ = self._data.qvel[:3] @ self._base_axes()
+        return np.array([forwards, leftwards, self._data.qvel[5]])
+
+    def read_sensors(self) -> Sensors:
+        """What the robot's sensors show, with their noise."""
+        is_walker = self._stage.hand is None
+        return Sensors(
+            angles=self._with_noise(self.angles, "joint_angles"),
+            speeds=self._with_noise(self.speeds, "joint_speeds"),
+            turning=self._with_noise(self._data.qvel[3:6].copy(), "turning") if is_walker else np.zeros(3),
+            up=self._with_noise(self._base_axes()[2], "up") if is_walker else np.zeros(3),
+        )
+
+    def step(self, targets: Array) -> None:
+        """Send the motors new targets, and let one of the controller's steps go by."""
+        self._targets_on_their_way.append(targets.copy())
+        if self._late_substeps:
+            mujoco.mj_step(self._model, self._data, self._late_substeps)
+        self._data.ctrl[self._motors] = self._targets_on_their_way.popleft()
+        mujoco.mj_step(self._model, self._data, self._substeps - self._late_substeps)
+
+    def push(self, speed: float) -> None:
+        """Change a walker's velocity by this many m/s, in a random direction along the ground."""
+        direction = self._rng.uniform(0, 2 * np.pi)
+        self._data.qvel[:2] += speed * np.array([np.cos(direction), np.sin(direction)])
+
+    def collisions(self) -> set[str]:
+        """What is touching, other than a foot on the ground, each as "one link and another"."""
+        contacts = self._data.contact
+        geoms = contacts.geom[contacts.dist < 0]
+        bodies = self._model.geom_bodyid[geoms]
+        is_footfall = self._is_foot[geoms].any(axis=1) & (bodies == _WORLD).any(axis=1)
+        pairs = set()
+        for pair in bodies[~is_footfall].tolist():
+            pairs.add(f"{self._name_of(max(pair))} and {self._name_of(min(pair))}")
+        return pairs
+
+    def _name_of(self, body: int) -> str:
+        return GROUND if body == _WORLD else self._model.body(body).name
+
+    def _base_axes(self) -> Array:
+        """A [3, 3] matrix whose columns are the base's axes in the world."""
+        matrix = np.zeros(9)
+        mujoco.mju_quat2Mat(matrix, self._data.qpos[3:7])
+        return matrix.reshape(3, 3)
+
+    def _with_noise(self, values: Array, observation: str) -> Array:
+        largest = self._noise.get(observation)
+        return values + self._rng.uniform(-largest, largest, len(values)) if largest else values
+
+
+def _model_under(stage: Stage, joints: Joints, conditions: Conditions) -> mujoco.MjModel:
+    """A copy of the stage's model, with the motors that the controller asks for, under the conditions."""
+    model = copy.copy(stage.model)
+    motors = [model.actuator(name).id for name in joints.names]
+    # A servo pulls with gain[0] * target + bias[1] * angle + bias[2] * speed.
+    model.actuator_gainprm[motors, 0] = conditions.gains * joints.stiffness
+    model.actuator_biasprm[motors, 1] = -conditions.gains * joints.stiffness
+    model.actuator_biasprm[motors, 2] = -conditions.gains * joints.damping
+    model.actuator_forcerange[motors] = np.outer(joints.torque, [-1, 1])
+
+    if conditions.load:
+        moving_mass = model.body_mass[model.body_weldid != _WORLD].sum()
+        model.body(stage.carrier).mass += conditions.load * moving_mass
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+    return model

@@ -1,0 +1,184 @@
+"""Judge a rehearsal's measures: each fault, with its remedy."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ppo.tools.hardware.design import Design, Walking
+from ppo.tools.hardware.measuring import TOO_FAST, Measures, Tally
+from ppo.tools.hardware.stage import Conditions, Stage
+from ppo.tools.hardware.trials import Kind
+
+# The limits. A policy that passes them all is fit.
+MOST_BUZZ = 0.2
+MOST_NOISY_BUZZ = 1.0
+"""The degrees a step by which the targets may move at a standstill, without and with the sensors' noise."""
+SPEED_ERROR = 0.15
+BIPEDS_SPEED_ERROR = 0.25
+"""A walker's error in speed, as a share of its top command."""
+USUAL_FALLS = 0.02
+HARSH_FALLS = 0.05
+"""The share of a trial's episodes that may end in a fall."""
+TARGETS_REACHED = 0.95
+"""The share of its targets that an arm must reach, on time and late."""
+HARSH_TARGETS_REACHED = 0.9
+"""The same share with other gains or a load."""
+MOST_WEAR = 0.01
+"""The share of steps in which a joint may be too fast, or on its stop, or something may collide."""
+MOST_SATURATION = 0.1
+"""The share of steps in which a motor may be at its torque. Short peaks do no harm, but a motor held there heats."""
+
+LEAST_TOP_SPEED = 0.1
+"""The least m/s by which speed errors are measured, so that a robot which is only to turn has a scale too."""
+MOST_CULPRITS = 3
+"""The most joints, or pairs of links, that a fault names."""
+
+
+class Fault(NamedTuple):
+    """One reason not to put a policy on hardware."""
+
+    check: str
+    """One of buzz, falls, speed, targets, joint speed, saturation, stops and collisions."""
+    what: str
+    remedy: str
+
+
+def find_faults(all_measures: list[Measures], design: Design, stage: Stage) -> list[Fault]:
+    """All that is wrong. A policy with no fault is fit."""
+    is_walker = isinstance(design.task, Walking)
+    faults: list[Fault] = []
+    for measures in all_measures:
+        faults += _buzz_faults(measures, is_walker)
+        faults += _fall_faults(measures, is_walker)
+        if isinstance(design.task, Walking):
+            faults += _speed_faults(measures, design.task, stage)
+        else:
+            faults += _target_faults(measures, stage)
+
+    # Harsh conditions are there to be survived. Wear counts in everyday use.
+    everyday = [measures for measures in all_measures if measures.trial.kind is not Kind.HARSH]
+    return faults + list(_wear_faults(everyday, is_walker))
+
+
+def _buzz_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
+    limit = MOST_NOISY_BUZZ if measures.trial.conditions.is_noisy else MOST_BUZZ
+    if measures.buzz is None or measures.buzz < limit:
+        return
+    what = f"{measures.trial.name}: the targets move {measures.buzz:.2f} degrees a step, and the limit is {limit:g}."
+    at_rest = "fidget" if is_walker else "motion"
+    remedy = f"Train with more negative weights for action_rate and {at_rest} in ENV_KWARGS.rewards."
+    yield Fault("buzz", what, remedy)
+
+
+def _fall_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
+    trial = measures.trial
+    episodes = len(trial.goals)
+    share_allowed = HARSH_FALLS if trial.kind is Kind.HARSH else USUAL_FALLS
+    if measures.falls.total() <= share_allowed * episodes:
+        return
+    ended = "fell" if is_walker else "cut out"
+    what = f"{trial.name}: it {ended} in {measures.falls.total()} of {episodes} episodes ({', '.join(measures.falls)})."
+    yield Fault("falls", what, _remedy_under(trial.conditions, usual="Train for more TOTAL_STEPS."))
+
+
+def _speed_faults(measures: Measures, walking: Walking, stage: Stage) -> Iterator[Fault]:
+    trial = measures.trial
+    share = BIPEDS_SPEED_ERROR if stage.is_biped else SPEED_ERROR
+    remedy = "Train for more TOTAL_STEPS, or ask for less in ENV_KWARGS.commands."
+    if trial.kind is Kind.TOP_COMMAND:
+        asked, reached = measures.asked_and_reached()
+        if reached is not None and abs(reached - asked) >= share * abs(asked):
+            what = f"{trial.name}: asked for {asked:.2f}, it reaches {reached:.2f}, which is over {share:.0%} off."
+            yield Fault("speed", what, remedy)
+    elif trial.kind is Kind.USUAL:
+        limit = share * max(walking.commands[:2].max(), LEAST_TOP_SPEED)
+        error = measures.speed_error
+        if error is not None and error >= limit:
+            what = f"{trial.name}: its speed is off by {error:.3f} m/s on average, and the limit is {limit:.3f}."
+            yield Fault("speed", what, remedy)
+
+
+def _target_faults(measures: Measures, stage: Stage) -> Iterator[Fault]:
+    trial = measures.trial
+    is_as_built = trial.conditions.gains == 1 and not trial.conditions.load
+    least = TARGETS_REACHED if is_as_built else HARSH_TARGETS_REACHED
+    reached = measures.share_reached(stage.tolerance)
+    if trial.kind is Kind.STILL or reached >= least:
+        return
+    what = f"{trial.name}: it reaches {reached:.0%} of its targets, and should reach {least:.0%}."
+    usual = "Train for more TOTAL_STEPS, and from more poses, with a larger ENV_KWARGS.randomise.start."
+    yield Fault("targets", what, _remedy_under(trial.conditions, usual=usual))
+
+
+def _remedy_under(conditions: Conditions, usual: str) -> str:
+    """What to do about a failure under these conditions."""
+    if conditions.delay:
+        return "Train with ENV_KWARGS.randomise.delay up to a whole step, and keep the real robot's delay within that."
+    if conditions.gains != 1:
+        return "Train with ENV_KWARGS.randomise.gains: [0.6, 1.6]."
+    if conditions.load:
+        return "Train with ENV_KWARGS.randomise.masses: [0.8, 1.4]."
+    if conditions.push:
+        return "Train with a larger ENV_KWARGS.randomise.pushes."
+    return usual
+
+
+class _Wear(NamedTuple):
+    """One of the checks on what wears a robot out."""
+
+    check: str
+    tally_of: Callable[[Measures], Tally]
+    limit: float
+    what: str
+    walkers_remedy: str
+    arms_remedy: str
+
+
+_WEAR = (
+    _Wear(
+        "joint speed",
+        lambda measures: measures.too_fast,
+        limit=MOST_WEAR,
+        what=f"a joint is {TOO_FAST - 1:.0%} over its speed limit",
+        walkers_remedy="Train with lower ENV_KWARGS.commands, frequency or action_scale.",
+        arms_remedy="Train with a lower ENV_KWARGS.action_scale.",
+    ),
+    _Wear(
+        "saturation",
+        lambda measures: measures.saturated,
+        limit=MOST_SATURATION,
+        what="a motor is at its full torque",
+        walkers_remedy="Check ENV_KWARGS.torque. Train with lower commands, or a more negative rewards.effort.",
+        arms_remedy="Check ENV_KWARGS.torque. Train with a lower action_scale.",
+    ),
+    _Wear(
+        "stops",
+        lambda measures: measures.on_stop,
+        limit=MOST_WEAR,
+        what="a joint is on its stop",
+        walkers_remedy="Train with a lower ENV_KWARGS.action_scale, or with a stand that is further from the limits.",
+        arms_remedy="Train with a reward of your own in ENV_KWARGS.rewards that charges for angles near the limits.",
+    ),
+    _Wear(
+        "collisions",
+        lambda measures: measures.colliding,
+        limit=MOST_WEAR,
+        what="something collides",
+        walkers_remedy="Train with a higher ENV_KWARGS.height or lift, a wider stand, or a lower action_scale.",
+        arms_remedy="Train with a more negative ENV_KWARGS.rewards.underground, or with a reward of your own that "
+        "keeps those links apart.",
+    ),
+)
+
+
+def _wear_faults(everyday: list[Measures], is_walker: bool) -> Iterator[Fault]:
+    steps = max(sum(measures.steps for measures in everyday), 1)
+    for wear in _WEAR:
+        tallies = [wear.tally_of(measures) for measures in everyday]
+        share = sum(tally.steps for tally in tallies) / steps
+        if share < wear.limit:
+            continue
+        culprits = sum((tally.culprits for tally in tallies), Counter[str]())
+        worst = "; ".join(name for name, _ in culprits.most_common(MOST_CULPRITS))
+        what = f"{wear.what} in {share:.1%} of steps, and the limit is {wear.limit:.0%}. Most often: {worst}."
+        yield Fault(wear.check, what, wear.walkers_remedy if is_walker else wear.arms_remedy)

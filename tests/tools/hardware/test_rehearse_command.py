@@ -1,0 +1,44 @@
+"""`ppo rehearse` on stored runs."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ppo import InputError
+from ppo.tools.hardware import command
+from tests.runs import ROOT
+
+
+def ppo_rehearse(*arguments):
+    words = [sys.executable, "-m", "ppo", "rehearse", *map(str, arguments)]
+    return subprocess.run(words, capture_output=True, text=True)
+
+
+def test_the_shipped_a1_follows_its_commands_but_is_not_fit_for_its_buzz():
+    done = ppo_rehearse(ROOT / "runs" / "Walk-v0" / "pretrained", "--json", "--episodes", 1)
+    assert done.returncode == 1, done.stderr
+    report = json.loads(done.stdout)
+    trials = {trial["name"]: trial for trial in report["trials"]}
+    assert not report["fit"]
+    assert "buzz" in [fault["check"] for fault in report["faults"]]
+    assert trials["standing, no noise"]["buzz"] > 1
+    assert trials["forwards"]["asked"] == 1
+    assert trials["forwards"]["reached"] == pytest.approx(1, abs=0.15)
+    assert not any(fault["what"].startswith("forwards") for fault in report["faults"])
+
+
+def test_a_run_that_is_not_a_robots_is_bad_input():
+    with pytest.raises(InputError, match="is not a robot's policy"):
+        command.rehearse(ROOT / "runs" / "Pendulum-v1" / "pretrained", episodes=1)
+
+
+@pytest.mark.parametrize(("name", "hold"), [("format-2-robot", 1), ("format-3-robot", 2)])
+def test_an_older_run_gets_its_stage_and_design_from_its_own_copies(name, hold, monkeypatch):
+    monkeypatch.setattr(command, "rehearse_on", lambda stage, design, *_: (stage, design))
+    stage, design = command.rehearse(ROOT / "tests" / "data" / name, episodes=1)
+    assert design.hold == hold
+    assert len(stage.feet) == 4
+    assert stage.model.body_mass.sum() == pytest.approx(10)
+    assert design.joints.speed_limit.tolist() == [20] * 8
