@@ -82,7 +82,7 @@ def matches(pattern: str, names: Sequence[str], *, setting: str, kind: str) -> l
         return [pattern]
     try:
         expression = re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise InputError(
             f'ENV_KWARGS.{setting}: "{pattern}" is no regular expression: {error}. ".*" is any text.'
         ) from None

@@ -121,6 +121,7 @@ def test_each_randomisation_stays_in_its_range_and_false_turns_it_off():
         ({"stand": [0, 1]}, "2 angles, for 12: FR_hip_joint"),
         ({"stand": {"upper": 1}}, '"upper" matches no joint'),
         ({"stand": {"*_upper_joint": 1}}, "no regular expression"),
+        ({"stand": {"a{99999999999999999999}": 1}}, "no regular expression"),
         ({"stand": {".*_upper_joint": 0.9}}, 'joint "FR_lower_joint" at 0, outside'),
         ({"stand": {".*_upper_joint": "0,9"}}, "stand: 0,9 should be a valid number"),
         ({"feet": ["FR_toe", "FL_tow"]}, '"FL_tow" matches no link'),
