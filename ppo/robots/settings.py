@@ -51,6 +51,7 @@ class BaseSettings(BaseModel):
         if given.get("model") is None:
             raise InputError("ENV_KWARGS needs `model`, the path of the robot's URDF or MJCF file.")
 
+        # None asks for the default.
         values = {name: value for name, value in given.items() if value is not None}
         try:
             return cls(**values)
@@ -65,6 +66,7 @@ def _explain(error: ValidationError) -> str:
     and a complaint about a value tells more than one about a type.
     """
     complaints = error.errors()
+    # `loc` is the path to the bad value, from the setting's name. A wrong type's `type` is such as "float_type".
     telling = max(complaints, key=lambda one: (len(one["loc"]), not one["type"].endswith("_type")))
     setting = telling["loc"][0]
     value = telling["input"]

@@ -1,4 +1,7 @@
-"""Measure an arm: its joints, its pose, and the places that its hand can reach."""
+"""Measure an arm: its joints, its pose, and the places that its hand can reach.
+
+The pose is the joints' angles at rest. The moved joints are those that the policy drives.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,11 +52,13 @@ def measure_arm(robot: Robot, hand: Hand, order: list[str] | None) -> Arm:
             raise InputError(f'the joint "{name}" has no motor of its own. Reach-v0 needs one on each of the arm\'s.')
 
     limits = robot.limits(joints.moved)
+    # A joint with no limits gets one whole turn.
     ranges = np.where(np.isfinite(limits), limits, [[-np.pi], [np.pi]])
     if not robot.pose_origin:
         robot.set_angles(joints.moved, ranges.mean(axis=0))
         robot.pose_origin = "the middle of each joint's range"
 
+    # Each turn of this generator moves the robot, so the hand is somewhere else each time.
     poses = in_random_poses(robot, joints.moved, ranges)
     places = np.array([robot.point_in_world(hand.link, hand.offset) for _ in poses])
     shoulder = robot.anchor(from_shoulder[0]).copy()

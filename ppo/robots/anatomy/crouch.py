@@ -1,4 +1,7 @@
-"""Work out a standing pose for a leg, where neither the settings nor the file give one."""
+"""Work out a standing pose for a leg, where neither the settings nor the file give one.
+
+x is forwards, y is to the left and z is up. A pitch joint turns about y, so it swings the leg back and forth.
+"""
 
 import mujoco
 import numpy as np
@@ -37,6 +40,7 @@ def crouch(robot: Robot, foot: Foot, is_biped: bool) -> None:
     A leg that sprawls stays as it is, as does any leg of a robot with loops or tied joints.
     """
     joints = [name for name in robot.joints_of(foot.leg) if abs(_along_y(robot, name)) > LEAST_PITCH_ALIGNMENT]
+    # `neq` counts MuJoCo's equality constraints, which the search would not keep.
     if len(joints) < 2 or robot.model.neq:
         return
 

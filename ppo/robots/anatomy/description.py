@@ -1,4 +1,8 @@
-"""The summary's lines on what was read from a robot's file, and worked out from it."""
+"""The summary's lines on what was read from a robot's file, and worked out from it.
+
+The summary is printed before training and by `ppo check`. The policy drives the moved joints, and motors keep the held
+ones still.
+"""
 
 from ppo.robots.anatomy.joints import JointRoles
 from ppo.robots.anatomy.robot import Robot

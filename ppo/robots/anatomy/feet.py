@@ -1,4 +1,7 @@
-"""Find a robot's feet in its present pose."""
+"""Find a robot's feet in its present pose.
+
+Links and shapes are given by their numbers among MuJoCo's bodies and geoms. `spans` is from `shape_spans`.
+"""
 
 from typing import NamedTuple
 
@@ -72,6 +75,7 @@ def find_feet(robot: Robot, named: list[str] | None) -> list[Foot]:
 def shape_spans(robot: Robot) -> dict[int, Span]:
     """The span of each collision shape, by its number."""
     spans = {}
+    # A geom with neither of these two masks is only for show.
     for geom in np.flatnonzero(robot.model.geom_contype | robot.model.geom_conaffinity).tolist():
         points, radius = outline_in_world(robot.model, robot.data, geom)
         spans[geom] = Span(bottom=points[:, Z].min() - radius, top=points[:, Z].max() + radius)
@@ -98,6 +102,7 @@ def _lowest_limb_ends(robot: Robot, spans: dict[int, Span], below: float) -> lis
 
     ends = []
     for part in sorted(low_parts - {BASE}):
+        # A part further along this limb is low too, so this one is not its end.
         if any(robot.carries(part, other) for other in low_parts):
             continue
         is_knee = any(robot.carries(part, other) for other in parts.values())

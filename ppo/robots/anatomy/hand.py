@@ -1,4 +1,8 @@
-"""Find an arm's hand: the point that is to reach a target."""
+"""Find an arm's hand: the point that is to reach a target.
+
+MuJoCo's `body_weldid` gives, for each link, the nearest link with a joint that it is fixed to. That is itself if it has
+a joint, and the world if nothing moves it.
+"""
 
 import re
 from typing import NamedTuple
@@ -31,6 +35,7 @@ class _Likeness(NamedTuple):
     has_tools_name: bool
     distance_from_wrist: float
     link: int
+    """Its number, which settles a tie in favour of the later link."""
 
 
 def find_hand(robot: Robot, named: str | None) -> Hand:
@@ -75,6 +80,7 @@ def _find_wrist(robot: Robot) -> int:
         following = [link for link in jointed if model.body_weldid[model.body_parentid[link]] == wrist]
         if len(following) != 1:
             break
+        # The first joint is never taken for a finger's, whatever its name.
         if wrist != _WORLD and _is_finger(robot, following[0], jointed):
             break
         wrist = following[0]

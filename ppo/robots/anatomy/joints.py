@@ -1,4 +1,7 @@
-"""Decide which joints the policy moves, which are held still, and which swing freely."""
+"""Decide which joints the policy moves, which are held still, and which swing freely.
+
+A tie is a constraint by which one joint, MuJoCo's `name1`, follows the angle of another, `name2`.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -30,7 +33,7 @@ def assign_joints(robot: Robot, limbs: Iterable[int], order: list[str] | None) -
     """Let the policy move the joints of the links `limbs`, unless the file shows them to be passive. Hold the others.
 
     A tie between two joints outside the limbs, as between a gripper's fingers, is deleted, and both are held.
-    `order` is `ENV_KWARGS.joints`.
+    `order` is `ENV_KWARGS.joints`, which may only reorder the moved joints. A trained policy gives its own there.
     """
     in_limbs = set(robot.joints_of(limbs))
     followers = set()
@@ -45,6 +48,7 @@ def assign_joints(robot: Robot, limbs: Iterable[int], order: list[str] | None) -
         else:
             robot.spec.delete(tie)
 
+    # If the file has actuators in the limbs, they say which joints have motors. If not, all but the followers do.
     driven_in_file = in_limbs & set(robot.file.driven)
     active = driven_in_file or (in_limbs - followers)
     moved = [name for name in robot.joints if name in active]

@@ -15,7 +15,10 @@ LIMIT_SLACK = 0.1
 
 
 def posed_robot(settings: AnatomySettings, *, is_mobile: bool, is_drawn: bool) -> Robot:
-    """The robot of the settings, in their pose or else in its file's. With neither, its `pose_origin` is empty."""
+    """The robot of the settings, in their pose or else in its file's. With neither, its `pose_origin` is empty.
+
+    If it `is_mobile` its base is free, and otherwise fixed. Unless it `is_drawn`, visual meshes are not read.
+    """
     file = read_robot(settings.model, is_mobile=is_mobile, is_drawn=is_drawn)
     robot = Robot(file, is_mobile)
 

@@ -39,6 +39,7 @@ class Robot:
         self.pose_origin = ""
         """Where its pose came from, in words for the summary. Empty while it has none."""
         if is_mobile:
+            # The base's one joint is free. Its `qpos` is a position and then a quaternion.
             free_joint = self.data.joint(self.model.body_jntadr[BASE])
             free_joint.qpos = (0, 0, 0, *NO_ROTATION)
 

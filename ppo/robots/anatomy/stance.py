@@ -1,4 +1,7 @@
-"""Stand a legged robot on its feet, and refuse a pose in which it could not stand."""
+"""Stand a legged robot on its feet, and refuse a pose in which it could not stand.
+
+The pose is the joints' angles at rest. x is forwards, y is to the left and z is up.
+"""
 
 from dataclasses import dataclass
 
@@ -59,7 +62,7 @@ def stand_up(robot: Robot, named_feet: list[str] | None) -> Stance:
         for foot in feet:
             crouch(robot, foot, is_biped=len(feet) == 2)
         robot.pose_origin = "worked out"
-        feet = find_feet(robot, named_feet)
+        feet = find_feet(robot, named_feet)  # They have moved, so they are measured again.
 
     stance = Stance(feet, hip_height=_hip_height(robot, feet))
     _check_feet_are_lowest(robot, stance)
@@ -88,6 +91,7 @@ def step_phases(stance: Stance) -> Array:
     phases = []
     for sole, side in zip(soles, is_left, strict=True):
         ahead_on_its_side = np.sum((is_left == side) & (soles[:, X] > sole[X]))
+        # `side` is 1 on the left, which puts that side half a stride from the right.
         is_odd = (ahead_on_its_side + side) % 2
         phases.append(is_odd / 2)
     return np.array(phases)
@@ -103,6 +107,7 @@ def _hip_height(robot: Robot, feet: list[Foot]) -> float:
 
 
 def _check_feet_are_lowest(robot: Robot, stance: Stance) -> None:
+    """Refuse a pose in which another shape reaches below the soles, or the hips are not above them."""
     spans = shape_spans(robot)
     lowest = min(spans, key=lambda geom: spans[geom].bottom)
     lowest_allowed = stance.soles[:, Z].min() - DEEPEST_OVERHANG * stance.hip_height
@@ -119,6 +124,7 @@ def _check_feet_are_level(robot: Robot, stance: Stance) -> None:
 
 
 def _check_weight_is_over_feet(robot: Robot, stance: Stance) -> None:
+    """Refuse a pose whose centre of mass is far outside the box around the soles, or far above the hips."""
     soles = stance.soles
     centre = robot.centre_of_mass
     outside_feet = np.maximum(soles.min(axis=0) - centre, centre - soles.max(axis=0))

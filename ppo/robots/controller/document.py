@@ -1,4 +1,8 @@
-"""The contents of `NAME.controller.json`, which a policy records when it trains. `docs/robots.md` explains them."""
+"""The contents of `NAME.controller.json`, which a policy records when it trains. `docs/robots.md` explains them.
+
+A controller is the program that runs the policy on the real robot. The policy drives the moved joints, and motors keep
+the held ones at their angles in the pose, in which the robot rests. A term is one named part of the observation.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -19,10 +23,12 @@ class ObservedTerm(NamedTuple):
 
     name: str
     part: str
-    """The key of the observation that it is in: "sensors" or "truth"."""
+    """The key of the observation that it is in: "sensors", or "truth" for what only the critic sees."""
     start: int
+    """Its first column within that part."""
     size: int
     meaning: str
+    """The docstring of the term's function."""
 
 
 class TaskPart(NamedTuple):
@@ -73,6 +79,7 @@ def _held_joints(robot: Robot, actuation: Actuation) -> dict[str, dict[str, floa
     motors = actuation.motors
     angles = robot.angles(joints.powered)
     held = {}
+    # `joints.powered` is the moved joints and then the held ones. `angles` and `motors` are in that order.
     for number, name in enumerate(joints.held, start=len(joints.moved)):
         held[name] = {
             "angle": angles[number],
@@ -91,6 +98,7 @@ def _arguments(robot: Robot, actuation: Actuation) -> Entries:
         "stand": dict(zip(robot.joints, robot.angles(robot.joints).tolist(), strict=True)),
         "action_scale": dict(zip(joints.moved, actuation.action_scale.tolist(), strict=True)),
     }
+    # Each field of the motors has the name of its setting, such as `stiffness`.
     for setting, values in actuation.motors._asdict().items():
         arguments[setting] = dict(zip(joints.powered, values.tolist(), strict=True))
     return arguments

@@ -1,4 +1,7 @@
-"""The world in which a controller is rehearsed: the robot's own file in plain MuJoCo, with every shape colliding."""
+"""The world in which a controller is rehearsed: the robot's own file in plain MuJoCo, with every shape colliding.
+
+To rehearse is to try a robot's controller in a simulation that is more careful than training's, as `ppo rehearse` does.
+"""
 
 import math
 
@@ -29,6 +32,7 @@ def build_stage(
     """
     spec = fresh.spec
     for geom in spec.geoms:
+        # That priority marks the feet's shapes.
         is_solid = collides(geom) or geom.priority == TOUCHING_PRIORITY
         geom.contype = int(is_solid)
         geom.conaffinity = int(is_solid)
@@ -36,7 +40,9 @@ def build_stage(
     ground.pos = (0, 0, floor)
 
     timestep = np.clip(min(fresh.model.opt.timestep, trained_timestep), SHORTEST_TIMESTEP, LONGEST_TIMESTEP)
+    # The file's options give way to MuJoCo's defaults.
     spec.option = mujoco.MjSpec().option
+    # A whole number of timesteps must make `dt`. The rounding keeps a float's error from adding one.
     spec.option.timestep = dt / math.ceil(round(dt / timestep, 6))
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
 
@@ -62,6 +68,7 @@ def _pairs_that_cannot_collide(model: mujoco.MjModel, qpos: Array, is_mobile: bo
             pairs.add((min(bodies), max(bodies)))
 
     if not is_mobile:
+        # `body_weldid` is the nearest body with a joint that a body is fixed to, or else the world.
         is_fixed = model.body_weldid == _WORLD
         is_on_first_joint = ~is_fixed & is_fixed[model.body_parentid[model.body_weldid]]
         for fixed in np.flatnonzero(is_fixed).tolist():

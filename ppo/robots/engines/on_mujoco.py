@@ -1,4 +1,8 @@
-"""Simulations on `mujoco.batch`. A single one is a plain `MjData`, which its user may read and write."""
+"""Simulations on `mujoco.batch`. A single one is a plain `MjData`, which its user may read and write.
+
+A scene is the compiled model of a robot and its ground. A substep is one step of the physics, and several make one step
+of the task. `_batch` is None when there is only one simulation.
+"""
 
 import copy
 from typing import TypedDict
@@ -47,7 +51,9 @@ class Engine:
         self._speed_limit = MOST_TURN / scene.model.opt.timestep
         self._batch = Batch(self.model, count, physics_threads(count)) if count > 1 else None
         self._scratch = mujoco.MjData(scene.model)
+        """Data for `mj_setConst` to overwrite, in place of the simulation's."""
         self._fields: dict[str, Array] = {}
+        """The model's fields that `field` has handed out, which are the only ones that can have changed."""
 
         self.qpos = self.bind("qpos")
         self.qvel = self.bind("qvel")

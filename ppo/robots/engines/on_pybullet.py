@@ -1,7 +1,11 @@
-"""The same simulations with PyBullet's dynamics and contacts. MuJoCo only holds the arrays, and places the links.
+"""A scene's simulations with PyBullet's dynamics and contacts. MuJoCo only holds the arrays, and places the links.
 
 All the robots share one world, in which they touch only the ground: a world for each would take 30 MB.
 The scene must hold nothing but the robot and the ground.
+
+A row is one simulation's number. A substep is one step of the physics, and several make one step of the task. `_base`
+has the columns of a floating base in `qpos` and `qvel`, and is None if the base is fixed, as an arm's is. MuJoCo keeps
+a motor's stiffness in column 0 of `actuator_gainprm`, and minus its damping in column 2 of `actuator_biasprm`.
 """
 
 import math
@@ -98,6 +102,7 @@ class BulletEngine(Engine):
             inertias = self._values_of("body_inertia")[row]
             frictions = self._values_of("geom_friction")[row, :, 0]
             for body, link in self._links.items():
+                # The moments as the URDF has them, times the factor by which this simulation's were randomised.
                 moments = principal_axes(model, body).moments * inertias[body].sum() / model.body_inertia[body].sum()
                 is_fixed = link == _BASE_LINK and self._base is None
                 pybullet.changeDynamics(
@@ -127,7 +132,7 @@ class BulletEngine(Engine):
         self.qvel[is_broken] = 0
         self._known_qpos = self.qpos.copy()
         self._known_qvel = self.qvel.copy()
-        self._known_qpos[is_broken] = np.nan
+        self._known_qpos[is_broken] = np.nan  # So that the next step hands PyBullet their fresh state.
         self.locate(self._rows)
         return is_broken
 
@@ -215,6 +220,7 @@ class BulletEngine(Engine):
             joints[info[_JOINT_NAME].decode()] = number
             links[info[_CHILD_NAME].decode()] = number
         self._joints = [joints[joint_name(joint)] for joint in range(self._first_joint, self.model.njnt)]
+        # Body 0 is the world. The base is no joint's child, so it is the one body that `links` lacks.
         self._links = {body: links.get(link_name(body), _BASE_LINK) for body in range(1, self.model.nbody)}
 
     def _simulate(self) -> None:

@@ -1,7 +1,9 @@
-"""Write the mended robot as a URDF for PyBullet: its links, its joints and the shapes that touch the ground.
+"""Write a MuJoCo model's robot as a URDF for PyBullet: its links, its joints and the shapes that touch the ground.
 
 MuJoCo lets a body have several joints, anywhere in it. A URDF's link has one, at its origin. So a body's link has its
 origin at the body's last joint, and each earlier joint gets a light link of its own.
+
+Body 0 is the world. An armature is the inertia of a motor's rotor, as its joint feels it.
 """
 
 from pathlib import Path
@@ -82,6 +84,7 @@ def principal_axes(model: mujoco.MjModel, body: int) -> PrincipalAxes:
 
 
 def _refuse_what_urdf_lacks(model: mujoco.MjModel) -> None:
+    """Refuse a model that a URDF cannot describe. `neq` counts its loops, and its ties between joints."""
     balls = [model.joint(joint).name for joint in range(model.njnt) if model.jnt_type[joint] == _JOINT.mjJNT_BALL]
     has_springs = model.jnt_stiffness.any() or model.tendon_stiffness.any()
     if balls or model.neq or has_springs or model.body_gravcomp.any():
@@ -130,6 +133,7 @@ def _join_to_parent(robot: Element, model: mujoco.MjModel, body: int) -> None:
         _add_axis_and_limits(element, model, joint)
         if not is_last:
             _add_light_link(robot, below)
+        # The next joint hangs from this one's link, which has its origin at this joint and the body's axes.
         above = below
         position = -model.jnt_pos[joint]
         rotation = np.eye(3)
@@ -158,6 +162,7 @@ def _add_axis_and_limits(element: Element, model: mujoco.MjModel, joint: int) ->
 
 
 def _add_light_link(robot: Element, name: str) -> None:
+    """Add the nearly massless link that goes between two joints of one body."""
     link = SubElement(robot, "link", name=name)
     inertia = PrincipalAxes(np.full(3, BETWEEN_MOMENT), np.eye(3))
     _add_inertial(link, mass=BETWEEN_MASS, centre=np.zeros(3), inertia=inertia)

@@ -1,4 +1,7 @@
-"""Give every link a mass and an inertia that a real body could have, and write them into the spec."""
+"""Give every link a mass and an inertia that a real body could have, and write them into the spec.
+
+The spec is MuJoCo's editable model, and a blueprint holds it with notes on the robot's file. Its body 0 is the world.
+"""
 
 from dataclasses import dataclass
 
@@ -54,8 +57,9 @@ def mend_inertias(blueprint: Blueprint) -> None:
     links = spec.bodies[1:]
     impossible = set()
     for link in links:
-        if not link.mass >= 0:
+        if not link.mass >= 0:  # This refuses NaN too.
             raise InputError(f'the link "{link.name}" has a mass of {link.mass:g}. Give it its true mass.')
+        # Without an explicit inertial, MuJoCo works one out from the link's shapes.
         if link.explicitinertial and not _make_compilable(link):
             impossible.add(link.name)
 
@@ -92,7 +96,7 @@ def _make_compilable(link: mujoco.MjsBody) -> bool:
     is_possible = bool(link.mass > 0 and moments.min() > 0 and is_nearly_allowed)
 
     link.inertia = allowed if is_possible else [_STAND_IN_MOMENT] * 3
-    link.ipos = np.nan_to_num(link.ipos)
+    link.ipos = np.nan_to_num(link.ipos)  # MuJoCo marks a centre of mass that was not given with NaN.
     return is_possible
 
 
@@ -107,6 +111,7 @@ def _mended_inertial(
     points = _shape_corners(model, link) if has_shape else _joint_places(model, link)
     sides = _box_sides(points)
 
+    # Links with no joint between them share a `weldid`. They move as one, so it is enough that one has a mass.
     welded_mass = model.body_mass[model.body_weldid == compiled.weldid[0]].sum()
     needs_mass = has_shape or len(link.joints) > 0
     if needs_mass and welded_mass < _NO_MASS:
@@ -150,13 +155,17 @@ def _is_wider_than_link(inertial: _Inertial, points: Array) -> bool:
 
 
 def _solid_box(mass: float, *, centre: Array, sides: Array) -> _Inertial:
+    """The inertial of a box of even density, whose [3] sides lie along the link's axes."""
     other_sides_squared = sides @ sides - sides**2
     return _Inertial(mass=mass, centre=centre, axes=np.array(NO_ROTATION), moments=mass * other_sides_squared / 12)
 
 
 def _write_inertial(link: mujoco.MjsBody, inertial: _Inertial) -> None:
+    """Set a link's mass and inertia in the spec, in place of whichever form its file gave them in."""
     link.explicitinertial = True
     link.fullinertia = _NO_FULL_INERTIA
+    # `ialt` holds the axes if the file gave them in another form, such as Euler angles, and then overrides `iquat`.
+    # This turns it off.
     link.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
     link.mass = inertial.mass
     link.ipos = inertial.centre

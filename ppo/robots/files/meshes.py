@@ -57,6 +57,7 @@ def _read_with_trimesh(path: Path) -> MeshFields | None:
 
 
 def _compiles(fields: MeshFields) -> bool:
+    """Whether MuJoCo takes this mesh. It is tried as a hollow shell, since a flat mesh has no volume."""
     spec = mujoco.MjSpec()
     spec.add_mesh(name="mesh", inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL, **fields)
     try:

@@ -1,4 +1,8 @@
-"""Read an MJCF file, without the meshes and textures that it can do without."""
+"""Read an MJCF file, without the meshes and textures that it can do without.
+
+The spec is MuJoCo's editable model, and a blueprint holds it with notes on the file. `is_drawn` says whether the robot
+will be rendered.
+"""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
@@ -33,7 +37,7 @@ def read_mjcf(root: Element, path: Path, is_drawn: bool) -> Blueprint:
 
 
 def _let_paired_geoms_collide(spec: mujoco.MjSpec) -> None:
-    """Mark as collision shapes the geoms that collide only through a <pair>, since the pairs will go."""
+    """Mark as collision shapes the geoms that collide only through a <pair>, since the pairs are deleted later."""
     paired = set()
     for pair in spec.pairs:
         paired |= {pair.geomname1, pair.geomname2}
@@ -69,9 +73,10 @@ def _drop_needless_geoms(blueprint: Blueprint, folder: Path, is_drawn: bool) -> 
 
 def _load_mesh(mesh: mujoco.MjsMesh, folder: Path, mesh_folder: str) -> bool:
     """Point a mesh at its file, or fill it from that file. Returns False if the file is missing or unreadable."""
+    # A mesh with no file has its vertices in the XML.
     if not mesh.file:
         return True
-    # The file's own folder of meshes may be of another machine too.
+    # `mesh_folder` may be a path on its author's machine, so the second try searches for it as part of the name.
     path = find_mesh(mesh.file, folder / mesh_folder) or find_mesh(f"{mesh_folder}/{mesh.file}", folder)
     if not path:
         return False
@@ -79,7 +84,7 @@ def _load_mesh(mesh: mujoco.MjsMesh, folder: Path, mesh_folder: str) -> bool:
     if fields is None:
         return False
 
-    mesh.name = _name_of(mesh)
+    mesh.name = _name_of(mesh)  # Before the file changes, since geoms may know the mesh by that.
     mesh.file = fields.get("file", "")
     if "uservert" in fields:
         mesh.uservert = fields["uservert"]
@@ -100,6 +105,7 @@ def _drop_needless_textures(spec: mujoco.MjSpec, folder: Path, is_drawn: bool) -
 
 
 def _is_at_hand(texture: mujoco.MjsTexture, folder: Path) -> bool:
+    """Whether a texture needs no file, or its file is in the folder."""
     return not texture.file or (folder / texture.file).is_file()
 
 

@@ -1,4 +1,7 @@
-"""Take away all of a file that is not the robot, after noting what its actuators and keyframe say."""
+"""Take away all of a file that is not the robot, after noting what its actuators and keyframe say.
+
+A blueprint holds the file's spec, which is MuJoCo's editable model, and those notes. A mobile robot's base floats.
+"""
 
 import mujoco
 import numpy as np
@@ -31,6 +34,7 @@ def keep_the_robot_alone(blueprint: Blueprint, is_mobile: bool) -> None:
     if is_mobile:
         _remove_test_stand(spec)
     _mount_base(spec, base, is_mobile)
+    # The joints of the other bodies have gone with them.
     blueprint.joints = [name for name in blueprint.joints if spec.joint(name)]
 
 
@@ -57,6 +61,7 @@ def _torque_limit(model: mujoco.MjModel, actuator: int) -> float | None:
     forces = []
     if motor.forcelimited[0]:
         forces.append(np.abs(motor.forcerange).max())
+    # With no bias, the force is the gain times the control, so a limit on the control limits it too.
     control_is_force = motor.biastype[0] == mujoco.mjtBias.mjBIAS_NONE
     if motor.ctrllimited[0] and control_is_force:
         forces.append(np.abs(motor.ctrlrange).max() * abs(motor.gainprm[0]))

@@ -1,4 +1,7 @@
-"""Points that outline a model's shapes."""
+"""Points that outline a model's shapes.
+
+A `geom` is a shape's number in the MuJoCo model, and its link is the body that it is fixed to.
+"""
 
 import itertools
 from typing import NamedTuple
@@ -64,7 +67,7 @@ def _own_outline(model: mujoco.MjModel, geom: int) -> Outline:
         return Outline(model.mesh_vert[first : first + model.mesh_vertnum[mesh]], radius=0.0)
     if kind == mujoco.mjtGeom.mjGEOM_ELLIPSOID:
         return Outline(_UNIT_SPHERE * size, radius=0.0)
-    return Outline(_UNIT_CUBE * size, radius=0.0)
+    return Outline(_UNIT_CUBE * size, radius=0.0)  # A box, whose `size` is half of each side.
 
 
 def _unit_cylinder() -> Array:

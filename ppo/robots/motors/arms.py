@@ -1,4 +1,7 @@
-"""The usual motors of an arm. They follow from the inertia and the weight that each joint moves."""
+"""The usual motors of an arm. They follow from the inertia and the weight that each joint moves.
+
+"Usual" values are the defaults, which the robot's file and the user's settings override. A motor is a position servo.
+"""
 
 import mujoco
 import numpy as np
@@ -50,6 +53,8 @@ def _greatest_inertias(robot: Robot, arm: Arm) -> Array:
 
     inertias = []
     for _ in in_random_poses(robot, arm.joints.moved, arm.ranges):
+        # The first two calls fill the mass matrix. The last two give the torques that hold the arm still against
+        # gravity: its speeds are 0, and the 0 leaves out accelerations.
         mujoco.mj_makeM(model, data)
         mujoco.mj_fullM(model, data, mass_matrix)
         mujoco.mj_comVel(model, data)

@@ -1,4 +1,8 @@
-"""Choose each motor's values, and add the motors to a robot's spec."""
+"""Choose each motor's values, and add the motors to a robot's spec.
+
+The powered joints are those that the policy moves, and then those that are held still. "Usual" values are the task's
+defaults for this robot. The spec is MuJoCo's editable model.
+"""
 
 from typing import NamedTuple
 
@@ -51,6 +55,7 @@ def fit_motors(
 def _with_files_values(usual: Motors, robot: Robot, joints: list[str]) -> Motors:
     """The usual motors, with the file's torques and armatures, and less the damping that its joints have already."""
     dofs = robot.dofs(joints)
+    # A torque or an armature of 0 means that the file gives none.
     torques = np.array([robot.file.torques.get(joint, 0) for joint in joints])
     armatures = robot.model.dof_armature[dofs]
     return Motors(
@@ -82,4 +87,4 @@ def _add_actuator(spec: mujoco.MjSpec, joint: str, motors: Motors, number: int) 
     actuator.forcerange = (-torque, torque)
 
     spec.joint(joint).armature = motors.armature[number]
-    spec.joint(joint).actfrclimited = False
+    spec.joint(joint).actfrclimited = False  # The joint's own limit on torque would cap the motor's.

@@ -1,4 +1,8 @@
-"""The usual motors of a legged robot. They follow from its weight, and from the time that its leg takes to swing."""
+"""The usual motors of a legged robot. They follow from its weight, and from the time that its leg takes to swing.
+
+"Usual" values are the defaults, which the robot's file and the user's settings override. A swing time is sqrt(hips'
+height / gravity), in seconds.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""What an arm's controller needs, and the world in which it is rehearsed."""
+"""What an arm's controller needs, and the world in which it is rehearsed.
+
+A controller runs the policy on the real arm, from the numbers in a JSON document. `ppo rehearse` tries it in a
+simulation, the stage. The argument `reach` is the task, and `reach.reach` is the farthest that the hand gets from the
+shoulder.
+"""
 
 import mujoco
 import numpy as np
@@ -45,6 +50,7 @@ def reach_controller(reach: Reach) -> dict[str, object]:
 def reach_stage(reach: Reach) -> dict[str, object]:
     """The arm on its table, as the keyword arguments of `ppo.tools.hardware.stage.Stage`."""
     hand = reach.arm.hand
+    # The file is read again, since the task has turned off the collisions in its own copy.
     fresh = posed_robot(reach.settings, is_mobile=False, is_drawn=False)
     fit_arm_motors(fresh, reach.arm, reach.settings)
     add_site(fresh, _HAND_SITE, link=hand.link, point=hand.offset)

@@ -1,4 +1,7 @@
-"""The two environments of `Reach-v0`: one arm for `gymnasium.make`, and a batch for `gymnasium.make_vec`."""
+"""The two environments of `Reach-v0`: one arm for `gymnasium.make`, and a batch for `gymnasium.make_vec`.
+
+The `ppo_*` members are hooks that ppo looks for on an environment. `docs/environments.md` describes them.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -48,11 +51,12 @@ class OneArm(OneRobot[Reach]):
 
     def steer(self, nudge: Array) -> None:
         """Move the target along the world's axes."""
+        # The task is a batch of one. Each of the nudge's three parts is -1, 0 or 1.
         self.task.target[0] += nudge * self.task.reach / PRESSES_IN_A_REACH
 
 
 class Arms(Reach):
-    """A batch of arms that tells the trainer what `OneArm` does."""
+    """A batch of arms with the same hooks for training and export as `OneArm`."""
 
     ppo_kwargs = staticmethod(with_full_paths)
 

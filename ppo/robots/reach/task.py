@@ -1,4 +1,8 @@
-"""A batch of arms: their targets, and the arrays that their terms read."""
+"""A batch of arms: their targets, and the arrays that their terms read.
+
+A term is a function that gives one reward or observation. Each array has a row for each arm, and `rows` are the numbers
+of some arms. `target` is the place for the hand, while a motor's target, in `ctrl`, is the angle that it pulls towards.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -67,7 +71,7 @@ class Reach(Task):
     def place(self, rows: Array, options: Mapping[str, Any]) -> None:
         """Give these arms random targets or the option "target", and have their motors hold them where they are."""
         engine = self.engine
-        start = engine.qpos[rows]
+        start = engine.qpos[rows]  # A copy, to put back, since drawing targets moves the arms.
         target = three_numbers(options, "target")
         if target is None:
             self._draw_targets(rows)

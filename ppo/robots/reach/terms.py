@@ -1,4 +1,9 @@
-"""The terms of `Reach-v0`. Places are in the world's frame, which is that of a URDF's base."""
+"""The terms of `Reach-v0`. Places are in the world's frame, which is that of a URDF's base.
+
+A term is a function that gives one named observation or reward. `robots` is a batch of arms, and each result has a row
+for each. `robots.reach` is the farthest that the hand gets from the shoulder, in metres. `robots.target` is the place
+for the hand, and `robots.targets` are the angles that the motors pull towards.
+"""
 
 from __future__ import annotations
 
@@ -34,6 +39,7 @@ def target(robots: Reach) -> Array:
 
 def hand(robots: Reach) -> Array:
     """Where it is."""
+    # The hand's place, in metres.
     return robots.hand
 
 

@@ -1,4 +1,7 @@
-"""Compile a robot's spec, with the ground and with whatever its task has added, into a scene."""
+"""Compile a robot's spec, with the ground and with whatever its task has added, into a scene.
+
+A spec is MuJoCo's editable model. A scene is the compiled model, with where each named thing lies in its arrays.
+"""
 
 import mujoco
 
@@ -38,11 +41,14 @@ def build_scene(
         add_looks(spec, ground)
 
     files_timestep = robot.model.opt.timestep
+    # `neq` counts the equality constraints: closed loops of links, and ties between joints.
     is_stiff = robot.model.neq > 0 and files_timestep < STIFF_TIMESTEP
     if is_stiff:
         substeps = round(dt / files_timestep)
     _set_physics(spec, timestep=dt / substeps, is_stiff=is_stiff)
 
+    # This merges each link that has no joint into its parent. A fixed base would vanish into the world, and the scene
+    # finds the robot by its base.
     if is_batch and robot.is_mobile:
         spec.fuse_static()
     return Scene(spec.compile(), robot, joints, substeps)

@@ -26,7 +26,7 @@ def let_touch_ground(geom: mujoco.MjsGeom) -> None:
     geom.friction[0] = FRICTION
     geom.solref = SOLREF
     geom.solimp = SOLIMP
-    geom.parent.fuse = False  # How soft a contact is depends on its link.
+    geom.parent.fuse = False  # Its link is not to be merged into the parent, which would change the contact's softness.
 
 
 def let_feet_touch_ground(robot: Robot, feet: list[Foot]) -> None:
@@ -38,7 +38,11 @@ def let_feet_touch_ground(robot: Robot, feet: list[Foot]) -> None:
 
 
 def set_collisions(spec: mujoco.MjSpec, drops_idle_shapes: bool) -> None:
-    """Let the marked shapes collide with the ground, which is yet to be added, and all others with nothing."""
+    """Let the marked shapes collide with the ground, which is yet to be added, and all others with nothing.
+
+    Two geoms collide if the `contype` of one shares a bit with the `conaffinity` of the other, and the ground's
+    `conaffinity` is 1. With `drops_idle_shapes`, the unmarked shapes are deleted.
+    """
     for geom in list(spec.geoms):
         touches = geom.priority == TOUCHING_PRIORITY
         geom.contype = int(touches)

@@ -67,8 +67,8 @@ def add_ground(spec: mujoco.MjSpec, roughness: float) -> mujoco.MjsGeom:
     ground.size = (0, 0, 1)  # It has no edge.
     ground.pos = (0, 0, 0)
     ground.quat = NO_ROTATION
-    ground.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-    ground.fromto[0] = np.nan
+    ground.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT  # Use `quat`, and no other form of orientation.
+    ground.fromto[0] = np.nan  # MuJoCo's mark for a geom that is not placed by its two ends.
     ground.rgba = GREY
 
     if roughness:
@@ -81,6 +81,7 @@ def add_ground(spec: mujoco.MjSpec, roughness: float) -> mujoco.MjsGeom:
 
 def roughness_of(model: mujoco.MjModel) -> float:
     """The roughness of a model's ground, which is 0 only if it was built flat."""
+    # The ground is height field 0, and the third of its sizes is its height.
     return model.hfield_size[0, 2] if model.nhfield else 0.0
 
 

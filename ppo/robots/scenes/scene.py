@@ -1,6 +1,9 @@
 """A compiled world, and where each named thing in it lies in MuJoCo's arrays.
 
 The robot is only one of those things. Nothing may assume that it comes first in `qpos`, or that it fills it.
+
+Each array has a row for each simulation. `qpos` holds positions, `qvel` speeds, and `ctrl` the motors' targets. The
+policy drives the moved joints, and the powered joints are those and then the ones that are held still.
 """
 
 from typing import NamedTuple
@@ -114,6 +117,7 @@ def _locate_robot(model: mujoco.MjModel, robot: Robot, joints: JointRoles) -> Ro
     base = robot.links[0]
     moved = [model.joint(name).id for name in joints.moved]
     first_motor = model.actuator(joints.powered[0]).id
+    # `body_rootid` is the top of a body's tree. `body_weldid` is 0 for a body that is fixed to the world.
     is_robots = model.body_rootid == model.body(base).id
     can_move = model.body_weldid > 0
     return RobotInScene(

@@ -45,6 +45,7 @@ class Viewer:
     """A camera on one model, with a window that opens when it is first needed."""
 
     def __init__(self, model: mujoco.MjModel, size: float) -> None:
+        # No shadows and no anti-aliasing, which are slow without a GPU.
         model.vis.quality.shadowsize = 0
         model.vis.quality.offsamples = 0
         model.vis.global_.offwidth = WIDTH
@@ -89,7 +90,7 @@ class Viewer:
         nudges = []
         for event in pygame.event.get():
             if event.type == pygame.QUIT:
-                raise KeyboardInterrupt
+                raise KeyboardInterrupt  # Closing the window ends the program as Ctrl-C does.
             if event.type == pygame.KEYDOWN and event.key in _NUDGES:
                 nudges.append(np.array(_NUDGES[event.key]))
         return nudges
@@ -102,6 +103,7 @@ class Viewer:
 
 
 def _add_mark(drawn: mujoco.MjvScene, mark: Mark) -> None:
+    """Add an ellipsoid to what is drawn, in the next free geom. If the mark has a tip, make that an arrow."""
     geom = drawn.geoms[drawn.ngeom]
     drawn.ngeom += 1
     unturned = np.eye(3).ravel()

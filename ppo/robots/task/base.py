@@ -1,7 +1,10 @@
 """The base of every task: a batch of robots, whose rewards, observations and endings are named terms.
 
-A term is given the task itself, and reads its arrays. `docs/robots.md` lists them. In shapes, `joints` are those that
+A term is a function that reads the task's arrays. `docs/robots.md` lists them. In shapes, `joints` are those that
 the policy moves, and `rows` are always the numbers of some robots.
+
+The methods that a task overrides are called in this order. A reset calls `before_randomising`, the randomisations,
+`place` and `sense`. A step calls `drive`, the physics, `sense`, the endings and rewards, and `report`.
 """
 
 from collections.abc import Mapping
@@ -184,6 +187,7 @@ class Task(VectorEnv[Observations, Array, Array]):
     def step(self, actions: Array) -> tuple[Observations, Array, Array, Array, Info]:
         """Step every robot with its row of [robots, joints] actions, or reset it if its episode had ended."""
         self._take_actions(actions)
+        # A robot whose episode had ended is stepped with the rest and then restarted. It gets no reward, and no ending.
         was_playing = ~self._is_over
         is_broken = self.engine.step() & was_playing
         self._blow_ups.count(is_broken)
@@ -241,6 +245,7 @@ class Task(VectorEnv[Observations, Array, Array]):
     # Setting up
 
     def _check_reward_can_be_positive(self) -> None:
+        """Refuse rewards that are all penalties if their sum is raised to 0, since every step would then pay 0."""
         highest_weight = max(reward.weight for reward in self.terms.rewards.values())
         if self.least_reward == 0 and highest_weight < 0:
             raise InputError("ENV_KWARGS.rewards leaves no positive weight, and the sum is never below 0. Give one.")
@@ -265,6 +270,7 @@ class Task(VectorEnv[Observations, Array, Array]):
     def _try_terms(self) -> None:
         """Call every term once, so that one which fails does so now. This also measures the observations."""
         self._restart_all(options={})
+        # The randomisations have now been tried. This undoes them, so that a new task has the robot as it was built.
         self._restart(np.arange(self.num_envs), options={}, is_randomised=False)
         groups = {SENSORS: self.terms.observations, TRUTH: self.terms.critic_observations}
         self._observation_parts = [
@@ -282,6 +288,7 @@ class Task(VectorEnv[Observations, Array, Array]):
     # Resetting and stepping
 
     def _restart_all(self, options: Mapping[str, Any]) -> None:
+        """Begin an episode for every robot, and bring the arrays that terms read up to date."""
         rows = np.arange(self.num_envs)
         self._is_over[:] = False
         self._restart(rows, options)
@@ -327,6 +334,7 @@ class Task(VectorEnv[Observations, Array, Array]):
         return weighted
 
     def _observe(self) -> Observations:
+        """Every robot's observation, with its noise: a [robots, numbers] array under each key."""
         return {
             part.key: part.observe(self, noise_factors=self.noise, rng=self.np_random)
             for part in self._observation_parts

@@ -1,4 +1,7 @@
-"""Warn when a simulation blows up, and stop the run if too many do to learn the task from the rest."""
+"""Warn when a simulation blows up, and stop the run if too many do to learn the task from the rest.
+
+A simulation blows up when its physics goes unstable, and its speeds become huge or NaN.
+"""
 
 import sys
 

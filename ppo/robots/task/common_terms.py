@@ -1,4 +1,10 @@
-"""The terms that any task may have. Those that vary the motors are in `motor_terms.py`."""
+"""The terms that any task may have. Those that vary the motors are in `motor_terms.py`.
+
+A term is a function that gives one named observation or reward, or draws one randomisation. `robots` is the `Task`,
+which is a batch of robots: each of its arrays has a row for each robot, and so has a term's result. A randomisation is
+called as episodes begin, and its `rows` are the numbers of the robots that are being reset. The joints are those that
+the policy moves, and the pose is their angles at rest.
+"""
 
 from ppo.base import Array
 from ppo.robots.geometry.vectors import squares
@@ -20,11 +26,13 @@ def joint_angles(robots: Task) -> Array:
 
 def joint_speeds(robots: Task) -> Array:
     """In rad/s."""
+    # Each joint's speed, [robots, joints].
     return robots.speeds
 
 
 def last_action(robots: Task) -> Array:
     """The policy's latest action, and zeros at the start."""
+    # When the policy next looks, this is its last action. `robots.last_action` is the one before it.
     return robots.action
 
 
@@ -44,6 +52,7 @@ def masses(robots: Task, rows: Array, factors: Range) -> None:
     model = robots.model
     low, high = factors
     drawn = robots.np_random.uniform(low, high, (len(rows), model.nbody))
+    # `model` has the masses as built, and a `field` has each robot's own copy, which the physics reads.
     robots.engine.field("body_mass")[rows] = model.body_mass * drawn
     robots.engine.field("body_inertia")[rows] = model.body_inertia * drawn[..., None]
 
@@ -55,6 +64,7 @@ def noise(robots: Task, rows: Array, factor: float) -> None:
 
 def start(robots: Task, rows: Array, radians: float) -> None:
     """Start each joint up to this far from the pose, within its limits."""
+    # `radian` is 1 for a joint that turns, and the metres that count as a radian for one that slides.
     spread = radians * robots.radian
     angles = robots.pose + robots.np_random.uniform(-spread, spread, (len(rows), len(robots.joints)))
     low, high = robots.limits

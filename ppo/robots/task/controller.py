@@ -1,4 +1,8 @@
-"""The entries of a controller's document that every task gives in the same way."""
+"""The entries of a controller's document that every task gives in the same way.
+
+A controller runs the policy on the real robot, from the numbers in that JSON document. A task's `usual_terms` are its
+default observations, rewards and randomisations, by name. Its `terms` are those after the user's changes.
+"""
 
 import numpy as np
 
@@ -22,6 +26,7 @@ def trained_ranges(task: Task) -> Entries:
         if chosen and chosen.function is usual.function:
             ranges[name] = chosen.amount
 
+    # The amount of the randomisation "noise" is a factor on each observation's own noise. It is missing if that is off.
     factor = ranges.pop("noise", None)
     if isinstance(factor, int | float):
         ranges["noise"] = {name: factor * term.noise for name, term in task.terms.observations.items() if term.noise}
@@ -48,6 +53,8 @@ def _own_observations(task: Task) -> dict[str, str]:
     own = {}
     for name, term in (task.terms.observations | task.terms.critic_observations).items():
         is_ours = name in usual and term.function is usual[name].function
+        # One of the task's terms for the critic is never listed, even if replaced: no controller can work it out
+        # anyway.
         is_our_truth = name in task.usual_terms.critic_observations and name not in task.terms.observations
         if not (is_ours or is_our_truth):
             own[name] = getattr(term.function, "__name__", name)

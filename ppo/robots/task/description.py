@@ -1,4 +1,8 @@
-"""What a task tells its user of their robot: a summary, and whether the motors alone keep its pose."""
+"""What a task tells its user of their robot: a summary, and whether the motors alone keep its pose.
+
+A `Task` is a batch of robots, here of one. The pose is the joints' angles at rest, and an action of 0 asks to stay
+there.
+"""
 
 from pathlib import Path
 from typing import NamedTuple

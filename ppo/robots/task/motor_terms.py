@@ -1,4 +1,8 @@
-"""The randomisations of the motors, which any task may have."""
+"""The randomisations of the motors, which any task may have.
+
+Each is called as episodes begin. `robots` is the `Task`, a batch of robots, and `rows` are the numbers of those that
+are being reset. Values are drawn uniformly from the given range.
+"""
 
 import numpy as np
 

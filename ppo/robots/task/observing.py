@@ -1,4 +1,8 @@
-"""Put a task's observation terms together into the arrays that the networks read."""
+"""Put a task's observation terms together into the arrays that the networks read.
+
+A term is a function that takes the task, `robots`, which is a batch of `count` robots, and returns some numbers for
+each.
+"""
 
 import inspect
 from typing import Generic
@@ -32,6 +36,7 @@ class ObservationPart(Generic[TaskT]):
         self._count = count
         self._functions = [term.function for term in terms.values()]
         self._noise = np.repeat([term.noise for term in terms.values()], [placed.size for placed in self.layout])
+        """The most noise on each number of a row, either way."""
         self._is_noisy = bool(self._noise.any())
         self.space = Box(-np.inf, np.inf, self._noise.shape)
         """The space of one robot's row."""

@@ -1,4 +1,9 @@
-"""Lay the user's changes over a task's usual terms. `docs/robots.md` shows the ways to write them."""
+"""Lay the user's changes over a task's usual terms. `docs/robots.md` shows the ways to write them.
+
+A term is a named function with one value: a reward's weight, an observation's noise, an ending's limit or a
+randomisation's amount. A group is the terms of one kind. `usual` is the task's default, and is None for a term that the
+user adds.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -84,6 +89,7 @@ def _overlaid(
         if change.function is None and name not in usual:
             hint = did_you_mean(name, list(usual)) or f" It has: {', '.join(usual)}."
             raise InputError(f'{change.place}: the task has no such term.{hint} Yours is written "file.py:function".')
+        # The two differ when the key is "file.py:function". That adds a term, and must not replace one by accident.
         if name != key and name in terms:
             raise InputError(
                 f'{change.place}: there is a term "{name}" already. Write NAME: {{function: {key}}} to name it.'
@@ -99,7 +105,10 @@ def _overlaid(
 
 
 def _read_change(key: str, entry: object, place: str) -> _Change:
-    """The change that `key: entry` asks for. The key is a term's name, or else "file.py:function"."""
+    """The change that `key: entry` asks for. The key is a term's name, or else "file.py:function".
+
+    The entry is a value, or a function, or a mapping with either or both.
+    """
     function: object
     value: object
     if isinstance(entry, Mapping):
@@ -125,7 +134,7 @@ def _changed_reward(usual: Reward[TaskT] | None, change: _Change) -> Reward[Task
     """A reward after a change. A weight of 0 drops it."""
     if change.value == 0:
         return None
-    weight = usual.weight if usual else Reward.weight
+    weight = usual.weight if usual else Reward.weight  # The class has the default.
     if not change.keeps_value:
         weight = _number(change, example=weight, bounds=_ANY_NUMBER)
     return Reward(_function(usual, change, arguments=["robots"]), weight)
@@ -133,7 +142,7 @@ def _changed_reward(usual: Reward[TaskT] | None, change: _Change) -> Reward[Task
 
 def _changed_observation(usual: Observation[TaskT] | None, change: _Change) -> Observation[TaskT]:
     """An observation after a change."""
-    noise = usual.noise if usual else Observation.noise
+    noise = usual.noise if usual else Observation.noise  # The class has the default.
     if not change.keeps_value:
         noise = _number(change, example=noise, bounds=NOT_NEGATIVE)
     return Observation(_function(usual, change, arguments=["robots"]), noise)

@@ -21,6 +21,7 @@ def shared_params(settings: Settings, usual_terms: Terms[TaskT]) -> Params:
     """The params that suit every robot's task. A task's own recipe adds to them."""
     has_truth = bool(chosen_critic_observations(usual_terms, settings))
     return {
+        # `TRUTH` is the observation's key for what no real sensor measures. It is absent if the user drops it all.
         "CRITIC_ONLY": [TRUTH] if has_truth else [],
         "NUM_WORKERS": 0,  # The batch has threads of its own.
         "ISOLATE_ENVS": False,
@@ -40,12 +41,17 @@ def settings_among(kwargs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_full_paths(kwargs: Mapping[str, Any], beside: Path | None) -> dict[str, Any]:
-    """A task's arguments with the full path of each file, so that its run can be opened from any folder."""
+    """A task's arguments with the full path of each file, so that its run can be opened from any folder.
+
+    `beside` is the folder of the params file, if there is one, where files are looked for first.
+    """
     completed = dict(kwargs)
     if "model" in kwargs:
         model = existing(expanded(str(kwargs["model"])), beside)
+        # One that is not found stays as it is, since it may be among PyBullet's models.
         if model:
             completed["model"] = str(model)
+    # Each group of terms, such as `rewards`, may name functions in the user's files.
     for group in fields(Terms):
         changes = kwargs.get(group.name)
         if isinstance(changes, dict):

@@ -37,10 +37,11 @@ class OneRobot(gymnasium.Env[Observations, Array], Generic[TaskT]):
     registered_id: ClassVar[str]
     task_class: Callable[..., TaskT]
     resting_options: ClassVar[dict[str, object] | None] = None
-    """The options of `reset` that ask the robot to stay as it is."""
+    """The options of `reset` that ask the robot to stay as it is, or None if it needs none."""
 
     def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
         self._viewer: Viewer | None = None
+        # The first three arguments are `num_envs`, `max_episode_steps` and `is_drawn`.
         self.task = self.task_class(1, None, render_mode is not None, **kwargs)
         self.render_mode = render_mode
         self.observation_space = self.task.single_observation_space
@@ -91,8 +92,9 @@ class OneRobot(gymnasium.Env[Observations, Array], Generic[TaskT]):
 
     def step(self, action: Array) -> tuple[Observations, float, bool, bool, Info]:
         """Take one step. The time limit is left to Gymnasium's wrapper."""
-        self.task.cancel_resets()
+        self.task.cancel_resets()  # A batch resets itself, but a single environment waits for `reset`.
         observations, rewards, terminated, _, infos = self.task.step(np.asarray(action)[None])
+        # "reward" holds a dict of the terms, and "_is_success" is a mask that only a batch needs.
         info = {name: values.item() for name, values in infos.items() if name not in ("reward", "_is_success")}
         info["reward"] = {name: values.item() for name, values in infos["reward"].items()}
         if self.render_mode == "human":

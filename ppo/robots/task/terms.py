@@ -1,4 +1,7 @@
-"""The kinds of terms. Each is a small function of a task's batch of robots, with the one value that a user may set."""
+"""The kinds of terms. Each is a small function of a task's batch of robots, with the one value that a user may set.
+
+`robots` is that batch, except where it is an `int`, the number of robots in it. `rows` are the numbers of some robots.
+"""
 
 import math
 from collections.abc import Callable

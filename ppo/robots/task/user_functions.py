@@ -1,4 +1,7 @@
-"""Find the functions that a user names as terms, as "file.py:function" or "module:function"."""
+"""Find the functions that a user names as terms, as "file.py:function" or "module:function".
+
+A term is one of a task's rewards, observations, endings or randomisations.
+"""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -48,7 +51,10 @@ def check_arguments(function: Callable[..., object], arguments: list[str], place
 
 
 def with_files_located(given: object, beside: Path | None) -> object:
-    """A group of terms as the user wrote it, or a part of one, with the full path in each "file.py:function"."""
+    """A group of terms as the user wrote it, or a part of one, with the full path in each "file.py:function".
+
+    `beside` is the folder of the params file, if there is one, where files are looked for first.
+    """
     if isinstance(given, Mapping):
         return {with_files_located(key, beside): with_files_located(entry, beside) for key, entry in given.items()}
     if not isinstance(given, str):

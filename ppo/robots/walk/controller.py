@@ -1,4 +1,8 @@
-"""What a walker's controller needs, and the world in which it is rehearsed."""
+"""What a walker's controller needs, and the world in which it is rehearsed.
+
+A controller runs the policy on the real robot, from the numbers in a JSON document. `ppo rehearse` tries it in a
+simulation, the stage. The clock is an observation that goes round once in each stride.
+"""
 
 import numpy as np
 
@@ -40,9 +44,11 @@ def walk_controller(walk: Walk) -> dict[str, object]:
 
 def walk_stage(walk: Walk) -> dict[str, object]:
     """The robot on flat ground, as the keyword arguments of `ppo.tools.hardware.stage.Stage`."""
+    # The file is read again, since the task has turned off most collisions in its own copy.
     fresh = posed_robot(walk.settings, is_mobile=True, is_drawn=False)
     fit_leg_motors(fresh, walk.actuation.joints, walk.stance, walk.settings)
     let_feet_touch_ground(fresh, walk.stance.feet)
+    # The base starts at the origin, so the floor is below 0, and so is the height at which the robot has fallen.
     floor = -walk.stance.base_above_ground
     model, qpos = build_stage(fresh, walk.robot, dt=walk.dt, trained_timestep=walk.model.opt.timestep, floor=floor)
     return {
@@ -59,6 +65,7 @@ def walk_stage(walk: Walk) -> dict[str, object]:
 def _fallen_tilt(walk: Walk) -> float:
     """The tilt that ended an episode in training. The policy has never seen a larger one."""
     ending = walk.terms.endings.get("tipped")
+    # The user may have dropped that ending, or put a function of their own under its name.
     if ending is None or ending.function is not terms.tipped or ending.limit is None:
         return FALLEN_TILT
     return ending.limit

@@ -21,6 +21,7 @@ def describe_gait(walk: Walk) -> Lines:
 def check_standing(walk: Walk) -> PoseCheck:
     """Whether the one robot of a task that has just been reset stands on its motors alone. A biped need not."""
     holding = hold_still(walk)
+    # `up` is the world's z axis in the base's frame, so its z is the tilt's cosine. Rounding may put that over 1.
     tilt = np.degrees(np.arccos(min(walk.up[0, Z], 1)))
     feet_down = walk.contacts.sum()
     if not holding.has_failed and tilt < STEEPEST_STANDING_TILT and feet_down > 1:

@@ -1,4 +1,8 @@
-"""The two environments of `Walk-v0`: one robot for `gymnasium.make`, and a batch for `gymnasium.make_vec`."""
+"""The two environments of `Walk-v0`: one robot for `gymnasium.make`, and a batch for `gymnasium.make_vec`.
+
+A command is the wanted speed forwards and to the left, and the wanted turning rate. The `ppo_*` members are hooks that
+ppo looks for on an environment. `docs/environments.md` describes them.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -67,7 +71,7 @@ class OneWalker(OneRobot[Walk]):
 
     def steer(self, nudge: Array) -> None:
         """Change the command, or stop. The first key takes over from the random commands, in later episodes too."""
-        command = np.zeros(3)
+        command = np.zeros(3)  # The space bar's nudge is all zeros, and means to stop.
         if nudge.any():
             largest = self.task.commands
             before = np.zeros(3) if self._steered_command is None else self._steered_command
@@ -78,7 +82,7 @@ class OneWalker(OneRobot[Walk]):
 
 
 class Walkers(Walk):
-    """A batch of legged robots that tells the trainer what `OneWalker` does."""
+    """A batch of legged robots with the same hooks for training and export as `OneWalker`."""
 
     ppo_kwargs = staticmethod(with_full_paths)
 

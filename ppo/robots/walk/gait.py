@@ -58,6 +58,7 @@ def _check_length(
     """Refuse a length that is out of all proportion to the robot, as one in centimetres is."""
     least = least_share * hip_height
     most = most_share * hip_height
+    # None leaves the length to be worked out, and a roughness of 0 is flat ground.
     if metres and not least <= metres <= most:
         raise InputError(
             f"ENV_KWARGS.{setting} is {metres:g}, and the hips are {hip_height:.2g} m up in the pose. "

@@ -1,4 +1,8 @@
-"""A batch of walkers: their commands, their pushes, and the arrays that their terms read."""
+"""A batch of walkers: their commands, their pushes, and the arrays that their terms read.
+
+A term is a function that gives one reward, observation or ending. Each array has a row for each robot, and `rows` are
+the numbers of some robots. The pose is the joints' angles at rest, and `lift` is how high a swinging foot should rise.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -37,7 +41,7 @@ SUCCESS_ERROR = 0.3
 CONTACT_HEIGHT = 0.1
 """A foot counts as on the ground below this share of `lift`."""
 ANKLE_DIVISOR = 5
-"""A joint under a fifth of the hips' height in the pose is an ankle, and may touch the ground."""
+"""A joint that the pose puts under a fifth of the hips' wanted height is an ankle, and may touch the ground."""
 START_SPREAD = 4
 """On rough ground, a robot starts up to this many metres from the middle, so that it meets different bumps."""
 
@@ -146,6 +150,7 @@ class Walk(Task):
             positions[rows, PLANAR] = self.np_random.uniform(-START_SPREAD, START_SPREAD, (len(rows), 2))
         self.engine.locate(rows)
         feet = self.engine.sites[rows][:, self._foot_sites]
+        # `positions` is a view of `qpos`, so this raises or lowers each robot until its lowest sole is on the ground.
         positions[rows, Z] -= self._heights_of_soles(feet).min(axis=1)
 
         self.command[rows] = self._random_commands(len(rows)) if command is None else command
@@ -162,6 +167,7 @@ class Walk(Task):
             directions = self.np_random.uniform(-1, 1, (len(pushed), 2))
             velocities[pushed, PLANAR] += self.push_speed[pushed, None] * directions
 
+        # `report` changes their commands, so that this step is rewarded for the one that the policy saw.
         is_due = (command_draws < self.dt / SECONDS_A_COMMAND) & ~self.is_steered
         (self._due_a_command,) = is_due.nonzero()
 
@@ -191,6 +197,7 @@ class Walk(Task):
         qpos = self.engine.qpos
         qvel = self.engine.qvel
         rotations = matrices_of(qpos[:, self.base.orientation])
+        # A rotation's columns are the base's axes in the world, so its last row is the world's z in the base's frame.
         self.up = rotations[:, Z]
         self.velocity = np.vecmat(qvel[:, self.base.velocity], rotations)
         self.spin = qvel[:, self.base.spin]
@@ -201,7 +208,7 @@ class Walk(Task):
         """Set the feet's places, velocities, heights and contacts, and the heights of the joints above the ankles."""
         feet = self.engine.sites.take(self._foot_sites, axis=1)
         self.foot_velocities = (feet - self.feet) / self.dt
-        self.foot_velocities[restarted] = 0
+        self.foot_velocities[restarted] = 0  # Their last places are from another episode.
         self.feet = feet
         self.foot_heights = self._heights_of_soles(feet)
         self.contacts = self.foot_heights < CONTACT_HEIGHT * self.lift

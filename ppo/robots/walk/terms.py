@@ -1,4 +1,11 @@
-"""The terms of `Walk-v0`. Lengths are divided by the robot's size wherever that lets one weight suit all robots."""
+"""The terms of `Walk-v0`. Lengths are divided by the robot's size wherever that lets one weight suit all robots.
+
+A term is a function that gives one named observation, reward or ending, or draws one randomisation. `robots` is a batch
+of walkers, and each result has a row for each. `rows` are the numbers of those that are being reset. The pose is the
+joints' angles at rest. `lift` is how high a swinging foot should rise. `cycle` goes from 0 to 1 in each stride, and
+`phases` has each foot's offset in it, so its length is the number of feet. `up` is the world's z axis in the base's
+frame.
+"""
 
 from __future__ import annotations
 
@@ -168,6 +175,7 @@ def knelt(robots: Walk) -> Array:
 def friction(robots: Walk, rows: Array, coefficients: Range) -> None:
     """Give all of a robot's feet one coefficient of sliding friction."""
     low, high = coefficients
+    # Every shape gets it, but only the feet touch the ground. The first of a shape's three frictions is for sliding.
     robots.engine.field("geom_friction")[rows, :, 0] = robots.np_random.uniform(low, high, (len(rows), 1))
 
 

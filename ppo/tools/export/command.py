@@ -1,4 +1,9 @@
-"""The steps of an export: work out what the model must do, write it, try it, and put it in place."""
+"""The steps of an export: work out what the model must do, write it, try it, and put it in place.
+
+A contract is what a policy recorded of its task in training, such as what its wrappers do. A source is the recipe for
+that task's environment, and is None if it cannot be made here. `hold` is the number of steps for which the wrappers
+held each action. A controller is the program around the network on a real robot.
+"""
 
 import json
 import tempfile
@@ -71,6 +76,7 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None, witho
 
     episodes = real_episodes(subject.policy, source) if source else random_episodes(subject.policy)
     expected = expected_actions(subject.policy, episodes, rescaling)
+    # All is written and tried in a folder beside `out`, and moved into place only if it passes.
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.parent.resolve()) as scratch_name:
         scratch = Path(scratch_name)
         for name, text in texts.items():
@@ -81,6 +87,7 @@ def export(run: Path, kind: str, out: Path, checkpoint: str | None = None, witho
         else:
             model_path = scratch / f"model{FORMATS[kind].suffix}"
             actions = write_and_run(exported_policy, kind, model_path, episodes)
+        # There are no actions if the model cannot be run here, as C cannot without a compiler.
         difference = None if actions is None else check_actions(exported_policy, expected, actions)
 
         side_files = [out.parent / name for name in texts if name != out.name]

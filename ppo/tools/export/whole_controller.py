@@ -1,4 +1,9 @@
-"""The whole controller that goes beside a robot's network in C, or the reason why there is none."""
+"""The whole controller that goes beside a robot's network in C, or the reason why there is none.
+
+A whole controller turns sensors' readings into motors' targets, around the network. A contract is what a policy
+recorded of its task in training. A source is the recipe for that task's environment, or None if it cannot be made.
+`hold` is the number of steps for which each action is held.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +50,7 @@ def _has_effect(wrapping: Wrapping) -> bool:
 
 
 def _network_alone(reason: str, out: Path) -> WholeController:
+    """No controller's files, and a note of the reason. It also warns of an old controller beside `out`."""
     notes = [f"This is the network alone, with no whole controller in C: {reason}"]
     earlier = out.with_name(f"{out.stem}.controller.c")
     if earlier.exists():

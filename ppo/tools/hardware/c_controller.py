@@ -2,6 +2,8 @@
 
 The templates are written for a network named `policy`. Those names get the export's prefix before anything of the
 user's goes in, so that a joint's name is never taken for code.
+
+The whole controller turns sensors' readings into motors' targets, around the network. A `Design` has all its numbers.
 """
 
 import math
@@ -61,6 +63,7 @@ def controller_files(design: Design, *, stem: str, prefix: str, has_memory: bool
 
 
 def _filled(template: str, prefix: str, values: Mapping[str, object]) -> str:
+    """The text of a template in `c/`, with the prefix in its names, and the values in place of its `$` fields."""
     text = files("ppo.tools.hardware").joinpath("c", template).read_text(encoding="utf-8")
     text = re.sub(r"\bpolicy_", f"{prefix}_", text)
     text = re.sub(r"\bPOLICY_", f"{prefix.upper()}_", text)
@@ -68,6 +71,7 @@ def _filled(template: str, prefix: str, values: Mapping[str, object]) -> str:
 
 
 def _walkers_part(walking: Walking, prefix: str) -> str:
+    """The C that only a walker's controller has."""
     shortest_up, longest_up = limits.UP_LENGTHS
     values = {
         "frequency": literal(walking.frequency),
@@ -83,6 +87,7 @@ def _walkers_part(walking: Walking, prefix: str) -> str:
 
 
 def _arms_part(arm: Reaching, prefix: str) -> str:
+    """The C that only an arm's controller has."""
     rows = []
     for joint in arm.chain:
         rows.append(f"    {{.joint = {joint.number}, .slides = {int(joint.slides)},")

@@ -1,4 +1,9 @@
-"""`ppo rehearse`: drive a robot's controller on its own file, and say whether its policy is fit for hardware."""
+"""`ppo rehearse`: drive a robot's controller on its own file, and say whether its policy is fit for hardware.
+
+The controller turns sensors' readings into motors' targets, around the network, and the stage is its simulated world. A
+contract is what a policy recorded of its task in training, such as the robot's joints. A source is the recipe for an
+environment. A subject is a policy with its run, if it has one.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +34,7 @@ def rehearse(run: Path, episodes: int, checkpoint: str | None = None) -> Report:
 
     source = _task_of(subject, contract)
     check_inputs_are_described(policy, contract)
+    # For how many steps the run's wrappers held each action.
     hold = hold_of(policy, contract.wrapping, source)
     try:
         design = design_of(policy, contract, source, hold)
@@ -40,7 +46,10 @@ def rehearse(run: Path, episodes: int, checkpoint: str | None = None) -> Report:
 
 
 def _task_of(subject: Subject, contract: Contract) -> EnvSource:
-    """The task, made of the files that a run trained on, or of those that a policy alone names."""
+    """The task, made of the files that a run trained on, or of those that a policy alone names.
+
+    It is not isolated in a process of its own, since the stage is taken from the environment object.
+    """
     if subject.run is None:
         # The file may be a stranger's. This passes on only those of its arguments that name no code.
         return replace(subject.source({}), is_isolated=False)

@@ -1,4 +1,9 @@
-"""The whole controller in Python: sensors in, motors' targets out. `c/controller.c` is the same, step for step."""
+"""The whole controller in Python: sensors in, motors' targets out. `c/controller.c` is the same, step for step.
+
+A `Design` has the controller's numbers. Its joints are first the `moved` ones, which the policy drives, and then those
+that are held in the pose, in which the robot rests. The network is called once in `hold` steps. A term is one named
+part of the network's input.
+"""
 
 import math
 from enum import Enum
@@ -71,8 +76,11 @@ class Controller:
         self._ease_steps = round(ease_seconds / design.dt)
         self._eased_steps = 0
         self._first_angles: Array | None = None
+        """Where the joints were at the first sound reading, from which they are eased."""
         self._steps_held = 0
+        """The steps since the network was called, which go back to 0 when it is due."""
         self._cycle = 0.0
+        """How far through its stride a walker is, from 0 to 1."""
         self._action = np.zeros(design.joints.moved)
 
     def step(self, sensors: Sensors, goal: Array) -> Status:
@@ -103,12 +111,14 @@ class Controller:
 
         task = self._design.task
         if isinstance(task, Reaching):
+            # The first joint of the chain is the shoulder.
             return _are_within(goal - task.chain[0].place, FARTHEST_TARGET * task.reach)
         shortest, longest = UP_LENGTHS
         is_up_sound = shortest <= math.hypot(*sensors.up) <= longest
         return is_up_sound and _are_within(sensors.turning, LARGEST_TURNING) and _are_within(goal, LARGEST_COMMAND)
 
     def _has_fallen(self, sensors: Sensors) -> bool:
+        """Whether a walker has tilted too far. The z of `up` is the cosine of its tilt."""
         task = self._design.task
         return isinstance(task, Walking) and sensors.up[2] < math.cos(task.fallen_tilt)
 
@@ -137,6 +147,7 @@ class Controller:
             targets[moved] += scale * self._action
             self._cycle = (self._cycle + design.dt * design.task.frequency) % 1
         else:
+            # An arm's action is a speed for each target, which may get only `lead` ahead of its joint.
             angles = sensors.angles[moved]
             lead = design.task.lead * scale
             wanted = self.targets[moved] + design.dt * scale * self._action
@@ -163,6 +174,7 @@ class Controller:
 
 
 def _walkers_terms(walking: Walking, sensors: Sensors, *, command: Array, cycle: float) -> dict[str, Array]:
+    """A walker's own observations, by name. The clock shows its place in the stride, and is 0 if it is to stand."""
     command = command.clip(-walking.commands, walking.commands)
     clock = np.zeros(2)
     if not _are_within(command, walking.still):
@@ -171,6 +183,10 @@ def _walkers_terms(walking: Walking, sensors: Sensors, *, command: Array, cycle:
 
 
 def _arms_terms(arm: Reaching, from_pose: Array, *, target: Array) -> dict[str, Array]:
+    """An arm's own observations, by name. `from_pose` is each moved joint's angle less that in the pose.
+
+    `gap` points from the hand to the target, and is under 1 long. `leverage` is how much each joint can close it.
+    """
     hand, motions = locate_hand(arm, from_pose)
     distance = math.dist(target, hand)
     gap = (target - hand) / (distance + arm.gap_scale * arm.reach)

@@ -1,4 +1,9 @@
-"""What a whole controller is made from: a policy's `controller.json`, read into types."""
+"""What a whole controller is made from: a policy's `controller.json`, read into types.
+
+A whole controller turns sensors' readings into motors' targets, around the network. A contract is what a policy
+recorded of its task in training, and its `controller` is that JSON document. A term is one named part of the
+observation. The pose is the joints' angles at rest.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -110,6 +115,7 @@ class Reaching(NamedTuple):
     hand: Array
     """Where the hand is in the pose, [3]."""
     reach: float
+    """The farthest that the hand gets from the shoulder, in metres."""
     lead: float
     """The most seconds of motion by which a motor's target may get ahead of its joint."""
     gap_scale: float
@@ -143,6 +149,7 @@ def design_of(policy: Policy, contract: Contract, source: EnvSource | None, hold
     if task not in _OUR_TASKS:
         raise NoControllerError(f"its task, {task}, is your own, and may sense or drive the robot in its own way.")
     document = contract.controller or {}
+    # Only newer documents have "task". Where both have an entry, what the policy recorded wins.
     if "task" not in document and source:
         document = (contract_of(source).controller or {}) | document
     if "task" not in document:
@@ -150,7 +157,7 @@ def design_of(policy: Policy, contract: Contract, source: EnvSource | None, hold
 
     try:
         design = read_design(document, hold)
-    except NoControllerError:
+    except NoControllerError:  # It is a ValueError too, and must keep its own message.
         raise
     except (KeyError, TypeError, ValueError) as error:
         raise NoControllerError(f"what the policy records of its robot is damaged: {error!r}.") from None
@@ -160,6 +167,7 @@ def design_of(policy: Policy, contract: Contract, source: EnvSource | None, hold
 
 def _check_sizes(design: Design, policy: Policy) -> None:
     """Refuse a design whose terms do not fill the network's input exactly. C would write outside its arrays."""
+    # Every other term has one number for each moved joint.
     fixed_sizes = {"turning": 3, "up": 3, "command": 3, "clock": 2, "target": 3, "hand": 3, "gap": 3}
     moved = design.joints.moved
     columns: list[int] = []
@@ -189,6 +197,7 @@ def read_design(document: Mapping[str, Any], hold: int = 1) -> Design:
 
 
 def _read_joints(document: Mapping[str, Any]) -> Joints:
+    """The moved joints, and then the held ones. The document has lists for the first, and dicts for the rest."""
     held = document["held joints"]
     names = [*document["joints"], *held]
 
@@ -219,7 +228,7 @@ def _read_walking(document: Mapping[str, Any]) -> Walking:
         frequency=document["frequency"],
         commands=np.array(document["commands"], float),
         still=document["still"],
-        fallen_tilt=min(document["fallen tilt"], np.pi),
+        fallen_tilt=min(document["fallen tilt"], np.pi),  # It is compared by its cosine, which rises again past pi.
     )
 
 

@@ -1,4 +1,7 @@
-"""Where an arm's hand is, from its joints' angles alone."""
+"""Where an arm's hand is, from its joints' angles alone.
+
+The pose is the arm's angles at rest. Each joint's `place` and `axis`, and `arm.hand`, are given as they are there.
+"""
 
 import math
 
@@ -28,6 +31,6 @@ def locate_hand(arm: Reaching, from_pose: Array) -> tuple[Array, Array]:
         rotation = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross  # Rodrigues' formula.
         lever = rotation @ (hand - joint.place)
         hand = joint.place + lever
-        motions = motions @ rotation.T
+        motions = motions @ rotation.T  # The joints beyond this one turn with it.
         motions[joint.number] = cross @ lever
     return hand, motions

@@ -1,4 +1,9 @@
-"""Play a trial with the controller, and measure what the robot did."""
+"""Play a trial with the controller, and measure what the robot did.
+
+A trial is some episodes under the same conditions, on a stage, which is the simulated world. An episode has several
+goals in turn: a walker's commands, or the places for an arm's hand. The controller gives each motor a target angle, and
+buzz is how much those jitter at a standstill. The policy acts once in `design.hold` steps.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -91,7 +96,10 @@ class Measures:
         return float(reached.sum() / (episodes * targets_in_each))
 
     def asked_and_reached(self) -> tuple[float, float | None]:
-        """A top command's one speed, and the mean of that speed. The mean is None if the walker fell at once."""
+        """A top command's one speed, and the mean of that speed. The mean is None if the walker fell at once.
+
+        It is for a trial with one command, of which one part is at its largest and the other two are 0.
+        """
         command = self.trial.goals[0, 0]
         part = np.abs(command).argmax()
         reached = float(np.mean(self.outcomes, axis=0)[part]) if self.outcomes else None
@@ -114,6 +122,7 @@ def _play(simulation: Simulation, controller: Controller, goals: Array, design: 
     trial = measures.trial
     steps_of_a_goal = round(trial.seconds / design.dt)
     steps_to_a_push = round(SECONDS_A_PUSH / design.dt)
+    # A walker is measured once it has settled, and an arm only in the last step of each goal.
     first_measured = round(SETTLING_SECONDS / design.dt) if isinstance(design.task, Walking) else steps_of_a_goal - 1
     targets = []
 

@@ -1,4 +1,7 @@
-"""Put a controller through every trial, and judge it."""
+"""Put a controller through every trial, and judge it.
+
+The controller is made of a `Design`, which has its numbers, and a network. A `Stage` is the simulated robot and ground.
+"""
 
 import gymnasium
 

@@ -1,4 +1,7 @@
-"""A rehearsal's results, as the object that `--json` prints and as text."""
+"""A rehearsal's results, as the object that `--json` prints and as text.
+
+A rehearsal puts a robot's controller through trials in a simulation, the stage. Each trial gives one `Measures`.
+"""
 
 from typing import TypedDict
 
@@ -63,6 +66,7 @@ def as_text(report: Report) -> str:
     """A table of the trials, each fault with its remedy, and the verdict."""
     lines = [*_table(report["trials"]), ""]
     faults = report["faults"]
+    # Faults with the same check and remedy share a paragraph, in the order of their first.
     for check, remedy in dict.fromkeys((fault["check"], fault["remedy"]) for fault in faults):
         alike = [fault["what"] for fault in faults if (fault["check"], fault["remedy"]) == (check, remedy)]
         lines += [check.capitalize(), *(f"  {what}" for what in alike), f"  Remedy: {remedy}", ""]
@@ -76,6 +80,8 @@ def as_text(report: Report) -> str:
 
 
 def _trial_report(measures: Measures, stage: Stage) -> TrialReport:
+    """One trial's figures. A `top_speed_share` of 0 means that no joint has a speed limit to be judged by."""
+
     def share_of_steps(tally: Tally) -> float | None:
         return tally.steps / measures.steps if measures.steps else None
 

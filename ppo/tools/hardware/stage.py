@@ -1,4 +1,9 @@
-"""A robot in plain MuJoCo, with sensors and motors that a controller can be plugged into."""
+"""A robot in plain MuJoCo, with sensors and motors that a controller can be plugged into.
+
+A stage with no `hand` is a walker's. Its base has the first seven numbers of `qpos`, a position and a quaternion, and
+the first six of `qvel`: a velocity along the world's axes, and a spin about its own. A `Design` has the controller's
+numbers, such as its joints and its step `dt`.
+"""
 
 import copy
 from collections import deque
@@ -77,6 +82,7 @@ class Simulation:
         self._motors = np.array([model.actuator(name).id for name in names])
 
         self._substeps = round(design.dt / model.opt.timestep)
+        # The delay is some whole steps, which targets spend in a queue, and then some substeps of the physics.
         late_steps, self._late_substeps = divmod(round(conditions.delay / model.opt.timestep), self._substeps)
         self._targets_on_their_way = deque([design.joints.pose] * late_steps)
         self._data.ctrl[self._motors] = design.joints.pose
@@ -127,6 +133,7 @@ class Simulation:
     def step(self, targets: Array) -> None:
         """Send the motors new targets, and let one of the controller's steps go by."""
         self._targets_on_their_way.append(targets.copy())
+        # For the part of the delay that is less than a step, the motors still have their old targets.
         if self._late_substeps:
             mujoco.mj_step(self._model, self._data, self._late_substeps)
         self._data.ctrl[self._motors] = self._targets_on_their_way.popleft()
@@ -140,6 +147,7 @@ class Simulation:
     def collisions(self) -> set[str]:
         """What is touching, other than a foot on the ground, each as "one link and another"."""
         contacts = self._data.contact
+        # Each contact has two geoms, [contacts, 2]. MuJoCo also lists those that are only near, at a distance above 0.
         geoms = contacts.geom[contacts.dist < 0]
         bodies = self._model.geom_bodyid[geoms]
         is_footfall = self._is_foot[geoms].any(axis=1) & (bodies == _WORLD).any(axis=1)
@@ -158,6 +166,7 @@ class Simulation:
         return matrix.reshape(3, 3)
 
     def _with_noise(self, values: Array, observation: str) -> Array:
+        """The values with the uniform noise of the observation of this name, if it has any."""
         largest = self._noise.get(observation)
         return values + self._rng.uniform(-largest, largest, len(values)) if largest else values
 
@@ -173,6 +182,7 @@ def _model_under(stage: Stage, joints: Joints, conditions: Conditions) -> mujoco
     model.actuator_forcerange[motors] = np.outer(joints.torque, [-1, 1])
 
     if conditions.load:
+        # `body_weldid` is the world for a body that no joint moves.
         moving_mass = model.body_mass[model.body_weldid != _WORLD].sum()
         model.body(stage.carrier).mass += conditions.load * moving_mass
         mujoco.mj_setConst(model, mujoco.MjData(model))

@@ -1,4 +1,8 @@
-"""What a robot is put through in a rehearsal. The trials are the same each time."""
+"""What a robot is put through in a rehearsal. The trials are the same each time.
+
+A rehearsal tries a robot's controller in a simulation. A walker's command has three parts: its speed forwards and to
+the left, and its turning rate. Buzz is the jitter of the motors' targets at a standstill.
+"""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -38,6 +42,7 @@ class Kind(Enum):
     STILL = auto()
     """Its goals leave the robot at a standstill, so its buzz counts."""
     TOP_COMMAND = auto()
+    """One part of the command is at its largest, and the other two are 0."""
     USUAL = auto()
     """Random goals, on the robot as its file has it."""
     HARSH = auto()
@@ -60,11 +65,12 @@ def walkers_trials(walking: Walking, episodes: int) -> list[Trial]:
     """Standing, each top command, and then `episodes` of random commands under each of the conditions."""
     top = walking.commands
     stand = np.zeros(3)
-    # A buzz may need a start, so the robot also stands after it has walked.
+    # A buzz may begin only once the robot has moved, so in the second episode it walks before it stands.
     standing = np.array([[stand, stand], [top * (0.5, 0, 0), stand]])
     trials = _still_trials("standing", standing, COMMAND_SECONDS)
 
     for part, names in enumerate(_DIRECTIONS):
+        # The robot was not trained to move this way: even the largest command would mean to stand.
         if top[part] <= walking.still:
             continue
         for name, sign in zip(names, (1, -1), strict=True):
@@ -91,6 +97,7 @@ def arms_trials(stage: Stage, episodes: int) -> list[Trial]:
 
 
 def _still_trials(name: str, goals: Array, seconds: float) -> list[Trial]:
+    """Two trials at a standstill, without and with the sensors' noise."""
     return [
         Trial(f"{name}, no noise", Kind.STILL, Conditions(is_noisy=False), goals, seconds),
         Trial(name, Kind.STILL, Conditions(), goals, seconds),
@@ -98,6 +105,7 @@ def _still_trials(name: str, goals: Array, seconds: float) -> list[Trial]:
 
 
 def _harsh_conditions(load: float) -> dict[str, Conditions]:
+    """The harsh conditions that any robot gets, by their trials' names. `load` is a share of its moving mass."""
     return {
         f"{1000 * DELAY:g} ms of delay": Conditions(delay=DELAY),
         f"gains x {SOFT_GAINS}": Conditions(gains=SOFT_GAINS),

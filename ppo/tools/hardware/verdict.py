@@ -1,4 +1,8 @@
-"""Judge a rehearsal's measures: each fault, with its remedy."""
+"""Judge a rehearsal's measures: each fault, with its remedy.
+
+A rehearsal puts a robot's controller through trials in a simulation, the stage, and each gives one `Measures`. A harsh
+trial adds a delay, other gains, a load or pushes. Buzz is the jitter of the motors' targets at a standstill.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,7 +24,7 @@ USUAL_FALLS = 0.02
 HARSH_FALLS = 0.05
 """The share of a trial's episodes that may end in a fall."""
 TARGETS_REACHED = 0.95
-"""The share of its targets that an arm must reach, on time and late."""
+"""The share of its targets that an arm must reach, with or without a delay."""
 HARSH_TARGETS_REACHED = 0.9
 """The same share with other gains or a load."""
 MOST_WEAR = 0.01
@@ -61,6 +65,7 @@ def find_faults(all_measures: list[Measures], design: Design, stage: Stage) -> l
 
 
 def _buzz_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
+    """A fault if the targets jitter too much. Only a trial at a standstill has a buzz."""
     limit = MOST_NOISY_BUZZ if measures.trial.conditions.is_noisy else MOST_BUZZ
     if measures.buzz is None or measures.buzz < limit:
         return
@@ -71,6 +76,7 @@ def _buzz_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
 
 
 def _fall_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
+    """A fault if too many episodes ended early. An arm cannot fall, but its controller can cut out."""
     trial = measures.trial
     episodes = len(trial.goals)
     share_allowed = HARSH_FALLS if trial.kind is Kind.HARSH else USUAL_FALLS
@@ -82,6 +88,10 @@ def _fall_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
 
 
 def _speed_faults(measures: Measures, walking: Walking, stage: Stage) -> Iterator[Fault]:
+    """A fault if a walker misses a top command, or follows random ones badly. Other trials are not judged on this.
+
+    A measure is None if the walker fell before it was taken, which `_fall_faults` reports.
+    """
     trial = measures.trial
     share = BIPEDS_SPEED_ERROR if stage.is_biped else SPEED_ERROR
     remedy = "Train for more TOTAL_STEPS, or ask for less in ENV_KWARGS.commands."
@@ -99,6 +109,7 @@ def _speed_faults(measures: Measures, walking: Walking, stage: Stage) -> Iterato
 
 
 def _target_faults(measures: Measures, stage: Stage) -> Iterator[Fault]:
+    """A fault if an arm reaches too few of its targets. A trial at a standstill is not judged on this."""
     trial = measures.trial
     is_as_built = trial.conditions.gains == 1 and not trial.conditions.load
     least = TARGETS_REACHED if is_as_built else HARSH_TARGETS_REACHED
@@ -172,6 +183,7 @@ _WEAR = (
 
 
 def _wear_faults(everyday: list[Measures], is_walker: bool) -> Iterator[Fault]:
+    """A fault for each kind of wear that is in too many steps, over all the trials that are not harsh."""
     steps = max(sum(measures.steps for measures in everyday), 1)
     for wear in _WEAR:
         tallies = [wear.tally_of(measures) for measures in everyday]

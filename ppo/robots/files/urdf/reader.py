@@ -1,4 +1,8 @@
-"""Build a spec from a URDF's tree of links."""
+"""Build a spec from a URDF's tree of links.
+
+The spec is MuJoCo's editable model, and a blueprint holds it with notes on the file. A `place` names an element in
+errors.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +38,11 @@ class _Waiting(NamedTuple):
 
 
 def read_urdf(root: Element, folder: Path, is_mobile: bool, is_drawn: bool) -> Blueprint:
-    """The robot of a URDF file in `folder`, whose parsed XML is `root`."""
+    """The robot of a URDF file in `folder`, whose parsed XML is `root`.
+
+    If it `is_mobile`, a link such as `world` above its base is left out. Unless it `is_drawn`, so are its visual
+    shapes.
+    """
     if any(element.tag.startswith("xacro:") for element in root.iter()):
         raise InputError("it is a xacro file. Expand it first: xacro robot.xacro > robot.urdf")
     tree = Tree(root)

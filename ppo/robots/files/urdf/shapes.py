@@ -1,4 +1,8 @@
-"""Turn a URDF's <visual> and <collision> elements into geoms."""
+"""Turn a URDF's <visual> and <collision> elements into geoms.
+
+A blueprint holds the robot's MuJoCo spec, with notes on what was mended. A `place` names a link in errors, as in 'the
+link "trunk"'.
+"""
 
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -46,6 +50,7 @@ class ShapeReader:
     def add_shapes(self, body: mujoco.MjsBody, link: Element, place: str) -> None:
         """Add a link's collision shapes, and its visual ones if all of those can be read."""
         has_visuals = self._is_drawn and self._add_visuals(body, link, place)
+        # MuJoCo hides the collision group. With no visual shapes, the collision shapes are drawn in their place.
         group = COLLISION_GROUP if has_visuals else VISUAL_GROUP
         for collision in link.findall("collision"):
             shape = self._read_shape(collision, body.name, place)
@@ -86,7 +91,7 @@ class ShapeReader:
         mesh = spec.add_mesh(
             name=f"{link} {len(spec.meshes)}",
             scale=numbers(geometry, "mesh", "scale", place=place, default=[1, 1, 1]),
-            inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
+            inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,  # Or MuJoCo refuses a flat mesh, which has no volume.
             **fields,
         )
         return _Shape(type=mujoco.mjtGeom.mjGEOM_MESH, pos=origin.pos, quat=origin.quat, meshname=mesh.name)

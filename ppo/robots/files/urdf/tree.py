@@ -1,4 +1,7 @@
-"""How a URDF's joints hang its links from one base."""
+"""How a URDF's joints hang its links from one base.
+
+An anchor is a link that only says where the robot is, such as `world`, and is no part of it.
+"""
 
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -41,6 +44,7 @@ class Tree:
         return link
 
     def _add_branch(self, joint: Element) -> None:
+        """Hang a joint's child link from its parent link."""
         parent = attribute(joint, "parent", "link") or ""
         child = attribute(joint, "child", "link") or ""
         for link in (parent, child):
@@ -75,6 +79,7 @@ class Tree:
         if is_heavy or len(self.branches[name]) != 1:
             return False
         joint = self.branches[name][0].joint
+        # A quaternion whose first part is 1 is no rotation.
         is_unturned = origin_of(joint, place_of(joint)).quat[0] == 1
         has_shape = self.links[name].find("collision") is not None
         return is_rigid(joint) and is_unturned and not has_shape

@@ -58,6 +58,7 @@ def origin_of(element: Element | None, place: str) -> Origin:
     """The frame that the element's <origin> gives, which is its parent's if there is none."""
     roll_pitch_yaw = numbers(element, "origin", "rpy", place=place, default=[0, 0, 0])
     quat = np.zeros(4)
+    # Capitals mean turns about fixed axes, as a URDF's are.
     mujoco.mju_euler2Quat(quat, roll_pitch_yaw, "XYZ")
     pos = numbers(element, "origin", "xyz", place=place, default=[0, 0, 0])
     return Origin(pos=pos, quat=quat)
