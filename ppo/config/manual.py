@@ -178,7 +178,7 @@ def _values_in_words(value_schema: JsonSchemaValue) -> str:
 
 
 def _range_in_words(number_schema: JsonSchemaValue) -> str:
-    """The limits in a number's JSON Schema, such as "1 to 256" or "above 0"."""
+    """The limits in a number's JSON Schema, such as "1 to 256" or "above 0". The latter shows no maximum."""
     if "exclusiveMinimum" in number_schema:
         return f"above {_as_limit(number_schema['exclusiveMinimum'])}"
     if "minimum" not in number_schema:

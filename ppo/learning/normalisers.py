@@ -77,7 +77,10 @@ class ObservationScale:
 
     @staticmethod
     def known(count: float | Array, mean: Array, variance: Array, activity: Array | float = 1.0) -> Snapshot:
-        """The entries of a learner's snapshot that say it has seen `count` steps with these statistics."""
+        """The entries of a learner's snapshot that say it has seen `count` steps with these statistics.
+
+        Only the mean of the activity is ever read, so its variance is left at 0.
+        """
         return {
             "observations": {"count": count, "mean": mean, "variance": variance},
             "activity": {"count": count, "mean": np.ones_like(mean) * activity, "variance": np.zeros_like(mean)},

@@ -86,23 +86,29 @@ class Stager:
 
     def _filmed(self, video: Path, viewing: Viewing) -> Stage:
         """A stage that is filmed into this file. Without pictures it is unseen, or refused if a video was asked for."""
-        if "rgb_array" in self._facts.render_modes:
-            source = self._source_that_can_draw()
-            if source is None:
-                self._report(f"Not rendering: {mujoco_graphics.REMEDY}")
-                return self._unseen()
-            batch = self._open(source, "rgb_array")
-            if batch.render_mode == "rgb_array":
-                self._stack.enter_context(batch)
-                if not (viewing.video or viewing.on_video):
-                    self._report("No window can show it here, so this goes to a video.")
-                on_frame = self._stack.enter_context(filming(video, partial(_picture, batch), batch.steps_per_second))
-                return Stage(batch, on_frame, video)
-            batch.close()
+        name = self._source.name
+        if "rgb_array" not in self._facts.render_modes:
+            obstacle = f'{name} does not list "rgb_array" in metadata["render_modes"].'
+            if self._facts.asks_for_window and not has_display():
+                obstacle = f"no window can open here, and {obstacle}"
+            return self._without_pictures(obstacle, viewing)
 
-        obstacle = f'{self._source.name} does not list "rgb_array" in metadata["render_modes"].'
-        if self._facts.asks_for_window and not has_display():
-            obstacle = f"no window can open here, and {obstacle}"
+        source = self._source_that_can_draw()
+        if source is None:
+            return self._without_pictures(mujoco_graphics.REMEDY, viewing)
+        batch = self._open(source, "rgb_array")
+        if batch.render_mode != "rgb_array":
+            batch.close()
+            return self._without_pictures(f'{name} was not made with render_mode="rgb_array".', viewing)
+
+        self._stack.enter_context(batch)
+        if not (viewing.video or viewing.on_video):
+            self._report("No window can show it here, so this goes to a video.")
+        on_frame = self._stack.enter_context(filming(video, partial(_picture, batch), batch.steps_per_second))
+        return Stage(batch, on_frame, video)
+
+    def _without_pictures(self, obstacle: str, viewing: Viewing) -> Stage:
+        """Say what keeps the environment from being filmed. That is an error if the user has asked for a video."""
         if viewing.video:
             raise InputError(f"--video: {obstacle}")
         self._report(f"Not rendering: {obstacle}")

@@ -329,8 +329,8 @@ def more_falls(curves: Curves) -> str | None:
     """Warn if a robot has traded its balance for speed: a step earns more, but episodes are shorter and score less."""
     if curves.progress < LATE_PROGRESS or not curves.spaces.actions.has_box:
         return None
-    fall = curves.fall()
-    has_setback = fall is not None and fall.share_lost > SETBACK_SHARE
+    score_drop = curves.fall()
+    has_setback = score_drop is not None and score_drop.share_lost > SETBACK_SHARE
     scores = np.array(curves.course("score"))
     lengths = np.array(curves.course("episode_length"))
     # The two columns can be divided point by point only if they are equally long.

@@ -239,9 +239,10 @@ class Run:
         return learner
 
     def _next_rollout_length(self) -> int:
-        """The usual steps for each row, or fewer where those would go past `TOTAL_STEPS`."""
+        """The usual steps for each environment, or fewer where those would go past `TOTAL_STEPS`."""
         config = self.plan.config
-        if config.total_steps is None or config.max_policy_lag:  # Workers that run ahead are under way already.
+        # With a lag, workers have begun this rollout already, so it cannot be shortened.
+        if config.total_steps is None or config.max_policy_lag:
             return config.rollout_length
         steps_left = config.total_steps - self.counters.steps
         return min(config.rollout_length, math.ceil(steps_left / config.num_envs))

@@ -31,10 +31,10 @@ from ppo.tools import shared_policy
 def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, changes: Mapping[str, Any]) -> Results:
     """Play the policy of a run, or of a policy's file, in its own task with these `changes` to the task's params."""
     subject = Subject.find(run, checkpoint)
-    news = subject.warn_if_files_changed()
+    files_warning = subject.warn_if_files_changed()  # It is printed now, and `watch` adds it to its log.
     source = subject.source(changes)
     folder = subject.folder.path if subject.folder else None
-    return watch(subject.policy, source, viewing, folder, Lines().say, news)
+    return watch(subject.policy, source, viewing, folder, Lines().say, files_warning)
 
 
 @dataclass(frozen=True)

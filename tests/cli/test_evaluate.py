@@ -9,7 +9,7 @@ import imageio.v3 as iio
 import imageio_ffmpeg
 import pytest
 
-from ppo import load_policy
+from ppo import InputError, load_policy
 from ppo.envs import EnvSource, probe
 from ppo.playing.watching import Viewing, watch
 from tests.acting.policies import fixed_policy
@@ -93,3 +93,12 @@ watch(fixed_policy(probe(source).spaces), source, Viewing(1), Path({str(tmp_path
     else:
         assert ("libosmesa6" in said) != bool(list(tmp_path.glob("*.mp4")))
         assert can_draw or "libosmesa6" in said
+
+
+def test_a_video_that_mujoco_cannot_draw_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("ppo.playing.mujoco_graphics.choose_backend", lambda: False)
+    monkeypatch.setattr("ppo.playing.staging.has_display", lambda: False)
+    monkeypatch.setattr("sys.platform", "linux")
+    source = EnvSource.find("InvertedPendulum-v5", {}, 3)
+    with pytest.raises(InputError, match=r"--video: .*libosmesa6"):
+        watch(fixed_policy(probe(source).spaces), source, Viewing(1, video=tmp_path / "asked.mp4"), None, print)

@@ -86,6 +86,7 @@ def _run(source: EnvSource, setup: Setup, hides_default_client: bool) -> Trial:
 
     With `hides_default_client`, no copy gets PyBullet's default client, so that one which relies on it fails.
     """
+    # `Windows` governs PyBullet's connections. The flag holds for the whole process, and is set only in a child.
     Windows.hides_default_client = hides_default_client
     copies = ExitStack()
     try:

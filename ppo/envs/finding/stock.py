@@ -15,5 +15,6 @@ def is_stock_id(env_id: str) -> bool:
         register_bullet_ids()
     spec = gymnasium.registry.get(env_id)
     if spec is None:
-        return "BulletEnv-v" in env_id and not is_bullet_installed()  # Looking it up then says how to install that.
+        # Without PyBullet its ids still count, so that making one goes on to say how to install it.
+        return "BulletEnv-v" in env_id and not is_bullet_installed()
     return isinstance(spec.entry_point, str) and spec.entry_point.startswith(STOCK_MODULES)

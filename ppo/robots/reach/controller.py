@@ -55,6 +55,7 @@ def reach_stage(reach: Reach) -> dict[str, object]:
     fit_arm_motors(fresh, reach.arm, reach.settings)
     add_site(fresh, _HAND_SITE, link=hand.link, point=hand.offset)
     timestep = reach.model.opt.timestep
+    # The model is built from the fresh copy. The task's own gives the pose that it trained in.
     model, qpos = build_stage(fresh, reach.robot, dt=reach.dt, trained_timestep=timestep, floor=reach.floor)
     return {
         "model": model,

@@ -50,6 +50,7 @@ def walk_stage(walk: Walk) -> dict[str, object]:
     let_feet_touch_ground(fresh, walk.stance.feet)
     # The base starts at the origin, so the floor is below 0, and so is the height at which the robot has fallen.
     floor = -walk.stance.base_above_ground
+    # The model is built from the fresh copy. The task's own gives the pose that it trained in.
     model, qpos = build_stage(fresh, walk.robot, dt=walk.dt, trained_timestep=walk.model.opt.timestep, floor=floor)
     return {
         "model": model,

@@ -80,7 +80,7 @@ def source_of(config: Config, kwargs: dict[str, object], working_folder: Path | 
 
 
 def refuse_if_made_otherwise(trained: Contract, today: Contract, env_id: str, remedy: str) -> None:
-    """Refuse a task that is not made as the trained one was. From Python, an `ENV_ID` may have been only a name.
+    """Refuse a task that is not made as the trained one was. A run from Python has an `ENV_ID` that may not make it.
 
     `made_of` has the environment's class or id, its wrappers and its arguments, as far as the object showed them.
     """

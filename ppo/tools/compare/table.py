@@ -25,7 +25,11 @@ def _task_table(task: str, groups: list[GroupSummary]) -> str:
 
 
 def _row(group: GroupSummary, own_params: dict[str, Any]) -> dict[str, str]:
-    """A group's cells, by column. `own_params` are those that tell it from the task's other groups."""
+    """A group's cells, by column. `own_params` are those that tell it from the task's other groups.
+
+    IQM is the interquartile mean of its runs' final scores. "Reached" counts the runs that met the target score. The
+    steps and seconds to that are medians over all its runs, and missing if half of those never got there.
+    """
     if group["interval"]:
         low, high = group["interval"]
         interval = f"{rounded(low)} to {rounded(high)}"

@@ -147,11 +147,11 @@ class Controller:
             targets[moved] += scale * self._action
             self._cycle = (self._cycle + design.dt * design.task.frequency) % 1
         else:
-            # An arm's action is a speed for each target, which may get only `lead` ahead of its joint.
+            # An arm's action is a speed for each target, which may be only `lead` seconds ahead of its joint.
             angles = sensors.angles[moved]
-            lead = design.task.lead * scale
+            largest_gap = design.task.lead * scale
             wanted = self.targets[moved] + design.dt * scale * self._action
-            targets[moved] = wanted.clip(angles - lead, angles + lead)
+            targets[moved] = wanted.clip(angles - largest_gap, angles + largest_gap)
         self.targets = targets.clip(joints.low, joints.high)
         return Status.RUNNING
 

@@ -95,6 +95,7 @@ def _convert_entry(entry: Entry) -> Conversion:
 
     Config(**params)  # It checks each value.
     if not lacks_its_game and not imports_wrappers(task):
+        # Only to see that the params fit the task. Whether its copies share state is slow to find, so that is skipped.
         make_plan(params | {"ISOLATE_ENVS": False})
     notes += [f"No equal here for {difference}" for difference in translation.differences]
     return Conversion(params, notes)
