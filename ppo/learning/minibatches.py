@@ -92,7 +92,8 @@ def _copy_rows(array: Array, picks: Array, into: Array) -> None:
 
 def _as_tensor(array: Array) -> Tensor:
     """An aligned array as a tensor. On a CPU, a large array of numbers shares its memory with the tensor."""
-    if array.nbytes <= PIECE_BYTES or array.dtype.kind == "b":
+    is_cheap_to_copy = array.nbytes <= PIECE_BYTES
+    if is_cheap_to_copy or array.dtype.kind == "b":  # Flags are small, and are not handed over by DLPack.
         return tf.constant(array)
     shared = tf.experimental.dlpack.from_dlpack(array.__dlpack__())  # DLPack hands memory over without a copy.
     return tf.identity(shared)  # This moves it to the current device.

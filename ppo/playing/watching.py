@@ -37,6 +37,7 @@ def check_fit(policy: Policy, facts: Facts, name: str) -> None:
     """
     policy.spaces.check_fits(facts.spaces, name)
     if policy.contract:
+        # Only what the actor reads is compared. `task_spaces` says which parts were for the critic alone.
         learned = policy.contract.seen_by(policy.task_spaces)
         learned.check_names(facts.contract.seen_by(policy.task_spaces), name)
 

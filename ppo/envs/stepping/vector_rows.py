@@ -78,9 +78,10 @@ class VectorRows(RealBatch):
     def joined(self, actions: Mapping[int, Any]) -> Any:
         """The playing rows' `actions`, given by row, as one batch of the vector's action space."""
         space = self._vector.action_space
-        # Sampling from a copy leaves the space's own generator as it was.
-        spare = None if len(actions) == self.size else copy.deepcopy(space).sample()  # A resetting row ignores it.
-        by_row = [actions.get(row, spare) for row in range(self.size)]
+        # A row that waits for its reset needs some valid action, which it ignores. Sampling that from a copy leaves the
+        # space's own generator as it was.
+        filler = None if len(actions) == self.size else copy.deepcopy(space).sample()
+        by_row = [actions.get(row, filler) for row in range(self.size)]
         empty: Any = create_empty_array(space, self.size)
         return concatenate(space, by_row, empty)
 

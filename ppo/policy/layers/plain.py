@@ -103,6 +103,7 @@ class Dense(Layer, kinds=["dense"]):
     def in_numpy(stored: Snapshot) -> Function:
         """A NumPy function that applies the stored kernel and bias to [B, inputs]."""
         kernel = stored["kernel"]
+        # Given B, this gives the bias repeated in B rows, cached. Adding that is faster than broadcasting.
         bias_for_batch = tiled(stored["bias"])
 
         def apply(x: Array, context: Context) -> Array:

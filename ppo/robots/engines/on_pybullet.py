@@ -180,6 +180,7 @@ class BulletEngine(Engine):
         """Fill PyBullet's world with the ground, and a robot for each simulation."""
         client = self._client
         pybullet.setGravity(*self.model.opt.gravity, physicsClientId=client)
+        # Contacts are taken in a sorted order, so that a run repeats bit for bit.
         pybullet.setPhysicsEngineParameter(
             fixedTimeStep=timestep, deterministicOverlappingPairs=1, physicsClientId=client
         )
@@ -191,10 +192,11 @@ class BulletEngine(Engine):
         self._number_parts(joint_count)
         dry_frictions = self.model.dof_frictionloss[self._speeds].tolist()
         for robot in self._robots:
-            # A motor that wants to stand still is a dry friction.
+            # Dry friction is modelled as a motor with the target speed 0, whose force is limited to that friction.
             pybullet.setJointMotorControlArray(
                 robot, self._joints, pybullet.VELOCITY_CONTROL, forces=dry_frictions, physicsClientId=client
             )
+            # PyBullet adds drag by default, and the model has none.
             pybullet.changeDynamics(robot, _BASE_LINK, linearDamping=0, angularDamping=0, physicsClientId=client)
             for link in range(_BASE_LINK, joint_count):
                 pybullet.setCollisionFilterGroupMask(robot, link, _ROBOT_GROUP, _GROUND_GROUP, physicsClientId=client)

@@ -13,7 +13,7 @@ from ppo.base import InputError, Snapshot, expanded
 from ppo.config import Config
 from ppo.envs import EnvSource, add_asset_folders, as_bad_input, contract_of, look_up_callable, probe
 from ppo.playing import check_fit
-from ppo.policy import Policy
+from ppo.policy import Contract, Policy
 from ppo.run.planning import StoredTask, refuse_if_made_otherwise
 from ppo.spaces import Spaces
 from ppo.storage import RunFolder, load_policy
@@ -110,7 +110,12 @@ def _job_of_run(options: Options) -> Job:
 
     policy = load_policy(options.policy, options.checkpoint)
     if not options.env:
-        source = _as_in_training(source, run, config, policy, arguments)
+        # An old policy has no contract, and may get one that is worked out from the run's copies of its files.
+        policy.contract = run.contract_to_keep(policy.contract)
+        file_changes = run.files.describe_changes()
+        if file_changes:
+            print(file_changes, file=sys.stderr)
+        source = _as_in_training(source, run, config, policy.contract, arguments)
     source = replace(source, assets=assets)
     return Job(
         source=source,
@@ -123,19 +128,13 @@ def _job_of_run(options: Options) -> Job:
 
 
 def _as_in_training(
-    source: EnvSource, run: StoredTask, config: Config, policy: Policy, arguments: Arguments
+    source: EnvSource, run: StoredTask, config: Config, contract: Contract | None, arguments: Arguments
 ) -> EnvSource:
     """A run's own task as it was when training ended, but for the `arguments` that the user has set.
 
-    It has the arguments that the policy's contract fixes, and the attributes that a curriculum ended with.
+    It has the arguments that the policy's `contract` fixes, over those of the params, and the attributes that a
+    curriculum ended with. It runs in a process of its own if it did in training.
     """
-    # An old policy has no contract, and may get one that is worked out from the run's copies of its files.
-    policy.contract = run.contract_to_keep(policy.contract)
-    news = run.files.describe_changes()
-    if news:
-        print(news, file=sys.stderr)
-
-    contract = policy.contract
     if contract:
         if run.is_from_python:  # It was given an environment object, which its params may not make again.
             refuse_if_made_otherwise(contract, contract_of(run.as_trained()), source.name, "Name the task with --env")

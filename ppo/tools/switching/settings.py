@@ -154,7 +154,7 @@ def _without_vector_wrappers(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _translate_equivalents(entry: Mapping[str, Any], result: Translation) -> None:
-    """Put into `result` each setting that has a key here, with their default where the entry leaves it out."""
+    """Put each of `_EQUIVALENTS` into `result`, with Stable-Baselines3's default where the entry leaves it out."""
     for name, equivalent in _EQUIVALENTS.items():
         value = entry.get(name, equivalent.default)
         # A batch_size of None is left to `_translate_rollout`.
