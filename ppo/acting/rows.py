@@ -49,7 +49,7 @@ class Rows:
     def step(self, samples: Array, memories: dict[str, Array], rows: slice = ALL) -> Step:
         """Take the policy's [B, width] samples, and move the states on. `memories` are the networks' next ones.
 
-        Only a replay steps just some `rows`. Rows whose episodes end are not reset here.
+        Only a resume, which plays an episode's actions again, steps just some `rows`. No row is reset here.
         """
         self._clock += 1
         try:
@@ -60,7 +60,7 @@ class Rows:
         heartbeat()  # In a worker, this tells the trainer that it has not hung.
 
         layout = self.task.states
-        if rows is ALL:  # It saves a copy at every step.
+        if rows is ALL:  # Rebinding avoids copying the states at every step.
             self.states = layout.following(self.states, step.frames, memories)
         else:
             self.states[rows] = layout.following(self.states[rows], step.frames, memories)

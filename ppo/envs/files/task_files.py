@@ -20,7 +20,7 @@ from ppo.envs.source import EnvSource
 _SECRET = re.compile(
     r"secret|credential|passw|token(?!iz|is)|api.?key|private.?key|^id_|\.(pem|key|env)$", re.IGNORECASE
 )
-"""Runs get shared, so a file with such a name, or a hidden one, is never copied."""
+"""Runs get shared, so a hidden file, or data with such a name, is never copied. A module that the task imports is."""
 _CODE_SUFFIXES = (".py", ".pyc", ".so", ".dll", ".dylib")
 _SYSTEM_FOLDERS = ("proc", "sys", "dev", "etc", "usr")
 """Folders at the root that hold no task's data, even when the working folder is the root itself."""

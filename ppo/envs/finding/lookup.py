@@ -121,5 +121,6 @@ def _portable(spec: EnvSpec) -> EnvSpec:
         path = Path(str(sys.modules[module].__file__))
         spec.entry_point = InFile(path, name)  # type: ignore[assignment]
     elif isinstance(entry_point, type) and getattr(sys.modules.get(module), name, None) is entry_point:
+        # As text, a worker imports the module only when it makes the environment, and not while it unpacks the spec.
         spec.entry_point = f"{module}:{name}"
     return spec

@@ -39,7 +39,7 @@ def unpacked_in_child(packed: bytes, may_open_window: bool) -> EnvSource:
     if not may_open_window:
         # So that pygame and Matplotlib draw off the screen, and play no sound.
         os.environ |= {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "agg"}
-    Windows(is_allowed=may_open_window).__enter__()
+    Windows(is_allowed=may_open_window).__enter__()  # PyBullet's windows. The block is never left.
     return pickle.loads(packed)
 
 

@@ -20,6 +20,7 @@ from ppo.robots.scenes import add_site
 from ppo.robots.task.controller import shared_entries, trained_ranges, usual_noise
 
 TARGET_RULE = f"target + dt * action_scale * action, within {LEAD} * action_scale of the angle and within the limits"
+"""How an action moves a motor's target, not the hand's. `action_scale` is a speed, and `LEAD` is in seconds."""
 
 TRIED_POSES = 2000
 """The number of random poses from which a rehearsal's targets are taken."""

@@ -24,14 +24,14 @@ def shared_params(settings: Settings, usual_terms: Terms[TaskT]) -> Params:
         # `TRUTH` is the observation's key for what no real sensor measures. It is absent if the user drops it all.
         "CRITIC_ONLY": [TRUTH] if has_truth else [],
         "NUM_WORKERS": 0,  # The batch has threads of its own.
-        "ISOLATE_ENVS": False,
+        "ISOLATE_ENVS": False,  # These tasks share no state, so the check for that is skipped.
         "ACTIVATION": "elu",
         "LAYER_NORM": False,
         "REUSE_ROLLOUTS": 0,  # Fresh steps are cheap here.
-        "NOISE_BETA": 0,
+        "NOISE_BETA": 0,  # White exploration noise.
         "ACTOR_HU": [128, 128],
         "CRITIC_HU": [128, 128],
-        "EVAL_EVERY": 200,
+        "EVAL_EVERY": 200,  # Iterations.
     }
 
 

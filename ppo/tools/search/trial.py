@@ -122,6 +122,7 @@ def _trial_config(base: Config, chosen: Mapping[str, Any]) -> Config:
     planned = with_chosen(make_plan(base).config, chosen)
     # A dotted name is no attribute of the config, so it keeps its chosen value as it is.
     changes = {field: getattr(planned, field, value) for field, value in chosen.items()}
+    # From `base`: in `planned` every default would count as given, and stop following the chosen values.
     config = base.changed(changes | {"eval_every": 0})
 
     # Workers that run ahead of the learner, or on a Ray cluster, cannot be done without.
