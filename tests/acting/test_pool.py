@@ -102,7 +102,7 @@ def test_a_frozen_worker_is_replaced_though_the_weights_do_not_fit_into_its_pipe
     assert new_children() == []
 
 
-@pytest.mark.parametrize("is_lasting", [False, True])
+@pytest.mark.parametrize("is_lasting", [False, pytest.param(True, marks=pytest.mark.long)])
 @pytest.mark.slow
 def test_an_evaluation_that_hangs_is_timed_out_and_training_goes_on(is_lasting, new_children, tmp_path):
     # Only an evaluation's copy lives to make 100 steps.

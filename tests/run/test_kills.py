@@ -29,6 +29,7 @@ def test_a_killed_run_ends_as_the_unbroken_one(env_id, workers, tmp_path):
     assert_equal(outcome(params, tmp_path), outcome(inline, tmp_path / "unbroken"))
 
 
+@pytest.mark.long
 def test_a_run_killed_in_the_middle_of_a_level_ends_as_the_unbroken_one(tmp_path):
     inline = params_for(f"{ROOT}/examples/docking.py:Docking", 0, 24) | {
         "CRITIC_ONLY": ["truth"],

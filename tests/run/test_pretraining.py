@@ -12,7 +12,11 @@ from tests.runs import SHORT, agent, toy, weights
 
 @pytest.mark.parametrize(
     ("actions", "observations", "body"),
-    [("lopsided", "dict", None), ("multi-discrete", "box", None), ("multi-discrete", "box", stock)],
+    [
+        ("lopsided", "dict", None),
+        ("multi-discrete", "box", None),
+        pytest.param("multi-discrete", "box", stock, marks=pytest.mark.long),
+    ],
 )
 @pytest.mark.slow
 def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observations, body, tmp_path):

@@ -148,6 +148,7 @@ tracker.finish(False)
 """
 
 
+@pytest.mark.long
 def test_seeds_that_start_together_all_reach_a_new_database(offline, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "new")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT}

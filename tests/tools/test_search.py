@@ -147,6 +147,7 @@ def test_two_processes_never_take_the_same_waiting_trial(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_an_invalid_draw_fails_and_the_study_goes_on(script, tmp_path):
     params = SHORT | {"NUM_ITERATIONS": 1, "EPISODE_STEPS": 16, "SEARCH": {"MAX_POLICY_LAG": [0, 1]}}
     (tmp_path / "a.json").write_text(json.dumps(params))
