@@ -115,7 +115,7 @@ class Place:
         return Layer(Kind.PATHS, "the run's copies", changed_params)
 
     def _relocated(self, text: str) -> str:
-        """A text from the params, such as `/work/task.py:make`, with a copy's path in place of its original's."""
+        """A text from the params, such as `/code/task.py:make`, with a copy's path in place of its original's."""
         file, member = split_file_name(text)
         return self.moved.get(_as_posix(file), file) + member
 
