@@ -71,16 +71,6 @@ class Batching:
         return self.shape.rows
 
     @property
-    def fixed_rows(self) -> int:
-        """The number of rows, if the environment itself settles that. Otherwise 0."""
-        return self.shape.fixed_rows
-
-    @property
-    def agents(self) -> int:
-        """How many agents share each world, if the task has agents. Otherwise 0."""
-        return self.shape.agents
-
-    @property
     def is_light(self) -> bool:
         """Whether many rows step as fast as one does. Each worker would then only make the same few calls."""
         return is_light(self.twin)
@@ -88,7 +78,7 @@ class Batching:
     @property
     def may_use_all_cores(self) -> bool:
         """Whether all rows step in one call of the task's own, which may run threads."""
-        return bool(self.fixed_rows or self.stand_in)
+        return bool(self.shape.fixed_rows or self.stand_in)
 
 
 def _as_vector(source: EnvSource, spec: EnvSpec, rows: int) -> EnvSource:

@@ -52,7 +52,9 @@ def play(
     """
     chooser = RowByRow(batch, player, seed, onlookers.on_turn)
     limit = step_limit(batch, player.policy)
-    return _play(batch, chooser, seed, worlds=1, limit=min(limit, max_steps or limit), onlookers=onlookers)
+    if max_steps:
+        limit = min(limit, max_steps)
+    return _play(batch, chooser, seed, worlds=1, limit=limit, onlookers=onlookers)
 
 
 def play_round(

@@ -49,7 +49,7 @@ def pretrain(plan: Plan, eager: bool, bodies: Mapping[str, GivenBody]) -> Snapsh
     `eager` runs without XLA. `bodies` are the user's own networks from Python, under "actor" and "critic".
     """
     config = plan.config
-    layout = plan.task.states
+    layout = plan.states
     assert config.pretrain_from
     rollout = _read_rollout(Catalogue.read(Path(config.pretrain_from)), plan.spaces, layout)
 

@@ -71,14 +71,14 @@ def test_the_remedy_for_a_game_whose_agents_can_act_at_once_works():
     with pytest.raises(InputError, match="not supported") as refusal:
         make_plan({"ENV_ID": "pettingzoo.classic.rps.rps:env", "ISOLATE_ENVS": False})
     offered = str(refusal.value).split('"')[1]
-    assert make_plan({"ENV_ID": offered, "ISOLATE_ENVS": False}).batching.agents == 2
+    assert make_plan({"ENV_ID": offered, "ISOLATE_ENVS": False}).batching.shape.agents == 2
 
 
 @pytest.mark.parametrize("env_id", ["sisl/pursuit-v6", "sisl/pursuit_v6", "sisl/pursuit"])
 def test_pettingzoos_registry_ids_are_found(env_id):
     plan = make_plan({"ENV_ID": env_id, "ISOLATE_ENVS": False})
     assert plan.source.name == "sisl/pursuit-v6"
-    assert plan.batching.agents == 8  # Its documented number of pursuers.
+    assert plan.batching.shape.agents == 8  # Its documented number of pursuers.
 
 
 def test_an_id_that_the_user_registered_with_pettingzoo_keeps_its_limit(monkeypatch):

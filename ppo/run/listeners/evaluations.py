@@ -65,9 +65,11 @@ class Evaluations(Listener):
     def on_iteration(self, record: Record) -> None:
         """Note whether this iteration is to be evaluated. The last one always is, unless `EVAL_EVERY` is 0."""
         every = self.config.eval_every
+        if not every:
+            self.is_due = False
+            return
         iterations = self.run.counters.iterations
-        is_its_turn = bool(every) and (iterations % every == 0 or self._is_early_turn(iterations))
-        self.is_due = is_its_turn or (bool(every) and self.run.is_finished)
+        self.is_due = iterations % every == 0 or self._is_early_turn(iterations) or self.run.is_finished
 
     def after_iteration(self) -> None:
         """Play the evaluation that is due. First, if a resume has put the best score in doubt, check that it holds."""

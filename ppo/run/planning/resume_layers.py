@@ -66,8 +66,9 @@ def pinned_values(layers: list[Layer]) -> list[Layer]:
     by_source: dict[str, dict[str, Any]] = {}
     for field in fields_that(Is.FIXED | Is.LEARNED_OR_SCHEDULED):
         origin = merged.origins.get(field)
-        is_pinned_already = origin is None or origin.kind in (*USERS_KINDS, Kind.KEPT)
-        if origin and not is_pinned_already and (origin.kind is Kind.TASK or field == "log_std"):
+        if origin is None or origin.kind in (*USERS_KINDS, Kind.KEPT):  # No other key can move such a value.
+            continue
+        if origin.kind is Kind.TASK or field == "log_std":
             by_source.setdefault(origin.source, {})[field] = merged.values[field]
     return [Layer(Kind.KEPT, source, params) for source, params in by_source.items()]
 

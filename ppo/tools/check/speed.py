@@ -44,7 +44,7 @@ def seconds_per_step(plan: Plan) -> float:
 
 def _noise_policy(plan: Plan) -> Policy:
     """A policy for the plan's task whose outputs are all 0, so that only its noise moves it."""
-    inputs = plan.task.states.for_actor.size
+    inputs = plan.states.for_actor.size
     outputs = plan.spaces.actions.outputs
     layer = {"kind": "dense", "kernel": np.zeros((inputs, outputs), np.float32), "bias": np.zeros(outputs, np.float32)}
     log_std = np.full(outputs, LOG_STD, np.float32)
