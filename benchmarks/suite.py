@@ -12,7 +12,18 @@ from typing import Any, Protocol
 
 import gymnasium
 
-from benchmarks.applied import cruise, maintenance, ordering, tank, thermostat
+from benchmarks.applied import (
+    battery,
+    cruise,
+    dosing,
+    harvesting,
+    maintenance,
+    ordering,
+    pricing,
+    queues,
+    tank,
+    thermostat,
+)
 
 APPLIED_STEPS = 1_000_000
 CONTROL_STEPS = 2_000_000
@@ -89,6 +100,11 @@ APPLIED = {
     "cruise": AppliedTask(cruise.Cruise, cruise.rule, cruise.STEPS, is_set_aside=False),
     "thermostat": AppliedTask(thermostat.Thermostat, thermostat.rule, thermostat.STEPS, is_set_aside=False),
     "maintenance": AppliedTask(maintenance.Maintenance, maintenance.Rule, maintenance.SHIFTS, is_set_aside=False),
+    "dosing": AppliedTask(dosing.Dosing, dosing.Rule, dosing.STEPS, is_set_aside=True),
+    "pricing": AppliedTask(pricing.Pricing, pricing.Rule, pricing.HOURS, is_set_aside=True),
+    "queues": AppliedTask(queues.Queues, queues.Rule, queues.LORRIES, is_set_aside=True),
+    "battery": AppliedTask(battery.Battery, battery.Rule, battery.STEPS, is_set_aside=True),
+    "harvesting": AppliedTask(harvesting.Harvesting, harvesting.Rule, harvesting.YEARS, is_set_aside=True),
 }
 
 CONTROL = {
@@ -110,4 +126,17 @@ CONTROL = {
     "walker-run": ControlTask("WalkerRun-v1", is_set_aside=True),
     "walker-stand": ControlTask("WalkerStand-v1", is_set_aside=True),
     "walker-walk": ControlTask("WalkerWalk-v1", is_set_aside=True),
+}
+
+TASKS: dict[str, AppliedTask | ControlTask] = APPLIED | CONTROL
+
+GROUPS = {
+    "tuning": [name for name, task in TASKS.items() if not task.is_set_aside],
+    "set-aside": [name for name, task in TASKS.items() if task.is_set_aside],
+    "applied": list(APPLIED),
+    "applied-tuning": [name for name, task in APPLIED.items() if not task.is_set_aside],
+    "applied-set-aside": [name for name, task in APPLIED.items() if task.is_set_aside],
+    "control": list(CONTROL),
+    "control-tuning": [name for name, task in CONTROL.items() if not task.is_set_aside],
+    "control-set-aside": [name for name, task in CONTROL.items() if task.is_set_aside],
 }
