@@ -10,7 +10,7 @@ from ppo.base import InputError
 from ppo.config.curriculum import last_value
 from ppo.config.entries import overlaid, with_entry
 from ppo.config.key import Is
-from ppo.config.keys import Fields, as_json_value, fields_that
+from ppo.config.keys import Fields, as_json_value, earlier_values, fields_that
 from ppo.config.limits import first_clause
 from ppo.config.names import by_field, key_of, recorded_name
 from ppo.config.schedule import Schedule
@@ -46,6 +46,11 @@ class Config(Fields):
                 raise InputError('ENV_ID is missing. Name the task, such as "Pendulum-v1".') from None
             field = str(fault["loc"][0])
             raise InputError(f"{key_of(field)} {first_clause(error)}.") from None
+
+    @classmethod
+    def from_stored(cls, params: Mapping[str, Any]) -> "Config":
+        """The params that a run or a checkpoint stored. A key that did not exist then gets its `earlier` value."""
+        return cls(**earlier_values() | by_field(params))
 
     def given(self) -> dict[str, Any]:
         """The fields that were set, not left to their defaults."""

@@ -57,6 +57,10 @@ class If(StrEnum):
     OFF_POLICY = "MAX_POLICY_LAG or REUSE_ROLLOUTS is above 0"
 
 
+AS_DEFAULT = object()
+"""The `earlier` value of a key that has none of its own. `None` cannot say so, since it is a value."""
+
+
 @dataclass(frozen=True, eq=False)
 class Key:
     """The facts about one params key that pydantic has no place for. It goes in the field's `Annotated` type."""
@@ -66,6 +70,8 @@ class Key:
     """The key's name in run_config.json, where that is not its own name in lower case, with spaces."""
     defaults: dict[If, Any] = field(default_factory=dict)
     """The defaults that replace the field's own in some cases."""
+    earlier: Any = AS_DEFAULT
+    """The value of a stored run that lacks the key, because it is older: the one that trains as ppo did then."""
     rule: str = ""
     """In words, a default that `ppo.config.arithmetic` works out."""
     only: If | None = None

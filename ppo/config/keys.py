@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ppo.base.activations import ACTIVATIONS
 from ppo.config.curriculum import Curriculum, Levels
-from ppo.config.key import If, Is, Key, keys_of
+from ppo.config.key import AS_DEFAULT, If, Is, Key, keys_of
 from ppo.config.limits import Number, OneOf, Whole
 from ppo.config.schedule import Schedule, Scheduled
 from ppo.config.values import (
@@ -184,6 +184,10 @@ class Fields(BaseModel):
     ] = 16
     """Copies of the environment, over all workers. With PettingZoo, it counts the agents of all copies."""
 
+    stagger_episodes: Annotated[Flag, Key(earlier=False)] = True
+    """Cut one episode of each copy short, if the copies would otherwise go through long episodes in lockstep. A cut
+    episode is learned from, but has no score."""
+
     num_workers: Annotated[
         int,
         Whole(ge=0, le=4096),
@@ -231,7 +235,7 @@ class Fields(BaseModel):
     num_train_epochs: Annotated[_Epochs, Key(defaults={If.MEDIUM: 8, If.LARGE: 5}, heading="Updating")] = 10
     """Passes over each rollout. The impala `LOSS` always takes one."""
 
-    reuse_rollouts: Annotated[int, Whole(ge=0, le=100), Key(defaults={If.MEDIUM: 3})] = 0
+    reuse_rollouts: Annotated[int, Whole(ge=0, le=100), Key(defaults={If.MEDIUM: 3}, earlier=0)] = 0
     """How many earlier rollouts an update learns from, beside the newest. Each epoch draws one rollout's worth of
     samples from them all, so this adds no gradient steps unless there are fewer epochs than rollouts."""
 
@@ -352,6 +356,11 @@ KEYS = keys_of(Fields)
 def fields_that(traits: Is) -> list[str]:
     """The fields whose keys have any of these traits."""
     return [field for field, key in KEYS.items() if key.traits & traits]
+
+
+def earlier_values() -> dict[str, Any]:
+    """The values that a stored run has for the keys that it lacks, by field and as JSON can hold them."""
+    return {field: as_json_value(key.earlier) for field, key in KEYS.items() if key.earlier is not AS_DEFAULT}
 
 
 def has_entries(field: str) -> bool:

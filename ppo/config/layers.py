@@ -14,7 +14,7 @@ from ppo.config import values
 from ppo.config.config import Config
 from ppo.config.entries import with_entry
 from ppo.config.key import Is
-from ppo.config.keys import KEYS, as_json_value, fields_that
+from ppo.config.keys import KEYS, as_json_value, earlier_values, fields_that
 from ppo.config.names import by_field, key_of
 
 
@@ -87,8 +87,15 @@ class Layer:
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> "Layer":
-        """The layer that `snapshot()` stored. Its values are checked again, since the file may have been edited."""
-        return cls.of(kind=Kind(snapshot["kind"]), source=str(snapshot["source"]), params=snapshot["params"])
+        """The layer that `snapshot()` stored. Its values are checked again, since the file may have been edited.
+
+        The layer of the keys' own defaults gains the `earlier` value of each key that did not exist then.
+        """
+        kind = Kind(snapshot["kind"])
+        params = by_field(snapshot["params"])
+        if kind is Kind.DEFAULT:
+            params = earlier_values() | params
+        return cls.of(kind=kind, source=str(snapshot["source"]), params=params)
 
 
 class Merged:

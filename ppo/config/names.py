@@ -10,7 +10,7 @@ from typing import Any
 
 from ppo.base import InputError, command
 from ppo.config import foreign
-from ppo.config.keys import KEYS, has_entries
+from ppo.config.keys import KEYS, earlier_values, has_entries
 from ppo.config.spelling import shown
 
 FORMAT_VERSION = 2
@@ -27,9 +27,6 @@ _NOT_PARAMS = (
     "$schema",
 )
 """What run_config.json holds beside the params, and what tells an editor where the schema is."""
-
-_IF_NOT_RECORDED = {"reuse_rollouts": 0}
-"""The values that a run had if its run_config.json lacks the key, where today's default may differ."""
 
 _LIKENESS_OF_A_SLIP = 0.85
 """The least of difflib's ratio for a hint. It is strict, since a name that merely looks alike means something else."""
@@ -74,7 +71,7 @@ def by_field(params: Mapping[str, Any]) -> dict[str, Any]:
     # Only a run_config.json lists the libraries' versions.
     is_run_config = any(_folded(str(typed_key)) == "library_versions" for typed_key in params)
     if is_run_config:
-        return _IF_NOT_RECORDED | fields
+        return earlier_values() | fields
     return fields
 
 

@@ -56,7 +56,8 @@ def _with_defaults(given: Sequence[Layer], task: TaskFacts) -> list[Layer]:
     """The given layers, and the defaults under them.
 
     A stored run keeps the defaults that it started with, and gets today's only for keys that it does not know. The
-    defaults that follow other keys are found anew, since a resume may have changed those keys.
+    defaults that follow other keys are found anew, since a resume may have changed those keys. Those whose cause
+    still holds stay as they were stored.
     """
     stored_defaults = [layer for layer in given if layer.kind is Kind.DEFAULT]
     others = without(given, Kind.DEFAULT, Kind.FOLLOWING, Kind.WORKED_OUT)
@@ -65,7 +66,9 @@ def _with_defaults(given: Sequence[Layer], task: TaskFacts) -> list[Layer]:
         layers = [Layer(Kind.DEFAULT, "default", default_values), *others]
     else:
         layers = [key_defaults(), *others, *spaces_layers(task)]
-    return layers + following_layers(layers, task)
+    stored_following = {layer.source: layer for layer in given if layer.kind is Kind.FOLLOWING}
+    following = [stored_following.get(layer.source, layer) for layer in following_layers(layers, task)]
+    return layers + following
 
 
 def _refuse_clashes(config: Config, task: TaskFacts) -> None:

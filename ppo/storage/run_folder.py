@@ -98,7 +98,7 @@ class RunFolder:
         """Read and check the params in run_config.json."""
         record = self.read_run_config()
         try:
-            return Config(**record)
+            return Config.from_stored(record)
         except InputError as error:
             raise InputError(f"{self.config_path}: {error}") from None
 

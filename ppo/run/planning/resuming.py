@@ -119,7 +119,7 @@ def _start_of(stored: StoredTask, snapshot: Snapshot | None) -> _Start:
         return _Start(stored.config)
     policy = Policy.from_snapshot(snapshot["policy"])
     return _Start(
-        config=Config(**snapshot["config"]),
+        config=Config.from_stored(snapshot["config"]),
         done=Done(snapshot["counters"]["iterations"], snapshot["counters"]["steps"]),
         policy=policy,
         contract=stored.contract_to_keep(policy.contract),

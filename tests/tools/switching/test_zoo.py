@@ -87,6 +87,7 @@ def test_what_an_entry_leaves_out_takes_their_defaults_and_not_ours(tmp_path):
         "CRITIC_HU": [64, 64],
         "LOG_STD": 0,
         "NOISE_BETA": 0,
+        "STAGGER_EPISODES": False,
         "NORMALIZE_OBSERVATIONS": False,
         "SCALE_REWARDS": False,
         "BOUND_LOSS_COEF": 0,
