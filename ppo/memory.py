@@ -26,6 +26,7 @@ class Rollout:
     | `rewards`    | [T, B]       | the rewards, as the environment gave them |
     | `dones`      | [T, B]       | the episode ended here, for any reason |
     | `terminated` | [T, B]       | it ended by the task's own rule, not at a time limit |
+    | `is_partial` | [T, B]       | ppo cut it here, to stagger the copies. It is no whole episode, and has no score |
     | `successes`  | [T, B]       | from 0 to 1 where an ending episode reported it, else NaN |
     | `is_real`    | [T, B]       | false where a vector spent the step on a reset, an agent was absent, or it blew up |
     | `values`, `next_values` | [T, B] | the critic's values before and after the step, filled by `estimate_values` |
@@ -40,6 +41,7 @@ class Rollout:
         self.rewards = np.zeros(shape)
         self.dones = np.zeros(shape, bool)
         self.terminated = np.zeros(shape, bool)
+        self.is_partial = np.zeros(shape, bool)
         self.successes = np.full(shape, np.nan)
         self.is_real = np.ones(shape, bool)
         self.values = np.zeros(shape, np.float32)
@@ -160,6 +162,7 @@ _FIELDS_BY_STEP = (
     "rewards",
     "dones",
     "terminated",
+    "is_partial",
     "successes",
     "is_real",
     "values",

@@ -93,12 +93,13 @@ def test_the_run_folder_holds_what_the_docs_say(trained):
     assert (run / "score_logs.csv").read_text().startswith(",scores,steps,length,success\n")
     assert list(log(run, "loss")["actor loss"]) == trained.actor_loss_history
     assert list(log(run, "score").scores) == trained.score_history
-    assert list(log(run, "score").length) == [200] * 8
+    # The copies are cut at steps 256, 306, 356 and 406 of 512. All but the third play two whole episodes.
+    assert list(log(run, "score").length) == [200] * 7
     assert list(log(run, "eval").steps) == [1024, 2048]
     assert (run / "progress.png").read_bytes().startswith(b"\x89PNG")
     scalars = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("train/critic_loss")
     assert_allclose([event.value for event in scalars], trained.critic_loss_history, rtol=1e-6)
-    assert (trained.statistics["episodes"], trained.statistics["steps"]) == (8, 2048)
+    assert (trained.statistics["episodes"], trained.statistics["steps"]) == (7, 2048)
 
 
 def test_the_saved_weights_and_policy_act_alike_on_raw_observations(trained):

@@ -179,8 +179,9 @@ def _sums_by_episode(values: Array, dones: Array, so_far: Array) -> tuple[Array,
 
 
 def _ended_episodes(rollout: Rollout, scores: Array, lengths: Array) -> list[tuple[int, Episode]]:
-    """The episodes that end in a rollout, each with the rollout's steps by then. The [T, B] arrays hold their sums."""
-    is_scored = rollout.dones & (lengths > 0)  # It has no steps if its physics blew up in the first.
+    """The whole episodes that end in a rollout, each with its steps by then. The [T, B] arrays hold their sums."""
+    has_steps = lengths > 0  # It has none if its physics blew up in the first.
+    is_scored = rollout.dones & has_steps & ~rollout.is_partial
     steps_by_then = np.cumsum(rollout.is_real).reshape(rollout.is_real.shape)
     reported = rollout.successes[is_scored]
     successes = np.where(np.isnan(reported), None, reported)  # type: ignore[call-overload]

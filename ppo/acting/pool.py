@@ -19,6 +19,7 @@ from ppo.acting.episodes import EpisodeTracker, Ongoing
 from ppo.acting.ray_workers import RayWorker, Setup, connected
 from ppo.acting.replaying import INCOMPLETE_STATE
 from ppo.acting.runner import RemoteRunner
+from ppo.acting.staggering import Cuts
 from ppo.acting.task import Request, Task
 from ppo.acting.users_code import UsersCode
 from ppo.base import RunError
@@ -89,10 +90,17 @@ class Pool:
     def __len__(self) -> int:
         return len(self._seats)
 
-    def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
+    def collect(
+        self,
+        policy: Policy,
+        steps: int,
+        number: int,
+        at_reset: Mapping[str, Any] | None = None,
+        cuts: Cuts | None = None,
+    ) -> Rollout:
         """Have every worker play the same policy, wait for them all, and join their shares in order."""
         for index in range(len(self)):
-            self.submit(index, Request(policy, steps, number, at_reset))
+            self.submit(index, Request(policy, steps, number, at_reset, cuts))
         shares: dict[int, Rollout] = {}
         while len(shares) < len(self):
             reply = self.next_rollout()

@@ -4,7 +4,7 @@ A row is one place in the batch: an environment, or one agent. A frame is one ob
 that the networks read at one step: the latest frames, and any memory.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,11 +40,15 @@ class Rows:
 
     def start(self) -> None:
         """Reset every row for the first time."""
-        self._reset(np.arange(len(self)), is_first=True)
+        self._begin(np.arange(len(self)), lambda _, seeds: self.batch.start(seeds))
 
     def reset(self, rows: Sequence[int] | Array) -> None:
         """Start in each of these rows the episode that `episode_numbers` names."""
-        self._reset(np.asarray(rows), is_first=False)
+        self._begin(np.asarray(rows), self.batch.reset)
+
+    def cut(self, rows: Array) -> None:
+        """Reset these rows in the middle of their episodes. The batch must be one that `can_cut`."""
+        self._begin(rows, self.batch.cut)
 
     def step(self, samples: Array, memories: dict[str, Array], rows: slice = ALL) -> Step:
         """Take the policy's [B, width] samples, and move the states on. `memories` are the networks' next ones.
@@ -89,12 +93,12 @@ class Rows:
         except Exception as error:
             raise blame(self.task.source.name, f"in {change.name}", error, {}) from None
 
-    def _reset(self, rows: Array, is_first: bool) -> None:
-        """Start an episode in each of these rows, from its seed. `is_first` marks the batch's very first reset."""
+    def _begin(self, rows: Array, reset: Callable[[Array, Iterator[int]], Array]) -> None:
+        """Start an episode in each of these rows. `reset` takes the rows and their seeds, and returns their frames."""
         self._episode_began[rows] = self._clock
         seeds = self._seeds(rows)
         try:
-            frames = self.batch.start(seeds) if is_first else self.batch.reset(rows, seeds)
+            frames = reset(rows, seeds)
             self.task.spaces.check_finite(frames)
         except (ReturnError, RowError) as error:
             raise self._blame(rows[error.row], error) from None

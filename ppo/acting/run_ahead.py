@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ppo.acting.pool import Pool
+from ppo.acting.staggering import Cuts
 from ppo.acting.task import Request
 from ppo.envs import Change
 from ppo.memory import Rollout
@@ -63,15 +64,22 @@ class RunAhead:
         self._dispatcher = threading.Thread(target=self._dispatch, daemon=True)
         self._dispatcher.start()
 
-    def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
+    def collect(
+        self,
+        policy: Policy,
+        steps: int,
+        number: int,
+        at_reset: Mapping[str, Any] | None = None,
+        cuts: Cuts | None = None,
+    ) -> Rollout:
         """Give the workers this policy, and wait for enough shares. Those that are too old come too, as dropped.
 
         `number` is the policy's version, and `steps` how many each environment is to take. `at_reset` are attributes
-        for each to take at its next reset.
+        for each to take at its next reset, and `cuts` say when to cut its episode short.
         """
         shares = []
         with self._changed:
-            self._latest = Request(policy, steps, number, at_reset)
+            self._latest = Request(policy, steps, number, at_reset, cuts)
             self._taken = 0
             queue_depth = min(len(self._waiting), self._queue_size)
             while self._taken < len(self._pool):

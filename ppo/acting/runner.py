@@ -14,6 +14,7 @@ from ppo.acting.episodes import Ongoing
 from ppo.acting.journal import Journal
 from ppo.acting.replaying import take_up
 from ppo.acting.rows import Rows
+from ppo.acting.staggering import Cuts
 from ppo.acting.task import Task
 from ppo.base import Array, InputError, RunError, machine
 from ppo.envs import Change, InfoSums, Step, blown_up_rows, without_own_classes, without_rows
@@ -28,20 +29,33 @@ class Runner:
         """`env_ids` are the successive numbers of its environments among all of the run's."""
         self._task = task
         self._rows = Rows(task, env_ids)
+        self._now = 0
+        """How many steps each row has taken in the run."""
 
     def start(self, episodes: Sequence[Ongoing], journal: Journal | None = None) -> set[str]:
         """Take up these episodes where they were. Returns the reasons why any had to start afresh instead."""
-        return take_up(self._rows, episodes, journal or Journal())
+        journal = journal or Journal()
+        self._now = journal.now
+        return take_up(self._rows, episodes, journal)
 
-    def collect(self, policy: Policy, steps: int, number: int, at_reset: Mapping[str, Any] | None = None) -> Rollout:
+    def collect(
+        self,
+        policy: Policy,
+        steps: int,
+        number: int,
+        at_reset: Mapping[str, Any] | None = None,
+        cuts: Cuts | None = None,
+    ) -> Rollout:
         """Play `steps` steps in each environment. The rollout's `number` fixes its noise.
 
-        `at_reset` are attributes for each environment to take when it is next reset.
+        `at_reset` are attributes for each environment to take when it is next reset. `cuts` say when to cut its episode
+        short, which is done only in a batch that can.
         """
         for name, value in (at_reset or {}).items():
             self._rows.reach(Change("set at reset", name, value))
         while True:
-            rollout = self._roll_out(policy, steps, number)
+            rollout = self._roll_out(policy, steps, number, self._cuts_due(cuts, steps))
+            self._now += steps
             if len(rollout):  # Otherwise every row spent all its steps on a reset.
                 return rollout
 
@@ -55,8 +69,17 @@ class Runner:
     def close(self) -> None:
         self._rows.batch.close()
 
-    def _roll_out(self, policy: Policy, steps: int, number: int) -> Rollout:
-        """The first half of the paper's Algorithm 1: run the policy for T steps in each of B rows."""
+    def _cuts_due(self, cuts: Cuts | None, steps: int) -> dict[int, Array]:
+        """Each of the next `steps` that has cuts, with the rows to cut."""
+        if cuts is None or self._now >= cuts.end or not self._rows.batch.can_cut:
+            return {}
+        return cuts.due(self._rows.env_ids, self._now, steps)
+
+    def _roll_out(self, policy: Policy, steps: int, number: int, cuts_due: Mapping[int, Array]) -> Rollout:
+        """The first half of the paper's Algorithm 1: run the policy for T steps in each of B rows.
+
+        `cuts_due` has the rows to cut after some of those steps.
+        """
         task = self._task
         rows = self._rows
         rollout = Rollout(steps, len(rows), task.states.dtype, task.spaces.actions.width)
@@ -90,6 +113,8 @@ class Runner:
                     rollout.rewards[t, unreal] = 0
             if len(ended):
                 self._end_episodes(ended, step, rollout, t)
+            if t in cuts_due:
+                self._cut_episodes(cuts_due[t], rollout, t)
 
         rollout.log_probs[:] = policy.log_prob(all_outputs, rollout.actions)
         rollout.last_states[:] = rows.states
@@ -110,6 +135,18 @@ class Runner:
         rollout.successes[t, ended] = rows.successes(step, ended)
         rows.episode_numbers[ended] += 1
         rows.reset(ended)
+
+    def _cut_episodes(self, due: Array, rollout: Rollout, t: int) -> None:
+        """End these rows' episodes after step `t` as a time limit would. A row between two episodes needs no cut."""
+        rows = self._rows
+        playing = due[rollout.is_real[t, due] & ~rollout.dones[t, due]]
+        if not len(playing):
+            return
+        rollout.dones[t, playing] = True
+        rollout.is_partial[t, playing] = True
+        rollout.cuts.append((t, playing, rows.states[playing]))
+        rows.episode_numbers[playing] += 1
+        rows.cut(playing)
 
 
 class RemoteRunner(Runner):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ppo.acting.exploring import Exploration
+from ppo.acting.staggering import Cuts
 from ppo.envs import Batching, EnvSource
 from ppo.policy import Policy, StateLayout
 from ppo.spaces import Spaces
@@ -44,3 +45,5 @@ class Request(NamedTuple):
     """The rollout's number, which fixes its noise."""
     at_reset: Mapping[str, Any] | None = None
     """Attributes for each environment to take when it is next reset."""
+    cuts: Cuts | None = None
+    """When to cut each row's episode short, so that the rows leave their lockstep."""

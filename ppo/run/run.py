@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from ppo.acting.episodes import EpisodeTracker
+from ppo.acting.staggering import Staggering
 from ppo.acting.task import Request, Task
 from ppo.base import Episode, InputError, Snapshot, Stream, generator
 from ppo.config import FROM_PYTHON, Is, fields_that
@@ -67,6 +68,13 @@ class Run:
         self.plan = plan
         self.counters = Counters()
         self.tracker = EpisodeTracker(plan.config.num_envs)
+        self.staggering = Staggering(
+            # The caller's own object may be hardware, so it gets no extra reset.
+            is_on=plan.config.stagger_episodes and not plan.source.is_lent,
+            total_rows=plan.config.num_envs,
+            rollout_length=plan.config.rollout_length,
+            max_lag=plan.config.max_policy_lag,
+        )
         self.history = History(plan.config.num_envs)
         self.curriculum = Curriculum(plan.config)
         self.is_pretraining_due = bool(plan.config.pretrain_from)
@@ -145,6 +153,7 @@ class Run:
             steps=self._next_rollout_length(),
             number=self.counters.iterations,
             at_reset=self.curriculum.values(),
+            cuts=self.staggering.cuts,
         )
 
     def begin_update(self, rollout: Rollout) -> Update:
@@ -157,6 +166,7 @@ class Run:
         counters = self.counters
         ended = [(counters.steps + steps, episode) for steps, episode in self.tracker.add(rollout)]
         episodes = [episode for _, episode in ended]
+        self.staggering.follow(rollout, episodes, self.tracker.journal.now)
         counters.iterations += 1
         counters.steps += len(rollout)
         counters.episodes += len(episodes)
@@ -207,6 +217,7 @@ class Run:
             "counters": asdict(self.counters),
             "learner": self.learner.snapshot(),
             "episodes": self.tracker.snapshot(),
+            "staggering": self.staggering.snapshot(),
             "curriculum": self.curriculum.snapshot(),
         }
 
@@ -223,6 +234,7 @@ class Run:
         self.tracker.restore(snapshot["episodes"])
         if snapshot.get("has_other_task"):  # The resume has found that the saved episodes no longer fit.
             self.tracker.abandon()
+        self.staggering.restore(snapshot.get("staggering", {}))
         self.curriculum.restore(snapshot.get("curriculum", {}), self.counters.steps, self.counters.iterations)
         self.is_pretraining_due = False
 

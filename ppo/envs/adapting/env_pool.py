@@ -42,6 +42,16 @@ def seedable(vector: Any, is_owned: bool, is_for_evaluation: bool) -> Any:
     return vector
 
 
+def bare_pool(vector: Any) -> Any:
+    """EnvPool's own object behind a result of `seedable`. None for another vector, or for a pool inside wrappers.
+
+    A pool can reset some rows alone, and then returns only those. A wrapper would take them for the whole vector.
+    """
+    if isinstance(vector, _PoolVector) and isinstance(vector.env, _RemadePool):
+        return vector.env._pool
+    return None
+
+
 class _RemadePool(VectorEnv[Any, Any, Any]):
     """Stands in for a pool, and makes a new one whenever a reset needs other settings."""
 

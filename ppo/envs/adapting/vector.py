@@ -19,6 +19,7 @@ from ppo.base import Array, InputError, ReturnError, Snapshot
 from ppo.base.storable import rebuilt, storable
 from ppo.envs.adapting.attributes import Change, apply
 from ppo.envs.adapting.columns import Columns, Infos, masks_in, row_of
+from ppo.envs.adapting.env_pool import bare_pool
 from ppo.envs.adapting.group import Group, Kind, Shape
 from ppo.envs.adapting.layers import layers_of, metadata_of, time_limit_of
 from ppo.envs.adapting.returns import checked_column, checked_info, fields_of
@@ -127,6 +128,15 @@ class Vector(Group):
         if reached.masks is not None:  # A mask at an episode's end may allow no action, so it is lifted.
             reached.masks[ended] = None if reached.masks.dtype == object else 1
         return VectorStep(reached, rewards, terminated, truncated, infos, is_skipped, starts)
+
+    def can_cut(self) -> bool:
+        """Whether `cut` works, which it does for EnvPool's vectors without wrappers."""
+        return bare_pool(self.env) is not None
+
+    def cut(self, rows: Array) -> Shown:
+        """Reset these rows in the middle of their episodes, and return what they alone then show."""
+        observations, infos = bare_pool(self.env).reset(rows.astype(np.int32))
+        return Shown(copied(self.observation_space, observations, len(rows)), masks_in(infos, len(rows)))
 
     def saved(self) -> Snapshot | None:
         """The vector's state as a checkpoint takes it, or None if it has no `state_dict` and `load_state_dict`."""

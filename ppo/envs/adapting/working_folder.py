@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-_METHODS = ("reset", "step", "render", "start", "move")
-"""The methods that run the user's code. The last two are a `Vector`'s."""
+_METHODS = ("reset", "step", "render", "start", "move", "cut")
+"""The methods that run the user's code. The last three are a `Vector`'s."""
 
 
 def working_in(folder: Path | None) -> AbstractContextManager[None]:

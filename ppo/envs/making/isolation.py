@@ -97,13 +97,19 @@ class Isolated(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self.process.stop()
 
-    # These four are for a child that holds a `Vector`: its reset, its step, and saving and loading its state.
+    # These are for a child that holds a `Vector`: its reset, its step, its cuts, and saving and loading its state.
 
     def start(self, seed: int | None) -> tuple[Shown, Array]:
         return self._call("start", seed)
 
     def move(self, actions: Any) -> VectorStep:
         return self._call("move", actions)
+
+    def can_cut(self) -> bool:
+        return self._call("can_cut")
+
+    def cut(self, rows: Array) -> Shown:
+        return self._call("cut", rows)
 
     def saved(self) -> Snapshot | None:
         return self._call("saved")
@@ -172,6 +178,12 @@ class _Host:
         if isinstance(moved.infos, Columns):
             return moved._replace(infos=Columns(without_own_classes(moved.infos.parts)))
         return moved._replace(infos=without_own_classes(moved.infos))
+
+    def can_cut(self) -> bool:
+        return self._env.can_cut()
+
+    def cut(self, rows: Array) -> Shown:
+        return self._env.cut(rows)
 
     def saved(self) -> Snapshot | None:
         return self._env.saved()

@@ -62,6 +62,15 @@ class Batch(ABC):
         A row that cannot start yet gives zeros, and is among the `skipped` of each step until it has started.
         """
 
+    @property
+    def can_cut(self) -> bool:
+        """Whether a row can be reset in the middle of its episode, while the others go on."""
+        return True
+
+    def cut(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Give up these rows' episodes, and return the first frames of their next. Only for a batch that `can_cut`."""
+        return self.reset(rows, seeds)
+
     @abstractmethod
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         """Take one step with the result of `actions_for`. Only a batch that `can_replay` is given fewer `rows`."""

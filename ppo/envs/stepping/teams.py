@@ -57,6 +57,11 @@ class Teams(RealBatch):
         self._note_seeds(rows.tolist(), seeds)
         return self._take_starts(rows.tolist())
 
+    @property
+    def can_cut(self) -> bool:
+        """An agent cannot start again while the others of its world go on."""
+        return False
+
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         """Step each world that has a playing agent, and reset each of the others. `rows` is always all of them.
 

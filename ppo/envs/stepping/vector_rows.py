@@ -62,6 +62,14 @@ class VectorRows(RealBatch):
         self.is_playing[rows] = True
         return self._frames(self._starts, len(rows))
 
+    @property
+    def can_cut(self) -> bool:
+        return self._vector.can_cut()
+
+    def cut(self, rows: Array, seeds: Iterable[int]) -> Array:
+        """Reset these rows now, and return their first frames. The `seeds` are not used."""
+        return self._frames(_as_first_rows_fault(self._vector.cut, rows), len(rows))
+
     def step(self, actions: Any, rows: slice = ALL) -> Step:
         moved: VectorStep = _as_first_rows_fault(self._vector.move, actions)
         self._shown = moved.reached
