@@ -17,10 +17,12 @@ from benchmarks.applied import (
     cruise,
     dosing,
     harvesting,
+    irrigation,
     maintenance,
     ordering,
     pricing,
     queues,
+    rolling,
     tank,
     thermostat,
 )
@@ -100,11 +102,13 @@ APPLIED = {
     "cruise": AppliedTask(cruise.Cruise, cruise.rule, cruise.STEPS, is_set_aside=False),
     "thermostat": AppliedTask(thermostat.Thermostat, thermostat.rule, thermostat.STEPS, is_set_aside=False),
     "maintenance": AppliedTask(maintenance.Maintenance, maintenance.Rule, maintenance.SHIFTS, is_set_aside=False),
-    "dosing": AppliedTask(dosing.Dosing, dosing.Rule, dosing.STEPS, is_set_aside=True),
-    "pricing": AppliedTask(pricing.Pricing, pricing.Rule, pricing.HOURS, is_set_aside=True),
+    "dosing": AppliedTask(dosing.Dosing, dosing.Rule, dosing.STEPS, is_set_aside=False),
+    "pricing": AppliedTask(pricing.Pricing, pricing.Rule, pricing.HOURS, is_set_aside=False),
     "queues": AppliedTask(queues.Queues, queues.Rule, queues.LORRIES, is_set_aside=True),
     "battery": AppliedTask(battery.Battery, battery.Rule, battery.STEPS, is_set_aside=True),
     "harvesting": AppliedTask(harvesting.Harvesting, harvesting.Rule, harvesting.YEARS, is_set_aside=True),
+    "rolling": AppliedTask(rolling.Rolling, rolling.rule, rolling.STEPS, is_set_aside=True),
+    "irrigation": AppliedTask(irrigation.Irrigation, irrigation.Rule, irrigation.WEEKS, is_set_aside=True),
 }
 
 CONTROL = {

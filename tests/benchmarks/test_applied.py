@@ -55,9 +55,9 @@ def test_an_episode_under_the_rule_keeps_to_the_spaces_and_to_the_stated_length(
         assert action in env.action_space
         assert observation in env.observation_space
         assert reward <= 0
-    assert terminated == (name == "pricing")
-    assert truncated == (name not in ("pricing", "tank"))
-    assert terminated or steps == task.episode_steps
+    assert terminated == (name in ("pricing", "irrigation"))
+    assert truncated == (name not in ("pricing", "irrigation", "tank"))
+    assert name == "pricing" or steps == task.episode_steps
 
 
 @pytest.mark.parametrize("name", APPLIED)
@@ -82,8 +82,9 @@ def test_a_rule_beats_constant_and_random_actions(name):
     assert rule_score > task.score(Memoryless(lambda _: space.sample()), SEEDS)
 
 
-def test_half_of_each_kind_is_set_aside_by_domain():
-    assert len(GROUPS["applied-tuning"]) == len(GROUPS["applied-set-aside"]) == 5
+def test_part_of_each_kind_is_set_aside_by_domain():
+    assert len(GROUPS["applied-tuning"]) == 7
+    assert len(GROUPS["applied-set-aside"]) == 5
     assert len(GROUPS["control-tuning"]) == len(GROUPS["control-set-aside"]) == 9
     tuning_domains = {name.split("-")[0] for name in GROUPS["tuning"]}
     assert tuning_domains.isdisjoint(name.split("-")[0] for name in GROUPS["set-aside"])
@@ -224,3 +225,31 @@ def test_a_year_of_fishing():
     observation, reward, *_ = one_step("harvesting", [50_000.0], luck=1.0, stock=350_000.0)
     assert observation == approx([300_000 * math.exp(0.25) + 500])
     assert reward == approx(-0.03 * 10_000**2)
+
+
+@pytest.mark.parametrize(
+    ("asked_gap", "gap", "cost"), [(11.0, 11.6, 3 * 0.21 + 2 * 0.4), (62.0, 32.0, 3 * 8.01 + 2 * 20)]
+)
+def test_a_step_of_rolling(asked_gap, gap, cost):
+    # The stand is three times as stiff as the strip, so a gap of 11.6 takes 3/4 of 10.4 mm off, and leaves 14.2.
+    # A gap of 32 leaves all 22 mm. The rolls' surface adds 0.01.
+    observation, reward, *_ = one_step("rolling", [asked_gap], luck=1.0, entry=22.0, temperature=1000.0, gap=12.0)
+    assert observation == approx([22.05, 1001.5, gap])
+    assert reward == approx(-cost)
+
+
+@pytest.mark.parametrize(
+    ("soil", "weeks_left", "soil_after", "other_cost"),
+    [
+        (21.0, 14, 56 - 0.8 * (15 + 35 * 0.70711), 0.2 * 14_000 * 0.70711),  # Growth is sin(135 degrees).
+        (100.0, 1, 120 - (15 + 35 * 0.08716), 60 * 51.949),  # Growth is sin(5 degrees), and 15 mm drain away.
+    ],
+)
+def test_a_week_of_irrigation(soil, weeks_left, soil_after, other_cost):
+    # 10,000 m3 are 25 mm, and cost 800 + 300. It rains 10 mm.
+    observation, reward, terminated, *_ = one_step(
+        "irrigation", [10_000.0], luck=10.0, soil=soil, weeks_left=weeks_left
+    )
+    assert observation == approx([soil_after, weeks_left - 1], rel=1e-5)
+    assert reward == approx(-(1100 + other_cost), rel=1e-5)
+    assert terminated == (weeks_left == 1)
