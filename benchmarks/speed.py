@@ -23,6 +23,7 @@ PARAMS = {
     **{"ACTOR_HU": [64, 64], "CRITIC_HU": [64, 64], "ACTIVATION": "tanh", "LAYER_NORM": False, "REUSE_ROLLOUTS": 0},
     **{"RECOMPUTE_ADVANTAGES": False, "EVAL_EVERY": 0, "ACTOR_LR": 3e-4, "CRITIC_LR": 3e-4},
     "STAGGER_EPISODES": False,
+    "ADAPT": False,
 }
 
 

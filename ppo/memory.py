@@ -55,6 +55,8 @@ class Rollout:
         """[B]: how many updates behind the learner the policy that acted is."""
         self.is_dropped = np.zeros(num_envs, bool)
         """[B]: whether the column lags too far to learn from. Its steps still count, and so do its scores."""
+        self.hold = 1
+        """For how many steps each action was kept. Only the first of those is a draw from the policy."""
         self.queue_depth = 0
         """With a policy lag: how many workers' shares were waiting for the learner."""
         self.dropped = 0
@@ -83,6 +85,7 @@ class Rollout:
         for name in _FIELDS_BY_ENV:
             setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
         whole.can_replay = parts[-1].can_replay  # It is the same in all parts of a run.
+        whole.hold = parts[0].hold
 
         first_column = 0
         for part in parts:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ppo.acting.episodes import Ongoing
+from ppo.acting.holding import held_samples
 from ppo.acting.journal import Journal
 from ppo.acting.replaying import take_up
 from ppo.acting.rows import Rows
@@ -85,6 +86,7 @@ class Runner:
         rollout = Rollout(steps, len(rows), task.states.dtype, task.spaces.actions.width)
         rollout.env_ids[:] = rows.env_ids
         rollout.episode_numbers[:] = rows.episode_numbers
+        rollout.hold = policy.hold
         info_sums = InfoSums(len(rows), task.log_info)
         noise = task.exploration.noise(policy, task.seed, rows.env_ids, number, steps)  # [T, B, outputs]
         all_outputs = np.empty_like(noise)
@@ -92,7 +94,7 @@ class Runner:
 
         for t in range(steps):
             outputs = policy.outputs(rows.states, memories, together=rows.batch.acts_together)
-            samples = policy.sample(outputs + noise[t])
+            samples = held_samples(policy.sample(outputs + noise[t]), rollout, t)
             all_outputs[t] = outputs
             rollout.states[t] = rows.states
             rollout.actions[t] = samples

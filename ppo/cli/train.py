@@ -72,7 +72,7 @@ def _print_plan(
             plan = prepare_resume(params, env=None, checkpoint=checkpoint, changes=changes, warn=print).plan
         else:
             plan = make_plan(params, changes=changes)
-    for note in (*plan.remarks, *plan.notes):
+    for note in plan.notes:
         print(note, file=sys.stderr)
     if explain:
         print(explanation(plan.config, plan.layers))

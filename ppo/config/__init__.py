@@ -7,7 +7,7 @@
 | Check a key's name | `names`, with other trainers' names in `foreign` |
 | Check a key's value | `values`, `limits`, `schedule`, `curriculum` |
 | Make layers, and merge them | `given`, `defaults`, `task_facts`, `old_records`, `layers`, `entries` |
-| Work out the rest, and warn | `resolving`, `arithmetic`, `notes` |
+| Work out the rest, and warn | `resolving`, `arithmetic`, `adapting`, `notes` |
 | Hold the result | `config` |
 | Describe the keys to users | `manual` |
 """

@@ -12,12 +12,14 @@ from typing import Any
 
 from ppo.base import InputError
 from ppo.base.machine import available_cores
+from ppo.config.adapting import settled_parts
 from ppo.config.config import Config
 from ppo.config.defaults import DEFAULT_TOTAL_STEPS, holds
 from ppo.config.key import Is
 from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged
 from ppo.config.names import key_of
+from ppo.config.schedule import Schedule
 from ppo.config.task_facts import TaskFacts
 
 DRAWN_SEEDS = 2**31
@@ -73,6 +75,7 @@ class Arithmetic:
         self._count_epochs()
         self._size_the_queue()
         self._space_evaluations()
+        self._yield_to_given_keys(merged)
 
     def _set(self, reason: str, **params: Any) -> None:
         """Give each field its value, and a layer that has the `reason`. A settled value that stays keeps its source."""
@@ -318,6 +321,18 @@ class Arithmetic:
         if self._has_many_copies and self._task.vector_size:
             iterations = max(iterations, ROW_STEPS_BETWEEN_EVALUATIONS // config.rollout_length)
         self._set("from the run's length", eval_every=iterations)
+
+    def _yield_to_given_keys(self, merged: Merged) -> None:
+        """Turn off each part of `ADAPT` whose key the user or the task gave, unless `NOT_ADAPTED` is given too."""
+        if not self.config.adapt or "not_adapted" in self._settled:
+            return
+        # A resume pins some defaults, so the layer that won does not say who chose a value.
+        chosen_layers = [layer for layer in merged.layers if layer.kind in (*USERS_KINDS, Kind.TASK)]
+        given = {field for layer in chosen_layers for field, value in layer.params.items() if value is not None}
+        is_a_schedule_given = any(isinstance(value, Schedule) for field, value in self.config if field in given)
+        parts = settled_parts(given, is_a_schedule_given)
+        if parts:
+            self._set("as their own keys are given", not_adapted=parts)
 
 
 def _largest_divisor(number: int, at_most: int) -> int:

@@ -60,6 +60,10 @@ class Config(Fields):
         """Whether a field has its key's own default, which is the one before any that follow from the task."""
         return getattr(self, field) == Config.model_fields[field].default
 
+    def adapts(self, part: str) -> bool:
+        """Whether one of the parts that `ppo.config.adapting` lists follows what the run sees."""
+        return self.adapt and part not in self.not_adapted
+
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with these params changed. Their keys may be spelled in any way."""
         params = self.given() | by_field(changes)

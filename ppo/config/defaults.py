@@ -1,9 +1,9 @@
 """The layers of defaults: each key's own, those that follow the task's spaces, and those that follow other keys.
 
-A layer is some params and where they came from. A case is one of the conditions in `If`. A task's body is medium or
-large if it has many continuous actions and many observations, as a legged robot has.
+A layer is some params and where they came from. A case is one of the conditions in `If`.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +11,7 @@ from ppo.config.config import Config
 from ppo.config.key import If
 from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import Kind, Layer, Merged
-from ppo.config.task_facts import BODIES, TaskFacts
+from ppo.config.task_facts import TaskFacts
 
 DEFAULT_TOTAL_STEPS = 1_000_000
 
@@ -21,6 +21,14 @@ _CONV_LAYERS_BY_LEAST_SIDE = {
     0: ((16, 3, 1),),
 }
 """The default convolutions, each as (filters, size, stride), for an image whose shorter side has so many pixels."""
+
+ADAPTING_SOURCES = ("default, as ADAPT is on", "default, as ADAPT is on and some action is a Box")
+"""The sources of the two layers of defaults that go with `ADAPT`."""
+UNITS_FOR_ROOT_OF_INPUTS = 28
+UNIT_MULTIPLE = 32
+FEWEST_UNITS = 64
+MOST_UNITS = (256, 128)
+"""With `ADAPT`, a hidden layer's size grows with the square root of an observation's, up to these for the two."""
 
 _CAUSES = {
     If.LAGGING_NO_BOX: "MAX_POLICY_LAG is above 0",
@@ -42,11 +50,9 @@ def key_defaults() -> Layer:
 
 
 def spaces_layers(task: TaskFacts) -> list[Layer]:
-    """The defaults that follow from the task's kind of actions, its size of body and its images."""
+    """The defaults that follow from the task's kind of actions and its images."""
     actions_case = If.BOX if task.has_box else If.NO_BOX
     layers = [Layer(Kind.SPACES, f"default, as {actions_case}", _defaults_if(actions_case))]
-    if task.size_class:
-        layers.append(Layer(Kind.SPACES, body_source(task.size_class), _defaults_if(task.size_class)))
     if task.image_sides:
         # All images get the same sizes of convolution, so the largest image decides.
         layers.append(_convolutions_layer(side=max(task.image_sides)))
@@ -60,19 +66,25 @@ def _convolutions_layer(side: int) -> Layer:
     return Layer(Kind.SPACES, f"default, as an image's side is {side}", {"conv_layers": as_json_value(convolutions)})
 
 
-def body_source(size: If) -> str:
-    """The `source` of the layer that has the defaults for this size of body."""
-    threshold = BODIES[size]
-    return (
-        f"default, as {size}, with at least {threshold.box_actions} continuous actions "
-        f"and {threshold.observations} observations"
-    )
+def _adapting_layers(config: Config, task: TaskFacts) -> list[Layer]:
+    """The defaults that go with `ADAPT`."""
+    wanted_units = UNITS_FOR_ROOT_OF_INPUTS * math.sqrt(task.observations * config.frame_stack)
+    units = max(UNIT_MULTIPLE * round(wanted_units / UNIT_MULTIPLE), FEWEST_UNITS)
+    hidden_units = [min(units, most) for most in MOST_UNITS]
+    params = _defaults_if(If.ADAPTING) | {"actor_hu": hidden_units, "critic_hu": hidden_units}
+    box_params = _defaults_if(If.ADAPTING_BOX) if task.has_box else {}
+    return [Layer(Kind.FOLLOWING, ADAPTING_SOURCES[0], params), Layer(Kind.FOLLOWING, ADAPTING_SOURCES[1], box_params)]
 
 
 def following_layers(layers: Sequence[Layer], task: TaskFacts) -> list[Layer]:
     """The defaults that follow from the values in `layers`, such as no hidden layers beside an `ACTOR_BODY`."""
     following = []
     config = Merged(layers).config()
+    if holds(If.FIXED_RECIPE, config, task):
+        following.append(Layer(Kind.FOLLOWING, f"default, as {If.FIXED_RECIPE}", _defaults_if(If.FIXED_RECIPE)))
+        config = Merged([*layers, *following]).config()
+    if config.adapt:
+        following += _adapting_layers(config, task)
     if config.actor_body:
         following.append(Layer(Kind.FOLLOWING, "default, as ACTOR_BODY is set", {"actor_hu": []}))
     if config.critic_body:
@@ -89,14 +101,16 @@ def holds(case: If, config: Config, task: TaskFacts) -> bool:
     is_lagging = config.max_policy_lag > 0
     is_clipped = config.loss == "clipped"
     has_entropy_bonus = config.entropy_loss_coef != 0
+    has_other_networks = bool(task.image_sides or config.recurrent or config.actor_body or config.critic_body)
     cases = {
         If.NO_BOX: not task.has_box,
         If.LAGGING_NO_BOX: not task.has_box and is_lagging and is_clipped,
         If.IMPALA: config.loss == "impala",
         If.CLIPPED: is_clipped,
         If.BOX: task.has_box,
-        If.MEDIUM: task.size_class is If.MEDIUM,
-        If.LARGE: task.size_class is If.LARGE,
+        If.FIXED_RECIPE: has_other_networks or is_lagging or not is_clipped or config.pretrain_from is not None,
+        If.ADAPTING: config.adapt,
+        If.ADAPTING_BOX: config.adapt and task.has_box,
         If.LEARNED_NOISE: task.has_box and has_entropy_bonus,
         If.RECURRENT: config.recurrent is not None,
         If.HIDDEN: bool(config.actor_hu or config.critic_hu),

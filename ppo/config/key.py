@@ -47,8 +47,11 @@ class If(StrEnum):
     IMPALA = "LOSS is impala"
     CLIPPED = "LOSS is clipped"
     BOX = "some action is a Box"
-    MEDIUM = "the body is medium"
-    LARGE = "the body is large"
+    FIXED_RECIPE = (
+        "there are images, RECURRENT, PRETRAIN_FROM or a network of your own, or MAX_POLICY_LAG or LOSS is changed"
+    )
+    ADAPTING = "ADAPT is on"
+    ADAPTING_BOX = "ADAPT is on too"
     LEARNED_NOISE = "there is also an entropy bonus"
     RECURRENT = "RECURRENT is set"
     HIDDEN = "ACTOR_HU or CRITIC_HU has a layer"

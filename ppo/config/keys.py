@@ -15,6 +15,7 @@ from ppo.config.key import AS_DEFAULT, If, Is, Key, keys_of
 from ppo.config.limits import Number, OneOf, Whole
 from ppo.config.schedule import Schedule, Scheduled
 from ppo.config.values import (
+    AdaptedParts,
     AnyNumber,
     Arguments,
     Convolutions,
@@ -45,7 +46,7 @@ _NAMES_THE_RUN = Is.FIXED | Is.INCIDENTAL | Is.SAME_IN_SEARCH
 _LIMITS_THE_RUN = Is.BUDGET | Is.SAME_IN_SEARCH
 _NAMES_A_NETWORK = Is.CODE | Is.CHECKED_BY_LEARNER
 _GIVES_FIRST_WEIGHTS = Is.FIXED | Is.PATH | Is.CHECKED_BY_LEARNER
-_WIDER_LAYERS = {If.MEDIUM: (128, 128), If.LARGE: (256, 128)}
+_LAYERS_RULE = "`[64, 64]`; with ADAPT, up to `[256, 128]`, by the size of an observation"
 
 _Epochs = Annotated[int, Whole(ge=1, le=10_000)]
 _IterationSteps = Annotated[int, Whole(ge=1, le=MAX_ITERATION_STEPS)]
@@ -110,23 +111,36 @@ class Fields(BaseModel):
     score_threshold: Annotated[OrNull[AnyNumber], Key(Is.SAME_IN_SEARCH)] = None
     """Stop once the mean of the last `PLOT_INTERVAL` scores is above this."""
 
+    adapt: Annotated[
+        Flag,
+        Key(Is.FIXED, defaults={If.FIXED_RECIPE: False}, earlier=False, heading="Adapting to the task"),
+    ] = True
+    """Let the noise, the horizon, the actor's learning rate and the statistics follow what the run sees. It also
+    changes the defaults of the networks and of the update."""
+
+    not_adapted: Annotated[
+        AdaptedParts,
+        Key(only=If.ADAPTING, rule="those whose own key is given, such as gamma with GAMMA"),
+    ] = ()
+    """The parts of `ADAPT` that are turned off."""
+
     actor_hu: Annotated[
         LayerSizes,
-        Key(Is.FIXED, recorded="actor_hidden_layers", defaults=_WIDER_LAYERS, heading="The networks"),
+        Key(Is.FIXED, recorded="actor_hidden_layers", rule=_LAYERS_RULE, heading="The networks"),
     ] = (64, 64)
     """The sizes of the actor's hidden layers. With `ACTOR_BODY` there are none by default."""
 
-    critic_hu: Annotated[LayerSizes, Key(Is.FIXED, recorded="critic hidden layers", defaults=_WIDER_LAYERS)] = (64, 64)
+    critic_hu: Annotated[LayerSizes, Key(Is.FIXED, recorded="critic hidden layers", rule=_LAYERS_RULE)] = (64, 64)
     """The sizes of the critic's hidden layers. With `CRITIC_BODY` there are none by default."""
 
     activation: Annotated[
         str,
         OneOf(*ACTIVATIONS),
-        Key(Is.FIXED, defaults={If.MEDIUM: "elu", If.LARGE: "elu"}, only=If.HIDDEN),
+        Key(Is.FIXED, defaults={If.ADAPTING: "elu"}, only=If.HIDDEN),
     ] = "relu"
     """The hidden layers' activation function."""
 
-    layer_norm: Annotated[Flag, Key(Is.FIXED, defaults={If.MEDIUM: True}, only=If.HIDDEN)] = False
+    layer_norm: Annotated[Flag, Key(Is.FIXED, defaults={If.ADAPTING: True}, only=If.HIDDEN)] = False
     """Put layer normalisation before each activation."""
 
     frame_stack: Annotated[int, Whole(ge=1, le=256), Key(Is.FIXED)] = 1
@@ -169,7 +183,6 @@ class Fields(BaseModel):
         _IterationSteps,
         Key(
             recorded="duration of an episode",
-            defaults={If.LARGE: 4096},
             rule="2048, or 24 a copy if more",
             heading="Collecting",
         ),
@@ -216,32 +229,31 @@ class Fields(BaseModel):
             Is.LEARNED_OR_SCHEDULED,
             defaults={
                 If.BOX: Schedule(-0.7, -1.6),
-                If.MEDIUM: Schedule(-1.1, -2.1),
-                If.LARGE: Schedule(-1.2, -2.3),
+                If.ADAPTING_BOX: Schedule(-0.1, -1.2),
                 If.LEARNED_NOISE: -0.7,  # An entropy bonus can act only on noise that is learned.
             },
             only=If.BOX,
         ),
     ] = None
     """The log of the exploration noise's standard deviation, where the action's bounds are at ±1. A number is a
-    starting value, which is then learned. A schedule is followed, and not learned."""
+    starting value, which is then learned. A schedule is followed or, where the noise adapts, is its ceiling."""
 
     noise_beta: Annotated[
         OrNull[Annotated[float, Number(ge=0, le=2)]],
-        Key(defaults={If.BOX: 0.5, If.MEDIUM: 0.25, If.LARGE: 0.0}, only=If.BOX),
+        Key(defaults={If.BOX: 0.5, If.ADAPTING_BOX: 0.0}, only=If.BOX),
     ] = None
     """How slowly the noise changes from step to step: its power falls as 1/f^β. 0 is white noise, and 1 is pink."""
 
-    num_train_epochs: Annotated[_Epochs, Key(defaults={If.MEDIUM: 8, If.LARGE: 5}, heading="Updating")] = 10
+    num_train_epochs: Annotated[_Epochs, Key(defaults={If.ADAPTING: 8}, heading="Updating")] = 10
     """Passes over each rollout. The impala `LOSS` always takes one."""
 
-    reuse_rollouts: Annotated[int, Whole(ge=0, le=100), Key(defaults={If.MEDIUM: 3}, earlier=0)] = 0
+    reuse_rollouts: Annotated[int, Whole(ge=0, le=100), Key(defaults={If.ADAPTING: 3}, earlier=0)] = 0
     """How many earlier rollouts an update learns from, beside the newest. Each epoch draws one rollout's worth of
     samples from them all, so this adds no gradient steps unless there are fewer epochs than rollouts."""
 
     minibatch_size: Annotated[
         _IterationSteps,
-        Key(defaults={If.MEDIUM: 256, If.LARGE: 512}, rule="128, or 3/4 of NUM_ENVS if more"),
+        Key(defaults={If.ADAPTING: 256}, rule="128, or 3/4 of NUM_ENVS if more"),
     ] = 128
     """Samples in each gradient step. It need not divide `EPISODE_STEPS`."""
 
@@ -249,12 +261,14 @@ class Fields(BaseModel):
         _ScheduledNotNegative,
         Key(
             recorded="actor learning rate",
-            defaults={If.NO_BOX: Schedule(1e-3, 0.0), If.MEDIUM: Schedule(3e-4, 0.0), If.LARGE: Schedule(3e-4, 0.0)},
+            defaults={If.NO_BOX: Schedule(1e-3, 0.0), If.ADAPTING: Schedule(1.5e-3, 0.0)},
         ),
     ] = Schedule(5e-4, 0.0)
     """The learning rate of the actor's Adam."""
 
-    critic_lr: Annotated[_ScheduledNotNegative, Key(recorded="critic learning rate")] = Schedule(1e-3, 0.0)
+    critic_lr: Annotated[
+        _ScheduledNotNegative, Key(recorded="critic learning rate", defaults={If.ADAPTING: Schedule(1.5e-3, 0.0)})
+    ] = Schedule(1e-3, 0.0)
     """The learning rate of the critic's Adam."""
 
     gamma: Annotated[_ScheduledFraction, Key(recorded="discount factor")] = 0.99

@@ -1,11 +1,10 @@
 """The sentences that tell the user where a run's params do something other than they seem to say.
 
-A layer is some params and where they came from, and `merged` holds all of a run's layers and the values that won. A
-task's body is medium or large if it has many continuous actions and many observations.
+A layer is some params and where they came from, and `merged` holds all of a run's layers and the values that won.
 """
 
 from ppo.config.config import Config
-from ppo.config.defaults import body_source, holds
+from ppo.config.defaults import ADAPTING_SOURCES, holds
 from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import DEFAULT_KINDS, USERS_KINDS, Kind, Layer, Merged
 from ppo.config.names import key_of
@@ -41,7 +40,8 @@ def about_following_defaults(merged: Merged) -> list[str]:
     for layer in merged.layers:
         # That the user's own network replaces the hidden layers is no surprise.
         drops_hidden_layers = bool(layer.fields & {"actor_hu", "critic_hu"})
-        if layer.kind is not Kind.FOLLOWING or drops_hidden_layers:
+        is_about_adapting = layer.source in ADAPTING_SOURCES or "adapt" in layer.fields  # Nor are the usual defaults.
+        if layer.kind is not Kind.FOLLOWING or drops_hidden_layers or is_about_adapting:
             continue
         changes = _changes_made_by(layer, merged)
         if changes:
@@ -49,21 +49,6 @@ def about_following_defaults(merged: Merged) -> list[str]:
             cause = layer.source.removeprefix("default, as ")
             notes.append(f"{cause}, so by default {changes}.")
     return notes
-
-
-def about_body_defaults(merged: Merged, task: TaskFacts) -> list[str]:
-    """One sentence on the defaults that a medium or large body changed, or none if it changed nothing."""
-    if task.size_class is None:
-        return []
-    source = body_source(task.size_class)
-    layer = next((layer for layer in merged.layers if layer.source == source), None)
-    if layer is None:  # A stored run may have started without these defaults.
-        return []
-    changes = _changes_made_by(layer, merged)
-    if not changes:
-        return []
-    cause = source.removeprefix("default, as the ")
-    return [f"The {cause}, so by default {changes}."]
 
 
 def _changes_made_by(layer: Layer, merged: Merged) -> str:

@@ -25,8 +25,6 @@ class Resolved:
     """All the layers that went into `config`, lowest first."""
     notes: tuple[str, ...]
     """Sentences about keys that the user gave, and that have no effect, were adjusted, or changed another's default."""
-    remarks: tuple[str, ...]
-    """Sentences about defaults that the task's size changed."""
 
 
 def resolve(given: Sequence[Layer], task: TaskFacts) -> Resolved:
@@ -48,7 +46,6 @@ def resolve(given: Sequence[Layer], task: TaskFacts) -> Resolved:
         config=arithmetic.config,
         layers=tuple(in_order(layers + arithmetic.layers)),
         notes=tuple(all_notes),
-        remarks=tuple(notes.about_body_defaults(merged, task)),
     )
 
 

@@ -14,6 +14,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
+from ppo.config.adapting import PARTS
 from ppo.config.limits import Number, OneOf, Whole, as_word, read, refused_as
 from ppo.config.spelling import shown, spelling
 
@@ -152,6 +153,14 @@ Trackers = Annotated[
     _alone_or_listed(_Tracker),
     AfterValidator(_without_repeats),
     Field(title=f"any of {', '.join(_TRACKERS)}"),
+]
+
+_AdaptedPart = Annotated[str, OneOf(*PARTS)]
+AdaptedParts = Annotated[
+    tuple[_AdaptedPart, ...],
+    _alone_or_listed(_AdaptedPart),
+    AfterValidator(_without_repeats),
+    Field(title=f"any of {', '.join(PARTS)}"),
 ]
 
 

@@ -13,5 +13,6 @@
 | `popart.py`, `value_units.py` | The scale and the offset of the critic's values |
 | `off_policy.py`, `reuse.py` | Learning from steps that an older policy took |
 | `variety.py`, `searching.py` | The stage before any reward has differed |
+| `adapting/` | The settings that follow what the run sees |
 | `divergence.py` | Noticing an update that left NaN or infinity |
 """

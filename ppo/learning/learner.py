@@ -10,10 +10,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ppo.base import Snapshot
+from ppo.base import Array, Snapshot
 from ppo.base.backend import keras, read, write
 from ppo.config import Config, Schedule
 from ppo.learning import divergence, off_policy
+from ppo.learning.adapting.adapter import Adapter
+from ppo.learning.adapting.decisions import as_decisions
 from ppo.learning.building import GivenBody, build_networks, first_log_std
 from ppo.learning.input_units import InputUnits
 from ppo.learning.optimiser import Optimiser
@@ -65,11 +67,14 @@ class Learner:
         self.values = ValueFunction(networks, self.shapes.states_at_once, eager=eager)
         self.value_units = ValueUnits(self.critic, config.num_envs, self.values)
         self._input_units = InputUnits(config, spaces, states, networks)
+        self.adapter = Adapter(config, spaces, self._input_units)
         self._earlier = EarlierRollouts(most=config.reuse_rollouts)
         # Networks from elsewhere have learned from rewards. The entropy bonus alone would wipe that out.
         self.variety = RewardVariety(has_differed=bool(config.init_from or config.pretrain_from))
         self._is_first_rollout = False
         """Whether the update under way is of a rollout that was played without statistics of the observations."""
+        self.newest_share = 1.0
+        """The weight of the update under way in statistics that forget."""
 
     def policy(self) -> Policy:
         """A frozen NumPy copy of the actor as it is now.
@@ -91,13 +96,17 @@ class Learner:
 
         The observations are counted only after the update, so that it starts from the very policy that acted. The
         first rollout's are counted here, or its update would have no statistics at all.
+
+        The steps that are returned are choices of an action, and `gamma` is the discount from one to the next.
         """
         self._is_first_rollout = self._input_units.lacks_statistics
-        all_steps = self._earlier.beside(rollout)
+        self.newest_share = self._input_units.share_of(rollout)
+        decisions = as_decisions(rollout)
+        all_steps = self._earlier.beside(decisions)
         if self._is_first_rollout:  # It is not kept, since the statistics turn its policy into quite another.
             self._input_units.follow(rollout)
         else:
-            self._earlier.add(rollout)
+            self._earlier.add(decisions)
 
         # The policy that acted is not the present one if the statistics have just changed it, or if some steps are from
         # earlier updates. This replaces `log_probs`, so the rollout had to be kept first.
@@ -105,10 +114,11 @@ class Learner:
             weighted_steps = off_policy.corrected(all_steps, self.policy())
         else:
             weighted_steps = off_policy.on_policy(all_steps)
-        self._follow_rewards(rollout, gamma)
+        self._follow_rewards(rollout, decisions, gamma)
+        self.adapter.follow_rollout(rollout, self.variety.is_waiting)
         return weighted_steps
 
-    def _follow_rewards(self, rollout: Rollout, gamma: float) -> None:
+    def _follow_rewards(self, rollout: Rollout, decisions: Rollout, gamma: float) -> None:
         """Note whether a reward has differed yet, and fit the critic's scale and offset to the rewards."""
         was_waiting = self.variety.is_waiting
         self.variety.add(rollout)
@@ -120,11 +130,20 @@ class Learner:
         if not self.config.scale_rewards:
             return
         if self.variety.is_waiting:
-            self.value_units.hold_constant(rollout, gamma)
-        elif is_first_difference:
-            self.value_units.start_flat(rollout, gamma)
-        else:
-            self.value_units.follow(rollout, gamma)
+            self.value_units.hold_constant(decisions, gamma)
+        elif is_first_difference or (self.follows_targets and self.value_units.is_untrained):
+            self.value_units.start_flat(decisions, gamma)
+        elif not self.follows_targets:
+            self.value_units.follow(decisions, gamma)
+
+    @property
+    def follows_targets(self) -> bool:
+        """Whether the critic's scale and offset follow its targets, which only an update knows."""
+        return self.config.adapts("statistics") and self.config.scale_rewards and not self.variety.is_waiting
+
+    def shift_log_std(self, change: Array) -> None:
+        """Add to the log standard deviations of the actor's noise. `after_update` brings them within their limits."""
+        write(self.actor.log_std, read(self.actor.log_std) + change)
 
     def after_update(self, rollout: Rollout, steps: int, iterations: int = 0) -> None:
         """Get ready for the next rollout. Raises `RunError` if the update diverged.
@@ -143,10 +162,10 @@ class Learner:
         divergence.check_critic(self.optimiser.critic_adam.variables)
 
     def follow_log_std(self, steps: int, iterations: int) -> None:
-        """If `LOG_STD` is a schedule, give the actor's noise its value after this many steps and iterations."""
+        """If `LOG_STD` is a schedule, bring the actor's noise to it, or under it, at these steps and iterations."""
         if isinstance(self.config.log_std, Schedule):
-            log_std = self.config.at(self.config.log_std, steps, iterations)
-            write(self.actor.log_std, np.full(self.actor.log_std.shape, log_std))
+            log_std = self.adapter.log_std_within_limits(read(self.actor.log_std), steps, iterations)
+            write(self.actor.log_std, log_std)
 
     def apply_statistics(self) -> None:
         """Write the statistics of the observations into the networks. `restore` alone does not."""
@@ -181,6 +200,7 @@ class Learner:
             "returns": self.value_units,
             "variety": self.variety,
             "earlier": self._earlier,
+            "adapter": self.adapter,
         }
 
 

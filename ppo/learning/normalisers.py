@@ -15,13 +15,22 @@ LEAST_VARIANCE = 1e-8
 """What is added to an observation's variance before dividing by its root, since the observation may be constant."""
 FEWEST_COLUMNS = 2
 """The narrowest piece that a large array is cut into. NumPy sums a single column in another order, with other bits."""
+RECENCY = 8
+"""Statistics that forget give the newest rollout this many times its plain share. A step then counts as its place in
+the run to the seventh power, so a start that was a thousand times worse fades, and the statistics still settle."""
+
+
+def share_when_forgetting(rows: int, earlier_rows: float | Array) -> float | Array:
+    """The weight of so many new rows in statistics that forget."""
+    return RECENCY * rows / (earlier_rows + RECENCY * rows)
 
 
 class Moments:
     """The mean and variance of all the rows seen so far, merged a batch at a time."""
 
-    def __init__(self, shape: tuple[int, ...] = ()) -> None:
-        """`shape` is that of one row."""
+    def __init__(self, shape: tuple[int, ...] = (), forgets: bool = False) -> None:
+        """`shape` is that of one row. If it `forgets`, later rows count for far more than earlier ones."""
+        self._forgets = forgets
         self.count: float | Array = 0
         """How many rows were seen. After a start from weights that knew only some columns, each has its own count."""
         self.mean: Array = np.zeros(shape)
@@ -35,6 +44,8 @@ class Moments:
         batch_variance = np.tile(batch_variance, repeats).reshape(shape)
 
         batch_share = len(rows) / (self.count + len(rows))
+        if self._forgets:
+            batch_share = share_when_forgetting(len(rows), self.count)
         shift = batch_mean - self.mean
         variance_within = (1 - batch_share) * self.variance + batch_share * batch_variance
         variance_between = batch_share * (1 - batch_share) * shift**2
@@ -68,10 +79,10 @@ def _mean_and_variance(rows: Array) -> tuple[Array, Array]:
 class ObservationScale:
     """The statistics that an observation is normalised by: `(observation - moments.mean) * factors`."""
 
-    def __init__(self, size: int, is_damped: bool) -> None:
+    def __init__(self, size: int, is_damped: bool, forgets: bool = False) -> None:
         """`is_damped` is `DAMP_SPARSE_OBSERVATIONS`: a number that is mostly 0 then gets a smaller factor."""
-        self.moments = Moments((size,))
-        self.activity = Moments((size,))
+        self.moments = Moments((size,), forgets)
+        self.activity = Moments((size,), forgets)
         """Its mean is the share of steps in which each number is not 0."""
         self._is_damped = is_damped
 

@@ -26,6 +26,7 @@ class EarlierRollouts:
     """The last few rollouts, kept for later updates."""
 
     def __init__(self, most: int) -> None:
+        """`most` counts rollouts that chose an action at every step."""
         self._most = most
         self._kept: list[Snapshot] = []
         """Each rollout's `KEPT_FIELDS`, newest first. Nothing writes to them, so a snapshot need not copy them."""
@@ -36,7 +37,7 @@ class EarlierRollouts:
         A column is one environment's steps, and its lag is how many updates ago they were collected. A run's last
         rollout may be shorter than the others.
         """
-        fitting = [kept for kept in self._kept if kept["dones"].shape == rollout.dones.shape]
+        fitting = [kept for kept in self._kept if _fits(kept, rollout)][: self._room(rollout.hold)]
         if not fitting:
             return rollout
         earlier = [_as_rollout(kept, lag=age, like=rollout) for age, kept in enumerate(fitting, start=1)]
@@ -45,7 +46,13 @@ class EarlierRollouts:
     def add(self, rollout: Rollout) -> None:
         """Keep the rollout, in place of the oldest. Its `log_probs` must still be those of the policy that acted."""
         kept = {name: getattr(rollout, name) for name in KEPT_FIELDS}
-        self._kept = [kept, *self._kept][: self._most]
+        kept["hold"] = rollout.hold
+        with_same_hold = [earlier for earlier in self._kept if earlier.get("hold", 1) == rollout.hold]
+        self._kept = [kept, *with_same_hold][: self._room(rollout.hold)]
+
+    def _room(self, hold: int) -> int:
+        """How many rollouts are reused. With held actions each has fewer choices, so more fit in the same room."""
+        return (1 + self._most) * hold - 1 if self._most else 0
 
     def snapshot(self) -> Snapshot:
         """The kept rollouts."""
@@ -53,7 +60,14 @@ class EarlierRollouts:
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a `snapshot()`. If that has more rollouts than are now reused, the oldest are dropped."""
-        self._kept = snapshot["kept"][: self._most]
+        kept = snapshot["kept"]
+        hold = kept[0].get("hold", 1) if kept else 1
+        self._kept = kept[: self._room(hold)]
+
+
+def _fits(kept: Snapshot, rollout: Rollout) -> bool:
+    """Whether a kept rollout can stand beside this one. Those of an old checkpoint do not record their hold."""
+    return kept["dones"].shape == rollout.dones.shape and kept.get("hold", 1) == rollout.hold
 
 
 def _as_rollout(kept: Snapshot, lag: int, like: Rollout) -> Rollout:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ppo.advantages import explained_variance, rewards_beyond, standardised, vtrace
 from ppo.base import Array
+from ppo.learning.adapting.feedback import Feedback
 from ppo.learning.epochs import Epochs
 from ppo.memory import Rollout
 
@@ -33,8 +34,11 @@ class Update:
         self._newest_rollout = rollout
         self._steps = steps
         self._iterations = iterations
-        self._rates = config.rates_at(steps, iterations)
-        self._gamma = config.at(config.gamma, steps, iterations)
+        self._settings = learner.adapter.settings(steps, iterations)
+        self._rates = self._settings.rates
+        # From here on a step is one choice of an action, however long that was held.
+        self._gamma = self._settings.gamma**rollout.hold
+        self._lambda = self._settings.lambda_**rollout.hold
         self.epochs_at_once = learner.shapes.epochs_at_once
         """The most epochs whose minibatches one call of `take_gradient_steps` can take."""
 
@@ -53,6 +57,7 @@ class Update:
         self._losses: list[Losses] = []
         self._explained_variance: float | None = None
         """How well the critic predicted the returns before its first gradient step."""
+        self._feedback: Feedback | None = None
 
     def estimate_advantages(self) -> None:
         """Estimate advantages and returns with the critic as it is now: by GAE or, for older steps, by V-trace."""
@@ -60,6 +65,8 @@ class Update:
         learner = self._learner
         rollout = self._rollout
         rollout.estimate_values(learner.values)
+        if learner.follows_targets:
+            learner.value_units.recentre(rollout, self._gamma, self._ratios)
         estimates = vtrace(
             rewards=rewards_beyond(learner.critic.offset, rollout.rewards, rollout.terminated, self._gamma),
             values=rollout.values,
@@ -67,16 +74,22 @@ class Update:
             terminated=rollout.terminated,
             dones=rollout.dones,
             gamma=self._gamma,
-            lambda_=self._config.lambda_,
+            lambda_=self._lambda,
             ratios=self._ratios * rollout.is_real,  # Nothing is carried back from a reset or failed physics.
             rho_bar=self._config.rho_bar,
             c_bar=self._config.c_bar,
         )
-        advantages = self._normalised(rollout.samples(estimates.advantages))
+        raw_advantages = rollout.samples(estimates.advantages)
+        advantages = self._normalised(raw_advantages)
         returns = rollout.samples(estimates.returns)
-        self._samples = learner.optimiser.samples(rollout, advantages, returns)
         if self._explained_variance is None:
             self._explained_variance = explained_variance(rollout.samples(rollout.values), returns)
+        if learner.follows_targets:
+            returns = learner.value_units.follow_targets(returns, learner.newest_share)
+        if self._config.adapt:
+            self._feedback = Feedback(learner, rollout, self._ratios, raw_advantages, self._settings)
+            advantages = self._feedback.with_curiosity(advantages)
+        self._samples = learner.optimiser.samples(rollout, advantages, returns)
 
     def _normalised(self, advantages: Array) -> Array:
         """The [N] advantages, from the reward's own unit to the size at which the actor's loss takes them."""
@@ -110,9 +123,9 @@ class Update:
         assert self._explained_variance is not None, "estimate_advantages comes first"
         self._samples = None
         rollout = self._newest_rollout
-        self._learner.after_update(rollout, self._steps + len(rollout), self._iterations + 1)
-
         actor_loss, entropy, approx_kl, clip_fraction, critic_loss = np.mean(self._losses, axis=0).tolist()
+        adapted = self._feedback.apply(approx_kl) if self._feedback else {}
+        self._learner.after_update(rollout, self._steps + len(rollout), self._iterations + 1)
         return {
             "actor loss": actor_loss,
             "entropy": entropy,
@@ -122,4 +135,5 @@ class Update:
             **self._rates._asdict(),
             "epochs": self._epochs.drawn,
             "explained_variance": self._explained_variance,
+            **adapted,
         }

@@ -1,14 +1,15 @@
 """The critic's values are `offset + scale * output`. This sets the two, and the last layer with them, between updates.
 
 `scale` follows the spread of the returns, by the functions of `popart.py`. `offset` is 0, unless a constant reward
-makes up nearly all of each value.
+makes up nearly all of each value. With statistics that adapt, the two are the mean and the spread of the critic's
+latest targets instead.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from ppo.advantages import constant_value, rewards_beyond
+from ppo.advantages import LEAST_MEAN_WEIGHT, constant_value, rewards_beyond
 from ppo.base import Array, Snapshot
 from ppo.base.backend import read, write
 from ppo.learning import popart
@@ -19,6 +20,8 @@ from ppo.networks import Critic
 FAINT = 0.05
 """Where the returns' spread falls below this share once a constant reward is taken out, that constant is the offset.
 The errors of a new critic, which are about one unit, would drown the rest."""
+CENTRING_RATE = 0.1
+"""The share of the values' common error that `recentre` takes out in an update."""
 
 
 class ValueUnits:
@@ -36,6 +39,11 @@ class ValueUnits:
         """The amount of reward that one unit of the critic's output stands for."""
         return float(read(self._critic.scale))
 
+    @property
+    def is_untrained(self) -> bool:
+        """Whether the critic has yet to learn. Its last bias starts at exactly 0, and any learning moves it."""
+        return not self._last_layer().bias.any()
+
     def hold_constant(self, rollout: Rollout, gamma: float) -> None:
         """While all rewards are alike, give every state exactly the value of those, so that the critic has no error."""
         self._critic.offset = _constant_value(rollout, gamma)
@@ -51,7 +59,7 @@ class ValueUnits:
     def follow(self, rollout: Rollout, gamma: float) -> None:
         """Take this rollout's returns into the scale. A critic that has learned keeps its values, if it can."""
         layer = self._last_layer()
-        is_untrained = not layer.bias.any()  # The bias starts at exactly 0, and any learning moves it.
+        is_untrained = self.is_untrained
         if is_untrained and self._is_faint(rollout, gamma):
             self.start_flat(rollout, gamma)
             return
@@ -66,6 +74,32 @@ class ValueUnits:
             self._set(popart.rescaled(layer, old_scale, new_scale), new_scale)
         else:  # What the critic knows is of far larger rewards than these.
             self.start_flat(rollout, gamma)
+
+    def recentre(self, rollout: Rollout, gamma: float, ratios: Array) -> None:
+        """Move all values towards a mean TD error of 0, by the offset. The rollout's values must be filled in.
+
+        Bootstrapping takes out an error that all values share at a rate of 1 - gamma, so it would take hundreds of
+        updates over what is one number. This is reward centring: Naik et al. 2024, arXiv 2405.09999.
+        """
+        weights = rollout.samples(np.minimum(ratios, 1.0))
+        weights = weights / max(weights.mean(), LEAST_MEAN_WEIGHT)
+        errors = weights * rollout.samples(self._td_errors(rollout, gamma))
+        self._critic.offset += CENTRING_RATE * constant_value(errors, rollout.samples(rollout.terminated), gamma)
+
+    def follow_targets(self, returns: Array, share: float) -> Array:
+        """Make the offset the mean of these [N] targets, and move the scale this `share` of the way to their spread.
+
+        No value changes. The targets are measured from the old offset, and are returned as measured from the new.
+        """
+        mean = float(returns.mean())
+        old_scale = self.scale
+        variance = (1 - share) * old_scale**2 + share * float(returns.var())
+        layer = popart.shifted(self._last_layer(), -mean, old_scale)
+        least_scale = old_scale * float(np.abs(layer.kernel).max()) / popart.LARGEST_WEIGHT
+        new_scale = max(popart.scale_of(mean=0.0, variance=variance), min(least_scale, old_scale))
+        self._critic.offset += mean
+        self._set(popart.rescaled(layer, old_scale, new_scale), new_scale)
+        return returns - mean
 
     def snapshot(self) -> Snapshot:
         """The statistics of the returns. The offset is among their moments, because those are measured from it."""
@@ -97,11 +131,15 @@ class ValueUnits:
         actor could settle on it before the critic had caught up.
         """
         rollout.estimate_values(self._values)
-        rewards = rewards_beyond(self._critic.offset, rollout.rewards, rollout.terminated, gamma)
-        future_values = np.where(rollout.terminated, 0, gamma * rollout.next_values)
-        td_errors = rewards + future_values - rollout.values
+        td_errors = self._td_errors(rollout, gamma)
         shift = constant_value(td_errors[rollout.is_real], rollout.terminated[rollout.is_real], gamma)
         self._set(popart.shifted(self._last_layer(), shift, self.scale), self.scale)
+
+    def _td_errors(self, rollout: Rollout, gamma: float) -> Array:
+        """[T, B]: each step's reward and next value, less its own value."""
+        rewards = rewards_beyond(self._critic.offset, rollout.rewards, rollout.terminated, gamma)
+        future_values = np.where(rollout.terminated, 0, gamma * rollout.next_values)
+        return rewards + future_values - rollout.values
 
     def _last_layer(self) -> popart.LastLayer:
         """A copy of the weights of the critic's last layer."""

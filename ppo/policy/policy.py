@@ -52,6 +52,8 @@ class Policy:
 
     contract: Contract | None = None
     """What the policy depends on, beside its spaces. A policy from before format version 3 has none."""
+    hold = 1
+    """For how many steps a rollout of training keeps each action. `act` always chooses anew."""
 
     def __init__(
         self,
@@ -230,7 +232,7 @@ class Policy:
         flat_states = states.reshape(steps * envs, *states.shape[2:])
         rows_at_once = max(ROLLOUT_PIECE_BYTES // states[0, 0].nbytes, 1)
         starts = range(0, len(flat_states), rows_at_once)
-        pieces = [self.outputs(flat_states[start : start + rows_at_once]) for start in starts]
+        pieces = [self.outputs(flat_states[start : start + rows_at_once], together=True) for start in starts]
         return np.concatenate(pieces).reshape(steps, envs, -1)
 
     def _outputs_step_by_step(self, states: Array) -> Array:
@@ -290,6 +292,12 @@ class Policy:
             head.distribution.log_prob(outputs[..., head.outputs], samples[..., head.columns]) for head in self._heads
         ]
         return sum(by_head[1:], start=by_head[0])
+
+    def unit_noise(self, outputs: Array, samples: Array) -> Array:
+        """[..., len(log_std)]: how many standard deviations each continuous number of the samples is from its mean."""
+        gaussians = [head for head in self._heads if isinstance(head.distribution, Gaussian)]
+        by_head = [samples[..., head.columns] - outputs[..., head.outputs] for head in gaussians]
+        return np.concatenate(by_head, axis=-1) * np.exp(-self.log_std)
 
     # Storing.
 

@@ -68,6 +68,7 @@ def _config_for_fitting(config: Config, steps: int) -> Config:
     """The run's params, for a learner whose one rollout is all the recorded `steps`."""
     fixed_log_std = [0, 0]  # A schedule is not trained. With a deviation of 1, the actor's loss is the squared error.
     changes = {
+        "adapt": False,
         "num_envs": 1,
         "episode_steps": steps,
         "num_train_epochs": 1,

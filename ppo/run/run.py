@@ -148,9 +148,12 @@ class Run:
     def next_request(self) -> Request:
         """What to ask of the collector for the next iteration."""
         self._trained_attributes = self._attributes()
+        steps = self._next_rollout_length()
+        policy = self.learner.policy()
+        policy.hold = self.learner.adapter.hold(self.counters.steps, self.counters.iterations, steps)
         return Request(
-            policy=self.learner.policy(),
-            steps=self._next_rollout_length(),
+            policy=policy,
+            steps=steps,
             number=self.counters.iterations,
             at_reset=self.curriculum.values(),
             cuts=self.staggering.cuts,

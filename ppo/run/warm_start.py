@@ -56,10 +56,9 @@ def fitted_to_stored_run(plan: Plan, folder: RunFolder) -> Plan:
     The contract is what else a policy depends on, such as a robot's joints. Without a policy.npz, the plan keeps its
     own spaces and contract.
     """
-    if plan.facts.size_class:  # A medium or large task has other default networks, and the run may be older than those.
-        stored = folder.read_config().given()
-        shape = {name: stored[name] for name in SHAPE_KEYS if name in stored and name not in plan.given}
-        plan = plan.with_layer(Layer.of(Kind.KEPT, "the stored run's networks", shape))
+    stored = folder.read_config().given()  # The run may have had other default networks.
+    shape = {name: stored[name] for name in SHAPE_KEYS if name in stored and name not in plan.given}
+    plan = plan.with_layer(Layer.of(Kind.KEPT, "the stored run's networks", shape))
     if not folder.policy_path.exists():
         return plan
     policy = load_policy(folder.path)

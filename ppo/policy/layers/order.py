@@ -13,10 +13,11 @@ OBSERVATION_LIMIT = 10.0
 """Normalised observations are clipped at this many standard deviations."""
 NO_LIMIT = float(np.finfo(np.float32).max)
 """The limit for observations that are not normalised: the largest float32, which clips nothing."""
-CRITIC_BIAS_SPREAD = 0.25
-"""The critic's first hidden biases lie between this and its negative.
+BIAS_SPREAD = 0.25
+"""The first hidden biases of the critic, and of an actor with layer norm, lie between this and its negative.
 
-A constant observation is normalised to 0. With biases of 0 too, no ReLU unit would ever get a gradient.
+A constant observation is normalised to 0. With biases of 0 too, no ReLU unit would ever get a gradient. And layer
+norm after biases of 0 would keep only the direction of an observation, and lose its size.
 """
 ACTOR_OUTPUT_GAIN = 0.01
 """The scale of the actor's first output weights. Small ones give nearly the same, central distribution everywhere."""
@@ -56,7 +57,7 @@ def lay_out(
         for name, shape in images.items():
             layers.append(Encoder(name, width(), shape=shape, convolutions=conv_layers))
 
-    bias_spread = CRITIC_BIAS_SPREAD if role == "critic" else 0.0
+    bias_spread = BIAS_SPREAD if role == "critic" or layer_norm else 0.0
     # A network without hidden layers gets one turn of this loop too, for its recurrent layer.
     for index, units in enumerate(hidden_units or [0]):
         if units:

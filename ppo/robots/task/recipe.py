@@ -24,9 +24,8 @@ def shared_params(task: Task) -> Params:
         "CRITIC_ONLY": [TRUTH] if has_truth else [],
         "NUM_WORKERS": 0,  # The batch has threads of its own.
         "ISOLATE_ENVS": False,  # These tasks share no state, so the check for that is skipped.
+        "ADAPT": False,  # A robot's rate and rewards are known, so its recipe sets the noise and the horizon.
         "ACTIVATION": "elu",
-        "LAYER_NORM": False,
-        "REUSE_ROLLOUTS": 0,  # Fresh steps are cheap here.
         "NOISE_BETA": 0,  # White exploration noise.
         "ACTOR_HU": [128, 128],
         "CRITIC_HU": [128, 128],

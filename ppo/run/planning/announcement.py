@@ -11,7 +11,6 @@ def announcement(plan: Plan, steps_done: int, iterations_done: int, folder: Path
         ("Task", f"{plan.config.env_id}, seed {plan.seed}"),
         *plan.summary.items(),
         ("Spaces", _spaces(plan)),
-        *(("Defaults", remark) for remark in plan.remarks),
         ("Weights", _weights(plan)),
         ("Steps", _steps(plan, steps_done, iterations_done)),
         ("Folder", str(folder) if folder else "none: nothing is written"),

@@ -14,7 +14,7 @@ from gymnasium.spaces import flatdim
 
 from ppo.base import InputError
 from ppo.config import Config
-from ppo.config.layers import Kind, Layer, Merged
+from ppo.config.layers import DEFAULT_KINDS, Kind, Layer, Merged
 from ppo.config.resolving import Resolved
 from ppo.policy import Contract
 from ppo.policy.contract import needs_old_defaults
@@ -65,8 +65,8 @@ class Donor:
     def networks_to_fit(self, resolved: Resolved) -> Layer:
         """A layer of params that makes the new networks like the donor's, so that its weights fit.
 
-        It replaces only those of the `SHAPE_KEYS` whose value is a default that was chosen by the task's size, and is
-        not off or empty. A value that the donor does not show, such as a bare policy's `CRITIC_HU`, is left as it is.
+        It replaces only those of the `SHAPE_KEYS` whose value is a default, and is not the empty list that goes with
+        the user's own network. A value that the donor does not show, such as a bare policy's `CRITIC_HU`, stays.
         """
         donors_values = {
             "activation": activation_of(self._file.policy),
@@ -74,10 +74,10 @@ class Donor:
             "actor_hu": self._hidden_units("actor"),
             "critic_hu": self._hidden_units("critic"),
         }
-        chosen_by_size = Merged(resolved.layers).fields_given_by([Kind.SPACES])
+        defaults = Merged(resolved.layers).fields_given_by(DEFAULT_KINDS)
         params = {}
         for name in SHAPE_KEYS:
-            if name in chosen_by_size and getattr(resolved.config, name) and donors_values[name] is not None:
+            if name in defaults and getattr(resolved.config, name) != () and donors_values[name] is not None:
                 params[name] = donors_values[name]
         return Layer(Kind.KEPT, "the networks of INIT_FROM", params)
 

@@ -17,7 +17,7 @@ from ppo.policy.layers import OBSERVATION_LIMIT
 from ppo.storage import RunFolder, load_archive, load_policy
 
 SHAPE_KEYS = ("activation", "layer_norm", "actor_hu", "critic_hu")
-"""The fields that shape the networks, and whose defaults follow the size of the task."""
+"""The fields that shape the networks, and whose defaults follow the task and `ADAPT`."""
 
 
 class DonorFile(NamedTuple):

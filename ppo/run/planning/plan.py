@@ -45,8 +45,6 @@ class Plan:
     """What the defaults were chosen by."""
     notes: tuple[str, ...] = ()
     """Warnings, such as of params that were given, but have no effect or were adjusted."""
-    remarks: tuple[str, ...] = ()
-    """What the run says of its defaults when it starts."""
     env_from_python: bool = False
     """Whether the caller gave the environment, so that `ENV_ID` may be only a name."""
     sharing: str | None = None

@@ -65,7 +65,7 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
     facts = _task_facts(examined)
     resolved = resolve(examined.layers, facts)
     if donor:
-        # Again, since only the first pass shows which of the networks' params were defaults for the task's size.
+        # Again, since only the first pass shows which of the networks' params were defaults.
         resolved = resolve([*examined.layers, donor.networks_to_fit(resolved)], facts)
     config = resolved.config
     for tracker in config.trackers:
@@ -86,7 +86,6 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
         spaces=spaces,
         facts=facts,
         notes=(*resolved.notes, *environment_notes(examined, config, setting.is_resumed), *_files_notes(files)),
-        remarks=resolved.remarks,
         env_from_python=setting.env is not None,
         sharing=examined.sharing,
         summary=examined.facts.offers.summary,
@@ -146,7 +145,6 @@ def _task_facts(examined: Examined) -> TaskFacts:
     batching = examined.batching
     return TaskFacts(
         has_box=spaces.actions.has_box,
-        box_actions=spaces.actions.box_size,
         observations=spaces.observations.size,
         image_sides=tuple(min(image.shape[:2]) for image in spaces.observations.images.values()),
         vector_size=batching.shape.fixed_rows,

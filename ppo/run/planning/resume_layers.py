@@ -59,8 +59,10 @@ def edits_to_record(layers: list[Layer], recorded: Config, done: Done) -> Layer:
 def pinned_values(layers: list[Layer]) -> list[Layer]:
     """Layers that pin the values which may not change on a resume, though a change to another key could move them.
 
-    Those are the task's own params, which may follow `ENV_KWARGS`, and the default of `LOG_STD`, which follows
-    `ENTROPY_LOSS_COEF`. Each keeps the `source` that says where it came from.
+    Those are the task's own params, which may follow `ENV_KWARGS`, the default of `LOG_STD`, which follows
+    `ENTROPY_LOSS_COEF`, and that of `ADAPT`, which follows `MAX_POLICY_LAG` and `LOSS`.
+
+    Each keeps the `source` that says where it came from.
     """
     merged = Merged(layers)
     by_source: dict[str, dict[str, Any]] = {}
@@ -68,7 +70,7 @@ def pinned_values(layers: list[Layer]) -> list[Layer]:
         origin = merged.origins.get(field)
         if origin is None or origin.kind in (*USERS_KINDS, Kind.KEPT):  # No other key can move such a value.
             continue
-        if origin.kind is Kind.TASK or field == "log_std":
+        if origin.kind is Kind.TASK or field in ("log_std", "adapt"):
             by_source.setdefault(origin.source, {})[field] = merged.values[field]
     return [Layer(Kind.KEPT, source, params) for source, params in by_source.items()]
 

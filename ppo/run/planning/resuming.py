@@ -160,7 +160,7 @@ def _plan_with_changes(stored: StoredTask, start: _Start, typed: Layer, env: Any
 
     # Leave out the notes on how defaults were chosen, known by their wording: the run gave those when it started.
     other_notes = [note for note in plan.notes if ", so by default " not in note]
-    return replace(plan, remarks=(), notes=(*other_notes, *notes))
+    return replace(plan, notes=(*other_notes, *notes))
 
 
 def _fitted_to_checkpoint(

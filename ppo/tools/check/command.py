@@ -36,7 +36,7 @@ def check(params: Params, changes: Mapping[str, Any]) -> None:
     except RunError as error:  # Here an environment that fails is the user's input, and not a run that broke.
         raise InputError(str(error).rstrip()) from None
 
-    for note in (*plan.remarks, *plan.notes):
+    for note in plan.notes:
         say("Note", note)
     print()
     say_findings(findings)

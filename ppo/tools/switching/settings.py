@@ -199,6 +199,7 @@ def _translate_rollout(entry: Mapping[str, Any], result: Translation) -> None:
     minibatch_size = result.params.get("MINIBATCH_SIZE", rollout_size)
     result.params["MINIBATCH_SIZE"] = min(minibatch_size, rollout_size)
     result.params["REUSE_ROLLOUTS"] = 0  # They learn from the newest rollout alone.
+    result.params["ADAPT"] = False  # Their settings stay as they are given.
     result.params["STAGGER_EPISODES"] = False  # They cut no episode short.
 
 

@@ -1,0 +1,24 @@
+"""Slow the actor's learning where it would move the policy too far.
+
+The same change of the weights is ten times as large a move for a policy whose noise is a tenth as wide.
+"""
+
+import numpy as np
+
+LARGEST_KL = 0.03
+"""The `approx_kl` that updates are kept under at the start of a run. It falls to 0 by the end."""
+GENTLENESS = 0.25
+"""The power of the divergence's excess by which the rate is corrected. At 0.5 one update would correct all of it."""
+FASTEST_FALL = 0.5
+FASTEST_RISE = 1.2
+LEAST_FACTOR = 1e-4
+FIRST_FACTOR_WHEN_TRAINED = 0.02
+"""The factor that weights from another run start with. Their noise may be very fine already."""
+
+
+def next_factor(factor: float, approx_kl: float, progress: float) -> float:
+    """The share of `ACTOR_LR` for the next update, after one with this `factor` and `approx_kl`. It is at most 1."""
+    allowed_kl = LARGEST_KL * (1 - progress)
+    correction = (allowed_kl / approx_kl) ** GENTLENESS if approx_kl > 0 else FASTEST_RISE
+    corrected = factor * np.clip(correction, FASTEST_FALL, FASTEST_RISE)
+    return float(np.clip(corrected, LEAST_FACTOR, 1))
