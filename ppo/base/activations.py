@@ -8,6 +8,7 @@ import numpy as np
 from ppo.base.arrays import Array
 
 _ZERO = np.array(0, np.float32)
+_ONE = np.array(1, np.float32)
 _INFINITY = np.array(np.inf, np.float32)
 
 
@@ -25,9 +26,15 @@ def _relu(x: Array) -> Array:
 
 
 def _elu(x: Array) -> Array:
-    """x where it is positive, and e^x - 1 elsewhere. Only the negative part is exponentiated, so nothing overflows."""
+    """x where it is positive, and e^x - 1 elsewhere. Only the negative part is exponentiated, so nothing overflows.
+
+    `expm1` would be exact to more digits near 0, and takes several times as long.
+    """
     positive_part = x.clip(_ZERO, _INFINITY)
-    return positive_part + np.expm1(x - positive_part)
+    result = np.exp(x - positive_part)
+    result -= _ONE
+    result += positive_part
+    return result
 
 
 ACTIVATIONS = {

@@ -11,6 +11,7 @@ from ppo.config.config import Config
 from ppo.config.key import If
 from ppo.config.keys import KEYS, as_json_value
 from ppo.config.layers import Kind, Layer, Merged
+from ppo.config.schedule import Schedule
 from ppo.config.task_facts import TaskFacts
 
 DEFAULT_TOTAL_STEPS = 1_000_000
@@ -22,13 +23,15 @@ _CONV_LAYERS_BY_LEAST_SIDE = {
 }
 """The default convolutions, each as (filters, size, stride), for an image whose shorter side has so many pixels."""
 
-ADAPTING_SOURCES = ("default, as ADAPT is on", "default, as ADAPT is on and some action is a Box")
+ADAPTING_SOURCES = (f"default, as {If.ADAPTING}", f"default, as {If.ADAPTING_BOX}")
 """The sources of the two layers of defaults that go with `ADAPT`."""
 UNITS_FOR_ROOT_OF_INPUTS = 28
 UNIT_MULTIPLE = 32
 FEWEST_UNITS = 64
 MOST_UNITS = (256, 128)
 """With `ADAPT`, a hidden layer's size grows with the square root of an observation's, up to these for the two."""
+NOISE_FALL_WITH_ACTIONS = 0.25
+"""With `ADAPT`, the noise's ceiling falls as this power of the number of continuous actions."""
 
 _CAUSES = {
     If.LAGGING_NO_BOX: "MAX_POLICY_LAG is above 0",
@@ -72,8 +75,16 @@ def _adapting_layers(config: Config, task: TaskFacts) -> list[Layer]:
     units = max(UNIT_MULTIPLE * round(wanted_units / UNIT_MULTIPLE), FEWEST_UNITS)
     hidden_units = [min(units, most) for most in MOST_UNITS]
     params = _defaults_if(If.ADAPTING) | {"actor_hu": hidden_units, "critic_hu": hidden_units}
-    box_params = _defaults_if(If.ADAPTING_BOX) if task.has_box else {}
+    box_params = _defaults_if(If.ADAPTING_BOX) | {"log_std": _noise_ceiling(task)} if task.has_box else {}
     return [Layer(Kind.FOLLOWING, ADAPTING_SOURCES[0], params), Layer(Kind.FOLLOWING, ADAPTING_SOURCES[1], box_params)]
+
+
+def _noise_ceiling(task: TaskFacts) -> Any:
+    """The default `LOG_STD` with `ADAPT`. It is lower for more actions, since their noises add up."""
+    for_one_action = KEYS["log_std"].defaults[If.ADAPTING_BOX]
+    lowering = NOISE_FALL_WITH_ACTIONS * math.log(max(task.box_actions, 1))
+    ceiling = Schedule(round(for_one_action.start - lowering, 2), round(for_one_action.end - lowering, 2))
+    return as_json_value(ceiling)
 
 
 def following_layers(layers: Sequence[Layer], task: TaskFacts) -> list[Layer]:

@@ -51,7 +51,7 @@ class If(StrEnum):
         "there are images, RECURRENT, PRETRAIN_FROM or a network of your own, or MAX_POLICY_LAG or LOSS is changed"
     )
     ADAPTING = "ADAPT is on"
-    ADAPTING_BOX = "ADAPT is on too"
+    ADAPTING_BOX = "ADAPT is on and some action is a Box"
     LEARNED_NOISE = "there is also an entropy bonus"
     RECURRENT = "RECURRENT is set"
     HIDDEN = "ACTOR_HU or CRITIC_HU has a layer"

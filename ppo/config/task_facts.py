@@ -9,6 +9,8 @@ class TaskFacts:
 
     has_box: bool
     """Whether some part of an action is continuous."""
+    box_actions: int = 0
+    """How many continuous numbers an action has."""
     observations: int = 0
     """How many numbers an observation has, leaving out images."""
     image_sides: tuple[int, ...] = ()

@@ -9,7 +9,7 @@ from ppo.base import Array
 from ppo.base.backend import read, write
 from ppo.config import Config
 from ppo.learning.building import Networks
-from ppo.learning.normalisers import ObservationScale, share_when_forgetting
+from ppo.learning.normalisers import ObservationScale, damping_power, share_when_forgetting
 from ppo.memory import Rollout
 from ppo.networks import Actor, Critic
 from ppo.policy import StateLayout
@@ -26,7 +26,7 @@ class InputUnits:
     def __init__(self, config: Config, spaces: Spaces, states: StateLayout, networks: Networks) -> None:
         starts_with_dense = not (states.images or config.actor_body or config.critic_body or config.recurrent)
         self._forgets = config.adapts("statistics") and starts_with_dense
-        self.statistics = ObservationScale(states.size, config.damp_sparse_observations, self._forgets)
+        self.statistics = ObservationScale(states.size, damping_power(config), self._forgets)
         self._is_on = config.normalize_observations
         self._states = states
         self._networks = networks

@@ -75,6 +75,7 @@ class Learner:
         """Whether the update under way is of a rollout that was played without statistics of the observations."""
         self.newest_share = 1.0
         """The weight of the update under way in statistics that forget."""
+        self._policy_before_update: Policy | None = None
 
     def policy(self) -> Policy:
         """A frozen NumPy copy of the actor as it is now.
@@ -91,6 +92,13 @@ class Learner:
             critic=self.critic.stored_layers(up_to_memory=True),
         )
 
+    @property
+    def policy_before_update(self) -> Policy:
+        """The policy that the update under way starts from. It must first be read before any gradient step."""
+        if self._policy_before_update is None:
+            self._policy_before_update = self.policy()
+        return self._policy_before_update
+
     def before_update(self, rollout: Rollout, gamma: float) -> off_policy.WeightedSteps:
         """Bring the statistics up to date. Returns the steps to learn from: the rollout's, and any that are reused.
 
@@ -100,6 +108,7 @@ class Learner:
         The steps that are returned are choices of an action, and `gamma` is the discount from one to the next.
         """
         self._is_first_rollout = self._input_units.lacks_statistics
+        self._policy_before_update = None
         self.newest_share = self._input_units.share_of(rollout)
         decisions = as_decisions(rollout)
         all_steps = self._earlier.beside(decisions)
@@ -111,7 +120,7 @@ class Learner:
         # The policy that acted is not the present one if the statistics have just changed it, or if some steps are from
         # earlier updates. This replaces `log_probs`, so the rollout had to be kept first.
         if self._is_first_rollout or all_steps.lags.any():
-            weighted_steps = off_policy.corrected(all_steps, self.policy())
+            weighted_steps = off_policy.corrected(all_steps, self.policy_before_update)
         else:
             weighted_steps = off_policy.on_policy(all_steps)
         self._follow_rewards(rollout, decisions, gamma)

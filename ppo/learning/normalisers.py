@@ -7,6 +7,7 @@ a number which is nearly always 0 is not blown up by its tiny variance.
 import numpy as np
 
 from ppo.base import PIECE_BYTES, Array, Snapshot
+from ppo.config import Config
 from ppo.learning import popart
 
 LEAST_ACTIVITY = 1e-4
@@ -76,15 +77,22 @@ def _mean_and_variance(rows: Array) -> tuple[Array, Array]:
     return rows.mean(axis=0), rows.var(axis=0)
 
 
+def damping_power(config: Config) -> float:
+    """The power of its activity that a run damps each number by. The root brings a rare value to about unit size."""
+    if config.damp_sparse_observations:
+        return 1.0
+    return 0.5 if config.adapts("statistics") else 0.0
+
+
 class ObservationScale:
     """The statistics that an observation is normalised by: `(observation - moments.mean) * factors`."""
 
-    def __init__(self, size: int, is_damped: bool, forgets: bool = False) -> None:
-        """`is_damped` is `DAMP_SPARSE_OBSERVATIONS`: a number that is mostly 0 then gets a smaller factor."""
+    def __init__(self, size: int, damping_power: float, forgets: bool = False) -> None:
+        """A number that is mostly 0 gets a smaller factor: its activity, to the `damping_power`."""
         self.moments = Moments((size,), forgets)
         self.activity = Moments((size,), forgets)
         """Its mean is the share of steps in which each number is not 0."""
-        self._is_damped = is_damped
+        self._damping_power = damping_power
 
     @staticmethod
     def known(count: float | Array, mean: Array, variance: Array, activity: Array | float = 1.0) -> Snapshot:
@@ -100,13 +108,13 @@ class ObservationScale:
     def add(self, rows: Array, repeats: int = 1) -> None:
         """Take in [N, size / repeats] observations. `repeats` is the number of stacked frames, which share them."""
         self.moments.add(rows, repeats)
-        if self._is_damped:
+        if self._damping_power:
             self.activity.add(rows != 0, repeats)
 
     @property
     def factors(self) -> Array:
         """[size]: what each number is multiplied by, once its mean is taken from it."""
-        damping = self.activity.mean.clip(min=LEAST_ACTIVITY) if self._is_damped else 1
+        damping = self.activity.mean.clip(min=LEAST_ACTIVITY) ** self._damping_power
         return damping / np.sqrt(self.moments.variance + LEAST_VARIANCE)
 
 

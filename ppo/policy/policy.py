@@ -24,6 +24,8 @@ from ppo.spaces import Head, ObservationError, Spaces, leaves_of, masked, name_o
 
 ROLLOUT_PIECE_BYTES = 2**20
 """How many bytes of states `rollout_outputs` takes at once. Convolutions unfold images to many times their size."""
+ROLLOUT_PIECE_ROWS = 512
+"""The most states that it takes at once, so that the hidden layers stay in the cache."""
 
 
 class _PlacedHead(NamedTuple):
@@ -230,7 +232,7 @@ class Policy:
             return self._outputs_step_by_step(states)
         steps, envs = states.shape[:2]
         flat_states = states.reshape(steps * envs, *states.shape[2:])
-        rows_at_once = max(ROLLOUT_PIECE_BYTES // states[0, 0].nbytes, 1)
+        rows_at_once = min(max(ROLLOUT_PIECE_BYTES // states[0, 0].nbytes, 1), ROLLOUT_PIECE_ROWS)
         starts = range(0, len(flat_states), rows_at_once)
         pieces = [self.outputs(flat_states[start : start + rows_at_once], together=True) for start in starts]
         return np.concatenate(pieces).reshape(steps, envs, -1)

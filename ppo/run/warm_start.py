@@ -15,7 +15,7 @@ import numpy as np
 from ppo.base import Array, InputError, Snapshot
 from ppo.config import Config
 from ppo.config.layers import Kind, Layer
-from ppo.learning.normalisers import ObservationScale
+from ppo.learning.normalisers import ObservationScale, damping_power
 from ppo.policy import StateLayout
 from ppo.run.planning import Plan, fitted_to_policy
 from ppo.run.planning.donor_file import SHAPE_KEYS, DonorFile, is_excluded, misfit_of, read_donor_file
@@ -108,14 +108,15 @@ def _observation_statistics(donor: DonorFile, config: Config, states: StateLayou
     """Entries of a learner's snapshot, under which the networks' inputs start as the donor's were.
 
     The donor's own statistics are taken if they cover the same numbers, and give the same scaling here. They do not if
-    it had `DAMP_SPARSE_OBSERVATIONS`, which scales down numbers that are mostly 0, and this run has not.
+    it scaled down numbers that are mostly 0, and this run does that differently.
     """
     learner = donor.learner
     has_same_parts = set(donor.policy["spaces"].get("critic_only", ())) == set(config.critic_only)
     if learner and has_same_parts and len(learner["observations"]["mean"]) == states.size:
-        if not donor.policy["config"].get("DAMP_SPARSE_OBSERVATIONS"):
+        donors_power = damping_power(Config.from_stored(donor.policy["config"]))
+        if not donors_power:
             return ObservationScale.known(**learner["observations"])
-        if config.damp_sparse_observations:
+        if donors_power == damping_power(config):
             return {"observations": learner["observations"], "activity": learner["activity"]}
 
     # Otherwise they are worked out from the actor's first layer, with any damping left in the variance.

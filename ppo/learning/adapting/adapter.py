@@ -77,9 +77,9 @@ class Adapter:
         if config.adapts("actor_lr"):
             rates = rates._replace(actor_lr=rates.actor_lr * self._step_factor)
         if config.adapts("gamma"):
-            gamma **= 1 / self._time_scale.stretch
+            gamma **= 1 / self._time_scale.horizon_stretch
         if config.adapts("lambda"):
-            lambda_ **= 1 / self._time_scale.stretch
+            lambda_ **= 1 / self._time_scale.trace_stretch
         return Settings(self.progress(steps, iterations), rates, gamma, lambda_)
 
     def follow_rollout(self, rollout: Rollout, is_waiting: bool) -> None:

@@ -22,6 +22,7 @@ class Feedback:
     ) -> None:
         """`rollout` has the steps to learn from, `ratios` their [T, B] weights, and `advantages` their raw [N] ones."""
         self._learner = learner
+        self._policy = learner.policy_before_update
         self._rollout = rollout
         self._ratios = ratios
         self._settings = settings
@@ -54,14 +55,14 @@ class Feedback:
         }
         self._learner.adapter.follow_update(self._clarity, approx_kl, self._settings.progress)
         if self._log_std_change is not None:
-            figures["log_std"] = float(self._learner.policy().log_std.mean())
+            figures["log_std"] = float(self._policy.log_std.mean())
             self._learner.shift_log_std(self._log_std_change)
         return figures
 
     def _change_of_noise(self, advantages: Array) -> Array:
         """[size] to add to the log standard deviations, judged by the least old of the steps."""
         rollout = self._rollout
-        policy = self._learner.policy()
+        policy = self._policy
         if self._clarity is None:
             return np.zeros_like(policy.log_std)
         is_newest = rollout.lags == rollout.lags[~rollout.is_dropped].min()
@@ -70,5 +71,5 @@ class Feedback:
         is_newest_sample = rollout.samples(np.broadcast_to(is_newest, rollout.dones.shape))
         unit_advantages = standardised(advantages, scale=self._learner.value_units.scale)[is_newest_sample]
         rarity = float(self._is_unrewarded.mean())
-        tolerated = noise.tolerated_cost(self._settings.progress, rarity, self._clarity)
+        tolerated = noise.tolerated_cost(self._settings.progress, rarity, self._clarity, size=len(policy.log_std))
         return noise.log_std_change(unit_advantages, unit_noise, tolerated)

@@ -5,6 +5,8 @@ standard deviation. It does not depend on the unit of the reward or of the actio
 of the action's range where the task is that fine, and stays wide where noise does no harm.
 """
 
+import math
+
 import numpy as np
 
 from ppo.base import Array
@@ -14,7 +16,7 @@ RATE = 0.5
 STEEPEST_GRADIENT = 0.3
 """A limit for the gradient, since one rare reward can make it huge."""
 TOLERATED_COST = 0.03
-"""The cost of the noise at which it stops shrinking, at the start of a run. It falls to 0 by the end."""
+"""The cost at which one number's noise stops shrinking, at the start of a run. It falls to 0 by the end."""
 TOLERATED_WHILE_SEARCHING = 0.1
 """What is added to that while no reward is found."""
 MOST_CLARITY = 5.0
@@ -22,14 +24,14 @@ FINEST_LOG_STD = -9.0
 """About 1e-4 of half the action's range. Much below that, float32 would round the noise."""
 
 
-def tolerated_cost(progress: float, rarity: float, clarity: float) -> float:
-    """What the noise may cost, in deviations of the advantages.
+def tolerated_cost(progress: float, rarity: float, clarity: float, size: int) -> float:
+    """What the noise of each of an action's `size` numbers may cost, in deviations of the advantages.
 
     `progress` is the share of the run that is done, and `rarity` the share of steps without a reward to follow.
     `clarity` is the spread of the rewards over that of the advantages. Where it is above 1, the advantages are little
     but the noise's own effect, and the cost is measured against the rewards instead.
     """
-    cost = (TOLERATED_COST + TOLERATED_WHILE_SEARCHING * rarity) * (1 - progress)
+    cost = (TOLERATED_COST / math.sqrt(size) + TOLERATED_WHILE_SEARCHING * rarity) * (1 - progress)
     return cost * float(np.clip(clarity, 1, MOST_CLARITY))
 
 

@@ -1,6 +1,6 @@
 """How slow a task is, and what follows from that: how long an action is held, and how far the returns look ahead.
 
-Where a step changes little, one step's noise has next to no effect, and 100 steps are no time at all. Both quantities
+Where a step changes little, one step's noise has next to no effect, and 100 steps are no time at all. The quantities
 here are in octaves: 0 leaves things as they are, 1 doubles them, and 2 makes them four times as long.
 """
 
@@ -24,6 +24,10 @@ FEWEST_CHOICES_IN_EPISODE = 32
 FEWEST_CHOICES_IN_ROLLOUT = 8
 LAST_PROGRESS_WITH_HOLD = {4: 0.8, 2: 0.9}
 """The share of the run after which each hold is given up, so that training ends as the policy will be used."""
+
+QUICK_CHANGE = 0.55
+"""Where observations move further than this in a step, an action's effect shows at once, and GAE's trace is cut."""
+MOST_QUICKNESS = 1.0
 
 WANTED_CLARITY = 0.5
 """The rewards' spread over the advantages' at which the horizon stops growing. A longer one adds noise to those."""
@@ -54,14 +58,21 @@ class TimeScale:
     def __init__(self) -> None:
         self._slowness = 0.0
         """The octaves between one step and the time in which observations move by `WANTED_CHANGE`."""
+        self._quickness = 0.0
+        """The octaves by which observations move further in a step than `QUICK_CHANGE`."""
         self._hold_octave = 0
         self._reach = 0.0
         """Further octaves of horizon, for a task that is so predictable that looking ahead costs little."""
 
     @property
-    def stretch(self) -> float:
-        """How many times further than `GAMMA` and `LAMBDA` say the returns are to look."""
+    def horizon_stretch(self) -> float:
+        """How many times further than `GAMMA` says the returns are to look."""
         return 2 ** min(self._slowness + self._reach, MOST_STRETCH)
+
+    @property
+    def trace_stretch(self) -> float:
+        """How many times longer than `LAMBDA` says GAE's trace is to be."""
+        return self.horizon_stretch / 2**self._quickness
 
     def hold(self, progress: float, steps: int) -> int:
         """For how many steps to hold each action, in a rollout of `steps` that comes at this share of the run."""
@@ -82,7 +93,10 @@ class TimeScale:
             episode_length = len(rollout) / endings
             wanted_hold = min(wanted_hold, episode_length / FEWEST_CHOICES_IN_EPISODE)
         slowness = float(np.clip(math.log2(wanted_hold), 0, MOST_SLOWNESS))
-        self._slowness += max(share, LEAST_SHARE) * (slowness - self._slowness)
+        quickness = float(np.clip(math.log2(change / QUICK_CHANGE), 0, MOST_QUICKNESS)) if change else 0.0
+        weight = max(share, LEAST_SHARE)
+        self._slowness += weight * (slowness - self._slowness)
+        self._quickness += weight * (quickness - self._quickness)
         if abs(self._slowness - self._hold_octave) > SWITCH_MARGIN:
             self._hold_octave = round(self._slowness)
 
@@ -93,9 +107,15 @@ class TimeScale:
         self._reach = float(np.clip(reach, 0, MOST_STRETCH - self._slowness))
 
     def snapshot(self) -> Snapshot:
-        return {"slowness": self._slowness, "hold_octave": self._hold_octave, "reach": self._reach}
+        return {
+            "slowness": self._slowness,
+            "quickness": self._quickness,
+            "hold_octave": self._hold_octave,
+            "reach": self._reach,
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._slowness = float(snapshot["slowness"])
+        self._quickness = float(snapshot["quickness"])
         self._hold_octave = int(snapshot["hold_octave"])
         self._reach = float(snapshot["reach"])

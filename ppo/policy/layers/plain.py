@@ -8,6 +8,7 @@ import numpy as np
 from ppo.base import Array, Snapshot, Tensor, backend
 from ppo.base.activations import ACTIVATIONS
 from ppo.base.tiling import tiled
+from ppo.policy.layers import quick
 from ppo.policy.layers.c_program import Floats, Program, literal
 from ppo.policy.layers.layer import Context, Function, Initializers, KerasLayer, Layer, Sizes, applied
 
@@ -150,24 +151,31 @@ class LayerNorm(Layer, kinds=["layer_norm"]):
     def in_keras(self, initializers: Initializers) -> KerasLayer:
         return backend.keras.layers.LayerNormalization(epsilon=LAYER_NORM_EPSILON, name=self.name)
 
+    def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
+        """What the Keras layer computes, with a gradient that takes fewer passes."""
+        return quick.normalised_rows(x, LAYER_NORM_EPSILON) * layer.gamma + layer.beta
+
     def settings(self) -> Snapshot:
         return {"kind": "layer_norm", "epsilon": LAYER_NORM_EPSILON}
 
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
         """A NumPy function that normalises each row of [B, inputs], and applies the stored `gamma` and `beta`."""
-        gamma = stored["gamma"]
-        beta = stored["beta"]
-        epsilon = stored["epsilon"]
-        size = len(gamma)
+        size = len(stored["gamma"])
+        weights_for_batch = tiled(stored["gamma"], stored["beta"])
+        averaging = np.full(size, 1 / size, np.float32)
+        squares_floor = np.float32(size * stored["epsilon"])
+        root_of_size = np.float32(size**0.5)
 
         def normalise(x: Array, _: Context) -> Array:
-            # On small arrays, `np.mean` and `np.var` take much longer than these sums.
-            mean = np.add.reduce(x, axis=-1, keepdims=True) / size
-            centred = x - mean
-            variance = np.vecdot(centred, centred)[..., None] / size
-            inverse_std = (variance + epsilon) ** -0.5
-            return centred * inverse_std * gamma + beta
+            # On small arrays, `np.mean` and `np.var` take much longer than these products.
+            gamma, beta = weights_for_batch(len(x))
+            result = x - np.vecdot(x, averaging)[:, None]
+            squares = np.vecdot(result, result) + squares_floor
+            result *= (root_of_size / np.sqrt(squares))[:, None]
+            result *= gamma
+            result += beta
+            return result
 
         return normalise
 
@@ -195,6 +203,9 @@ class Activation(Layer, kinds=ACTIVATIONS):
 
     def in_keras(self, initializers: Initializers) -> KerasLayer:
         return backend.keras.layers.Activation(self.kind, name=self.name)
+
+    def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
+        return quick.elu(x) if self.kind == "elu" else layer(x)
 
     def settings(self) -> Snapshot:
         return {"kind": self.kind}

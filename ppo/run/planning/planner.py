@@ -145,6 +145,7 @@ def _task_facts(examined: Examined) -> TaskFacts:
     batching = examined.batching
     return TaskFacts(
         has_box=spaces.actions.has_box,
+        box_actions=spaces.actions.box_size,
         observations=spaces.observations.size,
         image_sides=tuple(min(image.shape[:2]) for image in spaces.observations.images.values()),
         vector_size=batching.shape.fixed_rows,
