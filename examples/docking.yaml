@@ -1,5 +1,6 @@
 ENV_ID: docking.py:Docking
 TOTAL_STEPS: 80000
+ADAPT: false
 GAMMA: 0.97
 
 # Far from the dock, a boat that steers at random almost never finds it. So it starts near.

@@ -1,5 +1,6 @@
 ENV_ID: Pendulum-v1
 WRAPPERS: [hidden_velocity.py:HideVelocity]
+ADAPT: false
 RECURRENT: gru
 RECURRENT_UNITS: 32
 SEQUENCE_LENGTH: 8
