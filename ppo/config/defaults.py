@@ -30,7 +30,7 @@ UNIT_MULTIPLE = 32
 FEWEST_UNITS = 64
 MOST_UNITS = (256, 128)
 """With `ADAPT`, a hidden layer's size grows with the square root of an observation's, up to these for the two."""
-NOISE_FALL_WITH_ACTIONS = 0.25
+NOISE_FALL_WITH_ACTIONS = 0.1
 """With `ADAPT`, the noise's ceiling falls as this power of the number of continuous actions."""
 
 _CAUSES = {

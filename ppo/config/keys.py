@@ -237,7 +237,7 @@ class Fields(BaseModel):
     ] = None
     """The log of the exploration noise's standard deviation, where the action's bounds are at ±1. A number is a
     starting value, which is then learned. A schedule is followed or, where the noise adapts, is its ceiling. With
-    `ADAPT`, the default is lower by a quarter of the log of the number of actions."""
+    `ADAPT`, the default is lower by a tenth of the log of the number of actions."""
 
     noise_beta: Annotated[
         OrNull[Annotated[float, Number(ge=0, le=2)]],

@@ -62,10 +62,10 @@ def test_the_layers_grow_with_the_root_of_the_observations_size(observations, un
     assert config.actor_hu == config.critic_hu == units
 
 
-def test_the_noises_ceiling_is_half_as_high_for_sixteen_actions():
-    # 16 to the power of -1/4 is a half, whose log is -0.69.
+def test_the_noises_ceiling_is_lower_for_more_actions():
+    # A tenth of log(16) is 0.28.
     assert config_of(actions=1).log_std == Schedule(-0.1, -1.2)
-    assert config_of(actions=16).log_std == Schedule(-0.79, -1.89)
+    assert config_of(actions=16).log_std == Schedule(-0.38, -1.48)
 
 
 @pytest.mark.parametrize("name", FIELDS)

@@ -118,7 +118,8 @@ class Adapter:
         scheduled = self._config.at(self._config.log_std, *self.place_in_schedules(steps, iterations))
         if not self.adapts_noise:
             return np.full(log_std.shape, scheduled)
-        return np.minimum(np.maximum(log_std, noise.FINEST_LOG_STD), scheduled)
+        ceiling = scheduled - noise.LOWERING_WHEN_QUICK * self._time_scale.quickness
+        return np.minimum(np.maximum(log_std, noise.FINEST_LOG_STD), ceiling)
 
     def snapshot(self) -> Snapshot:
         return {

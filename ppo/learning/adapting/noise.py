@@ -5,8 +5,6 @@ standard deviation. It does not depend on the unit of the reward or of the actio
 of the action's range where the task is that fine, and stays wide where noise does no harm.
 """
 
-import math
-
 import numpy as np
 
 from ppo.base import Array
@@ -17,9 +15,13 @@ STEEPEST_GRADIENT = 0.3
 """A limit for the gradient, since one rare reward can make it huge."""
 TOLERATED_COST = 0.03
 """The cost at which one number's noise stops shrinking, at the start of a run. It falls to 0 by the end."""
+SHARING_POWER = 0.25
+"""With more numbers in an action, each may cost less, by this power of their count."""
 TOLERATED_WHILE_SEARCHING = 0.1
 """What is added to that while no reward is found."""
 MOST_CLARITY = 5.0
+LOWERING_WHEN_QUICK = 0.65
+"""How much lower the ceiling is for each octave of quickness. On such a task one step's noise has a large effect."""
 FINEST_LOG_STD = -9.0
 """About 1e-4 of half the action's range. Much below that, float32 would round the noise."""
 
@@ -31,7 +33,7 @@ def tolerated_cost(progress: float, rarity: float, clarity: float, size: int) ->
     `clarity` is the spread of the rewards over that of the advantages. Where it is above 1, the advantages are little
     but the noise's own effect, and the cost is measured against the rewards instead.
     """
-    cost = (TOLERATED_COST / math.sqrt(size) + TOLERATED_WHILE_SEARCHING * rarity) * (1 - progress)
+    cost = (TOLERATED_COST / size**SHARING_POWER + TOLERATED_WHILE_SEARCHING * rarity) * (1 - progress)
     return cost * float(np.clip(clarity, 1, MOST_CLARITY))
 
 

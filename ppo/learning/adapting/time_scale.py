@@ -58,7 +58,7 @@ class TimeScale:
     def __init__(self) -> None:
         self._slowness = 0.0
         """The octaves between one step and the time in which observations move by `WANTED_CHANGE`."""
-        self._quickness = 0.0
+        self.quickness = 0.0
         """The octaves by which observations move further in a step than `QUICK_CHANGE`."""
         self._hold_octave = 0
         self._reach = 0.0
@@ -72,7 +72,7 @@ class TimeScale:
     @property
     def trace_stretch(self) -> float:
         """How many times longer than `LAMBDA` says GAE's trace is to be."""
-        return self.horizon_stretch / 2**self._quickness
+        return self.horizon_stretch / 2**self.quickness
 
     def hold(self, progress: float, steps: int) -> int:
         """For how many steps to hold each action, in a rollout of `steps` that comes at this share of the run."""
@@ -96,7 +96,7 @@ class TimeScale:
         quickness = float(np.clip(math.log2(change / QUICK_CHANGE), 0, MOST_QUICKNESS)) if change else 0.0
         weight = max(share, LEAST_SHARE)
         self._slowness += weight * (slowness - self._slowness)
-        self._quickness += weight * (quickness - self._quickness)
+        self.quickness += weight * (quickness - self.quickness)
         if abs(self._slowness - self._hold_octave) > SWITCH_MARGIN:
             self._hold_octave = round(self._slowness)
 
@@ -109,13 +109,13 @@ class TimeScale:
     def snapshot(self) -> Snapshot:
         return {
             "slowness": self._slowness,
-            "quickness": self._quickness,
+            "quickness": self.quickness,
             "hold_octave": self._hold_octave,
             "reach": self._reach,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._slowness = float(snapshot["slowness"])
-        self._quickness = float(snapshot["quickness"])
+        self.quickness = float(snapshot["quickness"])
         self._hold_octave = int(snapshot["hold_octave"])
         self._reach = float(snapshot["reach"])
