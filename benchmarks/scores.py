@@ -54,12 +54,15 @@ TABLES = {
         "ant": Row("configs/ant.json", 2866, 20),
     },
     "defaults": {
-        "cartpole-defaults": Row({"ENV_ID": "CartPole-v1", "TOTAL_STEPS": 200_000}),
-        "acrobot-defaults": Row({"ENV_ID": "Acrobot-v1", "TOTAL_STEPS": 200_000}),
-        "pendulum-defaults": Row({"ENV_ID": "Pendulum-v1", "TOTAL_STEPS": 200_000}),
-        "hopper-defaults": Row({"ENV_ID": "HopperBulletEnv-v0", "TOTAL_STEPS": 1_000_000}, episodes=20),
-        # The files of MuJoCo's other walkers hold nothing but the defaults.
-        "ant-mujoco-defaults": Row({"ENV_ID": "Ant-v5", "TOTAL_STEPS": 1_000_000}, episodes=20),
+        f"{body.lower()}-mujoco-defaults": Row({"ENV_ID": f"{body}-v5", "TOTAL_STEPS": steps}, episodes=20)
+        for body, steps in {
+            "Hopper": 1_000_000,
+            "Walker2d": 1_000_000,
+            "HalfCheetah": 1_000_000,
+            "Ant": 1_000_000,
+            "Swimmer": 1_000_000,
+            "Humanoid": 2_000_000,
+        }.items()
     },
     "mujoco": {
         f"{body}-mujoco": Row(f"configs/{body}-mujoco.json", zoo, 20)
