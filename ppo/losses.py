@@ -16,6 +16,8 @@ from ppo.base.backend import tf
 
 MEAN_LIMIT = 1.1
 """How far a Gaussian's mean may go unpenalised, where the action's bounds are at -1 and 1."""
+LARGEST_LOG_RATIO = 20.0
+"""The ceiling of a ratio's logarithm. A reused action may have become so unlikely that its ratio would overflow."""
 
 
 class Surrogate(Protocol):
@@ -62,7 +64,7 @@ def clipped_surrogate(log_probs: Tensor, old_log_probs: Tensor, advantages: Tens
 
     -min(r A, clip(r, 1 - clip, 1 + clip) A), where r is the action's new probability over its old one.
     """
-    ratios = tf.exp(log_probs - old_log_probs)
+    ratios = tf.exp(tf.minimum(log_probs - old_log_probs, LARGEST_LOG_RATIO))
     unclipped = ratios * advantages
     clipped = tf.clip_by_value(ratios, 1 - clip, 1 + clip) * advantages
     return -tf.minimum(unclipped, clipped)
@@ -113,6 +115,7 @@ def approx_kl(log_ratios: Tensor) -> Tensor:
 
     It is logged, and compared with `TARGET_KL`, but is no part of the loss.
     """
+    log_ratios = tf.minimum(log_ratios, LARGEST_LOG_RATIO)
     return tf.math.expm1(log_ratios) - log_ratios
 
 

@@ -103,7 +103,7 @@ def test_the_run_folder_holds_what_the_docs_say(trained):
 
 
 def test_the_saved_weights_and_policy_act_alike_on_raw_observations(trained):
-    actor, observation = Actor(3, 1, [16]), np.array([0.6, 0.8, -7.0], "f")
+    actor, observation = Actor(3, 1, [16], activation="elu", layer_norm=True), np.array([0.6, 0.8, -7.0], "f")
     actor.load_weights(trained.run_dir / "actor.weights.h5")
     code = "import ppo, sys; print(*ppo.load_policy(sys.argv[1]).act([0.6, 0.8, -7]), 'tensorflow' in sys.modules)"
     action, has_tensorflow = subprocess.check_output([sys.executable, "-c", code, trained.run_dir], text=True).split()

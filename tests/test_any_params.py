@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from ppo import Agent, InputError
 from ppo.base.activations import ACTIVATIONS
 from ppo.config import KEYS, key_of
+from ppo.config.adapting import PARTS
 from ppo.playing import Viewing
 from ppo.tools.evaluate import evaluate_run
 from tests.runs import hard_toy, toy, weights
@@ -58,6 +59,8 @@ SOMETIMES = {
     **dict.fromkeys(["GAMMA", "CLIP", "ENTROPY_LOSS_COEF"], scheduled(share)),
     **dict.fromkeys(["ACTOR_LR", "CRITIC_LR"], scheduled(one_of([0, 1e-4, 1e-2]))),
     **dict.fromkeys(["MAX_GRAD_NORM", "TARGET_KL", "KEEP_EVERY_HOURS"], one_of([None, 1e-9, 1])),
+    **dict.fromkeys(["ADAPT", "STAGGER_EPISODES"], flag),
+    "NOT_ADAPTED": st.lists(one_of(list(PARTS)), unique=True),
     "ACTIVATION": one_of(list(ACTIVATIONS)),
     "RECURRENT": one_of([None, "gru", "lstm"]),
     "SEQUENCE_LENGTH": st.integers(2, 30),

@@ -34,6 +34,9 @@ SHORTEST_ROLLOUT = 24
 MINIBATCHES = 32
 """With many copies, how many minibatches a rollout makes."""
 
+MOST_NUMBERS_TO_REUSE = 2**22
+"""The most observed numbers in a rollout that is reused by default: 16 MB."""
+
 EVALUATIONS_PER_RUN = 10
 LEAST_ITERATIONS_BETWEEN_EVALUATIONS = 10
 MOST_STEPS_BETWEEN_EVALUATIONS = 200_000
@@ -72,6 +75,7 @@ class Arithmetic:
             self._count_copies()
         if self._has_many_copies:
             self._grow_sizes_with_the_copies()
+        self._reuse_only_what_is_small()
         self._count_epochs()
         self._size_the_queue()
         self._space_evaluations()
@@ -288,6 +292,14 @@ class Arithmetic:
 
         if grown and "num_envs" in self._from_user:
             self.notes.append(f"NUM_ENVS is {before.num_envs:,}, so by default {', '.join(grown)}.")
+
+    def _reuse_only_what_is_small(self) -> None:
+        """Drop `ADAPT`'s default of reusing rollouts if they are large, since it takes four times the memory."""
+        config = self.config
+        numbers = config.iteration_steps * self._task.observations * config.frame_stack
+        is_large = numbers > MOST_NUMBERS_TO_REUSE or bool(self._task.image_sides)
+        if config.adapt and is_large and "reuse_rollouts" not in self._settled:
+            self._set("default, as a rollout is large", reuse_rollouts=0)
 
     def _count_epochs(self) -> None:
         """Set `NUM_TRAIN_EPOCHS` to 1 for IMPALA's loss, which has no clipping to make a second pass safe."""

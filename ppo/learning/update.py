@@ -84,6 +84,8 @@ class Update:
         returns = rollout.samples(estimates.returns)
         if self._explained_variance is None:
             self._explained_variance = explained_variance(rollout.samples(rollout.values), returns)
+        if learner.variety.is_waiting and self._config.scale_rewards:
+            returns = np.zeros_like(returns)  # The offset is the whole value. Adam would magnify the rounding.
         if learner.follows_targets:
             returns = learner.value_units.follow_targets(returns, learner.newest_share)
         if self._config.adapt:

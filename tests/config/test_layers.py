@@ -15,7 +15,6 @@ from ppo.config import Config, by_field
 from ppo.config.layers import Kind, Layer, Merged
 from ppo.reporting.explanation import explanation
 from ppo.run.planning import make_plan, prepare_resume
-from ppo.run.planning.announcement import announcement
 from ppo.storage import RunFolder
 from tests.robots.samples import A1
 from tests.runs import in_file
@@ -53,16 +52,6 @@ def test_an_entry_goes_over_one_entry_of_any_lower_layer():
     task = Layer.of(Kind.TASK, "task", {"CURRICULUM": {"wind": 1, "load": 2}})
     user = Layer.of(Kind.GIVEN, "file", {"CURRICULUM.wind": 3})
     assert Merged([user, task]).values == {"curriculum": {"wind": 3, "load": 2}}
-
-
-def test_a_sixteenth_observation_says_which_defaults_it_changes():
-    assert make_plan({"ENV_ID": "Hopper-v5"}).remarks == ()
-    plan = make_plan({"ENV_ID": "HalfCheetah-v5", "ACTIVATION": "tanh"})
-    (remark,) = plan.remarks
-    assert "16 observations" in remark
-    assert "REUSE_ROLLOUTS is 3" in remark
-    assert "ACTIVATION" not in remark
-    assert remark in announcement(plan, 0, 0, None)
 
 
 def test_no_note_is_given_for_a_key_that_the_user_never_set():

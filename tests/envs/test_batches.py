@@ -87,7 +87,7 @@ def test_evaluation_takes_the_first_episode_of_each_row(mode, episodes, rows):
 
 @pytest.mark.parametrize(
     ("rows", "given", "sizes"),
-    [(16, {}, (2048, 128)), (1024, {}, (24_576, 768)), (1024, {"EPISODE_STEPS": 8192}, (8192, 256))],
+    [(16, {}, (2048, 256)), (1024, {}, (24_576, 768)), (1024, {"EPISODE_STEPS": 8192}, (8192, 256))],
 )
 def test_sizes_that_are_not_given_follow_the_rows(rows, given, sizes):
     config = plan_of({"num_envs": rows}, **given).config

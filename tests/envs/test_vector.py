@@ -84,7 +84,7 @@ def test_running_statistics_are_refused_however_they_are_nested(make, key):
 
 
 def test_reset_steps_enter_no_statistic_even_where_a_rollout_holds_nothing_else():
-    made = train(ENV_ID=in_file("group", "Paid"), EPISODE_STEPS=2, NUM_ITERATIONS=8, GAMMA=0.5, eager=True)
+    made = train(ENV_ID=in_file("group", "Paid"), EPISODE_STEPS=2, NUM_ITERATIONS=8, GAMMA=0.5, ADAPT=False, eager=True)
     returns = made.get_state()["learner"]["returns"]["moments"]
     assert (returns["count"], made.statistics["steps"], made.score_history) == (16, 16, [4, 12] * 2)
     assert returns["mean"] == pytest.approx(2 * np.mean([1, 1.5, 1.75, 1.875]))

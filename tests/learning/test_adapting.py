@@ -167,7 +167,8 @@ def test_statistics_that_forget_weigh_the_kth_batch_by_a_polynomial_of_degree_se
 def test_new_statistics_leave_both_networks_outputs_as_they_were():
     learner = train(NUM_ITERATIONS=2, **TINY)._run.learner
     rollout = rollout_of(4, size=3)
-    rollout.states[:] = np.random.default_rng(0).normal(0.3, 0.1, (4, 1, 3))
+    moments = learner._input_units.statistics.moments
+    rollout.states[:] = np.random.default_rng(0).normal(moments.mean + np.sqrt(moments.variance), 0.01, (4, 1, 3))
     states = rollout.states[:, 0]
     before = [network.forward(states) for network in learner.networks.values()]
     old_mean = learner.actor.standardise.mean.numpy()
@@ -221,3 +222,11 @@ def test_a_run_that_holds_its_actions_resumes_to_the_same_weights(tmp_path):
     resumed = type(stopped).resume(stopped.run_dir, eager=True, quiet=True)
     resumed.train()
     np.testing.assert_array_equal(weights(resumed), weights(whole))
+
+
+def test_an_action_that_had_become_impossible_leaves_the_loss_finite():
+    from ppo import losses
+
+    log_probs, old_log_probs, advantages = np.float32([[-1], [-500], [0]])
+    assert float(losses.clipped_surrogate(log_probs, old_log_probs, advantages, 0.2)[0]) == 0
+    assert np.isfinite(losses.approx_kl(log_probs - old_log_probs)).all()

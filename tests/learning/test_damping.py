@@ -8,7 +8,7 @@ from ppo.tools.collect import collect
 from ppo.tools.collect_options import Options
 from tests.runs import TINY, toy, train
 
-TASK = TINY | {"ENV_ID": toy("Tapping"), "NUM_ITERATIONS": 1}
+TASK = TINY | {"ENV_ID": toy("Tapping"), "NUM_ITERATIONS": 1, "ADAPT": False}
 # The force has a mean of 2 and a variance of 12. The height has a variance of 1.
 FACTORS = {False: [12**-0.5, 1], True: [0.25 * 12**-0.5, 1]}
 
@@ -22,6 +22,14 @@ def factors(made):
 def test_an_observation_is_scaled_by_the_share_of_steps_that_show_it(is_on, frames):
     made = train(**TASK, DAMP_SPARSE_OBSERVATIONS=is_on, FRAME_STACK=frames)
     assert_allclose(factors(made), FACTORS[is_on] * frames, rtol=1e-5)
+
+
+@pytest.mark.parametrize("origin", ["", "policy.npz"])
+def test_statistics_that_adapt_damp_by_the_root_of_that_share(origin, tmp_path):
+    donor = train(tmp_path, **TASK | {"ADAPT": True})
+    heir = train(**TASK | {"ADAPT": True}, INIT_FROM=str(donor.run_dir / origin))
+    for made in (donor, heir):
+        assert_allclose(factors(made), [0.5 * 12**-0.5, 1], rtol=1e-3)
 
 
 @pytest.mark.parametrize(

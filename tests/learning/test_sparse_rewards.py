@@ -58,10 +58,13 @@ def test_while_no_reward_has_differed_every_action_stays_as_likely(wage, params)
         (1, 1e6, 3, True),
     ],
 )
-def test_a_prize_is_learned_at_any_scale_and_on_top_of_any_wage(prize, wage, delay, is_one_step):
-    made = train(**late_prize(prize=prize, wage=wage, delay=delay * ROLLOUT_LENGTH, is_one_step=is_one_step))
+@pytest.mark.parametrize("adapts", [True, pytest.param(False, marks=pytest.mark.long)])
+def test_a_prize_is_learned_at_any_scale_and_on_top_of_any_wage(prize, wage, delay, is_one_step, adapts):
+    task = late_prize(prize=prize, wage=wage, delay=delay * ROLLOUT_LENGTH, is_one_step=is_one_step)
+    made = train(**task, ADAPT=adapts)
     assert share_won(made) > 0.9
-    assert np.abs(last_layer(made)).max() < 10
+    # A scale that adapts shrinks with the targets' spread once the prize is always won, until a weight is 100.
+    assert np.abs(last_layer(made)).max() < (101 if adapts else 10)
     assert max(made.critic_loss_history) < 100
 
 
@@ -100,7 +103,7 @@ def test_stored_weights_give_the_whole_value_of_a_constant_reward(tmp_path):
 
 
 def test_the_entropy_bonus_does_not_widen_the_noise_for_ever_while_nothing_opposes_it():
-    params = {"ENTROPY_LOSS_COEF": 0.01, "ACTOR_LR": 0.5, "NUM_ITERATIONS": 8}
+    params = {"ENTROPY_LOSS_COEF": 0.01, "ACTOR_LR": 0.5, "NUM_ITERATIONS": 8, "NOT_ADAPTED": "curiosity"}
     made = train(ENV_ID=toy("Constant"), **TINY | params)
     assert np.exp(made.actor.log_std.numpy()) < 2
 

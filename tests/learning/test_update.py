@@ -38,7 +38,7 @@ def test_each_switch_changes_the_losses_as_it_should(params, actor_loss, critic_
 def test_observations_are_standardised_and_clipped_only_if_asked(is_on, seen):
     # It shows 0, 1, 2 and 3 in turn: a mean of 1.5, and a variance of 1.25.
     params = {"ENV_KWARGS": {"ends_at": 4}, "NORMALIZE_OBSERVATIONS": is_on, "CRITIC_HU": [], "NUM_TRAIN_EPOCHS": 1}
-    made = train(eager=True, **ONE_STEP | params)
+    made = train(eager=True, ADAPT=False, **ONE_STEP | params)
     made.critic.named_variables()["output/kernel"].assign([[1.0]])
     assert_allclose(made.critic(np.array([[0], [3], [500]]))[:, 0], seen, atol=1e-3)
 

@@ -23,10 +23,10 @@ def by_default(name, steps, **kwargs):
 
 @pytest.mark.parametrize(("wage", "prize", "should_stop"), [(1, 50, False), (-1, -30, True)])
 def test_the_better_of_a_stream_and_a_lump_sum_is_chosen_at_its_true_value(wage, prize, should_stop):
-    made = by_default("CashOut", 20_000, wage=wage, prize=prize)  # The stream is worth 100 wages.
+    made = by_default("CashOut", 40_000, wage=wage, prize=prize)  # The stream is worth 100 wages.
     stop = float(made.actor(SEEN)[1].prob(1)[0])
     assert abs(stop - should_stop) < 0.3
-    expected = (stop * prize + (1 - stop) * wage) / (1 - 0.99 * (1 - stop))
+    expected = (stop * prize + (1 - stop) * wage) / (1 - made.statistics["gamma"] * (1 - stop))
     assert float(made.critic(SEEN)[0, 0]) == pytest.approx(expected, rel=0.02)
 
 
@@ -47,7 +47,7 @@ def with_growing_rewards():
     """Its critic takes no gradient steps."""
     env = Constant(blind=True)
     grown = gymnasium.wrappers.TransformReward(env, lambda _: 1.1**env.t)
-    return agent(env=grown, **TINY | {"NUM_ENVS": 1, "CRITIC_LR": 0, "FRAME_STACK": 2})
+    return agent(env=grown, **TINY | {"NUM_ENVS": 1, "CRITIC_LR": 0, "FRAME_STACK": 2, "ADAPT": False})
 
 
 def values_and_scales(made):
@@ -63,7 +63,7 @@ def test_values_stay_when_the_reward_scale_moves():
 
 
 def test_the_padding_of_stacked_frames_stays_out_of_the_statistics():
-    made = train(ENV_ID=toy("Constant"), ENV_KWARGS={"ends_at": 4}, FRAME_STACK=3, **TINY)  # It shows 0, 1, 2 and 3.
+    made = train(ENV_ID=toy("Constant"), ENV_KWARGS={"ends_at": 4}, FRAME_STACK=3, ADAPT=False, **TINY)  # Shows 0 to 3.
     for network in (made.actor, made.critic):
         assert_allclose(network.standardise.mean.numpy(), [1.5] * 3, rtol=1e-6)
         assert_allclose(network.standardise.inverse_std.numpy(), [1.25**-0.5] * 3, rtol=1e-6)

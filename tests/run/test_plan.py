@@ -63,7 +63,7 @@ def test_the_impala_defaults_win_over_those_for_choices_and_a_given_value_over_b
 
 def test_an_enormous_network_is_refused_before_it_is_built():
     with pytest.raises(InputError, match="CRITIC_HU has 335,626,241 weights"):
-        make_plan({"ENV_ID": "Pendulum-v1", "CRITIC_HU": [8192] * 6})
+        make_plan({"ENV_ID": "Pendulum-v1", "CRITIC_HU": [8192] * 6, "LAYER_NORM": False})
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_the_noise_follows_a_schedule_unless_another_key_needs_it_learned(params
         ({"NUM_ENVS": 64}, []),
         # 24 steps of each copy, in 32 minibatches.
         ({"NUM_ENVS": 128}, ["NUM_ENVS is 128, so by default EPISODE_STEPS is 3,072."]),
-        ({"NUM_ENVS": 256}, ["NUM_ENVS is 256, so by default EPISODE_STEPS is 6,144, MINIBATCH_SIZE is 192."]),
+        ({"NUM_ENVS": 512}, ["NUM_ENVS is 512, so by default EPISODE_STEPS is 12,288, MINIBATCH_SIZE is 384."]),
         ({"NUM_ENVS": 256, "EPISODE_STEPS": 256}, []),
     ],
 )

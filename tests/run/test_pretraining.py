@@ -38,6 +38,6 @@ def test_pretraining_fits_the_actor_to_a_scripted_controller(actions, observatio
 def test_pretraining_fits_the_critic_to_the_returns_but_not_because_a_property_was_read(tmp_path):
     collect(Options("random", env=toy("Constant"), changes={"ends_at": 3}), tmp_path, episodes=400)
     made = agent(ENV_ID=toy("Constant"), PRETRAIN_FROM=str(tmp_path), PRETRAIN_EPOCHS=150, GAMMA=0.5)
-    assert_array_equal(weights(made), weights(agent(ENV_ID=toy("Constant"))))
+    assert_array_equal(weights(made), weights(agent(ENV_ID=toy("Constant"), ADAPT=False)))
     made.get_state()
     assert_allclose(made.critic(np.arange(3)[:, None])[:, 0], [1.75, 1.5, 1], atol=0.05)

@@ -37,7 +37,8 @@ def test_going_back_to_a_checkpoint_keeps_what_came_after(run, trained):
     assert list(log(aside, "loss").critic_loss) == trained.critic_loss_history
     assert_array_equal(weights(Agent.resume(aside)), weights(trained))
     assert list(log(run, "loss").critic_loss == trained.critic_loss_history) == [True] * 6 + [False] * 2
-    change = {"iteration": 6, "steps": 1536, "params": {"GAMMA": {"from": 0.99, "to": 0.5}}}
+    params = {"GAMMA": {"from": 0.99, "to": 0.5}, "NOT_ADAPTED": {"from": [], "to": ["gamma"]}}
+    change = {"iteration": 6, "steps": 1536, "params": params}
     assert json.loads((run / "run_config.json").read_text())["changes"] == [change]
 
 
@@ -168,7 +169,7 @@ def test_the_chosen_checkpoint_is_the_one_that_plays(run):
 
 @pytest.mark.parametrize("donor", ["", "policy.npz"])
 @pytest.mark.parametrize(
-    ("key", "value"), [("ACTIVATION", "tanh"), ("NORMALIZE_OBSERVATIONS", False), ("LAYER_NORM", True)]
+    ("key", "value"), [("ACTIVATION", "tanh"), ("NORMALIZE_OBSERVATIONS", False), ("LAYER_NORM", False)]
 )
 def test_weights_that_would_compute_something_else_are_refused_by_name(run, donor, key, value):
     with pytest.raises(InputError, match=f"(?i)INIT_FROM: .*{key.removeprefix('LAYER_')}"):

@@ -97,7 +97,8 @@ class Adapter:
 
     def curiosity(self, is_unrewarded: Array, progress: float) -> float:
         """The weight of curiosity in an update with these [N] `unrewarded_steps`."""
-        if not self._config.adapts("curiosity"):
+        # A discrete policy would become certain of its way to novelty, and then never try the action that pays.
+        if not (self._is_all_box and self._config.adapts("curiosity")):
             return 0.0
         return curiosity_weight(rarity=float(is_unrewarded.mean()), progress=progress)
 

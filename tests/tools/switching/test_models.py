@@ -107,7 +107,7 @@ def test_a_critic_in_raw_rewards_keeps_its_values_when_a_new_run_scales_them(in_
     run = ppo.from_sb3(model, tmp_path / "run", normaliser)
     stored = RunFolder(run).read_config().as_params()
     same_networks = {key: stored[key] for key in ("ACTOR_HU", "CRITIC_HU", "ACTIVATION", "NORMALIZE_OBSERVATIONS")}
-    new_run = agent(INIT_FROM=str(run), NUM_ITERATIONS=1, CRITIC_LR=0, **TINY, **same_networks)
+    new_run = agent(INIT_FROM=str(run), NUM_ITERATIONS=1, CRITIC_LR=0, ADAPT=False, **TINY, **same_networks)
     new_run.train()
     assert float(new_run.critic.scale.numpy()) > 2
     assert_allclose(new_run.critic(theirs["observations"])[:, 0], theirs["values"], rtol=1e-4, atol=1e-4)
