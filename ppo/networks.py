@@ -8,9 +8,12 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias, TypedDict, Unpack
 
+import numpy as np
+
 from ppo.base import Array, Snapshot, backend
 from ppo.base.backend import keras, tf
 from ppo.policy.layers import Context, Layer, Recurrent, lay_out
+from ppo.policy.layers.plain import Activation, LayerNorm
 from ppo.spaces import CERTAINTY, Head
 
 States: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
@@ -96,6 +99,26 @@ class _Network(keras.Model):
             if id(variable) not in in_a_layer:
                 named[variable.name] = variable
         return named
+
+    def save_own_variables(self, store: Any) -> None:
+        """Keras calls this in `save_weights`. It adds the options that the weights' shapes do not show."""
+        super().save_own_variables(store)
+        store["options"] = np.frombuffer(self._options().encode(), np.uint8)
+
+    def load_own_variables(self, store: Any) -> None:
+        """Keras calls this in `load_weights`. It would load the weights into a network with other options too."""
+        stored = {name: store[name] for name in store.keys()}  # noqa: SIM118  Keras's store cannot be iterated.
+        recorded = stored.pop("options", None)  # A file of ppo 0.1 has none.
+        options = self._options() if recorded is None else recorded[()].tobytes().decode()
+        if options != self._options():
+            raise ValueError(f"these weights are of other hidden layers. Make the network with {options}.")
+        super().load_own_variables(stored)
+
+    def _options(self) -> str:
+        """The hidden layers' options as they are passed in Python."""
+        activations = [layer.kind for layer in self._layout if isinstance(layer, Activation)]
+        has_layer_norm = any(isinstance(layer, LayerNorm) for layer in self._layout)
+        return f'activation="{activations[0]}", layer_norm={has_layer_norm}' if activations else "no hidden layers"
 
     def _layers_in_both_forms(self) -> list[tuple[Layer, keras.Layer]]:
         """Each layer's description, with the Keras layer that holds its weights."""

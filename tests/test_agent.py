@@ -112,6 +112,12 @@ def test_the_saved_weights_and_policy_act_alike_on_raw_observations(trained):
         assert float(action) == pytest.approx(2 * float(network(observation[None])[1].mean()[0, 0]), abs=1e-6)
 
 
+@pytest.mark.parametrize("options", [{}, {"activation": "elu"}, {"activation": "tanh", "layer_norm": True}], ids=str)
+def test_saved_weights_are_refused_by_a_network_that_would_compute_something_else(trained, options):
+    with pytest.raises(ValueError, match='activation="elu", layer_norm=True'):
+        Actor(3, 1, [16], **options).load_weights(trained.run_dir / "actor.weights.h5")
+
+
 @pytest.mark.slow
 def test_run_config_repeats_the_run_and_never_overwrites_it(trained, tmp_path):
     recorded = trained.run_dir / "run_config.json"
