@@ -38,6 +38,7 @@ def actor_loss(
     outputs: Tensor,
     is_bounded: Array,
     bound_coef: float | None,
+    noise_stds: Tensor | None = None,
 ) -> Tensor:
     """The actor's loss for each sample, [N]: the surrogate, less the entropy bonus, plus the bound loss.
 
@@ -50,12 +51,12 @@ def actor_loss(
     | `outputs`       | [N, size] | the actor's outputs: the means of Gaussians, or logits |
     | `is_bounded`    | [size]    | whether each output is the mean of an action that has bounds |
 
-    `bound_coef` is None for a task without continuous actions.
+    `bound_coef` is None for a task without continuous actions. `noise_stds` are as in `bound_loss`.
     """
     loss = surrogate(log_probs, old_log_probs, advantages, clip)
     loss -= entropy_coef * entropy
     if bound_coef:
-        loss += bound_coef * bound_loss(outputs, is_bounded)
+        loss += bound_coef * bound_loss(outputs, is_bounded, noise_stds)
     return loss
 
 
@@ -78,13 +79,20 @@ def policy_gradient(log_probs: Tensor, old_log_probs: Tensor, advantages: Tensor
     return -advantages * log_probs
 
 
-def bound_loss(means: Tensor, is_bounded: Array) -> Tensor:
+def bound_loss(means: Tensor, is_bounded: Array, noise_stds: Tensor | None = None) -> Tensor:
     """The penalty on means far outside the action's bounds, [N]: the sum of max(|mean| - MEAN_LIMIT, 0)².
 
     `means` is [N, size], and only the columns where `is_bounded`, [size], count. Far beyond a bound every sample is
     clipped to the same action, so nothing else would pull the mean back.
+
+    Noise that adapts may get so fine that no sample comes back from MEAN_LIMIT. Its [size] `noise_stds` then bring the
+    limit to within one deviation of the bound, and the excess is measured in deviations.
     """
-    excess = tf.nn.relu(tf.abs(means) - MEAN_LIMIT)
+    if noise_stds is None:
+        excess = tf.nn.relu(tf.abs(means) - MEAN_LIMIT)
+    else:
+        limits = tf.minimum(1 + noise_stds, MEAN_LIMIT)
+        excess = tf.nn.relu(tf.abs(means) - limits) / noise_stds
     return tf.reduce_sum(is_bounded.astype("float32") * tf.square(excess), axis=-1)
 
 

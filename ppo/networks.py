@@ -258,6 +258,19 @@ class Actor(_Network):
         entropies = tf.reduce_sum(tf.concat([term.entropies for term in terms], axis=-1), axis=-1)
         return log_probs, entropies
 
+    def noise_stds(self) -> tf.Tensor:
+        """[output_dim]: the standard deviation of each Gaussian output, and 1 for the others."""
+        stds = tf.exp(self.log_std)
+        by_head = []
+        first_std = 0
+        for kind, size in zip(self._kinds, self._sizes, strict=True):
+            if kind == "gaussian":
+                by_head.append(stds[first_std : first_std + size])
+                first_std += size
+            else:
+                by_head.append(tf.ones(size))
+        return tf.concat(by_head, axis=0)
+
     def distribution(self, outputs: tf.Tensor) -> TfpDistribution:
         """The distribution of whole actions under the `outputs` of `forward`, in TensorFlow Probability."""
         parts = [head.in_tfp() for head in self._heads(outputs)]

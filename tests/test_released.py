@@ -33,8 +33,8 @@ def test_every_name_in_the_python_manual_works(tmp_path):
     assert (resumed.statistics["steps"], resumed.config.gamma) == (256, 0.5)
 
     x, policy = np.float32([[1, 0, 0.5]]), ppo.load_policy(run=agent.run_dir, checkpoint="best")
-    actor = ppo.networks.Actor(input_dim=3, output_dim=1, hidden_units=[16], activation="relu", layer_norm=False)
-    critic = ppo.networks.Critic(input_dim=3, hidden_units=[16])
+    actor = ppo.networks.Actor(input_dim=3, output_dim=1, hidden_units=[16], activation="elu", layer_norm=True)
+    critic = ppo.networks.Critic(input_dim=3, hidden_units=[16], activation="elu", layer_norm=True)
     actor.load_weights(agent.run_dir / "actor.weights.h5")
     critic.load_weights(agent.run_dir / "critic.weights.h5")
     policy.reset()

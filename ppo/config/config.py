@@ -64,6 +64,11 @@ class Config(Fields):
         """Whether one of the parts that `ppo.config.adapting` lists follows what the run sees."""
         return self.adapt and part not in self.not_adapted
 
+    @property
+    def adapts_noise(self) -> bool:
+        """Whether `LOG_STD` is only the noise's ceiling. A number is learned by Adam instead."""
+        return self.adapts("noise") and isinstance(self.log_std, Schedule)
+
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with these params changed. Their keys may be spelled in any way."""
         params = self.given() | by_field(changes)

@@ -116,6 +116,7 @@ class Optimiser:
                 outputs=outputs,
                 is_bounded=self._is_bounded,
                 bound_coef=self._config.bound_loss_coef,
+                noise_stds=self._actor.noise_stds() if self._config.adapts_noise else None,
             )
             loss = losses.minibatch_loss(sample_losses, minibatch.weights, penalties=self._actor.losses)
         gradients = tape.gradient(loss, self.actor_adam.variables)

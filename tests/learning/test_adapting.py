@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ppo.acting.holding import held_samples
 from ppo.learning.adapting import curiosity, cycles, noise, step_size
+from ppo.learning.adapting.deadline import Deadline
 from ppo.learning.adapting.decisions import as_decisions
 from ppo.learning.adapting.rarity import Rarity, is_price_of_actions
 from ppo.learning.adapting.time_scale import TimeScale, step_change
@@ -77,7 +78,7 @@ def test_a_slow_task_holds_its_actions_and_looks_further(change, hold, horizon, 
     scale = TimeScale()
     scale.follow_pace(ramp(change), np.ones(1), share=1.0)
     assert scale.hold(progress=0, steps=128) == hold
-    assert (scale.horizon_stretch, scale.trace_stretch) == pytest.approx((horizon, trace), rel=1e-4)
+    assert (scale.horizon_stretch(), scale.trace_stretch) == pytest.approx((horizon, trace), rel=1e-4)
 
 
 def test_training_ends_with_a_choice_in_every_step():
@@ -100,7 +101,7 @@ def test_the_horizon_doubles_in_twenty_clear_updates_and_at_most_grows_tenfold()
     for clarity, updates, stretch in [(5, 20, 2), (5, 200, 10), (0, 20, 5), (0, 200, 1)]:
         for _ in range(updates):
             scale.follow_clarity(clarity)
-        assert scale.horizon_stretch == pytest.approx(stretch)
+        assert scale.horizon_stretch() == pytest.approx(stretch)
 
 
 def test_noise_shrinks_only_in_the_action_where_it_costs():
@@ -230,3 +231,35 @@ def test_an_action_that_had_become_impossible_leaves_the_loss_finite():
     log_probs, old_log_probs, advantages = np.float32([[-1], [-500], [0]])
     assert float(losses.clipped_surrogate(log_probs, old_log_probs, advantages, 0.2)[0]) == 0
     assert np.isfinite(losses.approx_kl(log_probs - old_log_probs)).all()
+
+
+def test_fine_noise_keeps_the_mean_within_its_reach_of_the_bound():
+    from ppo import losses
+
+    # With a deviation of 0.01, -1.04 is 3 deviations past -1.01. With one of 0.5, 1.6 is one past 1.1.
+    means = np.float32([[-1.04, 0], [0, 1.6], [-1.005, 1.05]])
+    loss = losses.bound_loss(means, np.ones(2, bool), noise_stds=np.float32([0.01, 0.5]))
+    np.testing.assert_allclose(loss, [9, 1, 0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "terminates", "expected"),
+    [([30] * 8, True, 30), ([30] * 8, False, 0), ([30, 7] * 8, True, 30), (range(25, 33), True, 0)],
+)
+def test_a_deadline_is_where_many_episodes_terminate_and_none_goes_on(lengths, terminates, expected):
+    deadline = Deadline(num_envs=1)
+    dones = np.isin(np.arange(1, 301), np.cumsum(lengths))[: sum(lengths)]
+    episodes = 0
+    for piece in np.array_split(dones, 11):  # So that episodes span rollouts.
+        rollout = rollout_of(len(piece))
+        rollout.episode_numbers[:] = episodes
+        rollout.dones[:, 0] = piece
+        rollout.terminated[:, 0] = piece & terminates
+        deadline.add(rollout)
+        episodes += piece.sum()
+    assert deadline.steps == expected
+
+
+@pytest.mark.parametrize(("deadline", "stretch"), [(10, 1), (100, 5), (5000, 10)])
+def test_the_horizon_reaches_well_past_a_deadline(deadline, stretch):
+    assert TimeScale().horizon_stretch(deadline) == pytest.approx(stretch)

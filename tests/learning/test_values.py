@@ -23,7 +23,7 @@ def by_default(name, steps, **kwargs):
 
 @pytest.mark.parametrize(("wage", "prize", "should_stop"), [(1, 50, False), (-1, -30, True)])
 def test_the_better_of_a_stream_and_a_lump_sum_is_chosen_at_its_true_value(wage, prize, should_stop):
-    made = by_default("CashOut", 40_000, wage=wage, prize=prize)  # The stream is worth 100 wages.
+    made = by_default("CashOut", 30_000, wage=wage, prize=prize)  # The stream is worth 100 wages.
     stop = float(made.actor(SEEN)[1].prob(1)[0])
     assert abs(stop - should_stop) < 0.3
     expected = (stop * prize + (1 - stop) * wage) / (1 - made.statistics["gamma"] * (1 - stop))

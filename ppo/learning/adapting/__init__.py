@@ -5,6 +5,7 @@
 | `adapter.py` | Calls the others, and saves and restores them |
 | `feedback.py` | Gives the adapter what one update has shown |
 | `time_scale.py` | For how many steps an action is held, and how far the returns look ahead |
+| `deadline.py` | Whether episodes terminate at a fixed step, so that nothing should be discounted |
 | `decisions.py` | Turns a rollout of held actions into one with a step for each choice |
 | `noise.py` | The size of the exploration noise |
 | `step_size.py` | The actor's learning rate |

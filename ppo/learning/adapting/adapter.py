@@ -9,6 +9,7 @@ from ppo.base import Array, Snapshot
 from ppo.config import Config, Rates, Schedule
 from ppo.learning.adapting import cycles, noise, step_size
 from ppo.learning.adapting.curiosity import curiosity_weight, novelty_gains
+from ppo.learning.adapting.deadline import Deadline
 from ppo.learning.adapting.rarity import Rarity
 from ppo.learning.adapting.time_scale import TimeScale
 from ppo.learning.input_units import InputUnits
@@ -36,13 +37,9 @@ class Adapter:
         self._inputs = inputs
         self._is_all_box = spaces.actions.box_size == spaces.actions.outputs
         self._time_scale = TimeScale()
+        self._deadline = Deadline(config.num_envs)
         self._rarity = Rarity(has_box=self._is_all_box)
         self._step_factor = step_size.FIRST_FACTOR_WHEN_TRAINED if config.init_from else 1.0
-
-    @property
-    def adapts_noise(self) -> bool:
-        """Whether `LOG_STD` is only the noise's ceiling. A number is learned by Adam instead."""
-        return self._config.adapts("noise") and isinstance(self._config.log_std, Schedule)
 
     def progress(self, steps: int, iterations: int) -> float:
         """The share of the schedules that is done after these steps and iterations."""
@@ -77,7 +74,7 @@ class Adapter:
         if config.adapts("actor_lr"):
             rates = rates._replace(actor_lr=rates.actor_lr * self._step_factor)
         if config.adapts("gamma"):
-            gamma **= 1 / self._time_scale.horizon_stretch
+            gamma **= 1 / self._time_scale.horizon_stretch(self._deadline.steps)
         if config.adapts("lambda"):
             lambda_ **= 1 / self._time_scale.trace_stretch
         return Settings(self.progress(steps, iterations), rates, gamma, lambda_)
@@ -88,6 +85,8 @@ class Adapter:
             return
         if self._is_all_box:
             self._time_scale.follow_pace(rollout, self._inputs.inverse_stds, self._inputs.share_of(rollout))
+        if not self._config.max_policy_lag:  # With a lag, one rollout may hold an environment twice.
+            self._deadline.add(rollout)
         self._rarity.add(rollout, is_waiting)
 
     def unrewarded_steps(self, decisions: Rollout, is_waiting: bool) -> Array:
@@ -117,7 +116,7 @@ class Adapter:
         """The noise's [size] log standard deviations, under a schedule of `LOG_STD`: at it, or under it if adapted."""
         assert isinstance(self._config.log_std, Schedule)
         scheduled = self._config.at(self._config.log_std, *self.place_in_schedules(steps, iterations))
-        if not self.adapts_noise:
+        if not self._config.adapts_noise:
             return np.full(log_std.shape, scheduled)
         ceiling = scheduled - noise.LOWERING_WHEN_QUICK * self._time_scale.quickness
         return np.minimum(np.maximum(log_std, noise.FINEST_LOG_STD), ceiling)
@@ -125,12 +124,14 @@ class Adapter:
     def snapshot(self) -> Snapshot:
         return {
             "time_scale": self._time_scale.snapshot(),
+            "deadline": self._deadline.snapshot(),
             "rarity": self._rarity.snapshot(),
             "step_factor": self._step_factor,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._time_scale.restore(snapshot["time_scale"])
+        self._deadline.restore(snapshot["deadline"])
         self._rarity.restore(snapshot["rarity"])
         self._step_factor = float(snapshot["step_factor"])
 

@@ -34,7 +34,7 @@ class Feedback:
         """The spread of the rewards over that of the advantages. While all rewards are alike, there is none."""
         if not is_waiting and advantages.std() > 0:
             self._clarity = float(rollout.samples(rollout.rewards).std() / advantages.std())
-        self._log_std_change = self._change_of_noise(advantages) if learner.adapter.adapts_noise else None
+        self._log_std_change = self._change_of_noise(advantages) if learner.config.adapts_noise else None
 
     def with_curiosity(self, advantages: Array) -> Array:
         """The [N] normalised advantages, with curiosity's added where there is no reward to follow."""

@@ -35,6 +35,8 @@ REACH_RATE = 0.05
 """The most octaves by which the horizon moves in an update."""
 MOST_STRETCH = math.log2(10)
 """The horizon grows at most tenfold, as from a `GAMMA` of 0.99 to one of 0.999."""
+STEPS_WITHOUT_STRETCH = 20
+"""The longest deadline that needs no longer horizon. A `GAMMA` of 0.99 discounts its last step by a fifth."""
 
 
 def step_change(rollout: Rollout, inverse_stds: Array) -> float | None:
@@ -64,15 +66,15 @@ class TimeScale:
         self._reach = 0.0
         """Further octaves of horizon, for a task that is so predictable that looking ahead costs little."""
 
-    @property
-    def horizon_stretch(self) -> float:
-        """How many times further than `GAMMA` says the returns are to look."""
-        return 2 ** min(self._slowness + self._reach, MOST_STRETCH)
+    def horizon_stretch(self, deadline: int = 0) -> float:
+        """How many times further than `GAMMA` says the returns are to look, for episodes with this `deadline`."""
+        stretch = max(2 ** (self._slowness + self._reach), deadline / STEPS_WITHOUT_STRETCH)
+        return min(stretch, 2**MOST_STRETCH)
 
     @property
     def trace_stretch(self) -> float:
         """How many times longer than `LAMBDA` says GAE's trace is to be."""
-        return self.horizon_stretch / 2**self.quickness
+        return self.horizon_stretch() / 2**self.quickness
 
     def hold(self, progress: float, steps: int) -> int:
         """For how many steps to hold each action, in a rollout of `steps` that comes at this share of the run."""
