@@ -260,6 +260,6 @@ def test_a_deadline_is_where_many_episodes_terminate_and_none_goes_on(lengths, t
     assert deadline.steps == expected
 
 
-@pytest.mark.parametrize(("deadline", "stretch"), [(10, 1), (100, 5), (5000, 10)])
+@pytest.mark.parametrize(("deadline", "stretch"), [(1, 1), (100, 50), (5000, 100)])
 def test_the_horizon_reaches_well_past_a_deadline(deadline, stretch):
     assert TimeScale().horizon_stretch(deadline) == pytest.approx(stretch)

@@ -35,8 +35,10 @@ REACH_RATE = 0.05
 """The most octaves by which the horizon moves in an update."""
 MOST_STRETCH = math.log2(10)
 """The horizon grows at most tenfold, as from a `GAMMA` of 0.99 to one of 0.999."""
-STEPS_WITHOUT_STRETCH = 20
-"""The longest deadline that needs no longer horizon. A `GAMMA` of 0.99 discounts its last step by a fifth."""
+STEPS_WITHOUT_STRETCH = 2
+"""The longest deadline that needs no longer horizon. A `GAMMA` of 0.99 discounts by 2% over it."""
+MOST_STRETCH_FOR_DEADLINE = 100.0
+"""A deadline bounds the returns by itself, so `GAMMA` may go from 0.99 to 0.9999."""
 
 
 def step_change(rollout: Rollout, inverse_stds: Array) -> float | None:
@@ -68,8 +70,9 @@ class TimeScale:
 
     def horizon_stretch(self, deadline: int = 0) -> float:
         """How many times further than `GAMMA` says the returns are to look, for episodes with this `deadline`."""
-        stretch = max(2 ** (self._slowness + self._reach), deadline / STEPS_WITHOUT_STRETCH)
-        return min(stretch, 2**MOST_STRETCH)
+        by_pace = 2 ** min(self._slowness + self._reach, MOST_STRETCH)
+        by_deadline = min(deadline / STEPS_WITHOUT_STRETCH, MOST_STRETCH_FOR_DEADLINE)
+        return max(by_pace, by_deadline)
 
     @property
     def trace_stretch(self) -> float:
