@@ -40,6 +40,7 @@ def test_files_are_found_beside_the_params_and_recorded_whole(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_killed_run_on_rough_ground_ends_as_the_unbroken_one(tmp_path):
     params = params_for(WALK["ENV_ID"], 0, 14) | {"ENV_KWARGS": A1 | {"roughness": 0.04}, "MAX_EPISODE_STEPS": 40}
     params |= {"CURRICULUM": {"roughness": {"levels": [0.01, 0.02, 0.03, 0.04], "score": 0}}}

@@ -20,6 +20,7 @@ GRIDS = np.eye(64, dtype=np.uint8).reshape(64, 8, 8)
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_grid_of_0_and_1_learns_exactly_as_one_of_0_and_255(tmp_path):
     params = {"ENV_ID": hard_toy("Grid"), "NUM_ITERATIONS": 10, "ACTOR_LR": 3e-3}
     ones = train(tmp_path, **params)

@@ -92,6 +92,7 @@ class Reader(gymnasium.Env):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_moved_run_has_the_data_that_its_task_reads_and_none_of_its_secrets(script, tmp_path):
     params = SHORT | {"ENV_ID": "reader.py:Reader", "ENV_KWARGS": {"prices": "prices.csv"}, "NUM_ITERATIONS": 1}
     files = {"reader.py": f"import os{READER}", "rate.txt": "10", "prices.csv": "3", "p.json": json.dumps(params)}

@@ -12,6 +12,7 @@ from tests.runs import SHORT, log
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_seeds_train_side_by_side_and_are_not_overwritten(script, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(SHORT))
     printed = script("train.py", "a.json", "--seeds", 4, 5, "--set", "GAMMA=0.5").stdout
