@@ -50,10 +50,10 @@ def test_a_result_that_another_copy_saves_meanwhile_is_kept(trainings, monkeypat
 
 
 def test_the_halves_have_their_own_means_and_are_shown_only_if_asked_for(trainings, capsys):
-    unseen.main(["tank", "battery", "--seeds", "1", "2"])
+    unseen.main(["tank", "queues", "--seeds", "1", "2"])
     tuning, set_aside = capsys.readouterr().out.split("### Applied tasks, set-aside half")
     assert "| tank | 150.00 | 100.00 | 1.500 | 1.000, 2.000 | 1,000 | 1 |" in tuning
-    assert "battery" not in tuning
+    assert "queues" not in tuning
     assert "**1.500**" in set_aside
 
     unseen.main(["tuning", "--seeds", "1"])

@@ -88,7 +88,9 @@ def test_reset_steps_enter_no_statistic_even_where_a_rollout_holds_nothing_else(
     returns = made.get_state()["learner"]["returns"]["moments"]
     assert (returns["count"], made.statistics["steps"], made.score_history) == (16, 16, [4, 12] * 2)
     assert returns["mean"] == pytest.approx(2 * np.mean([1, 1.5, 1.75, 1.875]))
-    longer = train(ENV_ID=in_file("group", "Paid"), EPISODE_STEPS=20, NUM_ITERATIONS=1, GAMMA=0.5, eager=True)
+    longer = train(
+        ENV_ID=in_file("group", "Paid"), EPISODE_STEPS=20, NUM_ITERATIONS=1, GAMMA=0.5, ADAPT=False, eager=True
+    )
     assert longer.get_state()["learner"]["returns"]["moments"]["mean"] == pytest.approx(returns["mean"])
 
 

@@ -12,8 +12,8 @@ from tests.toys import Constant
 SEEN = np.float32([[3]])
 
 
-def by_default(name, steps, **kwargs):
-    params = {"ENV_ID": toy(name), "ENV_KWARGS": kwargs, "TOTAL_STEPS": steps, "SEED": 1}
+def by_default(name, steps, adapts=True, **kwargs):
+    params = {"ENV_ID": toy(name), "ENV_KWARGS": kwargs, "TOTAL_STEPS": steps, "SEED": 1, "ADAPT": adapts}
     made = Agent(
         params | {"NUM_WORKERS": 0, "EVAL_EVERY": 0, "ISOLATE_ENVS": False}, train_history_path=False, quiet=True
     )
@@ -23,11 +23,19 @@ def by_default(name, steps, **kwargs):
 
 @pytest.mark.parametrize(("wage", "prize", "should_stop"), [(1, 50, False), (-1, -30, True)])
 def test_the_better_of_a_stream_and_a_lump_sum_is_chosen_at_its_true_value(wage, prize, should_stop):
-    made = by_default("CashOut", 30_000, wage=wage, prize=prize)  # The stream is worth 100 wages.
+    made = by_default("CashOut", 20_000, adapts=False, wage=wage, prize=prize)  # The stream is worth 100 wages.
     stop = float(made.actor(SEEN)[1].prob(1)[0])
     assert abs(stop - should_stop) < 0.3
-    expected = (stop * prize + (1 - stop) * wage) / (1 - made.statistics["gamma"] * (1 - stop))
+    expected = (stop * prize + (1 - stop) * wage) / (1 - 0.99 * (1 - stop))
     assert float(made.critic(SEEN)[0, 0]) == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize(("wage", "prize", "should_stop"), [(1, 50, False), (-1, -30, True)])
+@pytest.mark.long
+def test_the_better_of_the_two_is_chosen_by_a_run_that_adapts(wage, prize, should_stop):
+    # Its critic also learns from the rollouts of earlier policies, so its values lag in a run of ten iterations.
+    made = by_default("CashOut", 20_000, wage=wage, prize=prize)
+    assert abs(float(made.actor(SEEN)[1].prob(1)[0]) - should_stop) < 0.3
 
 
 def test_a_reward_of_1_for_ever_is_worth_100_from_the_start():

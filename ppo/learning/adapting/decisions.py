@@ -26,7 +26,7 @@ def as_decisions(rollout: Rollout) -> Rollout:
     decisions.actions = rollout.actions[::hold].copy()
     decisions.log_probs = rollout.log_probs[::hold].copy()
     decisions.rewards = np.sum(rollout.rewards.reshape(blocks) * is_in_block, axis=1)
-    decisions.dones = dones.any(axis=1)
+    decisions.dones = np.asarray(dones.any(axis=1))
     decisions.terminated = np.any(rollout.terminated.reshape(blocks) & is_in_block, axis=1)
     decisions.is_real = np.all(rollout.is_real.reshape(blocks) | ~is_in_block, axis=1)
     decisions.successes = np.full(decisions.dones.shape, np.nan)
