@@ -34,6 +34,7 @@ def score(made, episodes=40):
 @pytest.mark.parametrize(
     "lag", [{}, pytest.param({"MAX_POLICY_LAG": 1, "NUM_WORKERS": 1, "NUM_ITERATIONS": 100}, marks=pytest.mark.long)]
 )
+@pytest.mark.long
 def test_a_cue_is_recalled_ten_steps_later(lag):
     params = {"RECURRENT": "gru", "RECURRENT_UNITS": 16, "SEQUENCE_LENGTH": 32, "LAMBDA": 1, "NUM_ITERATIONS": 50}
     assert score(train(ENV_ID=hard_toy("Recall"), **QUICK | params | lag)) == 1

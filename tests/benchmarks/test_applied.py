@@ -83,8 +83,8 @@ def test_a_rule_beats_constant_and_random_actions(name):
 
 
 def test_part_of_each_kind_is_set_aside_by_domain():
-    assert len(GROUPS["applied-tuning"]) == 7
-    assert len(GROUPS["applied-set-aside"]) == 5
+    assert len(GROUPS["applied-tuning"]) == 8
+    assert len(GROUPS["applied-set-aside"]) == 4
     assert len(GROUPS["control-tuning"]) == len(GROUPS["control-set-aside"]) == 9
     tuning_domains = {name.split("-")[0] for name in GROUPS["tuning"]}
     assert tuning_domains.isdisjoint(name.split("-")[0] for name in GROUPS["set-aside"])

@@ -100,6 +100,7 @@ def test_lent_wrappers_keep_their_own_pool_open():
     assert not own.closed
 
 
+@pytest.mark.long
 def test_the_real_pool_scores_a_game_as_it_does_without_the_aids():
     pytest.importorskip("envpool")
     game = {"ENV_ID": "envpool:SpaceInvaders-v5", "ENV_KWARGS.num_envs": 2}

@@ -55,6 +55,7 @@ def test_a_killed_run_on_rough_ground_ends_as_the_unbroken_one(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_check_shows_the_robot_and_says_that_it_does_not_stand(script, tmp_path):
     written(tmp_path)
     written(

@@ -69,6 +69,7 @@ def test_a_rate_that_is_typed_on_a_resume_applies_though_it_equals_the_first(run
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_resuming_a_finished_run_prints_the_command_that_makes_it_longer(script, run):
     assert f"{run} --resume --set NUM_ITERATIONS=16\n" in script("train.py", run, "--resume", "--quiet").stdout
 

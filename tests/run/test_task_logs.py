@@ -29,7 +29,8 @@ def test_each_number_is_averaged_over_the_steps_that_gave_it(tmp_path, params):
 
 
 def test_the_callback_gets_the_last_row_of_each_log_also_after_a_resume(tmp_path):
-    made = train(tmp_path, **DIAL | {"ENV_KWARGS": {"bonus": 1}, "EVAL_EVERY": 1, "EVAL_ENV_KWARGS": {"bonus": 2}})
+    params = {"ENV_KWARGS": {"bonus": 1}, "EVAL_EVERY": 1, "EVAL_ENV_KWARGS": {"bonus": 2}}
+    made = train(tmp_path, **DIAL | params, SCALE_REWARDS=False)  # Or the critic of equal rewards has no loss.
     loss = log(made.run_dir, "loss").iloc[-1]
     for statistics in (made.statistics, Agent.resume(made.run_dir, quiet=True).statistics):
         assert (statistics["task/pay/level"], statistics["eval_mean"], statistics["eval_steps"]) == (0, 10, 40)
