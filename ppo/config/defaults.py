@@ -75,8 +75,12 @@ def _adapting_layers(config: Config, task: TaskFacts) -> list[Layer]:
     units = max(UNIT_MULTIPLE * round(wanted_units / UNIT_MULTIPLE), FEWEST_UNITS)
     hidden_units = [min(units, most) for most in MOST_UNITS]
     params = _defaults_if(If.ADAPTING) | {"actor_hu": hidden_units, "critic_hu": hidden_units}
-    box_params = _defaults_if(If.ADAPTING_BOX) | {"log_std": _noise_ceiling(task)} if task.has_box else {}
-    return [Layer(Kind.FOLLOWING, ADAPTING_SOURCES[0], params), Layer(Kind.FOLLOWING, ADAPTING_SOURCES[1], box_params)]
+    source, box_source = ADAPTING_SOURCES
+    layers = [Layer(Kind.FOLLOWING, source, params)]
+    if task.has_box:
+        box_params = _defaults_if(If.ADAPTING_BOX) | {"log_std": _noise_ceiling(task)}
+        layers.append(Layer(Kind.FOLLOWING, box_source, box_params))
+    return layers
 
 
 def _noise_ceiling(task: TaskFacts) -> Any:

@@ -40,7 +40,8 @@ def about_following_defaults(merged: Merged) -> list[str]:
     for layer in merged.layers:
         # That the user's own network replaces the hidden layers is no surprise.
         drops_hidden_layers = bool(layer.fields & {"actor_hu", "critic_hu"})
-        is_about_adapting = layer.source in ADAPTING_SOURCES or "adapt" in layer.fields  # Nor are the usual defaults.
+        # Nearly every run has the defaults that go with ADAPT, or the one that turns it off.
+        is_about_adapting = layer.source in ADAPTING_SOURCES or "adapt" in layer.fields
         if layer.kind is not Kind.FOLLOWING or drops_hidden_layers or is_about_adapting:
             continue
         changes = _changes_made_by(layer, merged)

@@ -18,6 +18,7 @@ TRACE = 0.9
 LAST_PROGRESS = 0.7
 """The share of the run by which curiosity has faded out."""
 NEGLIGIBLE_WEIGHT = 0.01
+"""Below this weight, curiosity is not worth computing."""
 
 
 def curiosity_weight(rarity: float, progress: float) -> float:

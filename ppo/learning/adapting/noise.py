@@ -18,8 +18,9 @@ TOLERATED_COST = 0.03
 SHARING_POWER = 0.25
 """With more numbers in an action, each may cost less, by this power of their count."""
 TOLERATED_WHILE_SEARCHING = 0.1
-"""What is added to that while no reward is found."""
+"""What is added to the tolerated cost while no reward is found."""
 MOST_CLARITY = 5.0
+"""The most that the tolerated cost is multiplied by, where rewards vary more than advantages do."""
 LOWERING_WHEN_QUICK = 0.65
 """How much lower the ceiling is for each octave of quickness. On such a task one step's noise has a large effect."""
 FINEST_LOG_STD = -9.0

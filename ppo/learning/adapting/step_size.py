@@ -11,6 +11,7 @@ GENTLENESS = 0.25
 """The power of the divergence's excess by which the rate is corrected. At 0.5 one update would correct all of it."""
 FASTEST_FALL = 0.5
 FASTEST_RISE = 1.2
+"""The least and the most that one update multiplies the factor by."""
 LEAST_FACTOR = 1e-4
 FIRST_FACTOR_WHEN_TRAINED = 0.02
 """The factor that weights from another run start with. Their noise may be very fine already."""

@@ -22,12 +22,14 @@ SWITCH_MARGIN = 0.7
 """How far the slowness must be from the hold's octave to change it. A change drops the rollouts that are reused."""
 FEWEST_CHOICES_IN_EPISODE = 32
 FEWEST_CHOICES_IN_ROLLOUT = 8
+"""A hold must leave an episode, and each row of a rollout, this many choices of an action."""
 LAST_PROGRESS_WITH_HOLD = {4: 0.8, 2: 0.9}
 """The share of the run after which each hold is given up, so that training ends as the policy will be used."""
 
 QUICK_CHANGE = 0.55
 """Where observations move further than this in a step, an action's effect shows at once, and GAE's trace is cut."""
 MOST_QUICKNESS = 1.0
+"""GAE's trace is at most halved."""
 
 WANTED_CLARITY = 0.5
 """The rewards' spread over the advantages' at which the horizon stops growing. A longer one adds noise to those."""
