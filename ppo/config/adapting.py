@@ -8,6 +8,7 @@ PARTS = {
     "gamma": ("gamma",),
     "lambda": ("lambda_",),
     "actor_lr": ("actor_lr",),
+    "reuse": ("reuse_rollouts",),
     "statistics": (),
     "curiosity": (),
     "length": (),

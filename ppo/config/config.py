@@ -69,6 +69,11 @@ class Config(Fields):
         """Whether `LOG_STD` is only the noise's ceiling. A number is learned by Adam instead."""
         return self.adapts("noise") and isinstance(self.log_std, Schedule)
 
+    @property
+    def has_plain_networks(self) -> bool:
+        """Whether both networks are dense layers alone, with no convolutions, memory or body of the user's."""
+        return not (self.conv_layers or self.recurrent or self.actor_body or self.critic_body)
+
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with these params changed. Their keys may be spelled in any way."""
         params = self.given() | by_field(changes)

@@ -6,6 +6,7 @@ a third of a minibatch's time. A test holds the two to the same results.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ppo.base import Snapshot
 from ppo.base.backend import keras, read, tf
@@ -16,6 +17,13 @@ BETA_2 = 0.999
 """The decay of the running mean of the gradient's square, at each step."""
 EPSILON = 1e-7
 """What is added to the gradient's running size before dividing by that."""
+
+
+class Boost(NamedTuple):
+    """A variable whose steps are longer than the learning rate says, by a factor."""
+
+    variable: keras.Variable
+    factor: tf.Tensor
 
 
 class Adam:
@@ -29,7 +37,9 @@ class Adam:
         self._mean = tf.Variable(tf.zeros(sum(self._sizes)))
         self._square = tf.Variable(tf.zeros(sum(self._sizes)))
 
-    def apply(self, gradients: Sequence[tf.Tensor | None], learning_rate: tf.Tensor) -> None:
+    def apply(
+        self, gradients: Sequence[tf.Tensor | None], learning_rate: tf.Tensor, boost: Boost | None = None
+    ) -> None:
         """Take one step, given each variable's gradient, or None for one that the loss does not use.
 
         A variable's Keras constraint, if it has one, is applied after its step.
@@ -45,6 +55,8 @@ class Adam:
         changes = unbiased_rate * mean / (tf.sqrt(square) + EPSILON)
 
         for variable, change in zip(self.variables, tf.split(changes, self._sizes), strict=True):
+            if boost is not None and variable is boost.variable:
+                change *= boost.factor
             variable.assign_sub(tf.reshape(change, variable.shape))
             if variable.constraint is not None:
                 variable.assign(variable.constraint(variable))

@@ -1,7 +1,7 @@
 """Compiling with XLA: one function, or a loop that takes many gradient steps in one call.
 
 A figure is a number for the log, such as a loss. `rates` are the learning rates, the clip range and the entropy's
-coefficient, as one vector.
+coefficient, as one vector that ends in the boost of the actor's first kernel.
 """
 
 from collections.abc import Callable

@@ -24,8 +24,7 @@ class InputUnits:
     """Keeps the networks' inputs near unit size, by running statistics of the observations."""
 
     def __init__(self, config: Config, spaces: Spaces, states: StateLayout, networks: Networks) -> None:
-        starts_with_dense = not (states.images or config.actor_body or config.critic_body or config.recurrent)
-        self._forgets = config.adapts("statistics") and starts_with_dense
+        self._forgets = config.adapts("statistics") and config.has_plain_networks
         self.statistics = ObservationScale(states.size, damping_power(config), self._forgets)
         self._is_on = config.normalize_observations
         self._states = states

@@ -19,6 +19,7 @@ from ppo.learning.adapting.decisions import as_decisions
 from ppo.learning.building import GivenBody, build_networks, first_log_std
 from ppo.learning.input_units import InputUnits
 from ppo.learning.optimiser import Optimiser
+from ppo.learning.renewal import CriticRenewal
 from ppo.learning.reuse import EarlierRollouts
 from ppo.learning.searching import SearchingPolicy
 from ppo.learning.shapes import Shapes
@@ -66,6 +67,7 @@ class Learner:
         self.optimiser = Optimiser(config, networks, self.shapes, is_bounded=spaces.actions.bounded, eager=eager)
         self.values = ValueFunction(networks, self.shapes.states_at_once, eager=eager)
         self.value_units = ValueUnits(self.critic, config.num_envs, self.values)
+        self.critic_renewal = CriticRenewal(config, self.critic, self.optimiser.critic_adam)
         self._input_units = InputUnits(config, spaces, states, networks)
         self.adapter = Adapter(config, spaces, self._input_units)
         self._earlier = EarlierRollouts(most=config.reuse_rollouts)
@@ -123,8 +125,10 @@ class Learner:
             weighted_steps = off_policy.corrected(all_steps, self.policy_before_update)
         else:
             weighted_steps = off_policy.on_policy(all_steps)
+        if self.config.adapts("reuse"):
+            self._earlier.drop_stale(weighted_steps, newest_columns=len(decisions.env_ids))
         self._follow_rewards(rollout, decisions, gamma)
-        self.adapter.follow_rollout(rollout, self.variety.is_waiting)
+        self.adapter.follow_rollout(rollout, decisions, self.variety.is_waiting)
         return weighted_steps
 
     def _follow_rewards(self, rollout: Rollout, decisions: Rollout, gamma: float) -> None:

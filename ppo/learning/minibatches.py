@@ -27,6 +27,8 @@ class Samples(NamedTuple):
     """The actions' log-probabilities under the actor at the start of the update."""
     advantages: Tensor
     returns: Tensor
+    relevance: Tensor
+    """How much each sample says about the present policy: its importance weight, over the mean of those."""
 
 
 class Minibatch(NamedTuple):
@@ -37,8 +39,8 @@ class Minibatch(NamedTuple):
     """[N]: each sample's share of the loss. It is 1 / N, or 0 where the row only fills a short minibatch."""
 
 
-def samples_of(rollout: Rollout, advantages: Array, returns: Array, size: int) -> Samples:
-    """The rollout's steps to learn from, with their [N] advantages and returns, padded to `size` rows."""
+def samples_of(rollout: Rollout, advantages: Array, returns: Array, relevance: Array, size: int) -> Samples:
+    """The rollout's steps to learn from, with these [N] fields of `Samples`, padded to `size` rows."""
     kept_rows = None if rollout.is_kept.all() else np.flatnonzero(rollout.is_kept)
     return Samples(
         states=padded(rollout.flat(rollout.states), size, kept_rows),
@@ -46,6 +48,7 @@ def samples_of(rollout: Rollout, advantages: Array, returns: Array, size: int) -
         log_probs=padded(rollout.flat(rollout.log_probs), size, kept_rows),
         advantages=padded(advantages, size),
         returns=padded(returns, size),
+        relevance=padded(relevance, size),
     )
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppo.advantages import LEAST_MEAN_WEIGHT
 from ppo.base import Array
 from ppo.memory import Rollout
 from ppo.policy import Policy
@@ -41,3 +42,9 @@ def corrected(rollout: Rollout, present_policy: Policy) -> WeightedSteps:
     rollout.log_probs = present_policy.log_prob(outputs, rollout.actions)
     log_ratios = np.minimum(rollout.log_probs - behaviour_log_probs, LARGEST_LOG_RATIO)
     return WeightedSteps(rollout, ratios=np.exp(log_ratios))
+
+
+def relevance(ratios: Array) -> Array:
+    """[N] weights of mean 1, which turn a mean over these steps into one over the present policy's own actions."""
+    weights = np.minimum(ratios, 1.0)
+    return weights / max(weights.mean(), LEAST_MEAN_WEIGHT)

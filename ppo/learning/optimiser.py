@@ -10,7 +10,7 @@ from ppo import losses
 from ppo.base import Array, Tensor
 from ppo.base.backend import tf
 from ppo.config import Config, Rates
-from ppo.learning.adam import Adam
+from ppo.learning.adam import Adam, Boost
 from ppo.learning.building import Networks
 from ppo.learning.compiling import Step, StepLoop, step_loop
 from ppo.learning.minibatches import Minibatch, Samples, samples_of
@@ -53,15 +53,18 @@ class Optimiser:
         self._critic_loop = self._loop_of(self._critic_step, CRITIC_FIGURES)
         self._critic_thread = ThreadPoolExecutor(max_workers=1)
 
-    def samples(self, rollout: Rollout, advantages: Array, returns: Array) -> Samples:
-        """The rollout's steps to learn from, with their [N] advantages and returns, as `take_steps` needs them."""
+    def samples(self, rollout: Rollout, advantages: Array, returns: Array, relevance: Array) -> Samples:
+        """The rollout's steps to learn from, with these [N] fields of `Samples`, as `take_steps` needs them."""
         with tf.device(self._device):
-            return samples_of(rollout, advantages, returns, self._shapes.samples)
+            return samples_of(rollout, advantages, returns, relevance, self._shapes.samples)
 
-    def take_steps(self, surrogate: losses.Surrogate, samples: Samples, minibatches: Array, rates: Rates) -> Losses:
+    def take_steps(
+        self, surrogate: losses.Surrogate, samples: Samples, minibatches: Array, rates: Rates, input_boost: float = 1.0
+    ) -> Losses:
         """Take a gradient step of each network on each minibatch, in order.
 
-        `minibatches` holds indices of `samples`, as [minibatches, minibatch_size].
+        `minibatches` holds indices of `samples`, as [minibatches, minibatch_size]. `input_boost` multiplies the
+        learning rate of the actor's first kernel.
         """
         shapes = self._shapes
         # The loop is compiled for one shape. It takes only the first `row_count` rows, and the rest are padding.
@@ -69,7 +72,7 @@ class Optimiser:
         rows[: len(minibatches)] = minibatches
         row_tensor = tf.constant(rows)
         row_count = tf.constant(np.int32(len(minibatches)))
-        rate_vector = tf.constant(np.array(rates, np.float32))
+        rate_vector = tf.constant(np.array([*rates, input_boost], np.float32))
 
         def run(loop: StepLoop) -> Tensor:
             with tf.device(self._device):
@@ -101,7 +104,8 @@ class Optimiser:
     def _actor_step(self, surrogate: losses.Surrogate, minibatch: Minibatch, rate_vector: Tensor) -> list[Tensor]:
         """One gradient step of the actor. Returns its figures of `Losses` for each sample, from before the step."""
         samples = minibatch.samples
-        rates = Rates._make(tf.unstack(rate_vector))
+        *rate_list, input_boost = tf.unstack(rate_vector)
+        rates = Rates._make(rate_list)
         with tf.GradientTape() as tape:
             outputs = self._actor.forward(samples.states, self._shapes.sequence_length)
             log_probs, entropy = self._actor.log_prob_and_entropy(outputs, samples.actions)
@@ -120,15 +124,19 @@ class Optimiser:
             )
             loss = losses.minibatch_loss(sample_losses, minibatch.weights, penalties=self._actor.losses)
         gradients = tape.gradient(loss, self.actor_adam.variables)
-        self.actor_adam.apply(gradients, rates.actor_lr)
+        boost = Boost(self._actor.stack[1].kernel, input_boost) if self._config.has_plain_networks else None
+        self.actor_adam.apply(gradients, rates.actor_lr, boost)
 
+        # An old action that the policy would no longer take has a huge ratio after the smallest of moves.
         log_ratios = log_probs - samples.log_probs
-        return [sample_losses, entropy, losses.approx_kl(log_ratios), losses.is_clipped(log_ratios, rates.clip)]
+        approx_kl = samples.relevance * losses.approx_kl(log_ratios)
+        is_clipped = samples.relevance * losses.is_clipped(log_ratios, rates.clip)
+        return [sample_losses, entropy, approx_kl, is_clipped]
 
     def _critic_step(self, minibatch: Minibatch, rate_vector: Tensor) -> list[Tensor]:
         """One gradient step of the critic. Returns its loss for each sample, from before the step."""
         samples = minibatch.samples
-        rates = Rates._make(tf.unstack(rate_vector))
+        rates = Rates._make(tf.unstack(rate_vector)[:-1])
         with tf.GradientTape() as tape:
             # The critic's values have a constant part that is not learned, the offset. The returns are also without it.
             values = self._critic.beyond_offset(samples.states, self._shapes.sequence_length)[:, 0]

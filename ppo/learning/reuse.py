@@ -5,6 +5,7 @@ from copy import copy
 import numpy as np
 
 from ppo.base import Snapshot
+from ppo.learning.off_policy import WeightedSteps
 from ppo.memory import Rollout
 
 KEPT_FIELDS = (
@@ -20,6 +21,8 @@ KEPT_FIELDS = (
     "cuts",
 )
 """The fields of a `Rollout` that an update reads."""
+LEAST_OVERLAP = 0.75
+"""The share of its distribution of actions that a rollout must have in common with the policy, to be used again."""
 
 
 class EarlierRollouts:
@@ -49,6 +52,20 @@ class EarlierRollouts:
         kept["hold"] = rollout.hold
         with_same_hold = [earlier for earlier in self._kept if earlier.get("hold", 1) == rollout.hold]
         self._kept = [kept, *with_same_hold][: self._room(rollout.hold)]
+
+    def drop_stale(self, steps: WeightedSteps, newest_columns: int) -> None:
+        """Forget the rollouts whose actions the policy would seldom take any more. Call it after `add`.
+
+        `steps` are those of `beside`: the `newest_columns`, and then as many for each earlier rollout. Stale steps have
+        next to no weight, and they cut the returns short, so that the actor follows the critic's errors.
+        """
+        overlaps = np.minimum(steps.ratios, 1.0)
+        is_real = steps.rollout.is_real
+        for age in range(1, overlaps.shape[1] // newest_columns):
+            columns = slice(age * newest_columns, (age + 1) * newest_columns)
+            if overlaps[:, columns].mean(where=is_real[:, columns]) < LEAST_OVERLAP:
+                self._kept = self._kept[:age]
+                return
 
     def _room(self, hold: int) -> int:
         """How many rollouts are reused. With held actions each has fewer choices, so more fit in the same room."""

@@ -12,6 +12,7 @@ from ppo.advantages import explained_variance, rewards_beyond, standardised, vtr
 from ppo.base import Array
 from ppo.learning.adapting.feedback import Feedback
 from ppo.learning.epochs import Epochs
+from ppo.learning.off_policy import relevance
 from ppo.memory import Rollout
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Update:
         self._explained_variance: float | None = None
         """How well the critic predicted the returns before its first gradient step."""
         self._feedback: Feedback | None = None
+        self._is_critic_new = False
 
     def estimate_advantages(self) -> None:
         """Estimate advantages and returns with the critic as it is now: by GAE or, for older steps, by V-trace."""
@@ -88,10 +90,13 @@ class Update:
             returns = np.zeros_like(returns)  # The offset is the whole value. Adam would magnify the rounding.
         if learner.follows_targets:
             returns = learner.value_units.follow_targets(returns, learner.newest_share)
+            self._is_critic_new |= learner.critic_renewal.renew_if_worn(self._settings.progress)
         if self._config.adapt:
             self._feedback = Feedback(learner, rollout, self._ratios, raw_advantages, self._settings)
             advantages = self._feedback.with_curiosity(advantages)
-        self._samples = learner.optimiser.samples(rollout, advantages, returns)
+        self._samples = learner.optimiser.samples(
+            rollout, advantages, returns, relevance(rollout.samples(self._ratios))
+        )
 
     def _normalised(self, advantages: Array) -> Array:
         """The [N] advantages, from the reward's own unit to the size at which the actor's loss takes them."""
@@ -116,7 +121,8 @@ class Update:
         Returns the means of the losses over these minibatches.
         """
         assert self._samples is not None, "estimate_advantages comes first"
-        losses = self._learner.optimiser.take_steps(surrogate, self._samples, minibatches, self._rates)
+        optimiser = self._learner.optimiser
+        losses = optimiser.take_steps(surrogate, self._samples, minibatches, self._rates, self._settings.input_boost)
         self._losses.append(losses)
         return losses
 
@@ -126,7 +132,11 @@ class Update:
         self._samples = None
         rollout = self._newest_rollout
         actor_loss, entropy, approx_kl, clip_fraction, critic_loss = np.mean(self._losses, axis=0).tolist()
-        adapted = self._feedback.apply(approx_kl) if self._feedback else {}
+        adapted = {}
+        if self._feedback:
+            adapted = self._feedback.apply(approx_kl)
+            adapted["reused"] = len(self._rollout.env_ids) // len(rollout.env_ids) - 1
+            adapted["new_critic"] = int(self._is_critic_new)
         self._learner.after_update(rollout, self._steps + len(rollout), self._iterations + 1)
         return {
             "actor loss": actor_loss,

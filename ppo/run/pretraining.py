@@ -107,7 +107,7 @@ def _fit(learner: Learner, rollout: Rollout, config: Config) -> None:
     learner.before_update(rollout, gamma)
     for epoch in range(config.pretrain_epochs):
         returns = _discounted_returns(learner, rollout, gamma)
-        samples = learner.optimiser.samples(rollout, advantages, returns)
+        samples = learner.optimiser.samples(rollout, advantages, returns, relevance=np.ones(len(rollout)))
         minibatches = learner.shapes.cut_into_minibatches(shuffler.permutation(len(rollout)))
         learning_rate = LEARNING_RATE * (1 - epoch / config.pretrain_epochs)
         rates = Rates(actor_lr=learning_rate, critic_lr=learning_rate, clip=0.0, entropy_loss_coef=0.0)

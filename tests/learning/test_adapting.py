@@ -8,12 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ppo.acting.holding import held_samples
+from ppo.config import Rates
+from ppo.learning import off_policy
 from ppo.learning.adapting import curiosity, cycles, noise, step_size
 from ppo.learning.adapting.deadline import Deadline
 from ppo.learning.adapting.decisions import as_decisions
 from ppo.learning.adapting.rarity import Rarity, is_price_of_actions
-from ppo.learning.adapting.time_scale import TimeScale, step_change
+from ppo.learning.adapting.time_scale import TimeScale, reward_change, step_change
 from ppo.learning.normalisers import Moments
+from ppo.learning.reuse import EarlierRollouts
 from ppo.memory import Rollout
 from ppo.policy.layers import quick
 from tests.runs import TINY, agent, log, train, weights
@@ -263,3 +266,79 @@ def test_a_deadline_is_where_many_episodes_terminate_and_none_goes_on(lengths, t
 @pytest.mark.parametrize(("deadline", "stretch"), [(1, 1), (100, 50), (5000, 100)])
 def test_the_horizon_reaches_well_past_a_deadline(deadline, stretch):
     assert TimeScale().horizon_stretch(deadline) == pytest.approx(stretch)
+
+
+def test_a_step_counts_towards_the_divergence_by_its_importance_weight():
+    np.testing.assert_allclose(off_policy.relevance(np.array([3.0, 1.0, 0.5, 0.0, 0.0])), [2, 2, 1, 0, 0])
+
+
+def test_a_stale_rollout_is_forgotten_with_all_that_are_older():
+    earlier = EarlierRollouts(most=5)
+    for reward in (3, 2, 1):
+        rollout = rollout_of(2)
+        rollout.rewards[:] = reward
+        earlier.add(rollout)
+    newest = rollout_of(2)
+    pooled = earlier.beside(newest)
+    earlier.add(newest)
+    # The overlaps are 1, (1 + 0.6) / 2, (1 + 0.4) / 2 and 1. The third is under 0.75.
+    ratios = np.array([[1, 5, 5, 1], [1, 0.6, 0.4, 1]])
+    earlier.drop_stale(off_policy.WeightedSteps(pooled, ratios), newest_columns=1)
+    assert earlier.beside(rollout_of(2)).rewards[0].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "hold", "change"),
+    [([1, -1] * 4, 1, 2), ([1, 1, -1, -1] * 2, 2, 2), ([1, -1, -1, 1] * 2, 2, 0), ([5] * 8, 1, 0)],
+)
+def test_the_rewards_change_is_measured_where_the_action_changes(rewards, hold, change):
+    rollout = rollout_of(8, hold=hold)
+    rollout.rewards[:, 0] = rewards
+    assert reward_change(rollout) == change
+
+
+@pytest.mark.parametrize(("change", "hold"), [(0.5, 4), (math.sqrt(2), 1)])
+def test_no_action_is_held_where_each_shows_in_its_own_reward(change, hold):
+    scale = TimeScale()
+    scale.follow_pace(ramp(0.001), np.ones(1), share=1.0)
+    scale.follow_reward_change(change, share=1.0)
+    assert scale.hold(progress=0, steps=128) == hold
+
+
+@pytest.mark.parametrize(
+    ("quickness", "progress", "rewarded", "expected"), [(0, 1, 1, 1.1), (0, 1, 0, 0), (1, 0.5, 1, 0.65), (0, 0, 1, 0)]
+)
+def test_the_noises_ceiling_falls_further_where_there_is_reward(quickness, progress, rewarded, expected):
+    assert noise.lowering(quickness, progress, rewarded) == pytest.approx(expected)
+
+
+def test_a_slowed_actors_first_kernel_is_slowed_less():
+    # A factor of 2^-5 slows the first kernel by 2^-2. Adam's first step is as long as the learning rate.
+    from ppo.losses import clipped_surrogate
+
+    learner = agent(**TINY | {"eager": True})._run.learner
+    rollout = rollout_of(8, size=3)
+    rollout.states[:] = np.random.default_rng(0).normal(size=(8, 1, 3))
+    rollout.actions[:] = 1
+    samples = learner.optimiser.samples(rollout, -np.ones(8), np.ones(8), relevance=np.ones(8))
+    kernels = [learner.actor.stack[1].kernel, learner.actor.stack[-1].kernel]
+    before = [kernel.numpy() for kernel in kernels]
+    rates = Rates(actor_lr=0.01, critic_lr=0.0, clip=10.0, entropy_loss_coef=0.0)
+    minibatches = learner.shapes.cut_into_minibatches(np.arange(8))[:1]
+    learner.optimiser.take_steps(clipped_surrogate, samples, minibatches, rates, step_size.input_boost(1 / 32))
+    steps = [np.abs(kernel.numpy() - old).max() for kernel, old in zip(kernels, before, strict=True)]
+    np.testing.assert_allclose(steps, [0.08, 0.01], rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("shrinking", "progress", "is_renewed"), [(100, 0.5, True), (2, 0.5, False), (100, 0.9, False)]
+)
+def test_a_critic_starts_afresh_once_its_returns_have_shrunk_far(shrinking, progress, is_renewed):
+    learner = agent(**TINY)._run.learner
+    hidden, last = learner.critic.stack[1].kernel, learner.critic.stack[-1].kernel
+    first_weights = hidden.numpy()
+    hidden.assign(first_weights + 1)
+    learner.value_units.follow_targets(np.array([-1, 1]) / shrinking, share=1.0)
+    assert learner.critic_renewal.renew_if_worn(progress) == is_renewed
+    np.testing.assert_array_equal(hidden.numpy(), first_weights if is_renewed else first_weights + 1)
+    assert np.linalg.norm(last.numpy()) == pytest.approx(0.1 if is_renewed else shrinking, rel=1e-4)

@@ -115,7 +115,8 @@ def test_an_epoch_weighs_each_sample_once_whatever_the_minibatch_size():
     runner.start([Ongoing() for _ in range(4)])
     rollout = runner.collect(learner.policy(), 64, 0)
     misses = np.arange(256.0)
-    samples = learner.optimiser.samples(rollout, misses, learner.values(rollout.samples(rollout.states)) + misses)
+    returns = learner.values(rollout.samples(rollout.states)) + misses
+    samples = learner.optimiser.samples(rollout, misses, returns, relevance=np.ones(len(rollout)))
     orders = (np.arange(256), np.arange(256)[::-1])
     minibatches = np.vstack([learner.shapes.cut_into_minibatches(order) for order in orders])
     result = learner.optimiser.take_steps(losses.clipped_surrogate, samples, minibatches, made.config.rates_at(0))

@@ -11,7 +11,7 @@ from ppo.learning.adapting import cycles, noise, step_size
 from ppo.learning.adapting.curiosity import curiosity_weight, novelty_gains
 from ppo.learning.adapting.deadline import Deadline
 from ppo.learning.adapting.rarity import Rarity
-from ppo.learning.adapting.time_scale import TimeScale
+from ppo.learning.adapting.time_scale import TimeScale, reward_change
 from ppo.learning.input_units import InputUnits
 from ppo.memory import Rollout
 from ppo.spaces import Spaces
@@ -27,6 +27,8 @@ class Settings(NamedTuple):
     """The discount for one of the environment's steps."""
     lambda_: float
     """GAE's λ for one of the environment's steps."""
+    input_boost: float
+    """How many times the actor's learning rate its first kernel gets."""
 
 
 class Adapter:
@@ -71,23 +73,29 @@ class Adapter:
         rates = config.rates_at(*place)
         gamma = config.at(config.gamma, *place)
         lambda_ = config.lambda_
+        input_boost = 1.0
         if config.adapts("actor_lr"):
+            input_boost = step_size.input_boost(self._step_factor)
             rates = rates._replace(actor_lr=rates.actor_lr * self._step_factor)
         if config.adapts("gamma"):
             gamma **= 1 / self._time_scale.horizon_stretch(self._deadline.steps)
         if config.adapts("lambda"):
             lambda_ **= 1 / self._time_scale.trace_stretch
-        return Settings(self.progress(steps, iterations), rates, gamma, lambda_)
+        return Settings(self.progress(steps, iterations), rates, gamma, lambda_, input_boost)
 
-    def follow_rollout(self, rollout: Rollout, is_waiting: bool) -> None:
-        """Take in the newest rollout, step by step. `is_waiting` says that all rewards so far were alike."""
+    def follow_rollout(self, rollout: Rollout, decisions: Rollout, is_waiting: bool) -> None:
+        """Take in the newest rollout, and its `decisions`. `is_waiting` says that all rewards so far were alike."""
         if not self._config.adapt:
             return
+        self._rarity.add(rollout, is_waiting)
         if self._is_all_box:
-            self._time_scale.follow_pace(rollout, self._inputs.inverse_stds, self._inputs.share_of(rollout))
+            share = self._inputs.share_of(rollout)
+            rewarded_share = 1 - float(self.unrewarded_steps(decisions, is_waiting).mean())
+            self._rarity.follow_rewarded_share(rewarded_share, share)
+            self._time_scale.follow_pace(rollout, self._inputs.inverse_stds, share)
+            self._time_scale.follow_reward_change(reward_change(rollout) * rewarded_share, share)
         if not self._config.max_policy_lag:  # With a lag, one rollout may hold an environment twice.
             self._deadline.add(rollout)
-        self._rarity.add(rollout, is_waiting)
 
     def unrewarded_steps(self, decisions: Rollout, is_waiting: bool) -> Array:
         """[N]: whether each step to learn from is of an environment that found no reward to follow."""
@@ -118,7 +126,8 @@ class Adapter:
         scheduled = self._config.at(self._config.log_std, *self.place_in_schedules(steps, iterations))
         if not self._config.adapts_noise:
             return np.full(log_std.shape, scheduled)
-        ceiling = scheduled - noise.LOWERING_WHEN_QUICK * self._time_scale.quickness
+        progress = self.progress(steps, iterations)
+        ceiling = scheduled - noise.lowering(self._time_scale.quickness, progress, self._rarity.rewarded_share)
         return np.minimum(np.maximum(log_std, noise.FINEST_LOG_STD), ceiling)
 
     def snapshot(self) -> Snapshot:

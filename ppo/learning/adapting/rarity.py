@@ -38,6 +38,8 @@ class Rarity:
         self._highest = -math.inf
         self._has_only_prices = has_box
         """Whether the rewards of every rollout so far were only a price on the actions."""
+        self.rewarded_share = 0.0
+        """The share of the latest steps whose environment had a reward to follow."""
 
     def add(self, rollout: Rollout, is_waiting: bool) -> None:
         """Take in a rollout. `is_waiting` says that all rewards so far were alike."""
@@ -46,6 +48,10 @@ class Rarity:
         self._highest = max(self._highest, float(rewards.max()))
         if self._has_only_prices and not is_waiting:
             self._has_only_prices = is_price_of_actions(rewards, rollout.actions[rollout.is_real])
+
+    def follow_rewarded_share(self, rewarded_share: float, weight: float) -> None:
+        """Take in a rollout's share of steps with a reward to follow, by its `weight` in the running statistics."""
+        self.rewarded_share += weight * (rewarded_share - self.rewarded_share)
 
     def unrewarded_columns(self, decisions: Rollout) -> Array:
         """[B]: whether each environment found nothing. A step of `decisions` sums `decisions.hold` rewards."""
@@ -63,8 +69,10 @@ class Rarity:
         return {
             "range": [self._lowest, self._highest] if has_rewards else None,
             "has_only_prices": self._has_only_prices,
+            "rewarded_share": self.rewarded_share,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._lowest, self._highest = snapshot["range"] or (math.inf, -math.inf)
         self._has_only_prices = bool(snapshot["has_only_prices"])
+        self.rewarded_share = float(snapshot["rewarded_share"])

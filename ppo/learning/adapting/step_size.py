@@ -15,6 +15,8 @@ FASTEST_RISE = 1.2
 LEAST_FACTOR = 1e-4
 FIRST_FACTOR_WHEN_TRAINED = 0.02
 """The factor that weights from another run start with. Their noise may be very fine already."""
+INPUT_POWER = 0.4
+"""The power of the factor that slows the first kernel."""
 
 
 def next_factor(factor: float, approx_kl: float, progress: float) -> float:
@@ -23,3 +25,12 @@ def next_factor(factor: float, approx_kl: float, progress: float) -> float:
     correction = (allowed_kl / approx_kl) ** GENTLENESS if approx_kl > 0 else FASTEST_RISE
     corrected = factor * np.clip(correction, FASTEST_FALL, FASTEST_RISE)
     return float(np.clip(corrected, LEAST_FACTOR, 1))
+
+
+def input_boost(factor: float) -> float:
+    """How many times faster than its other weights the first kernel learns, in an actor that is slowed by `factor`.
+
+    Its inputs have mean 0, so its steps change how the action depends on the observation. Those of the other weights
+    mostly shift all actions alike, and would use up the allowed divergence on that.
+    """
+    return factor ** (INPUT_POWER - 1)

@@ -25,6 +25,9 @@ FEWEST_CHOICES_IN_ROLLOUT = 8
 """A hold must leave an episode, and each row of a rollout, this many choices of an action."""
 LAST_PROGRESS_WITH_HOLD = {4: 0.8, 2: 0.9}
 """The share of the run after which each hold is given up, so that training ends as the policy will be used."""
+WHITE_REWARD_CHANGE = 1.3
+"""Where the reward changes by more of its deviations than this with each new action, no action is held: its effect
+shows at once. Rewards that are independent from step to step change by 1.41."""
 
 QUICK_CHANGE = 0.55
 """Where observations move further than this in a step, an action's effect shows at once, and GAE's trace is cut."""
@@ -58,6 +61,17 @@ def step_change(rollout: Rollout, inverse_stds: Array) -> float | None:
     return float(np.median(moving)) if len(moving) else None
 
 
+def reward_change(rollout: Rollout) -> float:
+    """How far the reward moves in a step with a new action, in its standard deviations. Endings are left out."""
+    goes_on = rollout.is_real & ~rollout.dones
+    before_new_action = slice(rollout.hold - 1, None, rollout.hold)
+    is_pair = (goes_on[:-1] & goes_on[1:])[before_new_action]
+    changes = np.diff(rollout.rewards, axis=0)[before_new_action][is_pair]
+    if not changes.any():
+        return 0.0
+    return float(np.sqrt(np.mean(np.square(changes))) / rollout.rewards[goes_on].std())
+
+
 class TimeScale:
     """Follows a task's pace from its rollouts."""
 
@@ -67,6 +81,8 @@ class TimeScale:
         self.quickness = 0.0
         """The octaves by which observations move further in a step than `QUICK_CHANGE`."""
         self._hold_octave = 0
+        self._reward_change = 0.0
+        """The running mean of `reward_change`."""
         self._reach = 0.0
         """Further octaves of horizon, for a task that is so predictable that looking ahead costs little."""
 
@@ -83,6 +99,8 @@ class TimeScale:
 
     def hold(self, progress: float, steps: int) -> int:
         """For how many steps to hold each action, in a rollout of `steps` that comes at this share of the run."""
+        if self._reward_change > WHITE_REWARD_CHANGE:
+            return 1
         hold = 2**self._hold_octave
         while hold > 1:
             fits = steps % hold == 0 and steps // hold >= FEWEST_CHOICES_IN_ROLLOUT
@@ -107,6 +125,10 @@ class TimeScale:
         if abs(self._slowness - self._hold_octave) > SWITCH_MARGIN:
             self._hold_octave = round(self._slowness)
 
+    def follow_reward_change(self, change: float, share: float) -> None:
+        """Take in the `reward_change` of a rollout, which has this `share` of the running statistics."""
+        self._reward_change += max(share, LEAST_SHARE) * (change - self._reward_change)
+
     def follow_clarity(self, clarity: float) -> None:
         """Move the horizon by an update's `clarity`: the spread of its rewards over that of its advantages."""
         octaves_to_spare = math.log2(np.clip(clarity / WANTED_CLARITY, 0.5, 2))
@@ -118,6 +140,7 @@ class TimeScale:
             "slowness": self._slowness,
             "quickness": self.quickness,
             "hold_octave": self._hold_octave,
+            "reward_change": self._reward_change,
             "reach": self._reach,
         }
 
@@ -125,4 +148,5 @@ class TimeScale:
         self._slowness = float(snapshot["slowness"])
         self.quickness = float(snapshot["quickness"])
         self._hold_octave = int(snapshot["hold_octave"])
+        self._reward_change = float(snapshot["reward_change"])
         self._reach = float(snapshot["reach"])
