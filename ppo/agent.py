@@ -1,10 +1,11 @@
 """Proximal policy optimisation (Schulman et al. 2017, arXiv 1707.06347)."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ppo.base import InputError, Location, Snapshot
+from ppo.base import InputError, Location, Snapshot, expanded
 from ppo.config import FROM_PYTHON, Config
 from ppo.config.given import Params
 from ppo.memory import Rollout
@@ -63,7 +64,7 @@ class Agent:
 
     def __init__(
         self,
-        params: Params | Plan,
+        params: Params | Plan | None = None,
         env: Any = None,
         obs_dim: int | None = None,
         act_dim: int | None = None,
@@ -72,6 +73,8 @@ class Agent:
         plot_interval: int | None = None,
         train_history_path: Location | Literal[False] | None = None,
         *,
+        eval_env: Any = None,
+        baseline: Any = None,
         actor_body: Any = None,
         critic_body: Any = None,
         eager: bool = False,
@@ -82,12 +85,18 @@ class Agent:
         `env`, an environment or a function that makes one, takes the place of `ENV_ID`'s. `obs_dim` and `act_dim` are
         only checked against the task. `score_thresh` and `plot_interval` override their params. `is_evaluate` loads the
         saved run `EXP_NAME`, to test and not to train. `train_history_path` replaces `runs/`, and False writes nothing.
+        `eval_env` is another environment for the evaluations, and `baseline` a rule or a policy to compare with.
         The bodies are the user's own Keras networks. `eager` runs without XLA, for debugging.
         """
         bodies = _without_nones(actor=actor_body, critic=critic_body)
         changes = _without_nones(score_threshold=score_thresh, plot_interval=plot_interval)
         changes |= {f"{role}_body": FROM_PYTHON for role in bodies}
-        plan = params if isinstance(params, Plan) else make_plan(params, env, changes)
+        if baseline is not None:
+            changes["baseline"] = FROM_PYTHON
+        if isinstance(params, Plan):
+            plan = params
+        else:
+            plan = make_plan({} if params is None else params, env, changes, eval_env=eval_env, baseline=baseline)
         plan.spaces.check_sizes(obs_dim, act_dim)
 
         self._home: Home | None = None
@@ -111,13 +120,18 @@ class Agent:
         *,
         checkpoint: str | None = None,
         changes: Mapping[str, Any] | None = None,
+        eval_env: Any = None,
+        baseline: Any = None,
         actor_body: Any = None,
         critic_body: Any = None,
         eager: bool = False,
         quiet: bool = False,
     ) -> "Agent":
         """The agent of a run folder, at its latest checkpoint or a named one. `train` goes on from there."""
-        resume = prepare_resume(run, env, checkpoint, changes or {}, open_console(quiet).warn)
+        changes = dict(changes or {})
+        if baseline is not None:
+            changes["baseline"] = FROM_PYTHON
+        resume = prepare_resume(run, env, checkpoint, changes, open_console(quiet).warn, eval_env, baseline)
         agent = cls(resume.plan, actor_body=actor_body, critic_body=critic_body, eager=eager, quiet=quiet)
         agent._home = Home.of_resume(resume)
         if resume.snapshot:
@@ -126,12 +140,21 @@ class Agent:
             agent._resumed_policy = Policy.from_snapshot(resume.snapshot["policy"])
         return agent
 
-    def test(self, episodes: int | None = None, *, render: bool = True) -> Results:
-        """Play this agent's policy, in a window or into a video, as `evaluate.py` does."""
+    def test(
+        self, episodes: int | None = None, *, render: bool = True, env: Any = None, trace: Location | None = None
+    ) -> Results:
+        """Play this agent's policy, in a window or into a video, as `evaluate.py` does.
+
+        `env` takes the place of the evaluations' environment. `trace` names a CSV file for every step.
+        """
         policy, folder = self._policy_to_test()
-        show_video = open_console(False).show_video if in_notebook() else None
-        viewing = Viewing(episodes, render=render, on_video=show_video)
+        viewing = Viewing(episodes, render=render, trace=None if trace is None else expanded(trace))
+        if in_notebook():
+            notebook = open_console(quiet=False)
+            viewing = replace(viewing, on_video=notebook.show_video, on_picture=notebook.show_plot)
         plan = fitted_to_policy(self._run.plan, policy.contract)
+        if env is not None:
+            plan = replace(plan, eval_env=env)
         return watch(policy, plan.evaluation_source, viewing, folder, open_console(self._quiet).say)
 
     def get_state(self) -> Snapshot:

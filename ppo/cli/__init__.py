@@ -10,13 +10,28 @@ from ppo import __version__
 from ppo.base import InputError, RunError, commands
 from ppo.base.closed_output import forgive_closed_output
 from ppo.base.errors import is_bad_path
-from ppo.cli import check, collect, compare, convert, evaluate, export, params, plot, rehearse, runs, search, train
+from ppo.cli import (
+    check,
+    collect,
+    compare,
+    convert,
+    evaluate,
+    export,
+    params,
+    plot,
+    rehearse,
+    report,
+    runs,
+    search,
+    train,
+)
 
 _COMMANDS = (
     check.check,
     train.train,
     evaluate.evaluate,
     plot.plot,
+    report.report,
     runs.runs,
     compare.compare,
     search.search,

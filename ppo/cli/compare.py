@@ -1,6 +1,7 @@
 """The flags of `ppo compare`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ def compare(
     from ppo.tools.plot import check_image_path, write_figure
 
     check_image_path(out)
-    groups = read_groups(runs)
+    groups = read_groups(runs, note=lambda line: print(line, file=sys.stderr))
     summary = summarise(groups, score)
     write_figure(draw_bands(groups), out)
     if as_json:

@@ -79,6 +79,8 @@ class Arithmetic:
         self._count_epochs()
         self._size_the_queue()
         self._space_evaluations()
+        if self.config.baseline and not self.config.eval_every:
+            self.notes.append("BASELINE has no effect: this run has no evaluations.")
         self._yield_to_given_keys(merged)
 
     def _set(self, reason: str, **params: Any) -> None:
@@ -320,9 +322,9 @@ class Arithmetic:
     def _space_evaluations(self) -> None:
         """Set `EVAL_EVERY` from the run's length, unless it is settled or there is nothing to evaluate on."""
         config = self.config
-        if self._task.is_object:
+        if self._task.is_object and not self._task.has_evaluation_env:
             if "eval_every" in self._from_user and config.eval_every:
-                self.notes.append("EVAL_EVERY has no effect on an environment object. Pass a function that makes one.")
+                self.notes.append("EVAL_EVERY has no effect on an environment object. Pass a function, or eval_env.")
             self._set("an environment object has no second copy to evaluate on", eval_every=0)
             return
         if "eval_every" in self._settled:

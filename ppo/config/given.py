@@ -4,7 +4,7 @@ A layer is some params and where they came from. Where two give the same key, th
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,20 +29,23 @@ class Given(NamedTuple):
     """The full path of the params file, if there is one."""
 
 
-def given_layers(params: Params, changes: Mapping[str, Any]) -> Given:
-    """The layers of `params` with `changes` over them. The changes come from `--set`, or are `Agent`'s arguments."""
+def given_layers(params: Params, changes: Mapping[str, Any], name_env: Callable[[], str] | None = None) -> Given:
+    """The layers of `params` with `changes` over them. The changes come from `--set`, or are `Agent`'s arguments.
+
+    `name_env` gives the `ENV_ID` if neither has one. It is for an environment that was passed in Python.
+    """
     changes_layer = _changes_layer(changes)
     if isinstance(params, Config):
         params = params.given()
     if isinstance(params, Mapping):
         params_layer = Layer.of(Kind.GIVEN, "Agent's params", params)
-        return Given([params_layer, changes_layer], path=None)
+        return Given(_with_env_id([params_layer, changes_layer], name_env), path=None)
     if not isinstance(params, str | os.PathLike):
         raise InputError(f"params must be a dict, a path or a Config, not a {type(params).__name__}.")
 
     path = find_params(Path(params))
     try:
-        layers = _layers_with_file(path, changes_layer)
+        layers = _layers_with_file(path, changes_layer, name_env)
     except InputError:
         refuse_if_zoo(path)  # If that is the cause, it is the more useful one to name.
         raise
@@ -58,7 +61,7 @@ def _changes_layer(changes: Mapping[str, Any]) -> Layer:
         raise InputError(f"{prefix}{error}") from None
 
 
-def _layers_with_file(path: Path, changes_layer: Layer) -> list[Layer]:
+def _layers_with_file(path: Path, changes_layer: Layer, name_env: Callable[[], str] | None) -> list[Layer]:
     """The layers of a params file, of the changes over it, and of the full paths of files that the changes name."""
     in_file = read_params(path)
     try:
@@ -66,9 +69,10 @@ def _layers_with_file(path: Path, changes_layer: Layer) -> list[Layer]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
+    layers = _with_env_id([file_layer, changes_layer], name_env)
     # Some faults show only once the layers are merged, such as a missing ENV_ID or an entry that does not fit its key.
     try:
-        Merged([file_layer, changes_layer]).config()
+        Merged(layers).config()
     except InputError as error:
         # A dotted name, such as `env_kwargs.g`, sets one entry of a key. The fault may then lie with `--set`.
         changes_entries = any("." in name for name in changes_layer.params)
@@ -76,7 +80,14 @@ def _layers_with_file(path: Path, changes_layer: Layer) -> list[Layer]:
         raise InputError(f"{place}: {error}") from None
 
     paths_layer = from_working_folder(changes_layer, elsewhere=path.resolve().parent)
-    return [file_layer, changes_layer, paths_layer]
+    return [*layers, paths_layer]
+
+
+def _with_env_id(layers: list[Layer], name_env: Callable[[], str] | None) -> list[Layer]:
+    """The layers, with a further one for `ENV_ID` if they lack that and the environment can be named."""
+    if name_env is None or any("env_id" in layer.params for layer in layers):
+        return layers
+    return [*layers, Layer(Kind.KEPT, "the environment that was passed", {"env_id": name_env()})]
 
 
 def from_working_folder(layer: Layer, elsewhere: Path | None = None) -> Layer:
@@ -88,7 +99,7 @@ def from_working_folder(layer: Layer, elsewhere: Path | None = None) -> Layer:
     `elsewhere` is the params file's folder, if there is one. A name then gets its full path only if both folders have
     such a file, since otherwise the right one is found anyway.
     """
-    fields_with_files = fields_that(Is.TASK | Is.CODE | Is.PATH)
+    fields_with_files = fields_that(Is.TASK | Is.CODE | Is.PATH | Is.SUBJECT)
     complete = partial(_with_full_path, elsewhere=elsewhere)
     paths = {}
     for name, value in layer.params.items():

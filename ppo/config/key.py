@@ -23,6 +23,8 @@ class Is(Flag):
     """On a resume the key may change only from one schedule to another."""
     PATH = auto()
     """The key names a file or folder that the run starts from."""
+    SUBJECT = auto()
+    """The key names a rule or a policy to compare with. The run keeps its file, and a resume may change it."""
     BUDGET = auto()
     """The key limits the run's length."""
     INCIDENTAL = auto()

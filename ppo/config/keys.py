@@ -40,7 +40,7 @@ from ppo.config.values import (
 
 MAX_ITERATION_STEPS = 10_000_000
 FROM_PYTHON = "(from Python)"
-"""What a run records as `ACTOR_BODY` or `CRITIC_BODY` for a network that was passed to `Agent`."""
+"""What a run records as `ACTOR_BODY`, `CRITIC_BODY` or `BASELINE` for an object that was passed to `Agent`."""
 
 _NAMES_THE_RUN = Is.FIXED | Is.INCIDENTAL | Is.SAME_IN_SEARCH
 _LIMITS_THE_RUN = Is.BUDGET | Is.SAME_IN_SEARCH
@@ -359,6 +359,10 @@ class Fields(BaseModel):
 
     eval_episodes: Annotated[int, Whole(ge=1, le=100_000), Key(Is.INCIDENTAL)] = 5
     """Episodes in each evaluation. For a `VectorEnv`, rounded up to fill all its rows."""
+
+    baseline: Annotated[OrNull[Text], Key(Is.INCIDENTAL | Is.SUBJECT)] = None
+    """What the policy has to beat: a rule as `file.py:name`, a run, a policy's file, or `random`. It plays the
+    evaluations' seeds, and the run's last lines say who won."""
 
     trackers: Annotated[Trackers, Key(Is.INCIDENTAL)] = ()
     """Services that also get the params, the logs and a final video."""

@@ -20,6 +20,7 @@ _NOT_PARAMS = (
     "format_version",
     "library_versions",
     "environment_from_python",
+    "evaluation_environment_from_python",
     "given_params",
     "changes",
     "params_layers",

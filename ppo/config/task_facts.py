@@ -19,6 +19,8 @@ class TaskFacts:
     """The rows of a `VectorEnv`, or 0."""
     agents: int = 0
     """The agents of a PettingZoo environment, or 0."""
+    has_evaluation_env: bool = False
+    """Whether the caller gave another environment for the evaluations."""
     is_object: bool = False
     """The caller passed one environment, so no copies can be made."""
     is_function: bool = False

@@ -16,7 +16,7 @@ from ppo.envs.checking.repeating import Repeatability, can_be_resumed, repeatabi
 from ppo.envs.checking.sharing import UncheckedError, find_sharing
 from ppo.envs.checking.staging import own_stage
 from ppo.envs.checking.watching import watching_actions
-from ppo.envs.files.task_files import task_files
+from ppo.envs.files.task_files import SECRET_NAME, task_files
 from ppo.envs.finding.lookup import look_up_callable
 from ppo.envs.finding.registries import versions
 from ppo.envs.finding.stock import is_stock_id
@@ -24,7 +24,7 @@ from ppo.envs.making.apart import apart, seed_globals, without_own_classes
 from ppo.envs.making.in_process import add_asset_folders
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.batch import ALL, Batch, Step
-from ppo.envs.stepping.info_names import flat_name, is_named, spelled_name
+from ppo.envs.stepping.info_names import flat_name, is_named, label_of, spelled_name
 from ppo.envs.stepping.info_numbers import InfoSums
 from ppo.envs.stepping.opening import open_batch
 from ppo.envs.stepping.real_batch import RealBatch, Seen

@@ -11,6 +11,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
+from ppo.base import accepts
 from ppo.base.old_defaults import OldDefaults
 from ppo.envs.adapting.working_folder import working_in
 from ppo.envs.adapting.wrappers import Wrapper
@@ -81,8 +82,7 @@ class EnvSource:
             folder=beside,
             working_folder=working_folder,
         )
-        is_function = callable(env) and not hasattr(env, "step")
-        is_maker = isinstance(env, type) or is_function
+        is_maker = _is_maker(env)
         if env is not None and not is_maker:
             return replace(source, lent=env)
 
@@ -96,6 +96,16 @@ class EnvSource:
             if complete_kwargs:
                 source = replace(source, kwargs=complete_kwargs(kwargs, beside))
         return source
+
+    def with_env(self, env: Any) -> "EnvSource":
+        """This source with another environment of the caller's, or a class or function that makes one.
+
+        The wrappers and the time limit stay. A class or function gets those of the arguments that it takes.
+        """
+        if not _is_maker(env):
+            return replace(self, maker=None, lent=env, kwargs={}, is_isolated=False)
+        kwargs = {name: value for name, value in self.kwargs.items() if accepts(env, name)}
+        return replace(self, maker=env, lent=None, kwargs=kwargs)
 
     def with_old_defaults(self, are_wanted: bool) -> "EnvSource":
         """This source with the defaults of ppo 0.1, or with today's. Only the robots' tasks have others."""
@@ -156,3 +166,9 @@ class EnvSource:
     def recorded_wrappers(self) -> list[dict[str, Any]]:
         """The wrappers as the `WRAPPERS` of a params file would give them."""
         return [{wrapper.name: wrapper.kwargs} for wrapper in self.wrappers]
+
+
+def _is_maker(env: Any) -> bool:
+    """Whether the caller's `env` is a class or function that makes environments, and not an environment."""
+    is_function = callable(env) and not hasattr(env, "step")
+    return isinstance(env, type) or is_function

@@ -12,27 +12,32 @@ from ppo.spaces import MASK_KEY, Spaces, assembled, part_of
 class Controller:
     """An object of the user's class, behind the methods of a `Policy` that a `Player` calls."""
 
-    def __init__(self, maker: Any, kwargs: dict[str, Any], spaces: Spaces) -> None:
-        """The `maker` is called with the `kwargs`, and with either of the two spaces that it asks for by name."""
+    def __init__(self, maker: Any, kwargs: dict[str, Any], spaces: Spaces, is_renewed: bool = False) -> None:
+        """The `maker` is called with the `kwargs`, and with either of the two spaces that it asks for by name.
+
+        If `is_renewed`, an object that has no method `reset` is made anew for each episode.
+        """
         self._maker = maker
         self._kwargs = kwargs
         self._spaces = spaces
-        create = loaded(maker)
-        offered = {"observation_space": spaces.observations.space, "action_space": spaces.actions.space}
-        asked_for = {name: space for name, space in offered.items() if accepts(create, name, by_name=True)}
-        own = create(**asked_for | kwargs)
-        self._act = getattr(own, "act", own)
-        if not callable(self._act):
-            raise InputError(f"the policy, a {type(own).__name__}, needs a method act(observation).")
-        self._takes_mask = accepts(self._act, MASK_KEY, by_name=True)
-        self.reset = getattr(own, "reset", lambda: None)
+        self._is_renewed = is_renewed
+        self._make()
+
+    def reset(self, seed: int) -> None:
+        """Begin an episode. The object gets its `seed` if it asks for one."""
+        if self._own_reset:
+            arguments = {"seed": seed} if accepts(self._own_reset, "seed") else {}
+            self._own_reset(**arguments)
+        elif self._is_renewed and self._has_acted:
+            self._make()
 
     def another(self) -> "Controller":
         """A new object of the same class, with a memory of its own."""
-        return Controller(self._maker, self._kwargs, self._spaces)
+        return Controller(self._maker, self._kwargs, self._spaces, self._is_renewed)
 
     def see(self, observation: Any, flags: Array | None) -> Any:
         """The object's action for this observation and mask, as a member of the action space."""
+        self._has_acted = True
         action = self._act(observation, **{MASK_KEY: flags}) if self._takes_mask else self._act(observation)
         layout = self._spaces.actions
         try:
@@ -44,6 +49,18 @@ class Controller:
     def choose(self, action: Any, rng: np.random.Generator | None) -> Any:
         """What `see` returned is the action already."""
         return action
+
+    def _make(self) -> None:
+        create = loaded(self._maker)
+        offered = {"observation_space": self._spaces.observations.space, "action_space": self._spaces.actions.space}
+        asked_for = {name: space for name, space in offered.items() if accepts(create, name, by_name=True)}
+        own = create(**asked_for | self._kwargs)
+        self._act = getattr(own, "act", own)
+        if not callable(self._act):
+            raise InputError(f"the policy, a {type(own).__name__}, needs a method act(observation).")
+        self._takes_mask = accepts(self._act, MASK_KEY, by_name=True)
+        self._own_reset = getattr(own, "reset", None)
+        self._has_acted = False
 
 
 def _member_of(space: Any, action: Any) -> Any:

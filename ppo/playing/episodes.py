@@ -5,9 +5,9 @@ frame is one observation as arrays.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ppo.envs import RealBatch, RowError, Step, blame, info_of_row, successes_in
 from ppo.playing.choosers import AllAtOnce, Chooser, RowByRow
 from ppo.playing.limits import step_limit
 from ppo.playing.player import Player, Turn
+from ppo.policy import Policy
 
 
 class Outcome(NamedTuple):
@@ -28,6 +29,16 @@ class Outcome(NamedTuple):
     info: Mapping[Any, Any]
 
 
+class Recorder(Protocol):
+    """Follows every step that counts towards a score. `rows` are the numbers of the rows that take one."""
+
+    def before_step(self, batch: RealBatch, actions: Any, rows: Array) -> None: ...
+
+    def after_step(self, step: Step, rows: Array, is_ended: Array) -> None: ...
+
+    def after_round(self) -> None: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Onlookers:
     """Functions to call while an episode is played."""
@@ -38,6 +49,7 @@ class Onlookers:
     """Gets each choice of the first row, before it is taken."""
     on_outcome: Callable[[Outcome], object] | None = None
     """Gets what came of that choice."""
+    recorders: Sequence[Recorder] = ()
 
 
 NOBODY = Onlookers()
@@ -51,24 +63,32 @@ def play(
     Any other worlds of the batch play too, but do not count.
     """
     chooser = RowByRow(batch, player, seed, onlookers.on_turn)
-    limit = step_limit(batch, player.policy)
-    if max_steps:
-        limit = min(limit, max_steps)
-    return _play(batch, chooser, seed, worlds=1, limit=limit, onlookers=onlookers)
+    return _play(batch, chooser, seed, worlds=1, limit=step_limit(batch, player, max_steps), onlookers=onlookers)
 
 
 def play_round(
-    batch: RealBatch, player: Player, seed: int, worlds: int, on_frame: Callable[[], None] | None = None
+    batch: RealBatch,
+    player: Player,
+    seed: int,
+    worlds: int,
+    onlookers: Onlookers = NOBODY,
+    max_steps: int | None = None,
 ) -> list[Episode]:
-    """Score a policy on one episode in each of the batch's first `worlds`, all at once.
+    """Score a player on one episode in each of the batch's first `worlds`, all at once.
 
     A world's later episodes never count, since they would favour the short ones.
     """
-    onlookers = Onlookers(on_frame=on_frame)
     if batch.worlds == 1:
-        return play(batch, player, seed, onlookers)
-    chooser = AllAtOnce(batch, player, seed)
-    return _play(batch, chooser, seed, worlds=worlds, limit=step_limit(batch, player.policy), onlookers=onlookers)
+        return play(batch, player, seed, onlookers, max_steps)
+    is_policy = isinstance(player.policy, Policy)
+    chooser = AllAtOnce(batch, player, seed) if is_policy else RowByRow(batch, player, seed, on_turn=None)
+    return _play(batch, chooser, seed, worlds=worlds, limit=step_limit(batch, player, max_steps), onlookers=onlookers)
+
+
+def scores_by_world(batch: RealBatch, episodes: Sequence[Episode]) -> list[float]:
+    """One score for each world of a round, so that two subjects' can be paired. A world's agents give their mean."""
+    scores = [episode.score for episode in episodes]
+    return [float(np.mean(scores))] if batch.rows_per_world > 1 else scores
 
 
 def _play(
@@ -86,6 +106,9 @@ def _play(
             if onlookers.on_frame:
                 onlookers.on_frame()
             has_acted = batch.is_playing.copy()
+            counted = (has_acted & tally.counts).nonzero()[0]
+            for recorder in onlookers.recorders:
+                recorder.before_step(batch, actions, counted)
             steps += 1
             step = batch.step(actions)
             batch.spaces.check_finite(step.frames, step.rewards)
@@ -94,8 +117,13 @@ def _play(
 
             is_ended = step.terminated | step.truncated
             # At the limit, every episode that is still going counts as ended.
-            tally.add(step, has_acted, is_ended=has_acted if steps == limit else is_ended)
+            is_last = has_acted if steps == limit else is_ended
+            for recorder in onlookers.recorders:
+                recorder.after_step(step, counted, is_last)
+            tally.add(step, has_acted, is_last)
             if tally.is_complete or steps == limit:
+                for recorder in onlookers.recorders:
+                    recorder.after_round()
                 return tally.episodes()
 
             frames = step.frames
@@ -127,7 +155,8 @@ class _Tally:
         self.is_complete = False
         """Whether all those worlds have stopped counting."""
         self._batch = batch
-        self._counts = np.arange(batch.size) < worlds * batch.rows_per_world  # Whether each row's episodes count.
+        self.counts = np.arange(batch.size) < worlds * batch.rows_per_world
+        """Whether each row's episodes count."""
         self._scores = np.zeros(batch.size)
         self._lengths = np.zeros(batch.size, int)
         self._ended: list[tuple[int, Episode]] = []
@@ -137,7 +166,7 @@ class _Tally:
         """Count the batch's last step. The flags say which rows took part in it, and whose episodes end with it."""
         self._scores += step.rewards
         self._lengths += has_acted
-        rows = (is_ended & self._counts).nonzero()[0]
+        rows = (is_ended & self.counts).nonzero()[0]
         if not len(rows):
             return
 
@@ -149,8 +178,8 @@ class _Tally:
         self._lengths[rows] = 0
 
         world_goes_on = self._batch.is_playing.reshape(self._batch.worlds, -1).any(axis=1)
-        self._counts &= np.repeat(world_goes_on, self._batch.rows_per_world)
-        self.is_complete = not self._counts.any()
+        self.counts &= np.repeat(world_goes_on, self._batch.rows_per_world)
+        self.is_complete = not self.counts.any()
 
     def episodes(self) -> list[Episode]:
         """The episodes that have ended, in the order of their rows."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppo.base import Array, accepts
+from ppo.base import Array
 from ppo.playing.controller import Controller
 from ppo.policy import Policy
 from ppo.spaces import Spaces
@@ -38,6 +38,9 @@ class Player:
         self.policy = policy
         self.stochastic = stochastic
         self.epsilon = epsilon if policy else 1.0
+        contract = policy.contract if isinstance(policy, Policy) else None
+        self.longest_episode = contract.longest_episode if contract else 0
+        """The longest episode that training saw end. Subjects that are compared must be given the same."""
         self._action_space = copy.deepcopy(spaces.actions.space)  # Its generator draws the random actions.
         self._all_allowed = np.ones(spaces.masks.size, bool)
 
@@ -50,9 +53,10 @@ class Player:
         """Begin an episode. Its `seed` and the player's `row` fix all the draws in it."""
         self._rng = np.random.default_rng([seed, 1 + row])
         self._action_space.seed(int(self._rng.integers(2**31)))
-        if self.policy:
-            arguments = {"seed": seed} if accepts(self.policy.reset, "seed") else {}
-            self.policy.reset(**arguments)
+        if isinstance(self.policy, Controller):
+            self.policy.reset(seed)
+        elif self.policy:
+            self.policy.reset()
 
     def act(self, observation: Any, flags: Array | None) -> Turn:
         """Choose the action for the episode's next observation, under the mask with these `flags`."""

@@ -21,6 +21,10 @@ class Viewing:
     """The chance of a random action at each step."""
     render: bool = True
     video: Path | None = None
+    trace: Path | None = None
+    """A CSV file for every step. A picture goes beside it."""
+    on_picture: Callable[[bytes], None] | None = None
+    """Shows the picture of a trace, which a task that cannot be rendered gets in place of a video."""
     on_video: Callable[[Path], None] | None = None
     """Shows a finished video. With it, no window opens."""
 

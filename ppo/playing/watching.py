@@ -8,19 +8,22 @@ import itertools
 import math
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from ppo.base import Episode, commands
 from ppo.envs import EnvSource, Facts, probe
-from ppo.playing.episodes import play_round
+from ppo.playing.entrants import Entrant
+from ppo.playing.episodes import Onlookers, play_round, scores_by_world
 from ppo.playing.limits import cut_short_note
 from ppo.playing.player import Player
-from ppo.playing.results import Results, results_in_words, summarise
+from ppo.playing.results import InfoMeans, Results, results_in_words, summarise
 from ppo.playing.staging import Stage, Stager
+from ppo.playing.tracing import Trace, check_trace_path, save_traces
 from ppo.playing.video import check_video_path
 from ppo.playing.viewing import USUAL_EPISODES, Viewing
 from ppo.policy import Policy
@@ -29,21 +32,16 @@ MAX_LISTED = 16
 """A round of more episodes is reported in one line."""
 
 
-def check_fit(policy: Policy, facts: Facts, name: str) -> None:
-    """Refuse a task whose spaces, joints or observations are not those that the policy learned.
+class Played(NamedTuple):
+    """What one subject's episodes came to."""
 
-    `facts` are what making the task `name` has shown. A contract names the joints and observations, and an old policy
-    has none.
-    """
-    policy.spaces.check_fits(facts.spaces, name)
-    if policy.contract:
-        # Only what the actor reads is compared. `task_spaces` says which parts were for the critic alone.
-        learned = policy.contract.seen_by(policy.task_spaces)
-        learned.check_names(facts.contract.seen_by(policy.task_spaces), name)
+    results: Results
+    scores_by_world: list[float]
+    """One score for each seed, even where a world has several agents."""
 
 
 def watch(
-    policy: Policy,
+    subject: Policy | Entrant,
     source: EnvSource,
     viewing: Viewing,
     run: Path | None,
@@ -52,18 +50,18 @@ def watch(
 ) -> Results:
     """Play the episodes, and `say` how each went. The `run` folder gets a dated log, and the video if no window opens.
 
-    `news` is a line about the task's files, for that log.
+    A task that cannot be rendered gets the picture of its trace instead. `news` is a line about the task's files, for
+    that log.
     """
+    entrant = subject if isinstance(subject, Entrant) else Entrant("policy", policy=subject)
     if viewing.video:
         check_video_path(viewing.video)
-    # The user's environment is looked at in a child process, so that the copy that plays is the first in this one, and
-    # starts clean. Gymnasium's, PyBullet's and our own tasks have no need, and one from Python may exist only here.
-    facts = probe(source, is_apart=not (source.is_stock or source.is_from_python))
-    check_fit(policy, facts, source.name)
-    count = viewing.episodes
-    if count is None:
-        count = math.ceil(USUAL_EPISODES / facts.shape.worlds) * facts.shape.worlds
-    viewing = replace(viewing, episodes=count)
+    if viewing.trace:
+        check_trace_path(viewing.trace)
+    facts = probe_for_playing(source)
+    entrant.check_fit(facts, source.name)
+    viewing = replace(viewing, episodes=episode_count(viewing, facts, USUAL_EPISODES))
+    player = entrant.player(facts.spaces, viewing.stochastic, viewing.epsilon)
 
     log = _Log(run, say)
     conditions = source.kwargs | source.attributes
@@ -71,43 +69,71 @@ def watch(
     if news:
         log.add(news)
 
-    with log, tempfile.TemporaryDirectory() as scratch:
+    with log, tempfile.TemporaryDirectory() as scratch, ExitStack() as until_shown:
         spare_video = None  # Where to film if no window opens.
         if log.path:
             spare_video = log.path.with_suffix(".mp4")
         elif viewing.on_video:
             spare_video = Path(scratch, "video.mp4")
         with ExitStack() as stack:
-            stage = Stager(source, facts, policy.spaces, stack, log.report).stage(viewing, spare_video)
-            episodes = _play_and_report(stage, policy, viewing, count, log.report)
-            warning = cut_short_note(episodes, stage.batch, policy, has_flags=commands.is_command)
-        if warning:
-            log.add(warning)
-            print(warning, file=sys.stderr, flush=True)
+            stage = Stager(source, facts, player.spaces, stack, log.report).stage(viewing, spare_video)
+            is_unseen = viewing.render and stage.on_frame is None
+            needs_picture = is_unseen and bool(log.path or viewing.on_picture)
+            traces = []
+            if viewing.trace or needs_picture:
+                traces.append(until_shown.enter_context(closing(Trace(entrant.name, facts))))
+            results = play_episodes(stage, player, viewing, traces, log.report, log.warn).results
 
-        results = summarise(episodes)
-        played = "1 episode" if count == 1 else f"{count} episodes"
+        played = "1 episode" if viewing.episodes == 1 else f"{viewing.episodes} episodes"
         if stage.batch.rows_per_world > 1:
-            played += f", {len(episodes)} agents' returns"
+            played += f", {len(results['scores'])} agents' returns"
         log.report(f"{played}: {results_in_words(results)}")
         if stage.video and (log.path or viewing.video):
             log.report(f"Video: {stage.video}")
         if stage.video and viewing.on_video:
             viewing.on_video(stage.video)
+        if traces:
+            spare_picture = log.path.with_suffix(".png") if log.path else None
+            picture = save_traces(traces, results["scores"], viewing.trace, spare_picture, log.report)
+            if is_unseen and viewing.on_picture:
+                viewing.on_picture(picture)
     return results
 
 
-def _play_and_report(
-    stage: Stage, policy: Policy, viewing: Viewing, count: int, report: Callable[[str], None]
-) -> list[Episode]:
-    """Play `count` episodes, in rounds of one for each world of the batch. Returns one for each agent in each."""
+def probe_for_playing(source: EnvSource) -> Facts:
+    """The facts about a task whose episodes are to be played.
+
+    The user's environment is looked at in a child process, so that the copy that plays is the first in this one, and
+    starts clean. Gymnasium's, PyBullet's and our own tasks have no need, and one from Python may exist only here.
+    """
+    return probe(source, is_apart=not (source.is_stock or source.is_from_python))
+
+
+def episode_count(viewing: Viewing, facts: Facts, usual: int) -> int:
+    """The episodes that were asked for, or else the `usual` number, rounded up to whole rounds."""
+    return viewing.episodes or math.ceil(usual / facts.shape.worlds) * facts.shape.worlds
+
+
+def play_episodes(
+    stage: Stage,
+    player: Player,
+    viewing: Viewing,
+    traces: Sequence[Trace],
+    report: Callable[[str], None],
+    warn: Callable[[str], None],
+) -> Played:
+    """Play the episodes, in rounds of one for each world of the batch, and `report` each round."""
+    assert viewing.episodes is not None
     batch = stage.batch
-    player = Player(policy.spaces, policy, viewing.stochastic, viewing.epsilon)
+    info = InfoMeans(batch.size)
+    onlookers = Onlookers(on_frame=stage.on_frame, recorders=[info, *traces])
     episodes = []
-    for done in range(0, count, batch.worlds):
-        worlds = min(batch.worlds, count - done)
-        played = play_round(batch, player, viewing.seed + done, worlds, stage.on_frame)
+    scores = []
+    for done in range(0, viewing.episodes, batch.worlds):
+        worlds = min(batch.worlds, viewing.episodes - done)
+        played = play_round(batch, player, viewing.seed + done, worlds, onlookers)
         episodes += played
+        scores += scores_by_world(batch, played)
         if batch.rows_per_world > 1:
             report(f"Episode {done + 1}: {'; '.join(map(_in_words, played))}")
         elif len(played) > MAX_LISTED:
@@ -115,7 +141,10 @@ def _play_and_report(
         else:
             for number, episode in enumerate(played, done + 1):
                 report(f"Episode {number}: {_in_words(episode)}")
-    return episodes
+    warning = cut_short_note(episodes, batch, player, has_flags=commands.is_command)
+    if warning:
+        warn(warning)
+    return Played(summarise(episodes, info.means()), scores)
 
 
 def _in_words(episode: Episode) -> str:
@@ -143,6 +172,11 @@ class _Log:
         """Add a line, and tell the user too."""
         self.add(line)
         self._say(line)
+
+    def warn(self, line: str) -> None:
+        """Add a line, and print it on standard error."""
+        self.add(line)
+        print(line, file=sys.stderr, flush=True)
 
     def __enter__(self) -> None:
         return

@@ -4,8 +4,11 @@ import ctypes
 import ctypes.util
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+
+import typer
 
 LONGEST_CATCH_UP = 0.1
 """The seconds by which a window may race ahead after a pause."""
@@ -24,6 +27,20 @@ def has_display() -> bool:
     if connection:
         x11.XCloseDisplay(ctypes.c_void_p(connection))
     return bool(connection)
+
+
+def picture_opener() -> Callable[[bytes], None] | None:
+    """A function that shows a PNG in the system's viewer, or None unless someone sits at a terminal with a display."""
+    if not (sys.stdout and sys.stdout.isatty() and has_display()):
+        return None
+
+    def show(png: bytes) -> None:
+        # The viewer reads the file after this program has ended, so the file has to stay.
+        with tempfile.NamedTemporaryFile(prefix="trace-", suffix=".png", delete=False) as file:
+            file.write(png)
+        typer.launch(file.name)
+
+    return show
 
 
 def pacer(steps_per_second: float) -> Callable[[], None]:

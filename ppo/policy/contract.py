@@ -6,7 +6,7 @@ how the policy is wired up: for a robot, its joints, observations, motors and ra
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,14 @@ class Wrapping:
     """The names of the wrappers that step the environment themselves. Only a trial shows if they change actions."""
     observers: list[str] = field(default_factory=list)
     """The names of the wrappers that change observations."""
+
+    def acts_like(self, other: "Wrapping") -> bool:
+        """Whether both hold and convert actions alike, and change observations with the same wrappers."""
+        if (self.hold, self.converters, self.observers) != (other.hold, other.converters, other.observers):
+            return False
+        if self.rescaling is None or other.rescaling is None:
+            return self.rescaling is other.rescaling
+        return bool(np.allclose(astuple(self.rescaling), astuple(other.rescaling)))
 
     def snapshot(self) -> Snapshot:
         """The wrapping as plain data, which `from_snapshot` takes."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ppo.base.closed_output import is_output_closed
+from ppo.reporting.tables import rounded
 
 LINE_SECONDS = 5.0
 """The least time between two status lines, so that a long run does not flood a log file."""
@@ -27,9 +28,8 @@ class Status(NamedTuple):
     def __str__(self) -> str:
         steps_left = max(self.total_steps - self.steps, 0)
         time_left = timedelta(seconds=round(steps_left / self.steps_per_second))
-        score = "-" if self.score is None else f"{self.score:,.1f}"
         success = "" if self.success_rate is None else f"  success {self.success_rate:.0%}"
-        return f"score {score}{success}  {self.steps_per_second:,.0f} steps/s  {time_left} left"
+        return f"score {rounded(self.score)}{success}  {self.steps_per_second:,.0f} steps/s  {time_left} left"
 
 
 class Console:

@@ -17,7 +17,12 @@ WIDEST_VALUE = 30
 
 
 def explanation(config: Config, layers: Sequence[Layer]) -> str:
-    """Lay out a row for each key. Where a key's entries came from several layers, each entry has a row of its own."""
+    """The `explained_params` as a table."""
+    return as_table(explained_params(config, layers), widest=WIDEST_VALUE)
+
+
+def explained_params(config: Config, layers: Sequence[Layer]) -> list[dict[str, str]]:
+    """A row for each key. Where a key's entries came from several layers, each entry has a row of its own."""
     # The layer that won, for each field and for each entry that was given on its own.
     origins = Merged(layers).origins
     rows = []
@@ -32,7 +37,7 @@ def explanation(config: Config, layers: Sequence[Layer]) -> str:
             keys_within_field = name.split(".")[1:]
             entry = _look_up(as_json_value(value), keys_within_field)
             rows.append(_row(name, entry, origins[name]))
-    return as_table(rows, widest=WIDEST_VALUE)
+    return rows
 
 
 def _look_up(tree: object, keys: Sequence[str]) -> object:

@@ -152,4 +152,11 @@ class Home:
                 write_whole(self.folder.config_path, self._earlier_record)
 
     def _write_record(self, plan: Plan) -> None:
-        self.folder.write_run_config(plan.config, plan.layers, plan.env_from_python, self._changes, self._source_files)
+        self.folder.write_run_config(
+            plan.config,
+            plan.layers,
+            plan.env_from_python,
+            self._changes,
+            self._source_files,
+            has_evaluation_env=plan.eval_env is not None,
+        )

@@ -4,6 +4,7 @@ The score log has a row for each episode. "loss" has the figures of each update,
 environments' `info`, and "eval" the evaluations.
 """
 
+import bisect
 import math
 from array import array
 from collections.abc import Mapping
@@ -16,6 +17,9 @@ from ppo.storage.series import Series, Table
 
 RECENT_EPISODES = 100
 """How many of the last episodes the training score is the mean of."""
+PRESENT_SHARE = 0.05
+FEWEST_PRESENT_EPISODES = 5
+"""The console's score is of the episodes that ended in this last share of the steps so far, or of this many."""
 
 _ACTOR_LOSS = "actor loss"
 _CRITIC_LOSS = "critic_loss"
@@ -52,14 +56,28 @@ class History:
 
     def recent(self) -> Recent:
         """The means over the last `window` episodes. If `is_wide`, there are none until that many have ended."""
+        return self._means_of_last(self.window)
+
+    def present(self, steps: int) -> Recent:
+        """The means over those recent episodes that the policy played much as it is now, after these `steps`.
+
+        Where episodes are long, the last 100 reach back to the start for much of a run.
+        """
+        if self.is_wide:
+            return self.recent()
+        ended_earlier = bisect.bisect_left(self.scores.steps, (1 - PRESENT_SHARE) * steps)
+        ended_since = len(self.scores.steps) - ended_earlier
+        return self._means_of_last(min(max(ended_since, FEWEST_PRESENT_EPISODES), self.window))
+
+    def _means_of_last(self, count: int) -> Recent:
         episodes_needed = self.window if self.is_wide else 1
         if len(self.successes) < episodes_needed:
             return Recent(score=None, success_rate=None, episode_length=None)
-        successes = [None if math.isnan(success) else success for success in self.successes[-self.window :]]
+        successes = [None if math.isnan(success) else success for success in self.successes[-count:]]
         return Recent(
-            score=self.scores.recent(self.window),
+            score=self.scores.recent(count),
             success_rate=success_rate(successes),
-            episode_length=float(np.mean(self.episode_lengths[-self.window :])),
+            episode_length=float(np.mean(self.episode_lengths[-count:])),
         )
 
     def latest_rows(self) -> dict[str, float | None]:

@@ -119,18 +119,21 @@ class RunFolder:
         env_from_python: bool,
         changes: list[Snapshot],
         source_files: Snapshot | None,
+        has_evaluation_env: bool = False,
     ) -> None:
         """Write run_config.json: the params, then what a resume needs to know about them.
 
         `changes` are the params that each resume changed. `source_files` is the manifest of `source/`, or None
         while that folder is still as format version 1 left it. `source/` holds the run's copies of the user's files.
         `env_from_python` says that the environment was passed as an object, class or function, and not by name.
+        `has_evaluation_env` says that another was passed for the evaluations.
         """
         given_fields = Merged(layers).fields_given_by(USERS_KINDS)
         record = config.as_recorded() | {
             "format version": FORMAT_VERSION,
             "library versions": library_versions(config),
             "environment from python": env_from_python,
+            "evaluation environment from python": has_evaluation_env,
             "given params": sorted(key_of(field) for field in given_fields),
             "changes": changes,
             "source files": source_files,

@@ -107,7 +107,7 @@ class Place:
 
         changed_params = {}
         # These are the params that describe the environment, or name the user's code.
-        for name in fields_that(Is.TASK | Is.CODE):
+        for name in fields_that(Is.TASK | Is.CODE | Is.SUBJECT):
             value = as_json_value(getattr(config, name))
             relocated_value = with_texts(value, self._relocated)
             if relocated_value != value:

@@ -19,7 +19,7 @@ from ppo.config import Config, Is, by_field, fields_that, key_of
 from ppo.config.given import from_working_folder
 from ppo.config.layers import Kind, Layer
 from ppo.envs import EnvSource, contract_of
-from ppo.playing import Results, Viewing, watch
+from ppo.playing import Entrant, Results, Viewing, watch
 from ppo.policy import Policy
 from ppo.policy.contract import needs_old_defaults
 from ppo.reporting.console import Lines
@@ -35,7 +35,7 @@ def evaluate_run(run: Path, viewing: Viewing, checkpoint: str | None, changes: M
     files_warning = subject.warn_if_files_changed()  # It is printed now, and `watch` adds it to its log.
     source = subject.source(changes)
     folder = subject.folder.path if subject.folder else None
-    return watch(subject.policy, source, viewing, folder, Lines().say, files_warning)
+    return watch(Entrant(str(run), policy=subject.policy), source, viewing, folder, Lines().say, files_warning)
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Subject:
         overridden = set_on_purpose - _names_set_in("curriculum", changes)
         attributes = {name: value for name, value in config.evaluation_attributes.items() if name not in overridden}
 
-        source = source_of(config, config.evaluation_kwargs, place.working_folder)
+        source = self._source_of(config, place, is_named_now="env_id" in changes)
         source = replace(source, attributes=attributes, cut_at=cut_at, is_for_evaluation=True)
         source = source.with_old_defaults(needs_old_defaults(self.policy.contract))
         # The contract's arguments mean nothing to another task.
@@ -123,17 +123,29 @@ class Subject:
                 self._check_files_give_same_task(self.run, source)
         return source
 
+    def _source_of(self, config: Config, place: Place, is_named_now: bool) -> EnvSource:
+        """The task that `config` names. A run that was given its environment in Python may have only a label for it."""
+        is_runs_own = self.run is not None and not is_named_now
+        try:
+            source = source_of(config, config.evaluation_kwargs, place.working_folder)
+        except InputError:
+            if not (is_runs_own and self.run and self.run.is_from_python):
+                raise
+            raise InputError(
+                f"this run was given its environment in Python, and {config.env_id} cannot be made here. "
+                "Use agent.test(), or name the task with --set ENV_ID=file.py:function"
+            ) from None
+        if is_runs_own and self.run and self.run.had_evaluation_env:
+            note = "This plays the environment that the run trained on, and not the eval_env that it was given."
+            print(note, file=sys.stderr)
+        return source
+
     def _checked_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """The changes by field, with the full paths of the files that they name. Refuses any that would do nothing."""
-        allowed = [*fields_that(Is.TASK), "isolate_envs"]
-        for field in by_field(changes):
-            if field.partition(".")[0] not in allowed:
-                keys = ", ".join(map(key_of, allowed))
-                raise InputError(f"{key_of(field)} has no effect on an evaluation. These have: {keys}.")
-        typed = Layer.of(Kind.GIVEN, "--set", changes)
-        if not self.params and "env_id" not in typed.params:
+        """The `task_changes`, which must name the task if the policy does not record it."""
+        checked = task_changes(changes)
+        if not self.params and "env_id" not in checked:
             raise InputError(f"{self.path} does not record its task. Name it, as in --set ENV_ID=Pendulum-v1.")
-        return typed.params | from_working_folder(typed).params
+        return checked
 
     def _stored_config(self, place: Place, changes: dict[str, Any]) -> Config:
         """The stored params, with paths that lead to the task's files on this machine.
@@ -196,6 +208,17 @@ class Subject:
                 f"{source.name} now has another {', '.join(changed)} than the policy learned with. Put back the "
                 f"files from {run.files.folder}, or name the new task with --set ENV_ID=..."
             )
+
+
+def task_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes by field, with the full paths of the files that they name. Refuses any that would do nothing."""
+    allowed = [*fields_that(Is.TASK), "isolate_envs"]
+    for field in by_field(changes):
+        if field.partition(".")[0] not in allowed:
+            keys = ", ".join(map(key_of, allowed))
+            raise InputError(f"{key_of(field)} has no effect on an evaluation. These have: {keys}.")
+    typed = Layer.of(Kind.GIVEN, "--set", changes)
+    return typed.params | from_working_folder(typed).params
 
 
 def _is_run(folder: Path) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ppo.base import Array, InputError
-from ppo.reporting.curves import PANELS, Curve, Panels, as_image, draw, panels_of
+from ppo.reporting.curves import PANELS, Curve, Panels, panels_of
+from ppo.reporting.figures import as_image, draw
 from ppo.storage import RunFolder, Series, read_log, read_whole_log, write_whole
 
 Log = dict[str, Array]
@@ -41,6 +42,11 @@ def plot_runs(runs: Sequence[Path], out: Path) -> None:
     common = Path(os.path.commonpath(folders))
     title = f"{common.parent.name}: {common.name}" if len(panels_by_run) == 1 else common.name
     write_figure(draw(panels_by_run, title, x_labels), out)
+
+
+def panels_of_run(folder: Path) -> Panels:
+    """The curves in the logs of one of ppo's own runs."""
+    return _panels(_read_logs(folder), drawn_by_row=())
 
 
 def check_image_path(out: Path) -> None:
@@ -76,7 +82,7 @@ def _read_logs(folder: Path) -> RunLogs:
     # Evaluations share the scores' panel, so they can be drawn only if the scores have steps too.
     eval_path = folder / "eval_logs.csv"
     if eval_path.exists() and "steps" in logs["score"]:
-        logs["eval"] = read_log(eval_path, ["steps", "mean"])
+        logs["eval"] = read_log(eval_path, ["steps", "mean"], ["baseline"])
 
     task_path = folder / "task_logs.csv"
     if task_path.exists():

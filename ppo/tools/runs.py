@@ -24,6 +24,11 @@ class RunSummary(TypedDict):
     steps: int
     latest_score: float | None
     best_score: float | None
+    """The latest and the best mean of 100 training episodes, which include the exploration noise."""
+    latest_evaluation: float | None
+    best_evaluation: float | None
+    baseline: float | None
+    """What the run's `BASELINE` scored on the evaluations' seeds."""
     params: dict[str, Any]
     error: NotRequired[str]
     """Why the run is unreadable, if it is."""
@@ -58,8 +63,10 @@ def _row(run: RunSummary) -> dict[str, str]:
         "Name": run["name"],
         "State": run["state"],
         "Steps": f"{run['steps']:,}",
-        "Latest": rounded(run["latest_score"]),
-        "Best": rounded(run["best_score"]),
+        "Evaluation": rounded(run["latest_evaluation"]),
+        "Best evaluation": rounded(run["best_evaluation"]),
+        "Baseline": "" if run["baseline"] is None else rounded(run["baseline"]),
+        "Training": rounded(run["latest_score"]),
         "Params": run.get("error") or as_assignments(run["params"]),
     }
 
@@ -69,13 +76,15 @@ def _summarise(folder: RunFolder) -> RunSummary:
     try:
         config = folder.read_config()
         log = _read_loss_log(folder)
+        evaluations = _read_evaluations(folder)
         state = _state(folder, config)
     except (InputError, OSError) as error:
         return _unreadable(folder, error)
 
     steps = log.get("steps", np.zeros(0))
-    scores = log.get("score", np.zeros(0))
-    scores = scores[~np.isnan(scores)]
+    scores = _filled(log, "score")
+    means = _filled(evaluations, "mean")
+    baselines = _filled(evaluations, "baseline") if config.baseline else []
     hidden_keys = set(incidental_keys()) - {"SEED"}
     return RunSummary(
         task=config.task_name,
@@ -83,8 +92,11 @@ def _summarise(folder: RunFolder) -> RunSummary:
         path=str(folder.path),
         state=state,
         steps=int(np.nanmax(steps, initial=0)),
-        latest_score=float(scores[-1]) if len(scores) else None,
-        best_score=float(scores.max()) if len(scores) else None,
+        latest_score=scores[-1] if scores else None,
+        best_score=max(scores, default=None),
+        latest_evaluation=means[-1] if means else None,
+        best_evaluation=max(means, default=None),
+        baseline=baselines[-1] if baselines else None,
         params={key: value for key, value in config.as_params().items() if key not in hidden_keys},
     )
 
@@ -100,6 +112,9 @@ def _unreadable(folder: RunFolder, error: Exception) -> RunSummary:
         steps=0,
         latest_score=None,
         best_score=None,
+        latest_evaluation=None,
+        best_evaluation=None,
+        baseline=None,
         params={},
         error=str(error),
     )
@@ -112,6 +127,18 @@ def _read_loss_log(folder: RunFolder) -> dict[str, Array]:
         return {}
     # The first list has the columns that any loss log must have, and the second those that it may lack.
     return read_log(path, ["actor loss"], ["steps", "score"])
+
+
+def _read_evaluations(folder: RunFolder) -> dict[str, Array]:
+    """The `mean` of each evaluation, and the `baseline` if there is one. Empty if there is no log."""
+    path = folder.path / "eval_logs.csv"
+    return read_log(path, ["mean"], ["baseline"]) if path.exists() else {}
+
+
+def _filled(log: dict[str, Array], name: str) -> list[float]:
+    """The cells of a column that are not empty. The log may lack the column."""
+    column = log.get(name, np.zeros(0))
+    return column[~np.isnan(column)].tolist()
 
 
 def _state(folder: RunFolder, config: Config) -> str:

@@ -18,7 +18,7 @@ from ppo.config.files import parse_assignments
 from ppo.config.values import arguments
 from ppo.envs import probe
 from ppo.playing import Results, Viewing, check_fit, watch
-from ppo.reporting.curves import draw_sweep
+from ppo.reporting.figures import draw_sweep
 from ppo.reporting.tables import as_table, rounded
 from ppo.tools.evaluate import Subject
 from ppo.tools.plot import write_figure

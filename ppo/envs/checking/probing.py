@@ -32,7 +32,7 @@ from ppo.envs.checking.own_params import can_stand_in, params_of, registered_vec
 from ppo.envs.checking.tracing import trial_batch
 from ppo.envs.checking.wrapping import made_of, opened_up, wrapping_of
 from ppo.envs.finding.hooks import Hooks
-from ppo.envs.making.apart import apart, shows_window
+from ppo.envs.making.apart import apart, shows_window, without_own_classes
 from ppo.envs.making.in_process import make_here
 from ppo.envs.source import EnvSource
 from ppo.envs.stepping.real_batch import RealBatch
@@ -43,6 +43,8 @@ from ppo.spaces.frames import FIRST_SCALING
 T = TypeVar("T")
 
 _BRIGHTEST_PIXEL = 255
+TRACE_ENTRIES = ("observation_names", "action_names", "step_seconds")
+"""What an environment's `metadata` may say for the columns of a trace."""
 
 
 class Offers(NamedTuple):
@@ -72,6 +74,8 @@ class Facts(NamedTuple):
     normaliser: str | None
     """The param that should do the job of a wrapper that keeps running statistics."""
     render_modes: list[str]
+    metadata: dict[str, Any]
+    """The entries of its `metadata` that are among `TRACE_ENTRIES`."""
     asks_for_window: bool
     """Whether it tried to open a window without being asked to render."""
     uses_mujoco: bool
@@ -139,6 +143,7 @@ def _facts(source: EnvSource, may_use_vector: bool) -> Facts:
             can_be_kept_apart=not is_sync_vector,
             normaliser=normaliser_in(env),
             render_modes=list(env.metadata.get("render_modes", ())),
+            metadata=without_own_classes({key: env.metadata[key] for key in TRACE_ENTRIES if key in env.metadata}),
             asks_for_window=asked_for_window or (shows_window() and not had_window),
             uses_mujoco="mujoco" in sys.modules,
             offers=_offers(source, layers, may_use_vector and shape.kind is Kind.SINGLE),

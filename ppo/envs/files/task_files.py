@@ -18,7 +18,7 @@ from ppo.base.user_code import READ_AT_IMPORT, is_users
 from ppo.envs.files.own_files import Module, code_files
 from ppo.envs.source import EnvSource
 
-_SECRET = re.compile(
+SECRET_NAME = re.compile(
     r"secret|credential|passw|token(?!iz|is)|api.?key|private.?key|^id_|\.(pem|key|env)$", re.IGNORECASE
 )
 """Runs get shared, so a hidden file, or data with such a name, is never copied. A module that the task imports is."""
@@ -127,4 +127,4 @@ def _is_secret(path: Path) -> bool:
     """Whether a file is hidden, or is data whose name suggests a password or a key."""
     if path.name.startswith("."):
         return True
-    return path.suffix != ".py" and bool(_SECRET.search(path.name))
+    return path.suffix != ".py" and bool(SECRET_NAME.search(path.name))

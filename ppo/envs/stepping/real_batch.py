@@ -62,6 +62,10 @@ class RealBatch(Batch):
         """
         return [actions.get(row) for row in range(self.size)]
 
+    def action_of(self, actions: Any, row: int) -> Any:
+        """One row's action, out of what `step` takes."""
+        return actions[row]
+
     @property
     def time_limit(self) -> int | None:
         """The step at which episodes are cut short, if one is stated."""

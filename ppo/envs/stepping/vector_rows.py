@@ -93,6 +93,9 @@ class VectorRows(RealBatch):
         empty: Any = create_empty_array(space, self.size)
         return concatenate(space, by_row, empty)
 
+    def action_of(self, actions: Any, row: int) -> Any:
+        return rows_of(actions, row)
+
     def last_seen(self, row: int) -> Seen:
         """A row's raw observation and mask: from its new episode if `reset` has handed that out, else from the step."""
         shown = self._shown

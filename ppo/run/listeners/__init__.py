@@ -14,6 +14,7 @@ from ppo.run.listeners.saves import Saves
 from ppo.run.listeners.signs import Signs
 from ppo.run.listeners.task_logs import TaskLogs
 from ppo.run.listeners.trackers import Trackers
+from ppo.run.listeners.verdicts import Verdicts
 from ppo.run.run import Run
 
 
@@ -34,8 +35,9 @@ class Listeners:
             Levels(run),
             Signs(run),
             self.saves,
-            Endings(run),
             Plots(run),
+            Verdicts(run, self.evaluations),
+            Endings(run),
             self.progress,
             Trackers(run, self.evaluations),
         ]

@@ -7,7 +7,7 @@ training, and a resume does it again.
 import math
 from dataclasses import replace
 
-from ppo.base import Snapshot, Stream, derive
+from ppo.base import Snapshot
 from ppo.base.processes import CrashError, HangError
 from ppo.config.arithmetic import (
     EVALUATIONS_PER_RUN,
@@ -15,11 +15,12 @@ from ppo.config.arithmetic import (
     MOST_STEPS_BETWEEN_EVALUATIONS,
 )
 from ppo.envs import RealBatch, open_batch
-from ppo.playing import Player, Results, play_round, results_in_words, summarise
+from ppo.playing import Player, results_in_words, summarise
 from ppo.playing.limits import cut_short_note
 from ppo.policy import Policy
 from ppo.run.listeners.listener import Listener
 from ppo.run.listeners.logs import add_row
+from ppo.run.listeners.rounds import Rival, Rounds, play_evaluation
 from ppo.run.planning.changed_task import former_best_note
 from ppo.run.run import Record, Run
 
@@ -37,6 +38,8 @@ class Evaluations(Listener):
         self._former_bests: list[int] = []
         """The iterations of the best policies for the task as it once was. Their checkpoints are kept."""
         self._batch: RealBatch | None = None
+        self.latest: tuple[int, Rounds] | None = None
+        """The iteration of the last evaluation in this call of `train`, and its episodes."""
 
     def add_state_to(self, snapshot: Snapshot) -> None:
         super().add_state_to(snapshot)
@@ -56,8 +59,10 @@ class Evaluations(Listener):
         self._source = self.run.plan.evaluation_source
         # A run with workers survives a hang or a crash of the user's environment. So must its evaluations, which
         # therefore give it a process of its own. Stock tasks (Gymnasium's, PyBullet's and ours) are known to behave.
-        if self.config.num_workers and not self._source.is_stock:
+        if self.config.num_workers and not (self._source.is_stock or self._source.is_lent):
             self._source = replace(self._source, is_isolated=True)
+        self.latest = None
+        self.rival = Rival(self.run.plan, self._source, self.console.warn)
         is_long = self.config.planned_steps > EVALUATIONS_PER_RUN * MOST_STEPS_BETWEEN_EVALUATIONS
         may_stop_early = is_long or self.config.score_threshold is not None  # The user may well cut a long run short.
         self._starts_early = may_stop_early and "eval_every" not in self.run.plan.given
@@ -98,9 +103,11 @@ class Evaluations(Listener):
         """Score the present policy, log the result, and keep the policy if it is the best."""
         counters = self.run.counters
         policy = self.run.policy()
-        results = self._results(policy)
-        if results is None:
+        rounds = self.rounds_of(policy, self.config.eval_episodes)
+        if rounds is None:
             return
+        self.latest = (counters.iterations, rounds)
+        results = summarise(rounds.episodes)
         row = {
             "mean": results["mean"],
             "std": results["std"],
@@ -108,27 +115,33 @@ class Evaluations(Listener):
             "iteration": counters.iterations,
             "seconds": round(counters.seconds, 3),
         }
+        line = f"Evaluation at {counters.steps:,} steps: {results_in_words(results)}"
+        if self.run.plan.baseline:
+            rivals_rounds = self.rival.rounds(policy, self.config.eval_episodes)
+            row["baseline"] = summarise(rivals_rounds.episodes)["mean"] if rivals_rounds else None
+            if rivals_rounds:
+                line += f"; baseline {row['baseline']:.2f}"
         add_row(self.run, self.writer, "eval", self.count, row)
         self.count += 1
         if not self.best or results["mean"] >= self.best["mean"]:
             self.best = {"iteration": counters.iterations, "mean": results["mean"], "policy": policy.snapshot()}
-        self.console.say(f"Evaluation at {counters.steps:,} steps: {results_in_words(results)}")
+        self.console.say(line)
 
     def _judge_the_old_best(self, best: Snapshot) -> None:
         """The task's files have changed. If the best policy scores just as it did, they have not changed the task."""
-        results = self._results(Policy.from_snapshot(best["policy"]))
-        if results and math.isclose(results["mean"], best["mean"], rel_tol=1e-9):
+        rounds = self.rounds_of(Policy.from_snapshot(best["policy"]), self.config.eval_episodes)
+        if rounds and math.isclose(summarise(rounds.episodes)["mean"], best["mean"], rel_tol=1e-9):
             self.best = {name: value for name, value in best.items() if name != "is_in_doubt"}
             return
         self.best = None
         self._former_bests.append(best["iteration"])
         self.console.warn(former_best_note(best["iteration"]))
 
-    def _results(self, policy: Policy) -> Results | None:
-        """The policy's scores. An environment in its own process gets a second try; if that hangs, there are none."""
+    def rounds_of(self, policy: Policy, count: int) -> Rounds | None:
+        """The policy's episodes. An environment in its own process gets a second try; if that hangs, there are none."""
         for is_second_try in (False, True):
             try:
-                return self._play(policy)
+                return self._play(policy, count)
             except CrashError as error:
                 has_hung = isinstance(error, HangError)
                 if not self._source.is_isolated or (is_second_try and not has_hung):
@@ -139,17 +152,12 @@ class Evaluations(Listener):
                 self.close()
         return None
 
-    def _play(self, policy: Policy) -> Results:
-        """Play at least `EVAL_EPISODES` episodes, in rounds of one for each simulation (world) of the batch."""
+    def _play(self, policy: Policy, count: int) -> Rounds:
         if self._batch is None:
             self._batch = open_batch(self._source, policy.spaces)
-        batch = self._batch
         player = Player(policy.spaces, policy)
-        episodes = []
-        for first_episode in range(0, self.config.eval_episodes, batch.worlds):
-            seed = derive(self.run.plan.seed, Stream.EVALUATION, first_episode)
-            episodes += play_round(batch, player, seed, batch.worlds)
-        note = cut_short_note(episodes, batch, policy)
+        rounds = play_evaluation(self._batch, player, self.run.plan.seed, count)
+        note = cut_short_note(rounds.episodes, self._batch, player)
         if note:
             self.warn_once("evaluations cut short", note)
-        return summarise(episodes)
+        return rounds

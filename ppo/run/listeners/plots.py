@@ -3,7 +3,8 @@
 import math
 import time
 
-from ppo.reporting.curves import Curve, as_image, draw, panels_of
+from ppo.reporting.curves import Curve, panels_of
+from ppo.reporting.figures import as_image, draw
 from ppo.run.listeners.listener import Listener
 
 PLOT_SECONDS = 20.0
@@ -37,7 +38,7 @@ class Plots(Listener):
         for log, table in self.run.history.tables.items():
             for name, series in table.columns.items():
                 self._curves.setdefault(log, {}).setdefault(name, Curve(series))
-        title = f"{self.config.env_id}: {self.config.exp_name}"
+        title = f"{self.config.task_name}: {self.config.exp_name}"
         png = as_image(draw({"": panels_of(self._curves)}, title))
         self.console.show_plot(png)
         if self.writer:

@@ -27,7 +27,7 @@ class Progress(Listener):
         if not self.pace.rate:  # A resume has caught up with an evaluation, and has yet to collect.
             return
         counters = self.run.counters
-        score, success_rate, _ = self.run.history.recent()
+        score, success_rate, _ = self.run.history.present(counters.steps)
         total = self.config.expected_steps(counters.steps, counters.iterations)
         self.console.show_status(Status(counters.steps, total, score, success_rate, self.pace.rate))
 

@@ -38,6 +38,10 @@ class Setting:
 
     env: Any = None
     """An environment, or a function that makes one, in place of the one that `ENV_ID` names."""
+    eval_env: Any = None
+    """Another environment, or a function that makes one, for the evaluations."""
+    baseline: Any = None
+    """A rule or a policy, in place of the one that `BASELINE` names."""
     beside: Path | None = None
     """The folder of the params file."""
     working_folder: Path | None = None

@@ -45,13 +45,16 @@ def check_size(plan: Plan) -> None:
 
 
 def check_evaluation(plan: Plan) -> None:
-    """Refuse `EVAL_ENV_KWARGS` that make a task which cannot be made, or in which the policy could not act."""
-    if not plan.config.eval_env_kwargs:
+    """Refuse a task for the evaluations that cannot be made, or in which the policy could not act."""
+    has_own_env = plan.eval_env is not None
+    if not (plan.config.eval_env_kwargs or has_own_env):
         return
+    if plan.source.is_lent and plan.eval_env is plan.source.lent:
+        raise InputError("eval_env is the very object that trains, whose episodes it would cut short. Pass another.")
     try:
         plan.spaces.for_actor.check_fits(probe(plan.evaluation_source).spaces, plan.source.name)
     except InputError as error:
-        raise InputError(f"with EVAL_ENV_KWARGS, {error}") from None
+        raise InputError(f"with {'eval_env' if has_own_env else 'EVAL_ENV_KWARGS'}, {error}") from None
 
 
 def check_collection(folder: Path, plan: Plan) -> None:

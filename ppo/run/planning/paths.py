@@ -10,6 +10,7 @@ from ppo.config.foreign import refuse_if_sb3
 from ppo.config.keys import as_json_value
 from ppo.config.layers import Kind, Layer
 from ppo.envs import EnvSource, as_bad_input
+from ppo.playing.entrants import is_stored
 
 
 def full_paths(config: Config, source: EnvSource, beside: Path | None, is_resumed: bool) -> Layer:
@@ -32,6 +33,8 @@ def full_paths(config: Config, source: EnvSource, beside: Path | None, is_resume
     for name in fields_that(Is.PATH):
         if getattr(config, name) and not is_resumed:
             found[name] = located_path(getattr(config, name), beside, key_of(name))
+    if config.baseline and config.baseline != FROM_PYTHON:
+        found["baseline"] = _located_subject(config.baseline, beside)
     changed = {name: value for name, value in found.items() if value != as_json_value(getattr(config, name))}
     return Layer(Kind.PATHS, "the files that were found", changed)
 
@@ -45,6 +48,16 @@ def _located_network(name: str, beside: Path | None, key: str) -> str:
     if not member:  # It names a module.
         return name
     return f"{find_file(expanded(file), beside, key)}{member}"
+
+
+def _located_subject(name: str, beside: Path | None) -> str:
+    """The name of a run, a policy or a rule, with its full path if it has a file."""
+    if is_stored(name, beside):
+        return located_path(name, beside, "BASELINE")
+    file, member = split_file_name(name)
+    if member:
+        return f"{find_file(expanded(file), beside, 'BASELINE')}{member}"
+    return name
 
 
 def located_path(name: str, beside: Path | None, key: str) -> str:

@@ -14,6 +14,7 @@ from ppo.config import Config
 from ppo.config.layers import USERS_KINDS, Kind, Layer, Merged, in_order
 from ppo.config.task_facts import TaskFacts
 from ppo.envs import Batching, EnvSource
+from ppo.playing import Entrant
 from ppo.policy import Contract, StateLayout
 from ppo.policy.layers import Layer as NetworkLayer
 from ppo.policy.layers import lay_out, memory_size
@@ -47,6 +48,10 @@ class Plan:
     """Warnings, such as of params that were given, but have no effect or were adjusted."""
     env_from_python: bool = False
     """Whether the caller gave the environment, so that `ENV_ID` may be only a name."""
+    eval_env: Any = None
+    """An environment, or a function that makes one, that the caller gave for the evaluations."""
+    baseline: Entrant | None = None
+    """What the policy is compared with."""
     sharing: str | None = None
     """Why copies of the environment must be kept apart, if the check found that they must."""
     summary: dict[str, str] = field(default_factory=dict)
@@ -125,6 +130,8 @@ class Plan:
         """
         config = self.config
         source = replace(self.source, kwargs=config.evaluation_kwargs, attributes=config.evaluation_attributes)
+        if self.eval_env is not None:
+            source = source.with_env(self.eval_env)
         source = source.with_fixed_kwargs(self.task_contract.arguments, changed=config.eval_env_kwargs.keys())
         return replace(source, is_for_evaluation=True)
 

@@ -6,6 +6,7 @@ names.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,11 @@ from ppo.config.task_facts import TaskFacts
 from ppo.envs import task_files
 from ppo.policy import Contract
 from ppo.policy.contract import needs_old_defaults
+from ppo.run.planning.baseline import baseline_of
 from ppo.run.planning.donor import Donor
 from ppo.run.planning.examining import Examined, Setting, environment_notes, examine
 from ppo.run.planning.limits import check_collection, check_evaluation, check_size
+from ppo.run.planning.naming import name_of_env
 from ppo.run.planning.paths import located_path
 from ppo.run.planning.plan import Plan
 from ppo.storage import RunFolder
@@ -34,15 +37,25 @@ def make_plan(
     changes: Mapping[str, Any] | None = None,
     beside: Path | None = None,
     is_thorough: bool = False,
+    eval_env: Any = None,
+    baseline: Any = None,
 ) -> Plan:
     """The plan of a new run, with `changes` over its `params`. `env` takes the place of what `ENV_ID` names.
 
     A file that the params name is looked for `beside` them, and then in the working folder.
 
-    `is_thorough` takes longer over the check of whether copies of the environment disturb each other.
+    `is_thorough` takes longer over the check of whether copies of the environment disturb each other. `eval_env`
+    and `baseline` are `Agent`'s.
     """
-    layers, params_file = given_layers(params, changes or {})
-    setting = Setting(env=env, beside=params_file.parent if params_file else beside, is_thorough=is_thorough)
+    name_env = None if env is None else partial(name_of_env, env)
+    layers, params_file = given_layers(params, changes or {}, name_env)
+    setting = Setting(
+        env=env,
+        eval_env=eval_env,
+        baseline=baseline,
+        beside=params_file.parent if params_file else beside,
+        is_thorough=is_thorough,
+    )
     if params_file and params_file.name == "run_config.json":  # A run that has been moved is repeated on its copies.
         folder = RunFolder(params_file.parent)
         recorded = folder.read_config()
@@ -62,7 +75,7 @@ def load_config(params: Params, changes: Mapping[str, Any]) -> tuple[Config, Pat
 def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
     """The plan for these layers of params. Raises `InputError` for whatever can be seen to be wrong with it."""
     examined, donor = _examine_with_donor(layers, setting)
-    facts = _task_facts(examined)
+    facts = _task_facts(examined, has_evaluation_env=setting.eval_env is not None)
     resolved = resolve(examined.layers, facts)
     if donor:
         # Again, since only the first pass shows which of the networks' params were defaults.
@@ -76,7 +89,13 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
         spaces = donor.spaces_to_fit(spaces)
         donor.check_names(spaces, examined.facts.contract, config)
 
-    may_name_files = [config.eval_env_kwargs, config.final_attributes, config.actor_body, config.critic_body]
+    may_name_files = [
+        config.eval_env_kwargs,
+        config.final_attributes,
+        config.actor_body,
+        config.critic_body,
+        config.baseline,
+    ]
     files = Manifest.of(task_files(examined.source, examined.facts.files_read, may_name_files))
     plan = Plan(
         config=config,
@@ -87,6 +106,7 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
         facts=facts,
         notes=(*resolved.notes, *environment_notes(examined, config, setting.is_resumed), *_files_notes(files)),
         env_from_python=setting.env is not None,
+        eval_env=setting.eval_env,
         sharing=examined.sharing,
         summary=examined.facts.offers.summary,
         has_check=examined.facts.offers.has_check,
@@ -97,7 +117,7 @@ def plan_of(layers: Sequence[Layer], setting: Setting) -> Plan:
     check_evaluation(plan)
     if config.pretrain_from and not setting.is_resumed:
         check_collection(Path(config.pretrain_from), plan)
-    return plan
+    return replace(plan, baseline=baseline_of(plan, setting.baseline, setting.beside))
 
 
 def fitted_to_policy(plan: Plan, contract: Contract | None) -> Plan:
@@ -108,6 +128,8 @@ def fitted_to_policy(plan: Plan, contract: Contract | None) -> Plan:
         source = plan.source
         setting = Setting(
             env=(source.lent if source.is_lent else source.maker) if plan.env_from_python else None,
+            eval_env=plan.eval_env,
+            baseline=plan.baseline and (plan.baseline.policy or plan.baseline.rule),
             beside=source.folder,
             working_folder=source.working_folder,
             old_defaults=OldDefaults() if has_old_defaults else None,
@@ -139,7 +161,7 @@ def _examine_with_donor(layers: Sequence[Layer], setting: Setting) -> tuple[Exam
     return examined, donor
 
 
-def _task_facts(examined: Examined) -> TaskFacts:
+def _task_facts(examined: Examined, has_evaluation_env: bool) -> TaskFacts:
     """What the defaults may know of the task."""
     spaces = examined.facts.spaces
     batching = examined.batching
@@ -150,6 +172,7 @@ def _task_facts(examined: Examined) -> TaskFacts:
         image_sides=tuple(min(image.shape[:2]) for image in spaces.observations.images.values()),
         vector_size=batching.shape.fixed_rows,
         agents=batching.shape.agents,
+        has_evaluation_env=has_evaluation_env,
         is_object=examined.source.is_lent,
         is_function=callable(examined.source.maker),
         is_light=batching.is_light,

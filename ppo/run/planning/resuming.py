@@ -57,16 +57,27 @@ class _Start(NamedTuple):
 
 
 def prepare_resume(
-    run: Location, env: Any, checkpoint: str | None, changes: Mapping[str, Any], warn: Callable[[str], None]
+    run: Location,
+    env: Any,
+    checkpoint: str | None,
+    changes: Mapping[str, Any],
+    warn: Callable[[str], None],
+    eval_env: Any = None,
+    baseline: Any = None,
 ) -> Resume:
     """Plan how the run in this folder goes on, from its latest or a named `checkpoint`, with `changes` to its params.
 
-    `env` is for a run that was given its environment in Python.
+    `env`, `eval_env` and `baseline` are for a run that was given those in Python.
     """
     stored, snapshot = _open(run, checkpoint, warn)
     start = _start_of(stored, snapshot)
     typed = Layer.of(Kind.RESUME, f"the resume at iteration {start.done.iterations}", changes)
-    plan = _plan_with_changes(stored, start, typed, env)
+    plan = _plan_with_changes(stored, start, typed, Setting(env=env, eval_env=eval_env, baseline=baseline))
+    if stored.had_evaluation_env and eval_env is None and plan.config.eval_every:
+        raise InputError(
+            "this run is evaluated on an environment that was passed in Python. Pass that to Agent.resume as "
+            "eval_env, or set EVAL_EVERY to 0."
+        )
 
     if snapshot:
         plan = _fitted_to_checkpoint(plan, stored, start, typed, warn)
@@ -126,14 +137,14 @@ def _start_of(stored: StoredTask, snapshot: Snapshot | None) -> _Start:
     )
 
 
-def _plan_with_changes(stored: StoredTask, start: _Start, typed: Layer, env: Any) -> Plan:
+def _plan_with_changes(stored: StoredTask, start: _Start, typed: Layer, from_python: Setting) -> Plan:
     """Merge the run's layers again, with the edits to its record and the `typed` changes over them, and plan that."""
     place = stored.files.place()
     moved = place.enter(stored.config)  # The paths of the run's copies of its files, if originals are gone.
     typed_layers = [typed, from_working_folder(typed)]
     has_old_defaults = start.policy is not None and needs_old_defaults(start.contract)
-    setting = Setting(
-        env=env,
+    setting = replace(
+        from_python,
         working_folder=place.working_folder,
         kept=Kept(start.contract.arguments) if start.contract else None,
         old_defaults=OldDefaults() if has_old_defaults else None,

@@ -30,6 +30,7 @@ class StoredTask:
         self.config = folder.read_config()
         self.files = StoredFiles(folder.path, self.record, self.config)
         self.is_from_python = bool(self.record.get("environment from python"))
+        self.had_evaluation_env = bool(self.record.get("evaluation environment from python"))
 
     def as_trained(self, contract: Contract | None) -> EnvSource:
         """The task, made of the files that it trained on, with the defaults that a policy of this `contract` knows."""

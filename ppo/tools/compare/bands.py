@@ -6,8 +6,10 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
+from ppo.base import Array
+from ppo.base.drawing import add_legend, compact_ticks, shortened
+from ppo.reporting.figures import fit_y_axis
 from ppo.tools.compare.estimates import interquartile_mean
 from ppo.tools.compare.groups import RunGroup, by_task
 
@@ -15,6 +17,7 @@ WIDTH_INCHES = 11
 TITLE_INCHES = 0.6
 ROW_INCHES = 3.6
 POINTS_PER_CURVE = 200
+LONGEST_LABEL = 55
 
 XAxis = Literal["steps", "seconds"]
 
@@ -28,27 +31,31 @@ def draw_bands(groups: Sequence[RunGroup]) -> Figure:
     rows = figure.subplots(nrows=len(tasks), ncols=2, sharey="row", squeeze=False)
     for row, task in zip(rows, tasks, strict=True):
         left, right = row
-        _draw_panel(left, task, tasks[task], x_axis="steps")
+        curves = _draw_panel(left, task, tasks[task], x_axis="steps")
         _draw_panel(right, task, tasks[task], x_axis="seconds")
-        legend = left.legend(fontsize="small")
-        for text in legend.get_texts():
-            text.set_parse_math(False)  # A run's name may hold dollar signs.
+        fit_y_axis(left, curves, are_scores=True)
+        labels = [f"{shortened(name)} ({_runs_in_words(group)})" for name, group in tasks[task].items()]
+        add_legend(right, right.get_lines(), labels, length=LONGEST_LABEL, loc="upper left", bbox_to_anchor=(1.01, 1))
     return figure
 
 
-def _draw_panel(panel: Axes, task: str, named_groups: Mapping[str, RunGroup], x_axis: XAxis) -> None:
-    """Draw each of a task's groups, and label the panel."""
-    for name, group in named_groups.items():
-        count = "1 run" if len(group) == 1 else f"{len(group)} runs"
-        # Matplotlib leaves a label out of the legend if it starts with an underscore, hence the space.
-        _draw_band(panel, group, x_axis, label=f" {name} ({count})")
-    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+def _runs_in_words(group: RunGroup) -> str:
+    return "1 run" if len(group) == 1 else f"{len(group)} runs"
+
+
+def _draw_panel(panel: Axes, task: str, named_groups: Mapping[str, RunGroup], x_axis: XAxis) -> list[Array]:
+    """Draw each of a task's groups, and label the panel. Returns the values of each group's line."""
+    curves = [_draw_band(panel, group, x_axis) for group in named_groups.values()]
+    compact_ticks(panel.xaxis)
+    compact_ticks(panel.yaxis)
+    panel.locator_params(axis="x", nbins=5)
     panel.grid(alpha=0.3)
     panel.set_xlabel(x_axis.capitalize())
-    panel.set_title(task, parse_math=False)
+    panel.set_title(shortened(task), parse_math=False)
+    return curves
 
 
-def _draw_band(panel: Axes, group: RunGroup, x_axis: XAxis, label: str) -> None:
+def _draw_band(panel: Axes, group: RunGroup, x_axis: XAxis) -> Array:
     """Draw the runs' interquartile mean, and shade from the lowest to the highest, over the stretch that all cover."""
     x_of_runs = [run.steps if x_axis == "steps" else run.seconds for run in group]
     latest_start = max(x[0] for x in x_of_runs)
@@ -56,5 +63,6 @@ def _draw_band(panel: Axes, group: RunGroup, x_axis: XAxis, label: str) -> None:
     grid = np.linspace(latest_start, earliest_end, POINTS_PER_CURVE)
     curves = [np.interp(grid, x, run.scores) for x, run in zip(x_of_runs, group, strict=True)]
     scores = np.stack(curves, axis=-1)  # [points, runs]
-    (line,) = panel.plot(grid, interquartile_mean(scores), label=label)
+    (line,) = panel.plot(grid, interquartile_mean(scores))
     panel.fill_between(grid, scores.min(axis=-1), scores.max(axis=-1), color=line.get_color(), alpha=0.2, linewidth=0)
+    return interquartile_mean(scores)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from ppo.base import Array, InputError
 from ppo.storage import RunFolder, read_log
+from ppo.storage.ending import Ending, read_ending
 from ppo.tools.essential_params import essential_params
 
 _SEED_SUFFIX = re.compile(r"[-_ ]*(seed|(?<=[-_ ])s)[-_ ]?\d+$")
@@ -38,20 +39,56 @@ class LoggedRun:
     """The mean score of the last 100 training episodes, at the end of each iteration."""
     last_evaluation: float | None
     """The mean score of the last evaluation. None if the run had none."""
+    has_failed: bool
+    """Whether an error ended its training."""
 
 
 RunGroup = Sequence[LoggedRun]
 """Runs that differ only in incidental params, such as the seed."""
 
 
-def read_groups(paths: Sequence[Path]) -> list[RunGroup]:
-    """Read the runs at these paths, and group them. A path is a run, or a folder with runs up to two levels down."""
+def read_groups(paths: Sequence[Path], note: Callable[[str], None] = print) -> list[RunGroup]:
+    """Read the runs at these paths, and group them. A path is a run, or a folder with runs up to two levels down.
+
+    `note` gets a line for each run that is left out.
+    """
+    runs = [_read_run(folder) for folder in _find_runs(paths)]
+    if not any(len(run.scores) for run in runs):
+        raise InputError(f"{runs[0].path} has not finished an episode yet. Compare it later.")
     runs_by_params: dict[str, list[LoggedRun]] = {}
-    for folder in _find_runs(paths):
-        run = _read_run(folder)
-        params_as_text = json.dumps(run.params, sort_keys=True)
-        runs_by_params.setdefault(params_as_text, []).append(run)
-    return list(runs_by_params.values())
+    for run in runs:
+        if len(run.scores):
+            runs_by_params.setdefault(json.dumps(run.params, sort_keys=True), []).append(run)
+        else:
+            note(f"{run.path} is left out: it has not finished an episode.")
+    return [_on_one_measure(_without_copies(group, note), note) for group in runs_by_params.values()]
+
+
+def _without_copies(group: RunGroup, note: Callable[[str], None]) -> RunGroup:
+    """The runs, less those that repeat another's seed and scores. Of such copies, the one that got furthest stays."""
+    originals: list[LoggedRun] = []
+    for run in sorted(group, key=lambda run: (-len(run.scores), run.last_evaluation is None)):
+        twins = [other for other in originals if _is_start_of(run, other)]
+        if twins:
+            note(f"{run.path} is left out: it is the same run as {twins[0].path}, and no further seed.")
+        else:
+            originals.append(run)
+    paths = {run.path for run in originals}
+    return [run for run in group if run.path in paths]
+
+
+def _is_start_of(run: LoggedRun, other: LoggedRun) -> bool:
+    """Whether a run has the other's seed and, as far as it got, its scores. A spreadsheet may have rounded those."""
+    return run.seed == other.seed and np.allclose(run.scores, other.scores[: len(run.scores)], rtol=1e-6, atol=0)
+
+
+def _on_one_measure(group: RunGroup, note: Callable[[str], None]) -> RunGroup:
+    """The runs that have an evaluation or, if none has, all of them."""
+    evaluated = [run for run in group if run.last_evaluation is not None]
+    for run in group:
+        if evaluated and run.last_evaluation is None:
+            note(f"{run.path} is left out: it has no evaluation, and the other runs of its group have.")
+    return evaluated or group
 
 
 def by_task(groups: Sequence[RunGroup]) -> dict[str, dict[str, RunGroup]]:
@@ -80,14 +117,12 @@ def _find_runs(paths: Sequence[Path]) -> list[RunFolder]:
 
 
 def _read_run(folder: RunFolder) -> LoggedRun:
-    """Read a run's params and logs. Raises `InputError` if it has no score yet."""
+    """Read a run's params and logs."""
     config = folder.read_config()
     # `find` is called for its error, which explains a missing log.
     log_path = RunFolder.find(folder.path, "loss_logs.csv").path / "loss_logs.csv"
     log = read_log(log_path, ["steps", "seconds", "score"])
     has_score = ~np.isnan(log["score"])
-    if not has_score.any():
-        raise InputError(f"{folder.path} has not finished an episode yet. Leave it out.")
 
     params = essential_params(config)
     if config.score_threshold is not None:
@@ -103,6 +138,7 @@ def _read_run(folder: RunFolder) -> LoggedRun:
         seconds=log["seconds"][has_score],
         scores=log["score"][has_score],
         last_evaluation=_read_last_evaluation(folder),
+        has_failed=read_ending(folder, config) is Ending.FAILED,
     )
 
 

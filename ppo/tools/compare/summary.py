@@ -1,12 +1,19 @@
 """Each group's figures: how well its runs ended, and how soon they reached a target. `--json` prints these."""
 
 from collections.abc import Mapping, Sequence
+from statistics import median, median_high
 from typing import Any, TypedDict
 
 import numpy as np
 
 from ppo.tools.compare.estimates import bootstrap_interval, interquartile_mean
 from ppo.tools.compare.groups import LoggedRun, RunGroup, by_task
+
+BY_EVALUATION = "last evaluation"
+BY_TRAINING = "last 100 training episodes"
+MOST_SHORTFALL = 0.5
+"""A run does not set the target if it falls short of a typical run by more than this share of that one's score, or of
+what that one gained."""
 
 
 class GroupSummary(TypedDict):
@@ -38,7 +45,7 @@ class GroupSummary(TypedDict):
 
 
 class Comparison(TypedDict):
-    """The figures of all groups. `measure` and `target` are None where they differ between tasks."""
+    """The figures of all groups. `measure` and `target` are None where they differ between groups."""
 
     measure: str | None
     target: float | None
@@ -46,7 +53,7 @@ class Comparison(TypedDict):
 
 
 def summarise(groups: Sequence[RunGroup], target: float | None) -> Comparison:
-    """Work out each group's figures. With no `target`, a task's is the lowest of its runs' best training scores."""
+    """Work out each group's figures. With no `target`, each task gets one that its sound runs all reached."""
     summaries: list[GroupSummary] = []
     for named_groups in by_task(groups).values():
         summaries += _summarise_task(named_groups, target)
@@ -60,28 +67,32 @@ def summarise(groups: Sequence[RunGroup], target: float | None) -> Comparison:
 
 
 def _summarise_task(named_groups: Mapping[str, RunGroup], target: float | None) -> list[GroupSummary]:
-    """The figures of one task's groups, all by the same measure and to the same target."""
+    """The figures of one task's groups, all to the same target."""
     runs = [run for group in named_groups.values() for run in group]
     if target is None:
-        target = min(float(run.scores.max()) for run in runs)
-    are_all_evaluated = all(run.last_evaluation is not None for run in runs)
+        target = _usual_target(runs)
     differing_keys = _differing_keys(runs)
-    return [
-        _summarise_group(name, group, target=target, by_evaluation=are_all_evaluated, keys=differing_keys)
-        for name, group in named_groups.items()
-    ]
+    return [_summarise_group(name, group, target, differing_keys) for name, group in named_groups.items()]
 
 
-def _summarise_group(name: str, group: RunGroup, target: float, by_evaluation: bool, keys: list[str]) -> GroupSummary:
-    """One group's figures, with its params under these `keys`.
+def _usual_target(runs: Sequence[LoggedRun]) -> float:
+    """The best training score that every run reached, apart from those that broke off or fell far short."""
+    whole_runs = [run for run in runs if not run.has_failed] or runs
+    bests = [float(run.scores.max()) for run in whole_runs]
+    typical = median_high(bests)
+    typical_gain = typical - median(float(run.scores[0]) for run in whole_runs)
+    # Either may be the better yardstick: a cost that starts huge has a huge gain, and a large wage has a huge score.
+    yardstick = min((size for size in (abs(typical), typical_gain) if size > 0), default=0.0)
+    return min(best for best in bests if best >= typical - MOST_SHORTFALL * yardstick)
 
-    A run's final score is that of its last evaluation if `by_evaluation`, and otherwise its last training score.
-    """
-    if by_evaluation:
-        measure = "last evaluation"
+
+def _summarise_group(name: str, group: RunGroup, target: float, keys: list[str]) -> GroupSummary:
+    """One group's figures, with its params under these `keys`. Either all its runs have an evaluation, or none."""
+    if group[0].last_evaluation is not None:
+        measure = BY_EVALUATION
         final_scores = np.array([run.last_evaluation for run in group])
     else:
-        measure = "last 100 training episodes"
+        measure = BY_TRAINING
         final_scores = np.array([run.scores[-1] for run in group])
 
     # A run that never reached the target takes for ever, and so counts as slower than all that did.

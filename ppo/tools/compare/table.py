@@ -3,7 +3,7 @@
 from typing import Any
 
 from ppo.reporting.tables import as_assignments, as_table, differing, rounded
-from ppo.tools.compare.summary import Comparison, GroupSummary
+from ppo.tools.compare.summary import BY_EVALUATION, BY_TRAINING, Comparison, GroupSummary
 
 
 def comparison_table(comparison: Comparison) -> str:
@@ -16,15 +16,15 @@ def comparison_table(comparison: Comparison) -> str:
 
 def _task_table(task: str, groups: list[GroupSummary]) -> str:
     """One task's table, under a line that says what its figures are."""
-    measure = groups[0]["measure"]
+    measure = BY_EVALUATION if any(group["measure"] == BY_EVALUATION for group in groups) else BY_TRAINING
     target = rounded(groups[0]["target"])
     heading = f"{task}: scores are each run's {measure}; the target is a training score of {target}"
     own_params = differing([group["params"] for group in groups])
-    rows = [_row(group, params) for group, params in zip(groups, own_params, strict=True)]
+    rows = [_row(group, params, measure) for group, params in zip(groups, own_params, strict=True)]
     return f"{heading}\n{as_table(rows)}"
 
 
-def _row(group: GroupSummary, own_params: dict[str, Any]) -> dict[str, str]:
+def _row(group: GroupSummary, own_params: dict[str, Any], usual_measure: str) -> dict[str, str]:
     """A group's cells, by column. `own_params` are those that tell it from the task's other groups.
 
     IQM is the interquartile mean of its runs' final scores. "Reached" counts the runs that met the target score. The
@@ -39,7 +39,7 @@ def _row(group: GroupSummary, own_params: dict[str, Any]) -> dict[str, str]:
     return {
         "Group": group["name"],
         "Runs": str(len(group["runs"])),
-        "IQM": rounded(group["iqm"]),
+        "IQM": rounded(group["iqm"]) + ("" if group["measure"] == usual_measure else " (in training)"),
         "95% interval": interval,
         "Reached": str(group["reached"]),
         "At steps": f"{group['steps_to_target']:,.0f}" if has_reached_target else "-",

@@ -73,12 +73,15 @@ def as_text(report: Report) -> str:
         alike = [fault["what"] for fault in faults if (fault["check"], fault["remedy"]) == (check, remedy)]
         lines += [check.capitalize(), *(f"  {what}" for what in alike), f"  Remedy: {remedy}", ""]
 
+    return "\n".join([*lines, conclusion(report)])
+
+
+def conclusion(report: Report) -> str:
+    """The verdict in one line."""
     if report["fit"]:
-        lines.append("Fit for hardware, as far as a simulation of its file can tell. Go slowly on the real robot.")
-    else:
-        checks = dict.fromkeys(fault["check"] for fault in faults)
-        lines.append(f"Not fit for hardware: {', '.join(checks)}.")
-    return "\n".join(lines)
+        return "Fit for hardware, as far as a simulation of its file can tell. Go slowly on the real robot."
+    checks = dict.fromkeys(fault["check"] for fault in report["faults"])
+    return f"Not fit for hardware: {', '.join(checks)}."
 
 
 def _trial_report(measures: Measures, stage: Stage) -> TrialReport:
@@ -109,18 +112,22 @@ def _trial_report(measures: Measures, stage: Stage) -> TrialReport:
     )
 
 
-def _table(trials: list[TrialReport]) -> list[str]:
-    """The lines of a table with a row for each trial. A column with no figure is left out."""
+def figure_columns(trials: list[TrialReport]) -> list[list[str]]:
+    """Each figure's heading, followed by its cell for each trial. A column with no figure is left out."""
     columns = [["Falls", *(f"{trial['falls']}/{trial['episodes']}" for trial in trials)]]
     for key, (heading, style) in _COLUMNS.items():
         figures = [trial.get(key) for trial in trials]
         cells = ["" if figure is None else format(figure, style) for figure in figures]
         if any(cells):
             columns.append([heading, *cells])
+    return columns
 
+
+def _table(trials: list[TrialReport]) -> list[str]:
+    """The lines of a table with a row for each trial."""
     names = ["Trial", *(trial["name"] for trial in trials)]
     lines = [name.ljust(max(map(len, names))) for name in names]
-    for column in columns:
+    for column in figure_columns(trials):
         width = max(map(len, column))
         lines = [f"{line}  {cell:>{width}}" for line, cell in zip(lines, column, strict=True)]
     return lines

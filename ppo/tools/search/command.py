@@ -94,7 +94,7 @@ def _base_config(config: Config, params_folder: Path) -> Config:
     params = {field: value for field, value in config.given().items() if field not in ("num_iterations", "seed")}
 
     # A trial does not know where the params file was. The planned params name each file by its full path.
-    for field in fields_that(Is.CODE | Is.PATH):
+    for field in fields_that(Is.CODE | Is.PATH | Is.SUBJECT):
         if getattr(config, field):
             params[field] = getattr(planned, field)
     # The environment's arguments stay as the user wrote them, unless one names a file that a trial would not find.
