@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
 
 from ppo.base import Array
 from ppo.base.drawing import add_legend, compact, compact_ticks, shortened, without_glyph_warnings
@@ -30,6 +31,7 @@ _MOST_LEGEND_ENTRIES = 16
 
 _MIN_POINTS_WITHOUT_DOTS = 20
 """A shorter curve has a dot on each point, so that even a single point can be seen."""
+_LEAST_LOGARITHMIC_SPAN = 100
 _MIN_POINTS_TO_SMOOTH = 50
 _WINDOWS_IN_A_CURVE = 25
 """The score's moving mean is taken over a 25th of the curve."""
@@ -136,7 +138,9 @@ def _draw_lines(axes: Axes, title: str, runs: Mapping[str, Panels]) -> None:
             drawn.set_dashes([2 * name_index - 1, 1.5])
         keys.setdefault(line.name, drawn)
         curves.append(np.asarray(drawn.get_ydata()))
-    if title != "Explained variance":
+    if title == "Critic loss" and _spans_decades(curves):
+        axes.set_yscale("log")
+    elif title != "Explained variance":
         fit_y_axis(axes, curves, are_scores=title == "Score")
 
     if names:
@@ -154,6 +158,12 @@ def _draw_lines(axes: Axes, title: str, runs: Mapping[str, Panels]) -> None:
             borderaxespad=0,
             columnspacing=1,
         )
+
+
+def _spans_decades(curves: Sequence[Array]) -> bool:
+    """Whether the values are all above 0, and so far apart that a logarithmic axis has ticks for them."""
+    values = np.concatenate([np.zeros(0), *curves])
+    return bool(len(values) and values.min() > 0 and values.max() > _LEAST_LOGARITHMIC_SPAN * values.min())
 
 
 def _draw_line(axes: Axes, title: str, line: _Line, colour: str) -> Line2D:
@@ -181,8 +191,12 @@ def _decorate(axes: Axes, title: str, x_label: str) -> None:
     axes.set_xlabel(x_label, fontsize="small")
     axes.tick_params(labelsize="small")
     compact_ticks(axes.xaxis)
-    compact_ticks(axes.yaxis)
-    axes.locator_params(nbins=4)
+    axes.locator_params(axis="x", nbins=4)
+    if axes.get_yscale() == "linear":
+        compact_ticks(axes.yaxis)
+        axes.locator_params(axis="y", nbins=5)
+    else:
+        axes.yaxis.set_minor_locator(NullLocator())
     axes.grid(alpha=0.3)
 
 
