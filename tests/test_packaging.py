@@ -36,11 +36,33 @@ def brought_by(requirements):
             yield from brought_by(metadata.requires(one.name) or ())
 
 
+def modules_beyond(requirements_file):
+    """The installed modules that this file's requirements would not bring."""
+    lines = (ROOT / requirements_file).read_text().splitlines()
+    present = {"ppo", *brought_by(line for line in lines if not line.startswith("#"))}
+    return [name for name, owners in metadata.packages_distributions().items() if not present & set(owners)]
+
+
+WITH_A_COLLEAGUE = """
+import sys
+sys.modules.update(dict.fromkeys(sys.argv[1:]))  # These cannot be imported now.
+import ppo
+for path in ("runs/Walk-v0/pretrained", "tests/data/format-1"):
+    policy = ppo.load_policy(path)
+    print(policy.act(policy.observation_space.sample()) in policy.action_space)
+"""
+
+
+def test_a_policy_needs_only_its_own_requirements():
+    absent = modules_beyond("requirements-policy.txt")
+    assert {"tensorflow", "mujoco", "matplotlib", "typer"} <= set(absent)
+    output = subprocess.check_output([sys.executable, "-c", WITH_A_COLLEAGUE, *absent], cwd=ROOT, text=True)
+    assert output.split() == ["True"] * 2
+
+
 @pytest.mark.pybullet
 def test_a_ray_node_needs_only_its_own_requirements():
-    lines = (ROOT / "requirements-node.txt").read_text().splitlines()
-    present = {"ppo", *brought_by(line for line in lines if not line.startswith("#"))}
-    absent = [name for name, owners in metadata.packages_distributions().items() if not present & set(owners)]
+    absent = modules_beyond("requirements-node.txt")
     assert {"tensorflow", "pydantic"} <= set(absent)
     plans = [make_plan({"ENV_ID": name}) for name in ("CartPole-v1", "HopperBulletEnv-v0", "RacecarBulletEnv-v0")]
     jobs = cloudpickle.dumps([(plan.task, Ongoing(), fixed_policy(plan.spaces)) for plan in plans])
@@ -109,6 +131,6 @@ def test_no_range_admits_a_release_that_may_break_us():
 
 def test_every_pinned_version_lies_in_its_range():
     allowed = ranges()
-    text = (ROOT / "requirements.txt").read_text() + (ROOT / "requirements-node.txt").read_text()
+    text = "".join(path.read_text() for path in ROOT.glob("requirements*.txt"))
     pins = re.findall(r"^([\w.-]+)==([\d.]+)", text, re.MULTILINE)
     assert [name for name, version in pins if name in allowed and version not in allowed[name]] == []

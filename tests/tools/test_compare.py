@@ -69,3 +69,40 @@ def test_each_task_has_its_own_table_target_and_names(tmp_path):
     text = comparison_table(comparison)
     assert [len(table.splitlines()) for table in text.split("\n\n")] == [4, 3]
     assert text.count("GAMMA=") == 2
+
+
+def evaluated(folder, mean):
+    (folder / "eval_logs.csv").write_text(f",steps,mean\n0,5,{mean}\n")
+
+
+def test_a_run_without_an_evaluation_changes_the_measure_of_no_other(tmp_path):
+    for name, seed, gamma in [("a1", 1, 1), ("a2", 2, 1), ("b", 1, 0)]:
+        write_run(tmp_path / name, [5], ENV_ID="A", GAMMA=gamma, SEED=seed)
+    evaluated(tmp_path / "a1", 9)
+    notes = []
+    comparison = summarise(read_groups([tmp_path], notes.append), target=None)
+    found = [(group["scores"], group["measure"]) for group in comparison["groups"]]
+    assert found == [([9], "last evaluation"), ([5], "last 100 training episodes")]
+    assert "a2 is left out: it has no evaluation" in notes[0]
+    assert "5 (in training)" in comparison_table(comparison)
+
+
+def test_a_copied_run_is_no_second_seed(tmp_path):
+    write_run(tmp_path / "backup", [1, 2], ENV_ID="A", SEED=1)
+    write_run(tmp_path / "first", [1, 2, 3], ENV_ID="A", SEED=1)
+    write_run(tmp_path / "second", [1, 2, 3], ENV_ID="A", SEED=2)
+    write_run(tmp_path / "unstarted", [""], ENV_ID="A", SEED=3)
+    notes = []
+    (group,) = summarise(read_groups([tmp_path], notes.append), target=None)["groups"]
+    assert (group["seeds"], group["scores"]) == ([1, 2], [3, 3])
+    assert len(notes) == 2
+
+
+@pytest.mark.parametrize(
+    ("start", "ends", "target"),
+    [(20, [500, 480, 22], 480), (-1.3e6, [-2700, -3300, -40_000], -3300), (1000, [1010, 1000], 1010)],
+)
+def test_a_run_that_failed_to_learn_does_not_set_the_target(start, ends, target, tmp_path):
+    for seed, end in enumerate(ends):
+        write_run(tmp_path / f"run{seed}", [start, end], ENV_ID="A", SEED=seed)
+    assert summarise(read_groups([tmp_path]), target=None)["target"] == target

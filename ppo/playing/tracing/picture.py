@@ -108,8 +108,9 @@ def _points(trace: Trace, episode: int, names: Sequence[str]) -> tuple[Array, Ar
     first_step = 0
     for block in trace.blocks(episode, names):
         stretches = (first_step + np.arange(len(block))) * MOST_STRETCHES // length
-        np.fmin.at(extremes[:, 0], stretches, block)
-        np.fmax.at(extremes[:, 1], stretches, block)
+        touched, starts = np.unique(stretches, return_index=True)
+        extremes[touched, 0] = np.fmin(extremes[touched, 0], np.fmin.reduceat(block, starts))
+        extremes[touched, 1] = np.fmax(extremes[touched, 1], np.fmax.reduceat(block, starts))
         first_step += len(block)
     middles = (np.arange(MOST_STRETCHES) + 0.5) * length / MOST_STRETCHES
     return middles.repeat(2), extremes.reshape(-1, len(names))

@@ -73,7 +73,8 @@ def prepare_resume(
     start = _start_of(stored, snapshot)
     typed = Layer.of(Kind.RESUME, f"the resume at iteration {start.done.iterations}", changes)
     plan = _plan_with_changes(stored, start, typed, Setting(env=env, eval_env=eval_env, baseline=baseline))
-    if stored.had_evaluation_env and eval_env is None and plan.config.eval_every:
+    wants_no_evaluations = "eval_every" in plan.given and not plan.config.eval_every
+    if stored.had_evaluation_env and eval_env is None and not wants_no_evaluations:
         raise InputError(
             "this run is evaluated on an environment that was passed in Python. Pass that to Agent.resume as "
             "eval_env, or set EVAL_EVERY to 0."

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array, InputError
+from ppo.config import Config
 from ppo.storage import RunFolder, read_log
 from ppo.storage.ending import Ending, read_ending
 from ppo.tools.essential_params import essential_params
@@ -138,8 +139,16 @@ def _read_run(folder: RunFolder) -> LoggedRun:
         seconds=log["seconds"][has_score],
         scores=log["score"][has_score],
         last_evaluation=_read_last_evaluation(folder),
-        has_failed=read_ending(folder, config) is Ending.FAILED,
+        has_failed=_has_failed(folder, config),
     )
+
+
+def _has_failed(folder: RunFolder, config: Config) -> bool:
+    """Whether an error is known to have ended the run. A comparison does not need the files that say so."""
+    try:
+        return read_ending(folder, config) is Ending.FAILED
+    except InputError:
+        return False
 
 
 def _read_last_evaluation(folder: RunFolder) -> float | None:
