@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import imageio.v3 as imageio
 import numpy as np
@@ -32,3 +33,15 @@ def test_the_rovers_camera_shows_the_post_on_the_side_where_it_is():
     for (_, left), image in zip(told.states[0], seen.states["image_0"][0].astype(int), strict=True):
         columns = np.nonzero(image[..., 0] - image[..., 2] > 100)[1]
         assert (columns.mean() < 15.5) == (left > 0)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_page_on_judging_runs_as_written(script, tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    lines = (ROOT / "docs" / "judging.md").read_text().splitlines()
+    commands = [line.split()[1:] for line in lines if line.startswith("ppo ")]
+    _, training, ranking, _ = (script(*command).stdout for command in commands)
+    assert "The policy beats the baseline cold_store.py:thermostat" in training
+    assert "The best is runs/ColdStore/first" in ranking
+    assert {"trace.csv", "trace.png", "report.html"} <= {path.name for path in tmp_path.iterdir()}

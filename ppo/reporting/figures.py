@@ -14,7 +14,7 @@ from matplotlib.ticker import NullLocator
 from ppo.base import Array
 from ppo.base.drawing import add_legend, compact, compact_ticks, shortened, without_glyph_warnings
 from ppo.reporting.curves import BASELINE, EVALUATION, PANELS, Curve, Panels
-from ppo.reporting.fitting import fitted_view
+from ppo.reporting.fitting import FAR, FAR_BESIDE_BASELINE, fitted_view
 
 _HEALTHY_RANGES = {"Approx. KL": (0.005, 0.05), "Clip fraction": (0.05, 0.3)}
 """The lowest and highest healthy value in each panel that shades that range."""
@@ -97,9 +97,9 @@ def draw(runs: Mapping[str, Panels], title: str, x_labels: Mapping[str, str] | N
     return figure
 
 
-def fit_y_axis(axes: Axes, curves: Sequence[Array], are_scores: bool) -> None:
+def fit_y_axis(axes: Axes, curves: Sequence[Array], are_scores: bool, far: float = FAR) -> None:
     """Leave values that dwarf the curves' last ones off the axis, and say in its label how far they go."""
-    view = fitted_view(curves, are_scores)
+    view = fitted_view(curves, are_scores, far)
     if view:
         axes.set_ylim(view.low, view.high)
         extremes = " and ".join(compact(float(f"{value:.2g}")) for value in view.beyond)
@@ -141,7 +141,8 @@ def _draw_lines(axes: Axes, title: str, runs: Mapping[str, Panels]) -> None:
     if title == "Critic loss" and _spans_decades(curves):
         axes.set_yscale("log")
     elif title != "Explained variance":
-        fit_y_axis(axes, curves, are_scores=title == "Score")
+        has_baseline = title == "Score" and BASELINE in names
+        fit_y_axis(axes, curves, are_scores=title == "Score", far=FAR_BESIDE_BASELINE if has_baseline else FAR)
 
     if names:
         unnamed = "training" if title == "Score" else "itself"

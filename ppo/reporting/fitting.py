@@ -16,6 +16,8 @@ SPIKE_PERCENT = 3
 """The share of that part, at either end, that may be left off the axis."""
 FAR = 10.0
 """A value is left off the axis if it lies this many times further from the settled ones than their size."""
+FAR_BESIDE_BASELINE = 1.0
+"""The same in a panel with a baseline, where the last few percent decide."""
 FAILED = 20.0
 """A run whose cost ends this many times above the best one's is left off the axis too."""
 APPROACH = 0.5
@@ -31,7 +33,7 @@ class View(NamedTuple):
     beyond: list[float]
 
 
-def fitted_view(curves: Sequence[Array], are_scores: bool = False) -> View | None:
+def fitted_view(curves: Sequence[Array], are_scores: bool = False, far: float = FAR) -> View | None:
     """The view for these curves' [n] values, or None if all of them fit well on one axis."""
     curves = [values[np.isfinite(values)] for values in curves]
     curves = [values for values in curves if len(values)]
@@ -50,8 +52,8 @@ def fitted_view(curves: Sequence[Array], are_scores: bool = False) -> View | Non
     everything = np.concatenate(curves)
     least = float(everything.min())
     greatest = float(everything.max())
-    is_low_cut = least < low - FAR * size
-    is_high_cut = greatest > high + FAR * size
+    is_low_cut = least < low - far * size
+    is_high_cut = greatest > high + far * size
     if not (is_low_cut or is_high_cut):
         return None
     approach = max(APPROACH * size, high - low)

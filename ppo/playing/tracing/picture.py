@@ -43,7 +43,7 @@ def typical_and_worst(scores: Sequence[float]) -> list[Shown]:
 
 
 def draw_traces(traces: Sequence[Trace], shown: Sequence[Shown]) -> bytes:
-    """A PNG with a column of panels for each episode. The first trace is drawn over the others."""
+    """A PNG with a column of panels for each episode. The first trace's line is the thickest."""
     traces = traces[:MOST_SUBJECTS]
     names = _names_to_draw(traces[0], shown[-1].episode)
     size = (_PANEL_WIDTH * len(shown), _HEADING_HEIGHT + _PANEL_HEIGHT * len(names))
@@ -78,9 +78,7 @@ def _draw_episode(panels: Sequence[Axes], traces: Sequence[Trace], shown: Shown,
                 per_step * steps[is_given],
                 column[is_given],
                 color=f"C{index}",
-                linewidth=1.2 if index == 0 else 0.9,
-                alpha=1.0 if index == 0 else 0.75,
-                zorder=len(traces) + 2 - index,
+                linewidth=1.6 if index == 0 else 0.8,
                 marker="." if is_given.sum() < 20 else "",
             )
 
@@ -120,9 +118,14 @@ def _names_to_draw(trace: Trace, episode: int) -> list[str]:
     """The columns that get a panel. Where there are too many, those that change come first, and of each sensor one."""
     _, values = _points(trace, episode, trace.names)
     changes = dict(zip(trace.names, np.fmax.reduce(values) > np.fmin.reduce(values), strict=True))
+    first_with_values: dict[bytes, str] = {}
+    for name, column in zip(trace.names, values.T, strict=True):
+        is_first = first_with_values.setdefault(column.tobytes(), name) == name
+        if not is_first and name.startswith("info"):  # It only repeats the reward, an observation or an action.
+            del changes[name]
     chosen = {"reward"}
     for kind, most in MOST_PANELS.items():
-        names = [name for name in trace.names if name.partition("/")[0] == kind]
+        names = [name for name in changes if name.partition("/")[0] == kind]
         changing = _dealt_by_parent([name for name in names if changes[name]])
         constant = [name for name in names if not changes[name]]
         chosen.update((changing + constant)[:most])
