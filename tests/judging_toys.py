@@ -16,6 +16,7 @@ class Market(gymnasium.Env):
     def __init__(self, wage=0.0, steps=4, api_key=None, note=None):
         self.wage = wage
         self.steps = steps
+        self.note = note
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

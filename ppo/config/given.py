@@ -19,6 +19,8 @@ from ppo.config.layers import Kind, Layer, Merged, field_of
 
 Params = Mapping[str, Any] | Location | Config
 """The forms in which a user can give params: a dict, a file's path or the name of tuned params, or a `Config`."""
+EnvNamer = Callable[[dict[str, Any]], str]
+"""Takes the `ENV_KWARGS`, and returns an `ENV_ID` for an environment that was passed in Python."""
 
 
 class Given(NamedTuple):
@@ -29,10 +31,10 @@ class Given(NamedTuple):
     """The full path of the params file, if there is one."""
 
 
-def given_layers(params: Params, changes: Mapping[str, Any], name_env: Callable[[], str] | None = None) -> Given:
+def given_layers(params: Params, changes: Mapping[str, Any], name_env: EnvNamer | None = None) -> Given:
     """The layers of `params` with `changes` over them. The changes come from `--set`, or are `Agent`'s arguments.
 
-    `name_env` gives the `ENV_ID` if neither has one. It is for an environment that was passed in Python.
+    `name_env` gives the `ENV_ID` if neither has one.
     """
     changes_layer = _changes_layer(changes)
     if isinstance(params, Config):
@@ -61,7 +63,7 @@ def _changes_layer(changes: Mapping[str, Any]) -> Layer:
         raise InputError(f"{prefix}{error}") from None
 
 
-def _layers_with_file(path: Path, changes_layer: Layer, name_env: Callable[[], str] | None) -> list[Layer]:
+def _layers_with_file(path: Path, changes_layer: Layer, name_env: EnvNamer | None) -> list[Layer]:
     """The layers of a params file, of the changes over it, and of the full paths of files that the changes name."""
     in_file = read_params(path)
     try:
@@ -83,11 +85,12 @@ def _layers_with_file(path: Path, changes_layer: Layer, name_env: Callable[[], s
     return [*layers, paths_layer]
 
 
-def _with_env_id(layers: list[Layer], name_env: Callable[[], str] | None) -> list[Layer]:
+def _with_env_id(layers: list[Layer], name_env: EnvNamer | None) -> list[Layer]:
     """The layers, with a further one for `ENV_ID` if they lack that and the environment can be named."""
     if name_env is None or any("env_id" in layer.params for layer in layers):
         return layers
-    return [*layers, Layer(Kind.KEPT, "the environment that was passed", {"env_id": name_env()})]
+    env_id = name_env(Merged(layers).values.get("env_kwargs") or {})
+    return [*layers, Layer(Kind.KEPT, "the environment that was passed", {"env_id": env_id})]
 
 
 def from_working_folder(layer: Layer, elsewhere: Path | None = None) -> Layer:

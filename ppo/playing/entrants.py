@@ -1,21 +1,29 @@
 """What can be named to play a task: a stored policy, a rule of the user's, or chance. The manual calls it a subject."""
 
+import ast
 import copy
 import inspect
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
-from ppo.base import Array, InputError, RunError, existing, expanded, loaded
+from ppo.base import Array, InFile, InputError, RunError, existing, expanded, loaded
+from ppo.base.texts import with_texts
+from ppo.base.user_code import is_users
 from ppo.envs import Facts, as_bad_input, blame, look_up_callable
 from ppo.playing.controller import Controller
 from ppo.playing.player import Player
 from ppo.policy import Contract, Policy
+from ppo.policy.contract import needs_old_defaults
 from ppo.spaces import Spaces
-from ppo.storage import load_policy
+from ppo.storage import RunFolder, load_archive, load_policy
 
 RANDOM = "random"
 
@@ -28,22 +36,27 @@ class Entrant:
     policy: Policy | None = None
     rule: Any = None
     """A function of the observation, or a class or an object with the method `act`."""
+    wrappers: Any = None
+    """The `WRAPPERS` that a stored policy learned with, if they are known."""
 
     @classmethod
-    def find(cls, name: str, what: str, checkpoint: str | None = None, beside: Path | None = None) -> "Entrant":
-        """What the name stands for. Errors start with `what`, and `checkpoint` chooses among a run's policies.
+    def find(cls, name: str, what: str, beside: Path | None = None) -> "Entrant":
+        """What the name stands for. Errors start with `what`.
 
         A rule's module is looked for in the working folder, and `beside` the params file.
         """
         if is_stored(name):
             try:
-                return cls(name, policy=load_policy(name, checkpoint))
+                return cls(name, policy=load_policy(name), wrappers=_recorded_wrappers(expanded(name)))
             except InputError as error:
                 raise InputError(f"{what}: {error}") from None
         if name.lower() == RANDOM:
             return cls(RANDOM)
-        with as_bad_input(name, what):
-            return cls(name, rule=loaded(look_up_callable(name, beside, what).maker))
+        with as_bad_input(name, what), _imported_last():
+            maker = look_up_callable(name, beside, what).maker
+            if isinstance(maker, InFile) and isinstance(maker.place, Path):
+                _refuse_borrowed_modules(maker.place, what)
+            return cls(name, rule=loaded(maker))
 
     @property
     def is_random(self) -> bool:
@@ -54,13 +67,21 @@ class Entrant:
         if self.policy:
             check_fit(self.policy, facts, task)
 
-    def check_same_task(self, contract: Contract, task: str) -> None:
-        """Refuse a policy whose actions would mean something else in the task that has this `contract`."""
-        own = self.policy.contract if self.policy else None
-        if own is None:
+    def check_same_task(self, contract: Contract | None, wrappers: Any, task: str) -> None:
+        """Refuse a policy whose actions would mean something else in a task with this `contract` and these `WRAPPERS`.
+
+        Either is None if it is not known, as for a policy of ppo 0.1.
+        """
+        if self.policy is None:
             return
-        differences = own.changed_settings(contract)
-        if not own.wrapping.acts_like(contract.wrapping):
+        own = self.policy.contract
+        differences = own.changed_settings(contract) if own and contract else []
+        is_a_robot = any(each.is_of_a_robot for each in (own, contract) if each)
+        if is_a_robot and needs_old_defaults(own) != needs_old_defaults(contract):
+            differences = ["defaults for robots"]
+        acts_otherwise = own and contract and not own.wrapping.acts_like(contract.wrapping)
+        are_both_known = self.wrappers is not None and wrappers is not None
+        if acts_otherwise or (are_both_known and _without_folders(self.wrappers) != _without_folders(wrappers)):
             differences.append("WRAPPERS")
         if differences:
             raise InputError(
@@ -105,6 +126,47 @@ class _Rule(Controller):
             raise RunError(f"{self._name}: {error}") from None
         except Exception as error:
             raise blame(self._name, "while choosing an action", error, {}) from None
+
+
+@contextmanager
+def _imported_last() -> Iterator[None]:
+    """Put the folders that a block adds to `sys.path` at its end, so that a rule's modules never hide the task's."""
+    before = list(sys.path)
+    try:
+        yield
+    finally:
+        sys.path[:] = before + [folder for folder in sys.path if folder not in before]
+
+
+def _refuse_borrowed_modules(file: Path, what: str) -> None:
+    """Refuse a rule that imports a module beside it, if Python has given it another folder's module of that name."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        else:
+            names = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
+        for name in (name.partition(".")[0] for name in names):
+            own_files = [file.parent / f"{name}.py", file.parent / name / "__init__.py"]
+            given = getattr(sys.modules.get(name), "__file__", None)
+            if (
+                given
+                and is_users(given)
+                and any(map(Path.exists, own_files))
+                and Path(given).resolve() not in own_files
+            ):
+                raise InputError(f"{what}: {file} imports {name}, and would get {given}. Rename one of the two.")
+
+
+def _recorded_wrappers(path: Path) -> Any:
+    """The `WRAPPERS` that a policy's file records, or that of the run in this folder. None for one that is too old."""
+    file = path if path.suffix.lower() == ".npz" else RunFolder.find(path, "policy.npz").policy_path
+    task = load_archive(file, "policy").get("task")
+    return json.loads(task).get("WRAPPERS", []) if task else None
+
+
+def _without_folders(wrappers: Any) -> Any:
+    """`WRAPPERS` with only the names of their files, which may have moved."""
+    return with_texts(wrappers, lambda text: PureWindowsPath(text).name)
 
 
 def is_stored(name: str, beside: Path | None = None) -> bool:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ppo.base import Array, Episode, ReturnError
-from ppo.envs import RealBatch, RowError, Step, blame, info_of_row, successes_in
+from ppo.base.global_generators import CallersGenerators
+from ppo.envs import RealBatch, RowError, Step, blame, info_of_row, seed_globals, successes_in
 from ppo.playing.choosers import AllAtOnce, Chooser, RowByRow
 from ppo.playing.limits import step_limit
 from ppo.playing.player import Player, Turn
@@ -76,13 +77,17 @@ def play_round(
 ) -> list[Episode]:
     """Score a player on one episode in each of the batch's first `worlds`, all at once.
 
-    A world's later episodes never count, since they would favour the short ones.
+    A world's later episodes never count, since they would favour the short ones. The seed also fixes the global
+    generators for this round, in case the task or a rule draws from those.
     """
-    if batch.worlds == 1:
-        return play(batch, player, seed, onlookers, max_steps)
-    is_policy = isinstance(player.policy, Policy)
-    chooser = AllAtOnce(batch, player, seed) if is_policy else RowByRow(batch, player, seed, on_turn=None)
-    return _play(batch, chooser, seed, worlds=worlds, limit=step_limit(batch, player, max_steps), onlookers=onlookers)
+    with CallersGenerators():
+        seed_globals(seed)
+        if batch.worlds == 1:
+            return play(batch, player, seed, onlookers, max_steps)
+        is_policy = isinstance(player.policy, Policy)
+        chooser = AllAtOnce(batch, player, seed) if is_policy else RowByRow(batch, player, seed, on_turn=None)
+        limit = step_limit(batch, player, max_steps)
+        return _play(batch, chooser, seed, worlds=worlds, limit=limit, onlookers=onlookers)
 
 
 def scores_by_world(batch: RealBatch, episodes: Sequence[Episode]) -> list[float]:

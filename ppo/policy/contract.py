@@ -64,7 +64,7 @@ class Wrapping:
 
     def acts_like(self, other: "Wrapping") -> bool:
         """Whether both hold and convert actions alike, and change observations with the same wrappers."""
-        if (self.hold, self.converters, self.observers) != (other.hold, other.converters, other.observers):
+        if replace(self, rescaling=None) != replace(other, rescaling=None):
             return False
         if self.rescaling is None or other.rescaling is None:
             return self.rescaling is other.rescaling
@@ -103,6 +103,11 @@ class Contract:
     def orders(self) -> dict[str, Any]:
         """The `arguments` that are lists of names, such as a robot's joints. They only put named parts in order."""
         return {name: value for name, value in self.arguments.items() if _names_of(value)}
+
+    @property
+    def is_of_a_robot(self) -> bool:
+        """Whether the controller was described by one of the robots' tasks, and not by a task of the user's."""
+        return self.controller is not None and {"held joints", "motor", "observation"} <= self.controller.keys()
 
     def seen_by(self, spaces: Spaces) -> "Contract":
         """A copy whose controller lists only the observations that the actor gets, at their places in its input.

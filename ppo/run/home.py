@@ -37,6 +37,8 @@ class Home:
         """For the record: the params that each resume has changed."""
         self._source_files: Snapshot | None = None
         """For the record: what `source/` holds."""
+        self._had_evaluation_env = False
+        """For the record: whether the run has ever been given an `eval_env`."""
 
     @classmethod
     def of_resume(cls, resume: Resume) -> "Home":
@@ -48,6 +50,7 @@ class Home:
         home.brings_changes = resume.brings_changes
         home._changes = resume.changes
         home._source_files = resume.stored.record.get("source files")
+        home._had_evaluation_env = resume.stored.had_evaluation_env
         return home
 
     def open(
@@ -158,5 +161,5 @@ class Home:
             plan.env_from_python,
             self._changes,
             self._source_files,
-            has_evaluation_env=plan.eval_env is not None,
+            has_evaluation_env=self._had_evaluation_env or plan.eval_env is not None,
         )

@@ -4,6 +4,7 @@ A subject is a run, a policy's file, `random`, or a rule. A source is the recipe
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,15 +39,21 @@ def line_up(names: Sequence[str], checkpoint: str | None, changes: Mapping[str, 
     else:
         source = _source_of_changes(changes)
 
-    entrants = []
-    for name in names:
-        entrant = Entrant(name, policy=stored[name].policy) if name in stored else Entrant.find(name, "the rule")
-        entrants.append(entrant)
-    policies = [entrant.policy for entrant in entrants if entrant.policy]
-    if policies and policies[0].contract:
+    entrants = [_entrant(name, stored[name]) if name in stored else Entrant.find(name, "the rule") for name in names]
+    first_entrant = next((entrant for entrant in entrants if entrant.policy), None)
+    if first_entrant and first_entrant.policy:
         for entrant in entrants:
-            entrant.check_same_task(policies[0].contract, next(iter(stored)))
+            entrant.check_same_task(first_entrant.policy.contract, first_entrant.wrappers, first_entrant.name)
     return Lineup(entrants, source)
+
+
+def _entrant(name: str, subject: Subject) -> Entrant:
+    """A stored policy with what it learned under. An old robot's policy gets the contract that it did not record."""
+    policy = subject.policy
+    if policy.contract is None and subject.run and subject.run.config.env_id.startswith("ppo.robots:"):
+        with suppress(InputError):  # An old run kept no copies of the files that its model includes.
+            policy.contract = subject.run.contract_of_old_policy()
+    return Entrant(name, policy=policy, wrappers=subject.params.get("wrappers", ()) if subject.params else None)
 
 
 def _source_of_changes(changes: Mapping[str, Any]) -> EnvSource:

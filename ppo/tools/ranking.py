@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from ppo.base import InputError
 from ppo.base.differences import paired_difference, standard_error
-from ppo.base.global_generators import CallersGenerators
-from ppo.envs import Facts, as_bad_input, open_batch, seed_globals
+from ppo.envs import Facts, as_bad_input, open_batch
 from ppo.playing import Results, Viewing
 from ppo.playing.staging import Stage
 from ppo.playing.tracing import Trace, check_trace_path, save_traces
@@ -82,8 +81,7 @@ def play_all(lineup: Lineup, facts: Facts, viewing: Viewing, stack: ExitStack, i
         traces = [stack.enter_context(closing(Trace(entrant.name, facts)))] if is_traced else []
         with as_bad_input(source.name, kwargs=source.kwargs):
             batch = open_batch(source, player.spaces)
-        with batch, CallersGenerators():
-            seed_globals(viewing.seed)  # For a task or a rule that draws from them.
+        with batch:
             played = play_episodes(Stage(batch), player, viewing, traces, report=_say_nothing, warn=warnings.append)
         contest.played.append(played)
         contest.traces.extend(traces)

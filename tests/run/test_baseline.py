@@ -100,7 +100,7 @@ def test_a_finished_run_can_be_given_a_baseline_and_keeps_its_file(tmp_path):
     Agent.resume(folder, changes={"BASELINE": f"{rule}:full", "NUM_ITERATIONS": 3}, eager=True, quiet=True).train()
     rule.unlink()
     Agent.resume(folder, changes={"NUM_ITERATIONS": 4}, eager=True, quiet=True).train()
-    before, _, third, fourth = log(folder, "eval").baseline
+    _, before, _, third, fourth = log(folder, "eval").baseline
     assert np.isnan(before)
     assert third == fourth == pytest.approx(np.mean(read_verdict(RunFolder(folder)).baseline_scores))
 
@@ -110,7 +110,11 @@ def test_a_stored_policy_that_is_its_own_baseline_ties(run, tmp_path):
     Agent.resume(run, changes=changes, quiet=True).train()
     verdict = read_verdict(RunFolder(run))
     assert verdict.scores == verdict.baseline_scores
+    assert list_runs(run)[0]["baseline"] == pytest.approx(np.mean(verdict.scores))
     assert "cannot be told apart" in judgement(verdict).headline
+
+    Agent.resume(run, changes={"BASELINE": None}, quiet=True).train()
+    assert read_verdict(RunFolder(run)).baseline is None
 
 
 def test_the_words_give_the_lead_and_how_sure_it_is():
@@ -154,6 +158,19 @@ def test_evaluations_and_tests_play_their_own_environment(as_given, tmp_path):
     assert log(made.run_dir, "eval")["mean"].iloc[-1] == pytest.approx(4e6, rel=1e-3)
 
 
+def test_the_best_policy_is_judged_again_on_another_environment_for_evaluations(tmp_path):
+    options = {"eager": True, "quiet": True}
+    made = Agent(UNNAMED, Market, eval_env=lambda: Market(1e6), train_history_path=tmp_path, **options)
+    made.train()
+    Agent.resume(made.run_dir, Market, changes={"NUM_ITERATIONS": 3, "EVAL_EVERY": 0}, **options).train()
+    further = {"NUM_ITERATIONS": 4, "EVAL_EVERY": 1}
+    with pytest.raises(InputError, match="as eval_env"):
+        Agent.resume(made.run_dir, Market, changes=further)
+    resumed = Agent.resume(made.run_dir, Market, eval_env=Market, changes=further, **options)
+    resumed.train()
+    assert resumed.get_state()["best"]["iteration"] == 4
+
+
 def test_an_environment_for_evaluations_must_fit_and_be_another():
     with pytest.raises(InputError, match=r"with eval_env, .* not the stored"):
         Agent(UNNAMED, Market, eval_env=judging_toys.Named)
@@ -172,6 +189,11 @@ def test_an_environment_for_evaluations_must_fit_and_be_another():
 )
 def test_an_environment_names_its_own_task(env, env_id):
     assert Agent({"ISOLATE_ENVS": False}, env).config.env_id == env_id
+
+
+def test_a_nameless_function_gets_its_arguments():
+    made = Agent({"ISOLATE_ENVS": False, "ENV_KWARGS.wage": 1}, lambda wage: Market(wage))
+    assert made.config.env_id == "Market"
 
 
 def test_the_consoles_score_forgets_the_first_episodes():

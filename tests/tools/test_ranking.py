@@ -11,7 +11,7 @@ from ppo.playing import Viewing
 from ppo.playing.watching import Played
 from ppo.tools.evaluating import evaluate_subjects
 from ppo.tools.ranking import ranked
-from tests.runs import TINY, in_file, train
+from tests.runs import ROOT, TINY, agent, in_file, train
 
 
 def judging(name):
@@ -91,3 +91,36 @@ def test_a_subject_that_cannot_play_is_refused(subjects, message, run):
 def test_a_rules_error_points_at_its_line(run):
     with pytest.raises(RunError, match=r"broken, while choosing an action, raised IndexError.*judging_toys.py, line"):
         evaluate(run, judging("broken"))
+
+
+def test_a_wrappers_other_arguments_are_refused_too(tmp_path):
+    wrappers = [[{"ClipReward": {"min_reward": least}}] for least in (-1, -2)]
+    runs = [
+        train(tmp_path / str(n), NUM_ITERATIONS=1, WRAPPERS=each, **TINY).run_dir for n, each in enumerate(wrappers)
+    ]
+    with pytest.raises(InputError, match="learned with other WRAPPERS"):
+        evaluate(*runs)
+    with pytest.raises(InputError, match=r"BASELINE: .* learned with other WRAPPERS"):
+        agent(BASELINE=str(runs[0]), WRAPPERS=wrappers[1], EVAL_EVERY=1)
+    assert agent(BASELINE=str(runs[0]), WRAPPERS=wrappers[0], EVAL_EVERY=1).config.baseline.endswith("policy.npz")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_robot_of_an_old_release_is_not_ranked_on_another_robots_motors(order):
+    runs = [ROOT / "tests" / "data" / "release-a1", ROOT / "runs" / "Walk-v0" / "pretrained"]
+    with pytest.raises(InputError, match="learned with other defaults for robots"):
+        evaluate(*runs[::order])
+
+
+def test_two_rules_do_not_share_a_module_of_one_name(tmp_path):
+    for folder, gain in (("a", 1), ("b", -1)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "rivals_gains.py").write_text(f"GAIN = {gain}")
+        (tmp_path / folder / "pid.py").write_text("from rivals_gains import GAIN\ndef rule(_): return [GAIN]")
+    with pytest.raises(InputError, match=r"imports rivals_gains, and would get .*Rename"):
+        evaluate(*(f"{tmp_path / folder / 'pid.py'}:rule" for folder in "ab"), ENV_ID=judging("Market"))
+
+
+def test_a_seed_also_fixes_what_is_drawn_from_the_global_generators():
+    first, second = (evaluate(judging("gambler"), ENV_ID=judging("Market")) for _ in range(2))
+    assert first["scores"] == second["scores"]

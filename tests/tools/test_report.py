@@ -97,10 +97,17 @@ def test_a_robots_page_has_its_rehearsal(script, tmp_path):
 
 @pytest.mark.slow
 def test_a_run_whose_environment_only_its_script_can_make_keeps_its_verdict(tmp_path):
-    made = train(tmp_path, env=lambda: Market(), ENV_ID="mine", **BRIEF)
+    made = train(tmp_path, env=lambda: Market(note="sk-private"), ENV_ID=in_file("judging", "Market"), **BRIEF)
     page = page_of(made.run_dir, tmp_path)
     assert "random play" in page
-    assert "No episodes are shown: this run was given its environment in Python" in page
+    assert "No episodes are shown" in page
+    assert "sk-private" not in page
+
+
+@pytest.mark.slow
+def test_a_baseline_that_breaks_is_left_off_the_page(tmp_path):
+    made = train(tmp_path, ENV_ID=in_file("judging", "Market"), BASELINE=in_file("judging", "breaks_later"), **BRIEF)
+    assert "The baseline is not drawn, since it failed" in page_of(made.run_dir, tmp_path)
 
 
 def test_a_file_that_is_no_page_is_not_written(run):
@@ -114,6 +121,8 @@ def test_a_file_that_is_no_page_is_not_written(run):
         ("/home/me/my work/env.py:Maze", "env.py:Maze"),
         ('{"a": "C:\\\\Users\\\\me\\\\a.csv", "b": "/x/b.csv"}', '{"a": "a.csv", "b": "b.csv"}'),
         ("a1/a1.urdf", "a1/a1.urdf"),
+        ("sqlite:////home/me/x.db", "sqlite://x.db"),
+        ("postgres://me:p@s/s@host", "postgres://(hidden)@host"),
         ("https://me:secret@example.org/a/b?key=1", "https://(hidden)@example.org/a/b?(hidden)"),
     ],
 )

@@ -141,3 +141,9 @@ def test_a_path_that_would_do_harm_is_refused(name, message, run):
 def test_too_many_names_are_refused(traced):
     with pytest.raises(InputError, match="must be a list of 1 names"):
         traced("random", ENV_ID=judging("Misnamed"))
+
+
+def test_a_rescaled_action_does_not_get_the_name_of_the_real_one(traced):
+    wrappers = [{"RescaleAction": {"min_action": 0, "max_action": 9}}]
+    _, table = traced("random", ENV_ID=judging("Named"), WRAPPERS=wrappers)
+    assert list(table.filter(like="action")) == ["action"]

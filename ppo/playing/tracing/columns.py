@@ -118,17 +118,19 @@ def column_name(keys: Sequence[object]) -> str:
 
 
 def _names_in_metadata(facts: Facts, entry: str, space: Space[Any]) -> dict[Keys, Sequence[str]]:
-    """The names in this entry of the metadata, for a space with no parts. Wrappers may have changed its size."""
+    """The names in this entry of the metadata, for a space with no parts. There are none if wrappers change it."""
     names = facts.metadata.get(entry)
     if names is None or space.shape is None:
         return {}
     size = math.prod(space.shape)
-    is_list = isinstance(names, list | tuple | np.ndarray)
+    fits = isinstance(names, list | tuple | np.ndarray) and len(names) == size
     wrapping = facts.contract.wrapping
-    is_changed = wrapping.observers if entry == "observation_names" else wrapping.converters
-    if is_changed:
+    rescaling = wrapping.rescaling
+    is_rescaled = rescaling is not None and (np.any(rescaling.scale != 1) or np.any(rescaling.offset))
+    is_changed = wrapping.observers if entry == "observation_names" else wrapping.converters or is_rescaled
+    if is_changed or (wrapping.unknown and not fits):
         return {}
-    if not is_list or len(names) != size:
+    if not fits:
         raise InputError(f'metadata["{entry}"] must be a list of {size} names, one for each number.')
     return {(): [str(name) for name in names]}
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ppo.base import Episode, InputError, RunError, Stream, derive
 from ppo.base.global_generators import CallersGenerators
-from ppo.envs import EnvSource, RealBatch, open_batch, seed_globals
+from ppo.envs import EnvSource, RealBatch, open_batch
 from ppo.playing import Player, play_round, scores_by_world
 from ppo.policy import Policy
 from ppo.run.planning import Plan
@@ -60,8 +60,7 @@ class Rival:
     def _play(self, policy: Policy, count: int) -> Rounds:
         """Play on a new copy of the environment, under the same limit of steps as the run's `policy`."""
         baseline = self._plan.baseline
-        with CallersGenerators():
-            seed_globals(self._plan.seed)  # For a rule that draws from them.
+        with CallersGenerators():  # Making a rule or an environment may draw from them.
             if baseline and not baseline.is_random:
                 player = baseline.player(self._plan.spaces)
             else:  # This ignores the policy's choices, and draws for all of a vector's rows at once.

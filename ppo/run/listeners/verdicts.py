@@ -26,16 +26,18 @@ class Verdicts(Listener):
         self._evaluations = evaluations
 
     def on_start(self) -> None:
-        self._has_trained = False
+        self._is_outdated = False
 
     def on_iteration(self, record: Record) -> None:
-        """A verdict from an earlier end is of another policy."""
-        if self.home and not self._has_trained:
-            (self.home.folder.path / stored.FILE).unlink(missing_ok=True)
-        self._has_trained = True
+        self._forget_the_last()
 
     def on_finish(self) -> None:
-        if not (self.run.is_finished and self.config.eval_every and self._is_wanted):
+        has_changed = bool(self.home and self.home.brings_changes)
+        if has_changed or self._evaluations.latest:
+            self._forget_the_last()
+        lacks_one = self.home is not None and not (self.home.folder.path / stored.FILE).exists()
+        is_wanted = self._is_outdated or (lacks_one and self.run.plan.baseline is not None)
+        if not (is_wanted and self.run.is_finished and self.config.eval_every):
             return
         self.console.end_status()
         verdict = self._verdict()
@@ -47,10 +49,11 @@ class Verdicts(Listener):
         self.console.say(headline)
         self.console.say(evidence)
 
-    @property
-    def _is_wanted(self) -> bool:
-        """A finished run that is resumed is judged again only for a baseline, which the resume may have given it."""
-        return self._evaluations.latest is not None or self.run.plan.baseline is not None
+    def _forget_the_last(self) -> None:
+        """A verdict from an earlier end is of another policy, task or baseline."""
+        if self.home and not self._is_outdated:
+            (self.home.folder.path / stored.FILE).unlink(missing_ok=True)
+        self._is_outdated = True
 
     def _verdict(self) -> stored.Verdict | None:
         """Both subjects' scores on the evaluations' seeds and, if those leave doubt, on more. None if one failed."""

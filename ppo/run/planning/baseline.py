@@ -47,7 +47,7 @@ def _try_out(baseline: Entrant, plan: Plan) -> None:
     source = plan.evaluation_source
     if baseline.policy:
         baseline.check_fit(probe(source), source.name)
-        baseline.check_same_task(plan.task_contract, source.name)
+        baseline.check_same_task(plan.task_contract, plan.config.wrappers, source.name)
     with CallersGenerators():
         player = baseline.player(plan.spaces)
         if baseline.rule is not None and not source.is_lent:

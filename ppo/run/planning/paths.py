@@ -53,7 +53,9 @@ def _located_network(name: str, beside: Path | None, key: str) -> str:
 def _located_subject(name: str, beside: Path | None) -> str:
     """The name of a run, a policy or a rule, with its full path if it has a file."""
     if is_stored(name, beside):
-        return located_path(name, beside, "BASELINE")
+        path = Path(located_path(name, beside, "BASELINE"))
+        policy = path / "policy.npz"  # The run keeps a copy of a file that its params name, but not of a folder.
+        return str(policy if policy.is_file() else path)
     file, member = split_file_name(name)
     if member:
         return f"{find_file(expanded(file), beside, 'BASELINE')}{member}"

@@ -83,6 +83,7 @@ def prepare_resume(
     if snapshot:
         plan = _fitted_to_checkpoint(plan, stored, start, typed, warn)
         plan = _with_notes(plan, forget_the_old_task(snapshot, start.config, plan, stored))
+        _reopen_evaluations(snapshot, start.config, plan)
     else:
         warn(f"{stored.folder.path} has no checkpoint yet, so it starts again from its run_config.json.")
 
@@ -196,6 +197,14 @@ def _fitted_to_checkpoint(
     plan = plan.with_layer(stretched_curriculum(start.config, plan.config, typed, start.done))
     plan = _with_notes(plan, checks.inexactness_notes(start.config, stored.record, plan))
     return replace(plan, repeats=checks.repeats(plan))
+
+
+def _reopen_evaluations(snapshot: Snapshot, before: Config, plan: Plan) -> None:
+    """Have a new baseline logged at once, and the best score checked on an `eval_env`, which may be another."""
+    if plan.eval_env is not None and snapshot["best"]:
+        snapshot["best"]["is_in_doubt"] = True
+    if plan.baseline and without_folders(plan.config.baseline) != without_folders(before.baseline):
+        snapshot["counters"]["is_evaluation_due"] = True
 
 
 def _with_notes(plan: Plan, notes: list[str]) -> Plan:

@@ -13,7 +13,7 @@ from ppo.policy import Contract, Policy
 from ppo.policy.contract import Wrapping
 from ppo.tools.export.c_header import memory_fields, prefix_of
 from ppo.tools.hardware.c_controller import controller_files
-from ppo.tools.hardware.design import NoControllerError, design_of, is_of_a_robot
+from ppo.tools.hardware.design import NoControllerError, design_of
 
 
 class WholeController(NamedTuple):
@@ -29,7 +29,7 @@ def whole_controller(
     policy: Policy, contract: Contract, source: EnvSource | None, out: Path, *, hold: int, without_wrappers: bool
 ) -> WholeController:
     """The controller for the network that is written to `out`. Only a robot's policy gets one."""
-    if not is_of_a_robot(contract):
+    if not contract.is_of_a_robot:
         return WholeController({}, [])
     if without_wrappers and _has_effect(contract.wrapping):
         return _network_alone("--without-wrappers leaves the wrappers' work to your program.", out)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ppo.base import InputError, Interrupts, command
-from ppo.tools.hardware.design import is_of_a_robot
 
 if TYPE_CHECKING:
     from ppo.agent import Agent
@@ -42,7 +41,7 @@ def say_how_a_robot_did(agent: "Agent", quiet: bool) -> None:
 
     If `quiet`, all that is printed is a warning for a robot that did not learn.
     """
-    if agent.run_dir is None or not is_of_a_robot(agent.contract):
+    if agent.run_dir is None or not agent.contract.is_of_a_robot:
         return
     statistics = agent.statistics
     success_rate = statistics.get("eval_success_rate", statistics.get("success_rate"))

@@ -15,7 +15,7 @@ from ppo.tools.evaluate import Subject
 from ppo.tools.export.controller import check_inputs_are_described
 from ppo.tools.export.task import find_contract
 from ppo.tools.export.wrapping import hold_of, with_rescaling
-from ppo.tools.hardware.design import Design, NoControllerError, design_of, is_of_a_robot
+from ppo.tools.hardware.design import Design, NoControllerError, design_of
 from ppo.tools.hardware.rehearsal import FlatPolicy, rehearse_on
 from ppo.tools.hardware.report import Report
 from ppo.tools.hardware.stage import Stage
@@ -35,7 +35,7 @@ def set_up(run: Path, checkpoint: str | None) -> tuple[Stage, Design, FlatPolicy
     subject = Subject.find(run, checkpoint)
     policy = subject.policy
     contract = find_contract(subject, source=None, without_wrappers=False)
-    if not is_of_a_robot(contract):
+    if not contract.is_of_a_robot:
         raise InputError(f"{run} is not a robot's policy. Name a run of ppo.robots:Walk-v0 or ppo.robots:Reach-v0.")
 
     source = _task_of(subject, contract)

@@ -179,11 +179,6 @@ class Design:
         return any(term.name == "joint_speeds" for term in self.terms)
 
 
-def is_of_a_robot(contract: Contract) -> bool:
-    """Whether a policy's controller was described by one of the robots' tasks, and not by a task of the user's."""
-    return contract.controller is not None and {"held joints", "motor", "observation"} <= contract.controller.keys()
-
-
 def design_of(policy: Policy, contract: Contract, source: EnvSource | None, hold: int) -> Design:
     """The design for a robot's policy. Raises `NoControllerError` if there can be none.
 

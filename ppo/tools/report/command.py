@@ -17,10 +17,9 @@ from ppo.reporting.verdict import judgement
 from ppo.storage import RunFolder, read_log, write_whole
 from ppo.storage.verdict import Verdict, read_verdict
 from ppo.tools.evaluate import Subject
-from ppo.tools.hardware.design import is_of_a_robot
 from ppo.tools.plot import panels_of_run
-from ppo.tools.report.params import params_of, without_private_parts
-from ppo.tools.report.showing import Showing, show
+from ppo.tools.report.params import params_of
+from ppo.tools.report.showing import Note, Showing, show
 
 PANEL_DPI = 170
 """Enough for a phone's screen, where a panel fills the width."""
@@ -55,7 +54,7 @@ def write_report(run: Path, out: Path, changes: Mapping[str, Any], rehearsal_epi
     verdict = verdict or showing.verdict
     rehearsal = _rehearsal(subject, rehearsal_episodes, showing.notes)
     for note in showing.notes:
-        print(note, file=sys.stderr)
+        print(f"{note.text} {note.cause}".strip(), file=sys.stderr)
 
     page = _template().render(
         task=subject.run.config.task_name,
@@ -66,7 +65,7 @@ def write_report(run: Path, out: Path, changes: Mapping[str, Any], rehearsal_epi
         judgement=judgement(verdict) if verdict else None,
         rehearsal=rehearsal,
         showing=showing,
-        notes=[without_private_parts(note) for note in showing.notes],
+        notes=[note.text for note in showing.notes],
         score_curve=curves.pop("Score", None),
         curves=curves,
         params=params,
@@ -120,15 +119,16 @@ def _showing(subject: Subject, changes: Mapping[str, Any], steps: int, needs_ver
     except InputError as error:
         if changes or not is_made_in_python:
             raise
-        return Showing({}, video=None, verdict=None, notes=[f"No episodes are shown: {error}"])
+        note = Note("No episodes are shown, since only the run's own script can make its environment.", str(error))
+        return Showing({}, video=None, verdict=None, notes=[note])
     if subject.run.had_evaluation_env and not changes:
-        showing.notes.append("These episodes are of training's environment. The run was evaluated on another.")
+        showing.notes.append(Note("These episodes are of training's environment. The run was evaluated on another."))
     return showing
 
 
-def _rehearsal(subject: Subject, episodes: int, notes: list[str]) -> Rehearsal | None:
+def _rehearsal(subject: Subject, episodes: int, notes: list[Note]) -> Rehearsal | None:
     """A robot's rehearsal, and None for any other task. If a robot can have none, a note says why."""
-    if not (subject.policy.contract and is_of_a_robot(subject.policy.contract)):
+    if not (subject.policy.contract and subject.policy.contract.is_of_a_robot):
         return None
     # Imported late, because they load MuJoCo.
     from ppo.tools.hardware.command import rehearse
@@ -137,7 +137,7 @@ def _rehearsal(subject: Subject, episodes: int, notes: list[str]) -> Rehearsal |
     try:
         report = rehearse(subject.path, episodes)
     except InputError as error:
-        notes.append(f"No rehearsal: {error}")
+        notes.append(Note("This robot could not be rehearsed.", str(error)))
         return None
     names = ["Trial", *(trial["name"] for trial in report["trials"])]
     table = [list(row) for row in zip(names, *figure_columns(report["trials"]), strict=True)]

@@ -10,9 +10,9 @@ from ppo.reporting.explanation import explained_params
 from ppo.run.planning import StoredTask
 
 HIDDEN = "(hidden)"
-_FOLDERS = re.compile(r"""(?:^|(?<=[\s"'(=]))(?:[A-Za-z]:)?[/\\]+(?:[^/\\"'\n]+[/\\]+)+""")
+_FOLDERS = re.compile(r"""(?:^|(?<=[\s"'(=])|(?<=://)(?=/))(?:[A-Za-z]:)?[/\\]+(?:[^/\\"'\n]+[/\\]+)+""")
 """The folders with which a full path starts, on any system."""
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+_CREDENTIALS = re.compile(r'(?<=://)[^\s"]+(?=@)')
 """The user and password in a URL."""
 _QUERY = re.compile(r"""(://[^\s"?]*\?)[^\s"]+""")
 """A URL up to its query, which may hold a key, and that query."""

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo.base import InputError
+from ppo.base import InputError, RunError
 from ppo.config import FROM_PYTHON
 from ppo.envs import EnvSource, Facts
 from ppo.playing import Entrant, Onlookers, Viewing, play_round
@@ -19,11 +19,18 @@ from ppo.reporting.verdict import short_name
 from ppo.storage.verdict import Verdict
 from ppo.tools.evaluate import Subject
 from ppo.tools.lineup import Lineup
-from ppo.tools.ranking import play_all
+from ppo.tools.ranking import Contest, play_all
 
 EPISODES = 10
 VIDEO_SECONDS = 10
 """The longest video, which keeps the page small enough for an email."""
+
+
+class Note(NamedTuple):
+    """A sentence for the page, and its cause for standard error alone. An error may quote the user's secrets."""
+
+    text: str
+    cause: str = ""
 
 
 class Showing(NamedTuple):
@@ -34,7 +41,7 @@ class Showing(NamedTuple):
     video: bytes | None
     verdict: Verdict | None
     """The comparison on these episodes, if one was asked for."""
-    notes: list[str]
+    notes: list[Note]
 
 
 def show(subject: Subject, changes: Mapping[str, Any], steps: int, needs_verdict: bool) -> Showing:
@@ -46,13 +53,17 @@ def show(subject: Subject, changes: Mapping[str, Any], steps: int, needs_verdict
     policy.check_fit(facts, source.name)
     video = _film(policy, source, facts)
 
-    notes: list[str] = []
+    notes: list[Note] = []
     baseline = _baseline(subject, notes)
-    rival = baseline or (Entrant(RANDOM) if needs_verdict else None)
-    entrants = [policy, rival] if rival else [policy]
-    viewing = Viewing(episode_count(Viewing(), facts, EPISODES), render=False)
     with ExitStack() as stack:
-        played, traces = play_all(Lineup(entrants, source), facts, viewing, stack, is_traced=True)
+        try:
+            played, traces = _play(policy, baseline, source, facts, stack, needs_verdict)
+        except (InputError, RunError) as error:
+            if baseline is None:
+                raise
+            baseline = None
+            played, traces = _play(policy, baseline, source, facts, stack, needs_verdict)
+            notes.append(Note("The baseline is not drawn, since it failed.", str(error)))
         drawn = traces if baseline else traces[:1]  # Random play would only hide the policy's lines.
         episodes = typical_and_worst(played[0].results["scores"])
         pictures = {shown.heading: draw_traces(drawn, [shown]) for shown in episodes}
@@ -69,7 +80,17 @@ def show(subject: Subject, changes: Mapping[str, Any], steps: int, needs_verdict
     return Showing(pictures, video, verdict, notes)
 
 
-def _baseline(subject: Subject, notes: list[str]) -> Entrant | None:
+def _play(
+    policy: Entrant, baseline: Entrant | None, source: EnvSource, facts: Facts, stack: ExitStack, needs_verdict: bool
+) -> Contest:
+    """Trace the policy, and then the baseline. Random play takes that one's place only if a verdict needs it."""
+    rival = baseline or (Entrant(RANDOM) if needs_verdict else None)
+    entrants = [policy, rival] if rival else [policy]
+    viewing = Viewing(episode_count(Viewing(), facts, EPISODES), render=False)
+    return play_all(Lineup(entrants, source), facts, viewing, stack, is_traced=True)
+
+
+def _baseline(subject: Subject, notes: list[Note]) -> Entrant | None:
     """The run's baseline, from the run's copy of its file if that is gone. If it cannot be had, a note says so."""
     assert subject.run is not None
     config = subject.run.config
@@ -77,12 +98,12 @@ def _baseline(subject: Subject, notes: list[str]) -> Entrant | None:
     if not name or name.lower() == RANDOM:
         return None
     if name == FROM_PYTHON:
-        notes.append("The baseline is not drawn, since it was passed in Python.")
+        notes.append(Note("The baseline is not drawn, since it was passed in Python."))
         return None
     try:
         found = Entrant.find(name, "BASELINE")
     except InputError as error:
-        notes.append(f"The baseline is not drawn. {str(error).splitlines()[0]}")
+        notes.append(Note("The baseline is not drawn, since it could not be loaded.", str(error)))
         return None
     return Entrant(short_name(name), policy=found.policy, rule=found.rule)
 
