@@ -1,6 +1,7 @@
 """The texts within nested params, any of which may name a file or some code."""
 
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import PureWindowsPath
 from typing import Any
 
 
@@ -33,3 +34,14 @@ def split_file_name(text: str) -> tuple[str, str]:
     if file.lower().endswith(".py"):
         return file, colon + name
     return text, ""
+
+
+def without_folders(params: Any) -> Any:
+    """The params with only the name of each file in them, so that a task which has been moved is still the same."""
+
+    def shortened(text: str) -> str:
+        file, member = split_file_name(text)
+        path = PureWindowsPath(file)  # It reads both kinds of slash.
+        return path.name + member if path.root else text
+
+    return with_texts(params, shortened)

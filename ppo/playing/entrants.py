@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ppo.base import Array, InFile, InputError, RunError, existing, expanded, loaded
-from ppo.base.texts import with_texts
+from ppo.base.texts import without_folders
 from ppo.base.user_code import is_users
 from ppo.envs import Facts, as_bad_input, blame, look_up_callable
 from ppo.playing.controller import Controller
@@ -81,7 +81,7 @@ class Entrant:
             differences = ["defaults for robots"]
         acts_otherwise = own and contract and not own.wrapping.acts_like(contract.wrapping)
         are_both_known = self.wrappers is not None and wrappers is not None
-        if acts_otherwise or (are_both_known and _without_folders(self.wrappers) != _without_folders(wrappers)):
+        if acts_otherwise or (are_both_known and without_folders(self.wrappers) != without_folders(wrappers)):
             differences.append("WRAPPERS")
         if differences:
             raise InputError(
@@ -162,11 +162,6 @@ def _recorded_wrappers(path: Path) -> Any:
     file = path if path.suffix.lower() == ".npz" else RunFolder.find(path, "policy.npz").policy_path
     task = load_archive(file, "policy").get("task")
     return json.loads(task).get("WRAPPERS", []) if task else None
-
-
-def _without_folders(wrappers: Any) -> Any:
-    """`WRAPPERS` with only the names of their files, which may have moved."""
-    return with_texts(wrappers, lambda text: PureWindowsPath(text).name)
 
 
 def is_stored(name: str, beside: Path | None = None) -> bool:

@@ -5,11 +5,10 @@ such as a robot's joints and their order.
 """
 
 import os
-from pathlib import PureWindowsPath
 from typing import Any
 
 from ppo.base import Snapshot
-from ppo.base.texts import split_file_name, texts_in, with_texts
+from ppo.base.texts import texts_in, without_folders
 from ppo.config import Config, Is, fields_that
 from ppo.config.keys import as_json_value
 from ppo.policy import Contract
@@ -19,17 +18,6 @@ from ppo.run.planning.stored_task import StoredTask
 
 _TRAINING_TASK = ("env_kwargs", "max_episode_steps", "wrappers")
 """The fields that make training's environments what they are."""
-
-
-def without_folders(params: Any) -> Any:
-    """The params with only the name of each file in them, so that a task which has been moved is still the same."""
-
-    def shortened(text: str) -> str:
-        file, member = split_file_name(text)
-        path = PureWindowsPath(file)  # It reads both kinds of slash.
-        return path.name + member if path.root else text
-
-    return with_texts(params, shortened)
 
 
 def arguments_to_keep(

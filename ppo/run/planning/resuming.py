@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 from ppo.base import InputError, Location, Snapshot, remedy
 from ppo.base.old_defaults import OldDefaults
+from ppo.base.texts import without_folders
 from ppo.config import Config
 from ppo.config.given import from_working_folder
 from ppo.config.layers import Kind, Layer, Merged
 from ppo.policy import Contract, Policy
 from ppo.policy.contract import needs_old_defaults
 from ppo.run.planning import resume_checks as checks
-from ppo.run.planning.changed_task import arguments_to_keep, forget_the_old_task, without_folders
+from ppo.run.planning.changed_task import arguments_to_keep, forget_the_old_task
 from ppo.run.planning.examining import Kept, Setting
 from ppo.run.planning.plan import Plan
 from ppo.run.planning.planner import plan_of
@@ -203,7 +204,7 @@ def _reopen_evaluations(snapshot: Snapshot, before: Config, plan: Plan) -> None:
     """Have a new baseline logged at once, and the best score checked on an `eval_env`, which may be another."""
     if plan.eval_env is not None and snapshot["best"]:
         snapshot["best"]["is_in_doubt"] = True
-    if plan.baseline and without_folders(plan.config.baseline) != without_folders(before.baseline):
+    if plan.baseline and plan.config.baseline != before.baseline:
         snapshot["counters"]["is_evaluation_due"] = True
 
 
