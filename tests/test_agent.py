@@ -157,7 +157,9 @@ def test_an_old_gym_object_trains_and_is_tested(tmp_path, capsys):
     made = Agent(SHORT, toys.OldGym(), 1, 2, None, False, None, tmp_path)
     made.train()
     assert set(made.score_history) == {6.0}
-    assert made.test() == {"mean": 6, "std": 0, "scores": [6] * 5, "lengths": [3] * 5, "success_rate": 1}
+    results = made.test()
+    assert results.pop("info")["success"] == 1
+    assert results == {"mean": 6, "std": 0, "scores": [6] * 5, "lengths": [3] * 5, "success_rate": 1}
     assert "without NUM_ENVS" in capsys.readouterr().err
 
 
@@ -180,7 +182,8 @@ def test_wrong_dimensions_are_refused_by_name():
 def test_every_environment_is_closed(workers, tmp_path):
     ledger = tmp_path / "ledger"
     train(ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)}, NUM_WORKERS=workers, EVAL_EVERY=4, EVAL_EPISODES=1)
-    assert ledger.read_text().count("made") == ledger.read_text().count("closed") == 1 + 4 + 1
+    # One is probed, four train, one is evaluated in, and one is for the random play that the verdict compares with.
+    assert ledger.read_text().count("made") == ledger.read_text().count("closed") == 1 + 4 + 1 + 1
 
 
 @pytest.mark.slow

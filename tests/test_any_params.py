@@ -73,6 +73,7 @@ SOMETIMES = {
     "LOG_INFO": one_of([True, False, ["a"]]),
     "SCORE_THRESHOLD": st.just(1e9),
     "TOTAL_STEPS": st.just(1000),
+    "BASELINE": st.just("random"),
 }
 NOT_DRAWN = {"ENV_ID", "ENV_KWARGS", "EXP_NAME", "NUM_ITERATIONS", "DEVICE", "RAY_ADDRESS", "ACTOR_BODY", "CRITIC_BODY"}
 NOT_DRAWN |= {"WRAPPERS", "INIT_FROM", "INIT_EXCLUDE", "PRETRAIN_FROM", "PRETRAIN_EPOCHS"}

@@ -21,7 +21,7 @@ def test_json_holds_the_scores_of_plain_gymnasium_and_tensorflow_is_not_loaded(s
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     result = script("evaluate.py", run, "--no-render", "--json", "--seed", 7, env=environment)
     results = json.loads(result.stdout)
-    assert list(results) == ["mean", "std", "scores", "lengths", "success_rate"]
+    assert list(results) == ["mean", "std", "scores", "lengths", "success_rate", "info"]
     assert "tensorflow" not in result.stderr
     env = gymnasium.make("Pendulum-v1")
     policy = load_policy(run)

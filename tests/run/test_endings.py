@@ -107,7 +107,7 @@ def test_a_listener_or_callback_that_raises_does_not_prevent_the_save(listener, 
 def test_an_interrupted_evaluation_loses_no_iteration_and_is_done_again(tmp_path, monkeypatch):
     params = TINY | {"EVAL_EVERY": 2, "EVAL_EPISODES": 1}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("ppo.run.listeners.evaluations.play_round", lambda *_: signal.raise_signal(signal.SIGTERM))
+        patch.setattr("ppo.run.listeners.evaluations.play_evaluation", lambda *_: signal.raise_signal(signal.SIGTERM))
         train(tmp_path, eager=True, **params)
     run = tmp_path / "Pendulum-v1" / "test"
     assert saved(run) == 2

@@ -21,10 +21,10 @@ def test_each_run_is_drawn_from_its_logs(run, trained, tmp_path):
 
     critic = panels["Critic loss"]
     assert [list(line.get_ydata()) for line in critic.lines] == [trained.critic_loss_history, [2, 4]]
-    assert [text.get_text() for text in critic.get_legend().get_texts()] == ["copy", "$other_"]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["copy", "$other_"]
     assert critic.get_xlabel() == "Iterations"
     assert {"Explained variance", "Approx. KL", "Clip fraction", "Entropy"} < set(panels)
-    assert iio.imread(tmp_path / "out.png").shape[1] == 1300
+    assert iio.imread(tmp_path / "out.png").shape[1] == 1360
 
 
 def test_a_folder_of_runs_names_those_inside(run, tmp_path):

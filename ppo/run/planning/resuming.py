@@ -84,7 +84,7 @@ def prepare_resume(
     if snapshot:
         plan = _fitted_to_checkpoint(plan, stored, start, typed, warn)
         plan = _with_notes(plan, forget_the_old_task(snapshot, start.config, plan, stored))
-        _reopen_evaluations(snapshot, start.config, plan)
+        _reopen_evaluations(snapshot, start.config, plan, typed)
     else:
         warn(f"{stored.folder.path} has no checkpoint yet, so it starts again from its run_config.json.")
 
@@ -200,11 +200,13 @@ def _fitted_to_checkpoint(
     return replace(plan, repeats=checks.repeats(plan))
 
 
-def _reopen_evaluations(snapshot: Snapshot, before: Config, plan: Plan) -> None:
+def _reopen_evaluations(snapshot: Snapshot, before: Config, plan: Plan, typed: Layer) -> None:
     """Have a new baseline logged at once, and the best score checked on an `eval_env`, which may be another."""
     if plan.eval_env is not None and snapshot["best"]:
         snapshot["best"]["is_in_doubt"] = True
-    if plan.baseline and plan.config.baseline != before.baseline:
+    # A baseline that is kept is now named by its copy in the run's folder, so only the file's own name can be compared.
+    is_edited = without_folders(plan.config.baseline) != without_folders(before.baseline)
+    if plan.baseline and (is_edited or "baseline" in typed.fields):
         snapshot["counters"]["is_evaluation_due"] = True
 
 
