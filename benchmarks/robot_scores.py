@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 
-from ppo.robots import Reach, Walk
+from ppo.robots import GetUp, Reach, Walk
 
 EPISODES = 100
 SECONDS = 10
@@ -91,6 +91,20 @@ def falls_as_built(policy, kwargs):
     unvaried = dict.fromkeys(VARIED, False)
     conditions = {"as built": {}} | HARSH
     return {name: walk_episodes(policy, kwargs, unvaried | harsh)["falls"] for name, harsh in conditions.items()}
+
+
+def getting_up(policy, kwargs):
+    """The share of falls after which a robot is level, high and on its feet alone, from 5 seconds until 10."""
+    with closing(GetUp(EPISODES, **kwargs)) as get_up:
+        observations, _ = get_up.reset(seed=0)
+        last_down = np.zeros(EPISODES)
+        for step in range(round(SECONDS / get_up.dt)):
+            observations, *_ = get_up.step(policy.act_batch(observations, is_start=np.full(EPISODES, step == 0)))
+            qpos = get_up.engine.qpos
+            is_level = Rotation.from_quat(qpos[:, 3:7], scalar_first=True).apply([0, 0, 1])[:, 2] > np.cos(0.2)
+            is_high = qpos[:, 2] > 0.8 * get_up.stance.base_above_ground
+            last_down[~(is_level & is_high) | get_up.is_colliding] = (step + 1) * get_up.dt
+    return {"up by 5 s": float(np.mean(last_down <= 5)), "median seconds": round(float(np.median(last_down)), 2)}
 
 
 def reaching(policy, kwargs):

@@ -10,10 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import InputError
 from ppo.base.storable import rebuilt, storable
-from ppo.robots import Reach, Walk
+from ppo.robots import Arms, Walkers, Reach, Walk
 from ppo.robots.motors import DelayLine, through_backlash
-from ppo.robots.reach.recipe import reach_params
-from ppo.robots.walk.recipe import walk_params
 from tests.robots.samples import BENT, crane, dog, written
 
 ENGINES = ["mujoco", pytest.param("pybullet", marks=pytest.mark.pybullet)]
@@ -249,7 +247,10 @@ def test_another_rate_keeps_the_seconds_of_an_episode_and_of_the_discount(walker
 
     dogs = {"model": written(tmp_path), "stand": BENT}
     arms = {"model": written(tmp_path, crane(), "crane.urdf")}
-    for recipe, kwargs, twice_the_rate, steps in ((walk_params, dogs, 100, 1000), (reach_params, arms, 50, 200)):
+    for recipe, kwargs, twice_the_rate, steps in (
+        (Walkers.ppo_params, dogs, 100, 1000),
+        (Arms.ppo_params, arms, 50, 200),
+    ):
         doubled = recipe(kwargs | {"rate": twice_the_rate})
         assert doubled["MAX_EPISODE_STEPS"] == steps
         assert doubled["GAMMA"] ** 2 == pytest.approx(recipe(kwargs)["GAMMA"], abs=1e-5)

@@ -50,7 +50,7 @@ def measure_arm(robot: Robot, hand: Hand, order: list[str] | None) -> Arm:
         raise InputError(f'no joint moves the link "{hand.name}". Name another in ENV_KWARGS.hand.')
     for name in from_shoulder:
         if name not in joints.moved:
-            raise InputError(f'the joint "{name}" has no motor of its own. Reach-v0 needs one on each of the arm\'s.')
+            raise InputError(f'the joint "{name}" has no motor of its own. An arm needs one on each joint.')
 
     limits = robot.limits(joints.moved)
     # A joint with no limits gets one whole turn.

@@ -34,7 +34,7 @@ def refuse_wheels(robot: Robot) -> None:
                 wheels.append(f'"{joint}"')
     if wheels:
         raise InputError(
-            f"the robot stands on wheels ({', '.join(wheels)}), and Walk-v0 drives only legs. "
+            f"the robot stands on wheels ({', '.join(wheels)}), and ppo drives only legs. "
             "If these are ankles, give their joints limits in the file."
         )
 

@@ -135,13 +135,22 @@ class Engine:
         due = self._times() + nearly_a_step
         for late in np.unique(late_substeps).tolist():
             rows = np.flatnonzero(late_substeps == late)
-            self._advance(rows, late)
+            self.advance(rows, late)
             self.ctrl[rows, self._targets] = targets[rows]
-            self._advance(rows, self._substeps - late)
+            self.advance(rows, self._substeps - late)
 
         was_restarted = self._times() < due  # When MuJoCo notices a blow-up, it starts again from time 0.
         is_slow_enough = np.abs(self.qvel).max(axis=1) < self._speed_limit  # NaN is not.
         return was_restarted | ~is_slow_enough
+
+    def advance(self, rows: Array, substeps: int) -> None:
+        """Let some substeps go by in these simulations alone, on MuJoCo, with their motors' targets as they are."""
+        if substeps == 0:
+            return
+        if self._batch is None:
+            mujoco.mj_step(self.model, self.data, substeps)
+        else:
+            self._batch.step(rows, substeps)
 
     def snapshot(self) -> EngineState:
         """A copy of every simulation's state, for `restore`."""
@@ -164,14 +173,6 @@ class Engine:
 
     def close(self) -> None:
         """Free what garbage collection would not. MuJoCo has nothing of that kind."""
-
-    def _advance(self, rows: Array, substeps: int) -> None:
-        if substeps == 0:
-            return
-        if self._batch is None:
-            mujoco.mj_step(self.model, self.data, substeps)
-        else:
-            self._batch.step(rows, substeps)
 
     def _times(self) -> Array:
         """Each simulation's clock, in seconds."""

@@ -5,6 +5,7 @@ They stand in for what the file and the user do not say. A swing time is sqrt(hi
 
 import numpy as np
 
+from ppo.base import Array
 from ppo.robots.anatomy import JointRoles, Robot
 from ppo.robots.anatomy.stance import GRAVITY, Stance
 from ppo.robots.motors.fitting import Actuation, Guesses, fit_motors
@@ -28,7 +29,9 @@ ACTION_SCALE = 0.4
 """The radians by which an action of 1 moves a target. The guide makes the stride, so an action only corrects it."""
 
 
-def fit_leg_motors(robot: Robot, joints: JointRoles, stance: Stance, settings: MotorSettings) -> Actuation:
+def fit_leg_motors(
+    robot: Robot, joints: JointRoles, stance: Stance, settings: MotorSettings, usual_action_scale: Array | None = None
+) -> Actuation:
     """Choose a legged robot's motors. A guessed one can bear the robot's weight at a leg's length."""
     torque = np.full(len(joints.powered), robot.mass * GRAVITY * stance.hip_height)
     stiffness = (BIPED_STIFFNESS if stance.is_biped else STIFFNESS) * torque
@@ -40,5 +43,5 @@ def fit_leg_motors(robot: Robot, joints: JointRoles, stance: Stance, settings: M
         armature=ROTOR_INERTIA * stance.swing_time**2 * stiffness,
         least_band=LEAST_BAND,
     )
-    action_scale = ACTION_SCALE * robot.radians(joints.moved)
+    action_scale = ACTION_SCALE * robot.radians(joints.moved) if usual_action_scale is None else usual_action_scale
     return fit_motors(robot, joints, settings, guesses=guesses, usual_action_scale=lambda _: action_scale)

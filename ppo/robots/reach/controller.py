@@ -13,10 +13,11 @@ from ppo.robots.anatomy import posed_robot
 from ppo.robots.anatomy.arm import are_fair_targets
 from ppo.robots.controller import Entries, TaskPart
 from ppo.robots.controller.stage import build_stage
-from ppo.robots.reach.task import LEAD, Reach
+from ppo.robots.reach.task import Reach
 from ppo.robots.reach.terms import GAP_SCALE
 from ppo.robots.scenes import add_site
 from ppo.robots.settings import Origin
+from ppo.robots.task.arm import LEAD
 from ppo.robots.task.controller import shared_entries, trained_ranges, usual_noise
 
 TARGET_RULE = f"target + dt * action_scale * action, within {LEAD} * action_scale of the angle and the target limits"

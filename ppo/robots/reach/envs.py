@@ -3,9 +3,6 @@
 The `ppo_*` members are hooks that ppo looks for on an environment. `docs/environments.md` describes them.
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 from ppo.base import Array
 from ppo.robots.reach.controller import reach_controller, reach_stage
 from ppo.robots.reach.description import check_holding, describe_hand
@@ -14,12 +11,31 @@ from ppo.robots.reach.task import Reach
 from ppo.robots.reach.view import hand_view, reach_view
 from ppo.robots.scenes.view import View
 from ppo.robots.task.description import Lines, PoseCheck
-from ppo.robots.task.keeping import settings_to_keep
-from ppo.robots.task.recipe import Params, settings_among, with_full_paths
+from ppo.robots.task.recipe import Params
 from ppo.robots.task.single import OneRobot, metadata_for
 
 PRESSES_IN_A_REACH = 20
 """The presses of a key that move the target by the arm's whole reach."""
+
+
+class Arms(Reach):
+    """The batch that trains, with all that this task tells the trainer."""
+
+    def recipe(self) -> Params:
+        """The training params."""
+        return reach_params(self)
+
+    def view(self) -> View:
+        """What a picture of the first robot shows."""
+        return reach_view(self)
+
+    def ppo_controller(self) -> dict[str, object]:
+        """What a controller on the real arm needs."""
+        return reach_controller(self)
+
+    def ppo_stage(self) -> dict[str, object]:
+        """The world in which the controller is rehearsed."""
+        return reach_stage(self)
 
 
 class OneArm(OneRobot[Reach]):
@@ -28,7 +44,7 @@ class OneArm(OneRobot[Reach]):
     registered_id = "Reach-v0"
     task_class = Reach
     metadata = metadata_for(Reach.dt)
-    ppo_params = staticmethod(reach_params)
+    ppo_params = staticmethod(Arms.ppo_params)
 
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real arm needs."""
@@ -58,23 +74,3 @@ class OneArm(OneRobot[Reach]):
         """Move the target along the world's axes."""
         # The task is a batch of one. Each of the nudge's three parts is -1, 0 or 1.
         self.task.target[0] += nudge * self.task.reach / PRESSES_IN_A_REACH
-
-
-class Arms(Reach):
-    """A batch of arms with the same hooks for training and export as `OneArm`."""
-
-    ppo_kwargs = staticmethod(with_full_paths)
-    ppo_keep = staticmethod(settings_to_keep)
-
-    @staticmethod
-    def ppo_params(kwargs: Mapping[str, Any]) -> Params:
-        """The training params for a batch that is made with these arguments."""
-        return reach_params(settings_among(kwargs))
-
-    def ppo_controller(self) -> dict[str, object]:
-        """What a controller on the real arm needs."""
-        return reach_controller(self)
-
-    def ppo_stage(self) -> dict[str, object]:
-        """The world in which the controller is rehearsed."""
-        return reach_stage(self)

@@ -7,15 +7,13 @@ for the hand, and `robots.targets` are the angles that the motors pull towards.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ppo.base import Array
 from ppo.robots.geometry.vectors import Z, squares
-from ppo.robots.motors import Actuation
-from ppo.robots.task import Observation, Randomisation, Reward, Terms, by_name, common_terms, motor_terms
+from ppo.robots.task import Observation, Randomisation, Reward, Terms, by_name, common_terms
 from ppo.robots.task.common_terms import FACTOR_BOUNDS, USUAL_FACTORS
 from ppo.robots.task.terms import Bounds
 
@@ -150,7 +148,6 @@ TERMS: Terms[Reach] = Terms(
         Reward(common_terms.stops, weight=-0.2),
         Reward(common_terms.collision, weight=-1.0),
     ),
-    endings={},
     randomise=by_name(
         Randomisation(common_terms.masses, amount=USUAL_FACTORS, bounds=FACTOR_BOUNDS),
         Randomisation(common_terms.noise, amount=1.0),
@@ -158,9 +155,3 @@ TERMS: Terms[Reach] = Terms(
         Randomisation(anywhere, amount=0.85, bounds=Bounds(0, 1)),
     ),
 )
-"""The terms of any arm, before `arms_terms` has fitted them to its motors."""
-
-
-def arms_terms(actuation: Actuation) -> Terms[Reach]:
-    """The usual terms of an arm with these motors."""
-    return replace(TERMS, randomise=TERMS.randomise | motor_terms.usual_randomisations(actuation))

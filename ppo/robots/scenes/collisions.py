@@ -30,6 +30,7 @@ NEARLY_TOUCHING = 0.002
 CONTACTS = "ppo contacts"
 FOOTFALLS = "ppo footfalls"
 """The name of the sensor that counts a robot's contacts, and how those of the sensors under its feet begin."""
+SELF_CONTACTS = "ppo self contacts"
 
 _WORLD = 0
 
@@ -112,6 +113,13 @@ def add_contact_sensors(robot: Robot) -> None:
         counter = _add_counter(spec, f"{FOOTFALLS} {number}", objtype=mujoco.mjtObj.mjOBJ_GEOM, objname=geom.name)
         counter.reftype = mujoco.mjtObj.mjOBJ_GEOM
         counter.refname = GROUND
+
+
+def add_self_contact_sensor(robot: Robot) -> None:
+    """Add the sensor `SELF_CONTACTS`, which counts where one of a robot's links touches another."""
+    counter = _add_counter(robot.spec, SELF_CONTACTS, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=robot.links[0])
+    counter.reftype = mujoco.mjtObj.mjOBJ_XBODY
+    counter.refname = robot.links[0]
 
 
 def _add_counter(spec: mujoco.MjSpec, name: str, *, objtype: mujoco.mjtObj, objname: str) -> mujoco.MjsSensor:

@@ -104,17 +104,27 @@ class Scene:
         """A site's number among the world's sites."""
         return self.model.site(name).id
 
+    def robots_own_qpos(self, robot: Robot, qpos: Array) -> Array:
+        """Rows of the world's `qpos`, as rows of that of the robot alone."""
+        return qpos[:, self._columns_of(robot)]
+
     def _qpos_with_pose_of(self, robot: Robot) -> Array:
         """The world's `qpos0`, with each of the robot's joints as it is in the robot's own `data`."""
         qpos = self.model.qpos0.copy()
+        qpos[self._columns_of(robot)] = robot.data.qpos
+        return qpos
+
+    def _columns_of(self, robot: Robot) -> list[int]:
+        """The place in the world's `qpos` of each number in that of the robot alone."""
+        columns: list[int] = []
         for number in range(robot.model.njnt):
             posed = robot.data.joint(number)
             if robot.model.jnt_type[number] == _FREE:  # It has no name of its own.
                 start = self.free_body(self.robot.base).position.start
             else:
                 start = self.model.joint(posed.name).qposadr[0]
-            qpos[start : start + len(posed.qpos)] = posed.qpos
-        return qpos
+            columns += range(start, start + len(posed.qpos))
+        return columns
 
 
 def _locate_robot(model: mujoco.MjModel, robot: Robot, joints: JointRoles) -> RobotInScene:

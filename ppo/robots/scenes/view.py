@@ -1,5 +1,6 @@
 """What a task wants in a picture of its scene."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ppo.base import Array
@@ -22,7 +23,7 @@ class View(NamedTuple):
     size: float
     """The metres across what must be in the picture."""
     centre: Array
-    marks: list[Mark]
-    captions: list[str]
-    keys: str
+    marks: Sequence[Mark] = ()
+    captions: Sequence[str] = ()
+    keys: str = ""
     """A caption that says what the keys do, which only a window shows."""

@@ -17,6 +17,8 @@ FACTOR_BOUNDS = Bounds(0.2, 5)
 """A mass or a gain that is more than five times off is a mistake in the params."""
 USUAL_FACTORS = (0.85, 1.15)
 """A file's masses are taken to be right to within 15%."""
+USUAL_FRICTIONS = (0.5, 1.25)
+FRICTION_BOUNDS = Bounds(0.01, 10)
 EASY_LOAD = 0.7
 """A motor that is asked for more than this share of what it can give is strained."""
 NEAR_STOP = 0.04
@@ -69,6 +71,13 @@ def collision(robots: Task) -> Array:
 
 
 # Randomisations
+
+
+def friction(robots: Task, rows: Array, coefficients: Range) -> None:
+    """Give all of a robot's shapes one coefficient of sliding friction."""
+    low, high = coefficients
+    # The first of a shape's three frictions is for sliding.
+    robots.engine.field("geom_friction")[rows, :, 0] = robots.np_random.uniform(low, high, (len(rows), 1))
 
 
 def masses(robots: Task, rows: Array, factors: Range) -> None:

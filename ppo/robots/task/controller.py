@@ -6,8 +6,14 @@ default observations, rewards and randomisations, by name. Its `terms` are those
 
 import numpy as np
 
+from ppo.robots.anatomy import LegSettings, posed_robot
+from ppo.robots.anatomy.stance import Stance
 from ppo.robots.controller import Entries
+from ppo.robots.controller.stage import build_stage
+from ppo.robots.scenes.collisions import FOOT_PRIORITY, let_feet_touch_ground
 from ppo.robots.task.base import Task
+
+IMU_AXES = "fixed to the link: x the way that the robot walks forwards, y to its left, and z up when it stands level"
 
 
 def shared_entries(task: Task) -> Entries:
@@ -36,6 +42,29 @@ def trained_ranges(task: Task) -> Entries:
 def usual_noise(task: Task) -> dict[str, float]:
     """The noise of each observation before the user's changes. A real sensor is no better for those."""
     return {name: term.noise for name, term in task.usual_terms.observations.items()}
+
+
+def imu_entry(task: Task) -> Entries:
+    """Where a legged robot's IMU is, and how it is turned."""
+    return {"link": task.robot.links[0], "axes": IMU_AXES}
+
+
+def legged_stage(task: Task, settings: LegSettings, stance: Stance) -> dict[str, object]:
+    """A legged robot that stands on flat ground with its base at the origin, as arguments of a rehearsal's `Stage`."""
+    # The file is read again, since the task has simplified its own copy.
+    fresh = posed_robot(settings, is_mobile=True, is_drawn=False)
+    let_feet_touch_ground(fresh, stance.feet)
+    # The model is built from the fresh copy. The task's own gives the pose that it trained in.
+    timestep = task.model.opt.timestep
+    floor = -stance.base_above_ground
+    model, qpos = build_stage(fresh, task.robot, task.actuation, dt=task.dt, trained_timestep=timestep, floor=floor)
+    return {
+        "model": model,
+        "qpos": qpos,
+        "noise": usual_noise(task),
+        "carrier": task.robot.links[0],
+        "feet": np.flatnonzero(model.geom_priority == FOOT_PRIORITY).tolist(),
+    }
 
 
 def _range_of(task: Task, joint: str) -> dict[str, float | None]:

@@ -4,6 +4,7 @@ Each is called as episodes begin. `robots` is the `Task`, a batch of robots, and
 are being reset.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ppo.base import Array
 from ppo.robots.motors import Actuation
 from ppo.robots.task.base import Task
 from ppo.robots.task.common_terms import FACTOR_BOUNDS
-from ppo.robots.task.terms import Bounds, Randomisation, Range, by_name
+from ppo.robots.task.terms import Bounds, Randomisation, Range, TaskT, Terms, by_name
 
 SHARED_PART = 0.7
 """How much of a factor all of a robot's motors share. They have one maker and one battery, and one guess."""
@@ -37,7 +38,7 @@ STRENGTH = Factors(known=(0.85, 1.0), guessed=(0.55, 1.4))
 ARMATURES = Factors(known=(0.9, 1.1), guessed=(0.7, 2.0))
 
 
-def usual_randomisations(actuation: Actuation, gain_factors: Factors = GAINS) -> dict[str, Randomisation[Any]]:
+def _usual_randomisations(actuation: Actuation, gain_factors: Factors) -> dict[str, Randomisation[Any]]:
     """The randomisations of these motors. Each is wide if its value is a guess on any joint that the policy moves."""
 
     def factors_for(setting: str, factors: Factors) -> Range:
@@ -51,6 +52,13 @@ def usual_randomisations(actuation: Actuation, gain_factors: Factors = GAINS) ->
         Randomisation(armatures, amount=factors_for("armature", ARMATURES), bounds=FACTOR_BOUNDS),
         Randomisation(delay, amount=USUAL_DELAY, bounds=DELAY_BOUNDS),
     )
+
+
+def with_motors_varied(terms: Terms[TaskT], actuation: Actuation, gain_factors: Factors = GAINS) -> Terms[TaskT]:
+    """A task's terms, and after its own randomisations those of these motors that it does not have already."""
+    usual = _usual_randomisations(actuation, gain_factors)
+    missing = {name: term for name, term in usual.items() if name not in terms.randomise}
+    return replace(terms, randomise=terms.randomise | missing)
 
 
 def gains(robots: Task, rows: Array, factors: Range) -> None:

@@ -29,6 +29,10 @@ def shared_params(task: Task) -> Params:
         "NOISE_BETA": 0,  # White exploration noise.
         "ACTOR_HU": [128, 128],
         "CRITIC_HU": [128, 128],
+        "NUM_ENVS": 256,
+        "NUM_TRAIN_EPOCHS": 4,
+        "MINIBATCH_SIZE": 512,
+        "ACTOR_LR": [5e-4, 0],
         "EVAL_EVERY": 200,  # Iterations.
     }
     if task.settings.rate:  # An episode keeps its seconds.

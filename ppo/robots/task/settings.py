@@ -37,11 +37,16 @@ class Settings(TermSettings, SceneSettings, MotorSettings, EngineSettings, Anato
     """The settings of every task. An error lists them from the last base to the first, and then the task's own."""
 
 
+def refuse_options(options: Mapping[str, Any], *, but: str) -> None:
+    """Refuse any option of `reset` but the one that a task takes."""
+    unknown = set(options) - {but}
+    if unknown:
+        raise InputError(f'reset takes the option "{but}", not "{unknown.pop()}".')
+
+
 def three_numbers(options: Mapping[str, Any], name: str) -> Array | None:
     """The [3] value of the one option that a task's `reset` takes, or None if it was not given."""
-    unknown = set(options) - {name}
-    if unknown:
-        raise InputError(f'reset takes the option "{name}", not "{unknown.pop()}".')
+    refuse_options(options, but=name)
     if options.get(name) is None:
         return None
 

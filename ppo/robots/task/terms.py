@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Concatenate, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -86,9 +86,9 @@ class Terms(Generic[TaskT]):
 
     rewards: dict[str, Reward[TaskT]]
     observations: dict[str, Observation[TaskT]]
-    critic_observations: dict[str, Observation[TaskT]]
-    endings: dict[str, Ending[TaskT]]
-    randomise: dict[str, Randomisation[TaskT]]
+    critic_observations: dict[str, Observation[TaskT]] = field(default_factory=dict)
+    endings: dict[str, Ending[TaskT]] = field(default_factory=dict)
+    randomise: dict[str, Randomisation[TaskT]] = field(default_factory=dict)
 
 
 class Term(Protocol):

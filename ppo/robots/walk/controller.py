@@ -4,18 +4,12 @@ A controller runs the policy on the real robot, from the numbers in a JSON docum
 simulation, the stage. The clock is an observation that goes round once in each stride.
 """
 
-import numpy as np
-
-from ppo.robots.anatomy import posed_robot
 from ppo.robots.controller import TaskPart
-from ppo.robots.controller.stage import build_stage
-from ppo.robots.scenes.collisions import FOOT_PRIORITY, let_feet_touch_ground
 from ppo.robots.settings import Origin
-from ppo.robots.task.controller import shared_entries, trained_ranges, usual_noise
+from ppo.robots.task.controller import imu_entry, legged_stage, shared_entries, trained_ranges
 from ppo.robots.walk import terms
 from ppo.robots.walk.task import STILL, Walk
 
-IMU_AXES = "fixed to the link: x the way that the robot walks forwards, y to its left, and z up when it stands level"
 TARGET_RULE = (
     "target + following * (pose + guide + action_scale * action - target), within the target limits; "
     "if it is to stand, following at rest takes the place of following"
@@ -45,7 +39,7 @@ def walk_controller(walk: Walk) -> dict[str, object]:
             "commands": walk.commands.tolist(),
             "still": STILL,
             "fallen tilt": _fallen_tilt(walk),
-            "imu": {"link": walk.robot.links[0], "axes": IMU_AXES},
+            "imu": imu_entry(walk),
             "trained ranges": trained_ranges(walk) | {"roughness": walk.roughness},
             **shared_entries(walk),
         },
@@ -68,21 +62,9 @@ def walk_controller(walk: Walk) -> dict[str, object]:
 
 def walk_stage(walk: Walk) -> dict[str, object]:
     """The robot on flat ground, as the keyword arguments of `ppo.tools.hardware.stage.Stage`."""
-    # The file is read again, since the task has simplified its own copy.
-    fresh = posed_robot(walk.settings, is_mobile=True, is_drawn=False)
-    let_feet_touch_ground(fresh, walk.stance.feet)
-    # The base starts at the origin, so the floor is below 0, and so is the height at which the robot has fallen.
-    floor = -walk.stance.base_above_ground
-    # The model is built from the fresh copy. The task's own gives the pose that it trained in.
-    timestep = walk.model.opt.timestep
-    model, qpos = build_stage(fresh, walk.robot, walk.actuation, dt=walk.dt, trained_timestep=timestep, floor=floor)
-    return {
-        "model": model,
-        "qpos": qpos,
-        "noise": usual_noise(walk),
-        "carrier": walk.robot.links[0],
-        "feet": np.flatnonzero(model.geom_priority == FOOT_PRIORITY).tolist(),
+    return legged_stage(walk, walk.settings, walk.stance) | {
         "is_biped": walk.stance.is_biped,
+        # The stage has the base of a standing robot at 0.
         "fallen_height": -FALLEN_SINKING * walk.stance.hip_height,
     }
 

@@ -4,7 +4,6 @@ A command is the wanted speed forwards and to the left, and the wanted turning r
 ppo looks for on an environment. `docs/environments.md` describes them.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ from ppo.base import Array
 from ppo.robots.scenes.view import View
 from ppo.robots.task.base import Info, Observations
 from ppo.robots.task.description import Lines, PoseCheck
-from ppo.robots.task.keeping import settings_to_keep
-from ppo.robots.task.recipe import Params, settings_among, with_full_paths
+from ppo.robots.task.recipe import Params
 from ppo.robots.task.single import OneRobot, metadata_for
 from ppo.robots.walk.controller import walk_controller, walk_stage
 from ppo.robots.walk.description import check_standing, describe_gait
@@ -26,6 +24,26 @@ PRESSES_TO_TOP_SPEED = 4
 """The presses of a key that take a command from 0 to its largest."""
 
 
+class Walkers(Walk):
+    """The batch that trains, with all that this task tells the trainer."""
+
+    def recipe(self) -> Params:
+        """The training params."""
+        return walk_params(self)
+
+    def view(self) -> View:
+        """What a picture of the first robot shows."""
+        return walk_view(self)
+
+    def ppo_controller(self) -> dict[str, object]:
+        """What a controller on the real robot needs."""
+        return walk_controller(self)
+
+    def ppo_stage(self) -> dict[str, object]:
+        """The world in which the controller is rehearsed."""
+        return walk_stage(self)
+
+
 class OneWalker(OneRobot[Walk]):
     """One legged robot, which the keys can steer."""
 
@@ -33,7 +51,7 @@ class OneWalker(OneRobot[Walk]):
     task_class = Walk
     resting_options = {"command": [0, 0, 0]}  # noqa: RUF012
     metadata = metadata_for(Walk.dt)
-    ppo_params = staticmethod(walk_params)
+    ppo_params = staticmethod(Walkers.ppo_params)
     _steered_command: Array | None = None
     """The command that the keys have given, once one has been pressed."""
 
@@ -84,23 +102,3 @@ class OneWalker(OneRobot[Walk]):
         self._steered_command = command
         self.task.command[0] = command
         self.task.is_steered[0] = True
-
-
-class Walkers(Walk):
-    """A batch of legged robots with the same hooks for training and export as `OneWalker`."""
-
-    ppo_kwargs = staticmethod(with_full_paths)
-    ppo_keep = staticmethod(settings_to_keep)
-
-    @staticmethod
-    def ppo_params(kwargs: Mapping[str, Any]) -> Params:
-        """The training params for a batch that is made with these arguments."""
-        return walk_params(settings_among(kwargs))
-
-    def ppo_controller(self) -> dict[str, object]:
-        """What a controller on the real robot needs."""
-        return walk_controller(self)
-
-    def ppo_stage(self) -> dict[str, object]:
-        """The world in which the controller is rehearsed."""
-        return walk_stage(self)

@@ -1,9 +1,5 @@
 """The training params that `Walk-v0` brings."""
 
-from collections.abc import Mapping
-from contextlib import closing
-from typing import Any
-
 from ppo.robots.task.recipe import Params, discount_at_rate, shared_params
 from ppo.robots.walk.task import Walk
 
@@ -13,22 +9,14 @@ SUCCESS_TO_ADVANCE = 0.6
 """The share of episodes that must succeed before the ground gets rougher."""
 
 
-def walk_params(kwargs: Mapping[str, Any]) -> Params:
-    """The params for a walker with these `ENV_KWARGS`. The user's own go over them."""
-    with closing(Walk(1, None, False, **kwargs)) as walk:
-        return _params_of(walk)
-
-
-def _params_of(walk: Walk) -> Params:
+def walk_params(walk: Walk) -> Params:
+    """The params for this robot. The user's own go over them."""
     settings = walk.settings
     params = shared_params(walk) | {
         "TOTAL_STEPS": _total_steps(legs=len(walk.foot_names)),
         "GAMMA": discount_at_rate(0.98, walk),  # It looks a second ahead, which is two or three strides.
         "LOG_STD": [-1.1, -2.4],
-        "NUM_ENVS": 256,
-        "NUM_TRAIN_EPOCHS": 4,
         "MINIBATCH_SIZE": 768,
-        "ACTOR_LR": [5e-4, 0],
     }
     if settings.roughness:
         easier = [round(settings.roughness * share, 6) for share in EASIER_SHARES]

@@ -13,13 +13,14 @@ from ppo.base import Array, InputError
 from ppo.robots.anatomy import assign_joints, posed_robot
 from ppo.robots.anatomy.stance import leg_links, stand_up
 from ppo.robots.engines import make_engine
-from ppo.robots.geometry.rotations import matrices_of
 from ppo.robots.geometry.vectors import Z, lengths
 from ppo.robots.motors.legs import fit_leg_motors
 from ppo.robots.scenes import Ground, add_site, ground
 from ppo.robots.scenes.collisions import let_feet_touch_ground
-from ppo.robots.task import Report, Task
+from ppo.robots.task import Report
+from ppo.robots.task.floating import FloatingTask
 from ppo.robots.task.settings import three_numbers
+from ppo.robots.task.smoothing import share_in_a_step
 from ppo.robots.walk.gait import plan_gait
 from ppo.robots.walk.guide import Guide, plan_guide
 from ppo.robots.walk.legs import Legs
@@ -59,7 +60,7 @@ TURN = 2
 """The place of the turning rate in a command."""
 
 
-class Walk(Task):
+class Walk(FloatingTask):
     """A batch of legged robots, each of which follows a command. `kwargs` are the `WalkSettings`."""
 
     dt = 0.02
@@ -68,9 +69,9 @@ class Walk(Task):
     least_reward = 0.0  # Or falling at once could pay.
     settings: WalkSettings
     remembered = (
-        *Task.remembered,
+        *FloatingTask.remembered,
         *("command", "smooth_command", "is_steered", "push_speed", "feet"),
-        *("imu_turns", "drift", "_error_sums", "_roughness_met"),
+        *("drift", "_error_sums", "_roughness_met"),
     )
 
     def __init__(
@@ -95,14 +96,14 @@ class Walk(Task):
             self.guide = plan_guide(
                 self.stance, legs, gait, motors, mass=robot.mass, smoothing=settings.smoothing, share=settings.guide
             )
-        self.following = _share_in_a_step(dt, settings.smoothing)
+        self.following = share_in_a_step(dt, settings.smoothing)
         """The share of the way to what is wanted that a target goes in one step."""
         at_rest = 1 if self.stance.is_biped else SMOOTHING_AT_REST
-        self.following_at_rest = _share_in_a_step(dt, at_rest * settings.smoothing)
+        self.following_at_rest = share_in_a_step(dt, at_rest * settings.smoothing)
         """The same share while the command is to stand."""
         usual_smoothing = BIPED_COMMAND_SMOOTHING if self.stance.is_biped else 0.0
         self.command_smoothing = usual_smoothing if settings.command_smoothing is None else settings.command_smoothing
-        self.command_following = _share_in_a_step(dt, self.command_smoothing)
+        self.command_following = share_in_a_step(dt, self.command_smoothing)
         """The share of the way to the command that `smooth_command` goes in one step."""
 
         self.height = gait.height
@@ -148,7 +149,8 @@ class Walk(Task):
         self.engine.restore(snapshot)
 
     def prepare(self) -> None:
-        """Make the walkers' own arrays, and find the base, feet and knees in the scene."""
+        """Make the walkers' own arrays, and find the feet and knees in the scene."""
+        super().prepare()
         robots = self.num_envs
         feet = self.stance.feet
         self.command = np.zeros((robots, 3))
@@ -161,8 +163,6 @@ class Walk(Task):
         """The most m/s by which a push changes each robot's velocity."""
         self.feet = np.zeros((robots, len(feet), 3))
         """Where each foot's centre is in the world."""
-        self.imu_turns = np.zeros((robots, 3, 3))
-        """The matrix that takes a vector from each base's frame to its IMU's, which may be mounted a little off."""
         self.drift = np.zeros((robots, 3))
         """Each robot's speeds less its command, averaged over about a stride, so that its swaying does not count."""
         self._error_sums = np.zeros(robots)
@@ -170,15 +170,14 @@ class Walk(Task):
         self._roughness_met = np.zeros(robots)
         """The roughness of the ground that each robot was last on."""
 
-        self.base = self.scene.free_body(self.scene.robot.base)
         self._foot_sites = [self.scene.site(_foot_site(number)) for number in range(len(feet))]
         self._foot_radii = np.array([foot.radius for foot in feet])
         self._hips_above_base = self.stance.hip_height - self.stance.base_above_ground
         self._high_joint_links = self._find_high_joint_links()
 
     def before_randomising(self, rows: Array) -> None:
-        """Clear these robots' pushes, their IMUs' turns and their errors."""
-        self.imu_turns[rows] = np.eye(3)
+        """Clear these robots' pushes and errors."""
+        super().before_randomising(rows)
         self.drift[rows] = 0
         self.smooth_command[rows] = 0
         self.push_speed[rows] = 0
@@ -224,7 +223,7 @@ class Walk(Task):
     def sense(self, restarted: Array) -> None:
         """Measure each robot's base and legs, and how well it follows its command."""
         super().sense(restarted)
-        self._sense_base()
+        self._sense_height()
         self._sense_legs(restarted)
         self.speed_error = lengths(self.velocity[:, PLANAR] - self.command[:, PLANAR])
         self.turn_error = np.abs(self.spin[:, Z] - self.command[:, TURN])
@@ -265,16 +264,9 @@ class Walk(Task):
         self.smooth_command = (1 - share) * self.smooth_command + share * self.command
         self.is_moving = self._are_told_to_move()
 
-    def _sense_base(self) -> None:
-        """Set `up`, `velocity` and `spin`, each [robots, 3] in the base's frame, and the hips' `base_height`."""
-        qpos = self.engine.qpos
-        qvel = self.engine.qvel
-        rotations = matrices_of(qpos[:, self.base.orientation])
-        # A rotation's columns are the base's axes in the world, so its last row is the world's z in the base's frame.
-        self.up = rotations[:, Z]
-        self.velocity = np.vecmat(qvel[:, self.base.velocity], rotations)
-        self.spin = qvel[:, self.base.spin]
-        positions = qpos[:, self.base.position]
+    def _sense_height(self) -> None:
+        """Set `base_height`, which is that of the hips above the ground."""
+        positions = self.engine.qpos[:, self.base.position]
         self.base_height = positions[:, Z] + self._hips_above_base - ground.level_under(positions, self._roughness)
 
     def _sense_legs(self, restarted: Array) -> None:
@@ -318,8 +310,3 @@ class Walk(Task):
 
 def _foot_site(number: int) -> str:
     return f"foot {number}"
-
-
-def _share_in_a_step(dt: float, time_constant: float) -> float:
-    """How far a first-order filter follows its input in `dt` seconds."""
-    return float(1 - np.exp(-dt / time_constant)) if time_constant else 1.0

@@ -16,12 +16,12 @@ import numpy as np
 
 from ppo.base import Array
 from ppo.robots.anatomy.stance import GRAVITY
-from ppo.robots.geometry.rotations import matrices_of
 from ppo.robots.geometry.vectors import Z, lengths, squares
 from ppo.robots.motors import Actuation
-from ppo.robots.task import Ending, Observation, Randomisation, Range, Reward, Terms, by_name, common_terms, motor_terms
-from ppo.robots.task.common_terms import FACTOR_BOUNDS, USUAL_FACTORS
-from ppo.robots.task.overlay import chosen_observations
+from ppo.robots.task import Ending, Observation, Randomisation, Reward, Terms, by_name, common_terms, motor_terms
+from ppo.robots.task.common_terms import FACTOR_BOUNDS, FRICTION_BOUNDS, USUAL_FACTORS, USUAL_FRICTIONS, friction
+from ppo.robots.task.floating_terms import imu, turning, up, velocity
+from ppo.robots.task.sensing import with_joints_as_sensed
 from ppo.robots.task.terms import Bounds
 from ppo.robots.walk.settings import WalkSettings
 
@@ -46,16 +46,6 @@ CLEAR_OF_GROUND = 0.5
 # What the robot's own sensors show. These docstrings are stored with each policy, as the meaning of its inputs.
 
 
-def turning(robots: Walk) -> Array:
-    """The gyroscope: rad/s about the base's x, y and z."""
-    return np.matvec(robots.imu_turns, robots.spin)
-
-
-def up(robots: Walk) -> Array:
-    """The world's z axis in the base's frame: (0, 0, 1) when level."""
-    return np.matvec(robots.imu_turns, robots.up)
-
-
 def command(robots: Walk) -> Array:
     """Forwards and leftwards in m/s, and the turn to the left in rad/s."""
     return robots.smooth_command
@@ -68,11 +58,6 @@ def clock(robots: Walk) -> Array:
 
 
 # What only the critic sees. A docstring would be stored too, so these have comments.
-
-
-def velocity(robots: Walk) -> Array:
-    # The base's velocity in its own frame, in m/s.
-    return robots.velocity
 
 
 def base_height(robots: Walk) -> Array:
@@ -213,23 +198,9 @@ def knelt(robots: Walk) -> Array:
 # Randomisations
 
 
-def friction(robots: Walk, rows: Array, coefficients: Range) -> None:
-    """Give all of a robot's shapes one coefficient of sliding friction."""
-    low, high = coefficients
-    # The first of a shape's three frictions is for sliding.
-    robots.engine.field("geom_friction")[rows, :, 0] = robots.np_random.uniform(low, high, (len(rows), 1))
-
-
 def pushes(robots: Walk, rows: Array, share: float) -> None:
     """Make the base's velocity jump by up to this share of the top speed, about every five seconds."""
     robots.push_speed[rows] = share * robots.top_speed
-
-
-def imu(robots: Walk, rows: Array, radians: float) -> None:
-    """Mount the IMU turned by up to about this much around each axis."""
-    half_turns = robots.np_random.uniform(-radians, radians, (len(rows), 3)) / 2
-    quats = np.column_stack([np.ones(len(rows)), half_turns])
-    robots.imu_turns[rows] = matrices_of(quats / lengths(quats)[:, None])
 
 
 TERMS: Terms[Walk] = Terms(
@@ -277,7 +248,7 @@ TERMS: Terms[Walk] = Terms(
         Ending(knelt),
     ),
     randomise=by_name(
-        Randomisation(friction, amount=(0.5, 1.25), bounds=Bounds(0.01, 10)),
+        Randomisation(friction, amount=USUAL_FRICTIONS, bounds=FRICTION_BOUNDS),
         Randomisation(common_terms.masses, amount=USUAL_FACTORS, bounds=FACTOR_BOUNDS),
         Randomisation(pushes, amount=0.4),
         Randomisation(common_terms.noise, amount=1.0),
@@ -289,8 +260,6 @@ TERMS: Terms[Walk] = Terms(
 
 """The terms of any walker, before `walkers_terms` has fitted them to its motors and its legs."""
 
-_JOINT_SENSORS = ("joint_angles", "joint_speeds")
-
 
 def walkers_terms(actuation: Actuation, settings: WalkSettings, *, is_biped: bool, skids: bool) -> Terms[Walk]:
     """The usual terms of a walker with these motors. What the actor cannot sense of its joints, the critic is told.
@@ -298,16 +267,10 @@ def walkers_terms(actuation: Actuation, settings: WalkSettings, *, is_biped: boo
     A walker `skids` if its feet have to slide for it to turn.
     """
     gain_factors = motor_terms.BIPED_GAINS if is_biped else motor_terms.GAINS
-    terms = replace(TERMS, randomise=TERMS.randomise | motor_terms.usual_randomisations(actuation, gain_factors))
+    terms = motor_terms.with_motors_varied(TERMS, actuation, gain_factors)
     if is_biped:
         terms = replace(terms, rewards=terms.rewards | by_name(Reward(stride, weight=1.5)))
     if skids:  # It turns in jerks, and would rather not turn at all than be charged for each.
         turning_rewards = by_name(Reward(turn, weight=0.1), Reward(course, weight=2.0), Reward(speed, weight=3.0))
         terms = replace(terms, rewards=terms.rewards | turning_rewards)
-    if not actuation.reports_angles:
-        sensed = {name: term for name, term in terms.observations.items() if name not in _JOINT_SENSORS}
-        terms = replace(terms, observations=sensed)
-
-    seen = chosen_observations(terms, settings)
-    unseen = {name: Observation(TERMS.observations[name].function) for name in _JOINT_SENSORS if name not in seen}
-    return replace(terms, critic_observations=terms.critic_observations | unseen)
+    return with_joints_as_sensed(terms, actuation, settings)

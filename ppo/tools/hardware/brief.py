@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ppo.tools.hardware.controller import Network
-from ppo.tools.hardware.design import Design, Walking
+from ppo.tools.hardware.design import Design, Rising, Walking
 from ppo.tools.hardware.measuring import Measures, measure
 from ppo.tools.hardware.stage import Stage
-from ppo.tools.hardware.trials import Kind, Trial, arms_trials, walkers_trials
+from ppo.tools.hardware.trials import Kind, Trial, trials_of
 from ppo.tools.hardware.verdict import Fault, find_faults
 
 WALKERS_EPISODES = 3
-ARMS_EPISODES = 7
-"""The episodes of random goals. Each is a few seconds of one core, with the other trials."""
+OTHERS_EPISODES = 7
+"""The episodes of random goals or falls. Each is a few seconds of one core, with the other trials."""
 GLANCE_SECONDS = 2.5
 """How long a walker's command lasts in a glance: a second to settle, and a few strides."""
 
@@ -27,7 +27,7 @@ MOST_FALLS = 0.25
 LARGEST_MISS = 0.4
 """Nor has a walker that misses its top commands by this share on average. Its guide alone may take it half way."""
 LEAST_REACHED = 0.5
-"""Nor has an arm that reaches less than this share of its targets."""
+"""Nor has an arm that reaches less than this share of its targets, or a robot that gets up from less of its falls."""
 
 
 class Brief(NamedTuple):
@@ -43,9 +43,8 @@ class Brief(NamedTuple):
 
 def rehearse_briefly(stage: Stage, design: Design, network: Network, *, is_glance: bool) -> Brief:
     """Play the trials that have no harsh conditions. A glance takes only one short episode of each."""
-    task = design.task
-    is_walker = isinstance(task, Walking)
-    trials = walkers_trials(task, WALKERS_EPISODES) if isinstance(task, Walking) else arms_trials(stage, ARMS_EPISODES)
+    is_walker = isinstance(design.task, Walking)
+    trials = trials_of(design, stage, WALKERS_EPISODES if is_walker else OTHERS_EPISODES)
     trials = [trial for trial in trials if trial.kind is not Kind.HARSH]
     if is_glance:
         trials = [_shortened(trial, is_walker) for trial in trials]
@@ -55,18 +54,20 @@ def rehearse_briefly(stage: Stage, design: Design, network: Network, *, is_glanc
     for fault in find_faults(all_measures, design, stage):
         first_faults.setdefault(fault.check, fault)
 
-    falls = sum(measures.falls.total() for measures in all_measures)
-    episodes = sum(len(trial.goals) for trial in trials)
-    figures, failure = _walkers_progress(all_measures) if is_walker else _arms_progress(all_measures, stage)
-    figures.append(f"{'Falls' if is_walker else 'Cut-outs'}: {falls} in {episodes} episodes")
-    figures += _buzz_lines(all_measures)
-    if falls > MOST_FALLS * episodes:
-        failure = f"it {'fell' if is_walker else 'cut out'} in {falls} of {episodes} episodes"
-    return Brief(figures=figures, faults=list(first_faults.values()), failure=failure)
+    if isinstance(design.task, Rising):
+        figures, failure = _risers_progress(all_measures)
+    else:
+        figures, failure = _walkers_progress(all_measures) if is_walker else _arms_progress(all_measures, stage)
+        falls = sum(measures.falls.total() for measures in all_measures)
+        episodes = sum(len(trial.goals) for trial in trials)
+        figures.append(f"{'Falls' if is_walker else 'Cut-outs'}: {falls} in {episodes} episodes")
+        if falls > MOST_FALLS * episodes:
+            failure = f"it {'fell' if is_walker else 'cut out'} in {falls} of {episodes} episodes"
+    return Brief(figures=figures + _buzz_lines(all_measures), faults=list(first_faults.values()), failure=failure)
 
 
 def _shortened(trial: Trial, is_walker: bool) -> Trial:
-    """A trial's last episode alone. An arm needs all its seconds to get to a target."""
+    """A trial's last episode alone. Only a walker can do with fewer seconds."""
     return trial._replace(goals=trial.goals[-1:], seconds=GLANCE_SECONDS if is_walker else trial.seconds)
 
 
@@ -102,6 +103,18 @@ def _share_reached(measures: Measures) -> float:
     """The share of a top command's speed that was reached. It is 0 for a walker that fell at once."""
     asked, reached = measures.asked_and_reached()
     return (reached or 0) / asked
+
+
+def _risers_progress(all_measures: list[Measures]) -> tuple[list[str], str | None]:
+    """The line on a robot's falls, and its failure if it stays down after most of them."""
+    (usual,) = (measures for measures in all_measures if measures.trial.kind is Kind.USUAL)
+    falls = len(usual.trial.goals)
+    rises = usual.seconds_to_stand
+    line = f"Got up from {len(rises)} of {falls} falls"
+    if rises:
+        line += f", in {fmean(rises):.1f} s on average"
+    failure = f"it stayed down after {falls - len(rises)} of {falls} falls"
+    return [line], failure if len(rises) < LEAST_REACHED * falls else None
 
 
 def _arms_progress(all_measures: list[Measures], stage: Stage) -> tuple[list[str], str | None]:

@@ -11,10 +11,11 @@ import re
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from string import Template
+from typing import NamedTuple
 
 from ppo.policy.layers.c_program import literal
 from ppo.tools.hardware import design as limits
-from ppo.tools.hardware.design import Design, Guide, Joints, Reaching, Walking
+from ppo.tools.hardware.design import Design, Guide, Joints, Reaching, Rising, Walking
 
 _IMU_FIELDS = """\
     /* In a frame that is fixed to the base: x forwards, y to the left and z up. */
@@ -24,9 +25,25 @@ _IMU_FIELDS = """\
 _WALKERS_GOAL = """\
  * The goal is the command: m/s forwards and to the left, and rad/s of turning to the left.
  * After a cut-out every stiffness is 0. If your motors take only a target, turn them off."""
+_RISERS_GOAL = """\
+ * The goal is not read, and may be a null pointer. While the controller eases, the legs wait where they are.
+ * After a cut-out every stiffness is 0. If your motors take only a target, turn them off."""
+_RISERS_FUNCTIONS = """
+/* Whether the robot has been level and in its pose for long enough that a walker's controller may take over. */
+int policy_is_standing(const policy_controller *controller);
+"""
 _ARMS_GOAL = """\
  * The goal is where the hand should go, in the frame of the robot's file.
  * After a cut-out the motors hold their last targets. If no reading was ever sound, every stiffness is 0."""
+
+
+class _TaskPart(NamedTuple):
+    """What one kind of task puts into the two templates."""
+
+    sources: list[str]
+    imu_fields: str
+    goal_comment: str
+    declarations: str = ""
 
 
 def controller_files(design: Design, *, stem: str, prefix: str, has_memory: bool) -> dict[str, str]:
@@ -35,8 +52,7 @@ def controller_files(design: Design, *, stem: str, prefix: str, has_memory: bool
     The network's C names start with `prefix`. If it `has_memory`, the controller keeps that for it.
     """
     header_name = f"{stem}.controller.h"
-    task = design.task
-    is_walker = isinstance(task, Walking)
+    task = _task_part(design, prefix)
     header = {
         "network_header": f"{stem}.h",
         "dt": literal(design.dt),
@@ -44,16 +60,17 @@ def controller_files(design: Design, *, stem: str, prefix: str, has_memory: bool
         "reads_angles": int(design.reads_angles),
         "reads_speeds": int(design.reads_speeds),
         "joint_constants": ",\n".join(f"    {prefix.upper()}_JOINT_{name}" for name in _identifiers(design.joints)),
-        "imu_fields": _IMU_FIELDS if is_walker else "",
+        "imu_fields": task.imu_fields,
         "memory_field": f"    {prefix}_memory memory;\n" if has_memory else "",
-        "goal_comment": _WALKERS_GOAL if is_walker else _ARMS_GOAL,
+        "goal_comment": task.goal_comment,
+        "own_functions": task.declarations,
     }
     source = {
         "header": header_name,
         "hold": design.hold,
         "largest_speed": literal(limits.LARGEST_SPEED),
         "joint_rows": _joint_rows(design.joints),
-        "task_part": _walkers_part(task, prefix) if isinstance(task, Walking) else _arms_part(task, prefix),
+        "task_part": "\n".join(task.sources),
         "observation_lines": _observation_lines(design),
         "memory_argument": ", &controller->memory" if has_memory else "",
         "memory_reset": f"    {prefix}_reset(&controller->memory);\n" if has_memory else "",
@@ -67,14 +84,56 @@ def controller_files(design: Design, *, stem: str, prefix: str, has_memory: bool
 def _filled(template: str, prefix: str, values: Mapping[str, object]) -> str:
     """The text of a template in `c/`, with the prefix in its names, and the values in place of its `$` fields."""
     text = files("ppo.tools.hardware").joinpath("c", template).read_text(encoding="utf-8")
+    return Template(_prefixed(text, prefix)).substitute(values)
+
+
+def _prefixed(text: str, prefix: str) -> str:
+    """Our own C, with the prefix in its names."""
     text = re.sub(r"\bpolicy_", f"{prefix}_", text)
-    text = re.sub(r"\bPOLICY_", f"{prefix.upper()}_", text)
-    return Template(text).substitute(values)
+    return re.sub(r"\bPOLICY_", f"{prefix.upper()}_", text)
+
+
+def _task_part(design: Design, prefix: str) -> _TaskPart:
+    """All that differs from one kind of task to another."""
+    match design.task:
+        case Walking() as walking:
+            parts = [_filled("waves.c", prefix, {}), _imu_part(prefix), _walkers_part(walking, prefix)]
+            return _TaskPart(parts, imu_fields=_IMU_FIELDS, goal_comment=_WALKERS_GOAL)
+        case Rising() as rising:
+            parts = [_imu_part(prefix), _risers_part(rising, design, prefix)]
+            declarations = _prefixed(_RISERS_FUNCTIONS, prefix)
+            return _TaskPart(parts, imu_fields=_IMU_FIELDS, goal_comment=_RISERS_GOAL, declarations=declarations)
+        case Reaching() as arm:
+            parts = [_filled("waves.c", prefix, {}), _arms_part(arm, prefix)]
+            return _TaskPart(parts, imu_fields="", goal_comment=_ARMS_GOAL)
+
+
+def _imu_part(prefix: str) -> str:
+    """The C that checks a legged robot's IMU."""
+    shortest_up, longest_up = limits.UP_LENGTHS
+    values = {
+        "shortest_up": literal(shortest_up),
+        "longest_up": literal(longest_up),
+        "largest_turning": literal(limits.LARGEST_TURNING),
+    }
+    return _filled("imu.c", prefix, values)
+
+
+def _risers_part(rising: Rising, design: Design, prefix: str) -> str:
+    """The C that only the controller of a robot that gets up has."""
+    joints = design.joints
+    values = {
+        "following": literal(rising.following),
+        "nearly_level_up": f"({literal(math.cos(rising.nearly_level))})",
+        "handover_steps": round(limits.HANDOVER_SECONDS / design.dt),
+        "largest_moves": _array(design.dt * rising.pace),
+        "nearly_in_pose": _array(rising.nearly_in_pose * joints.radian[: joints.moved]),
+    }
+    return _filled("get_up.c", prefix, values)
 
 
 def _walkers_part(walking: Walking, prefix: str) -> str:
     """The C that only a walker's controller has."""
-    shortest_up, longest_up = limits.UP_LENGTHS
     values = {
         "frequency": literal(walking.frequency),
         "following": literal(walking.following),
@@ -82,9 +141,6 @@ def _walkers_part(walking: Walking, prefix: str) -> str:
         "following_at_rest": literal(walking.following_at_rest),
         "still": literal(walking.still),
         "fallen_up": f"({literal(math.cos(walking.fallen_tilt))})",
-        "shortest_up": literal(shortest_up),
-        "longest_up": literal(longest_up),
-        "largest_turning": literal(limits.LARGEST_TURNING),
         "largest_command": literal(limits.LARGEST_COMMAND),
         "top_command": _array(walking.commands),
         "guide_rows": _guide_rows(walking.guide),

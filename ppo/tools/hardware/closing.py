@@ -103,7 +103,7 @@ def _did_not_learn(evidence: str, outcome: Outcome) -> str:
     else:
         remedy = (
             "Correct in ENV_KWARGS what the run's summary marks as guessed, first the motors. Then raise TOTAL_STEPS, "
-            "or ask for less: a walker's commands lower, or an arm's tolerance wider."
+            "or ask for less, such as a walker's commands lower, or an arm's tolerance wider."
         )
     return f"The robot did not learn: {evidence}. {remedy}"
 

@@ -36,7 +36,7 @@ def set_up(run: Path, checkpoint: str | None) -> tuple[Stage, Design, FlatPolicy
     policy = subject.policy
     contract = find_contract(subject, source=None, without_wrappers=False)
     if not contract.is_of_a_robot:
-        raise InputError(f"{run} is not a robot's policy. Name a run of ppo.robots:Walk-v0 or ppo.robots:Reach-v0.")
+        raise InputError(f"{run} is not a robot's policy. Name a run of a task in ppo.robots, such as Walk-v0.")
 
     source = _task_of(subject, contract)
     check_inputs_are_described(policy, contract)

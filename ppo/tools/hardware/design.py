@@ -5,7 +5,7 @@ recorded of its task in training, and its `controller` is that JSON document. A 
 observation. The pose is the joints' angles at rest. The guide is a plain stride that a walker's actions are added to.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,16 +31,20 @@ LARGEST_COMMAND = 1000.0
 FARTHEST_TARGET = 2.0
 """The farthest that a target may be from the shoulder along any axis, in reaches."""
 
+HANDOVER_SECONDS = 0.5
+"""A robot that has been nearly up for this long stands, and a walker's controller may take over."""
+
 LATEST_VERSION = 2
 """The newest format of the document that is understood here."""
 
 _JOINT_TERMS = ("joint_angles", "joint_speeds", "last_action")
 _TERMS = {
     "walk": ("turning", "up", "command", "clock", *_JOINT_TERMS),
+    "get up": ("turning", "up", "targets", *_JOINT_TERMS),
     "reach": ("target", "hand", "gap", "leverage", "way", "lag", *_JOINT_TERMS),
 }
 """The observations that a controller can work out, for each kind of task."""
-_OUR_TASKS = ("Walk-v0", "OneWalker", "Walkers", "Reach-v0", "OneArm", "Arms")
+_OUR_TASKS = ("Walk-v0", "OneWalker", "Walkers", "GetUp-v0", "OneRiser", "Risers", "Reach-v0", "OneArm", "Arms")
 """The ids and the classes of the robots' own tasks. A user's subclass has another name."""
 
 
@@ -127,6 +131,18 @@ class Walking(NamedTuple):
     """The share of the way to what is wanted that a target goes in one step."""
 
 
+class Rising(NamedTuple):
+    """What only the controller of a robot that gets up needs."""
+
+    following: float
+    """The share of the way to what is wanted that a target goes in one step, unless that is too fast."""
+    pace: Array
+    """The most rad/s of each target, [moved joints]."""
+    nearly_level: float
+    nearly_in_pose: float
+    """Within that many radians of level, and with every joint within this many of the pose, it goes to the pose."""
+
+
 class ArmJoint(NamedTuple):
     """One joint of an arm, as it lies in the pose."""
 
@@ -166,11 +182,11 @@ class Design:
     """The network is called in every `hold`th step, as the run's wrappers had it."""
     joints: Joints
     terms: list[Term]
-    task: Walking | Reaching
+    task: Walking | Rising | Reaching
 
     @property
     def reads_angles(self) -> bool:
-        """Whether the controller needs the joints' angles. A walker's servos may report none."""
+        """Whether the controller needs the joints' angles. A legged robot's servos may report none."""
         return isinstance(self.task, Reaching) or any(term.name == "joint_angles" for term in self.terms)
 
     @property
@@ -237,7 +253,7 @@ def read_design(document: Mapping[str, Any], hold: int = 1) -> Design:
                 f'the policy sees "{term.name}", which no sensor measures. Train with "truth" in CRITIC_ONLY.'
             )
 
-    task = _read_walking(document) if document["task"] == "walk" else _read_reaching(document)
+    task = _READERS[document["task"]](document)
     return Design(dt=document["dt"], hold=int(hold), joints=_read_joints(document), terms=terms, task=task)
 
 
@@ -314,6 +330,15 @@ def _read_guide(entry: Mapping[str, Any], joints: int) -> Guide:
     )
 
 
+def _read_rising(document: Mapping[str, Any]) -> Rising:
+    return Rising(
+        following=float(document["following"]),
+        pace=np.array(document["pace"], float).reshape(len(document["joints"])),
+        nearly_level=float(document["nearly level"]),
+        nearly_in_pose=float(document["nearly in pose"]),
+    )
+
+
 def _read_reaching(document: Mapping[str, Any]) -> Reaching:
     kinematics = document["kinematics"]
     chain = []
@@ -330,3 +355,10 @@ def _read_reaching(document: Mapping[str, Any]) -> Reaching:
         atlas_places=places,
         atlas_poses=np.array(document["atlas"]["poses"], float).reshape(len(places), len(chain)),
     )
+
+
+_READERS: dict[str, Callable[[Mapping[str, Any]], Walking | Rising | Reaching]] = {
+    "walk": _read_walking,
+    "get up": _read_rising,
+    "reach": _read_reaching,
+}

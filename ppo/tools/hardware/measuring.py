@@ -14,8 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ppo.base import Array
 from ppo.tools.hardware.controller import Controller, Network, Status
-from ppo.tools.hardware.design import Design, Joints, Walking
-from ppo.tools.hardware.stage import Simulation, Stage
+from ppo.tools.hardware.design import Design, Joints, Rising, Walking
+from ppo.tools.hardware.stage import GROUND, Simulation, Stage
 from ppo.tools.hardware.trials import Kind, Trial
 
 TOO_FAST = 1.2
@@ -70,6 +70,8 @@ class _Record:
     angles: list[Array] = field(default_factory=list)
     speeds: list[Array] = field(default_factory=list)
     pulls: list[Array] = field(default_factory=list)
+    steps_standing: int = 0
+    """For how many steps in a row a robot that is to get up has stood."""
 
 
 @dataclass
@@ -86,6 +88,10 @@ class Measures:
     saturated: Tally = field(default_factory=Tally)
     on_stop: Tally = field(default_factory=Tally)
     colliding: Tally = field(default_factory=Tally)
+    flying: Tally = field(default_factory=Tally)
+    """Only for a robot that gets up, as is the next."""
+    seconds_to_stand: list[float] = field(default_factory=list)
+    """When it came to stand for good, in each episode in which that was in time."""
     top_speed_share: float = 0.0
     """The highest speed of any joint, as a share of its limit. It is 0 if none has a limit."""
     attempts: list[Attempt] = field(default_factory=list)
@@ -155,16 +161,18 @@ def _mean_length(vectors: Array) -> float | None:
 
 
 def measure(trial: Trial, stage: Stage, design: Design, network: Network) -> Measures:
-    """Play each of a trial's episodes from the pose."""
+    """Play each of a trial's episodes, from the pose or from one of the stage's falls."""
     measures = Measures(trial)
     if isinstance(design.task, Walking):
         measures.stride_steps = max(round(1 / (design.task.frequency * design.dt)), 1)
 
     for number, goals in enumerate(trial.goals):
-        simulation = Simulation(stage, design, trial.conditions, rng=np.random.default_rng(number))
+        simulation = Simulation(stage, design, trial.conditions, rng=np.random.default_rng(number), episode=number)
         record = _Record()
         cause = _play(simulation, Controller(design, network), goals, design, measures, record)
         _note_wear(record, design.joints, measures)
+        if isinstance(design.task, Rising) and not cause:
+            cause = _note_rise(record, design, stage, measures)
         if cause:
             measures.falls[cause] += 1
         elif trial.kind is Kind.STILL:
@@ -205,9 +213,30 @@ def _play(
             record.angles.append(simulation.angles)
             record.speeds.append(simulation.speeds)
             record.pulls.append(simulation.pulls)
-            measures.colliding.note(sorted(simulation.collisions()))
+            if isinstance(design.task, Rising):
+                _watch_rise(simulation, measures, record)
+            else:
+                measures.colliding.note(sorted(simulation.collisions()))
             if step >= first_measured:
                 attempt.outcomes.append(simulation.outcome())
+    return ""
+
+
+def _watch_rise(simulation: Simulation, measures: Measures, record: _Record) -> None:
+    """Note one step of a robot that gets up. It may push on the ground with any link."""
+    measures.colliding.note(sorted(pair for pair in simulation.collisions() if not pair.endswith(GROUND)))
+    measures.flying.note(["the whole robot"] if simulation.is_in_the_air else [])
+    record.steps_standing = record.steps_standing + 1 if simulation.is_standing else 0
+
+
+def _note_rise(record: _Record, design: Design, stage: Stage, measures: Measures) -> str:
+    """Note when a robot came to stand for good. Returns why that does not count, or nothing."""
+    seconds = (len(record.angles) - record.steps_standing) * design.dt
+    if not record.steps_standing:
+        return "it was down at the end"
+    if seconds > stage.seconds_to_stand:
+        return f"it took over {stage.seconds_to_stand:g} s"
+    measures.seconds_to_stand.append(seconds)
     return ""
 
 

@@ -8,11 +8,11 @@ import gymnasium
 from ppo.base import Array
 from ppo.policy import Policy
 from ppo.tools.hardware.controller import Network
-from ppo.tools.hardware.design import Design, Walking
+from ppo.tools.hardware.design import Design
 from ppo.tools.hardware.measuring import measure
 from ppo.tools.hardware.report import Report, report_of
 from ppo.tools.hardware.stage import Stage
-from ppo.tools.hardware.trials import arms_trials, walkers_trials
+from ppo.tools.hardware.trials import trials_of
 from ppo.tools.hardware.verdict import find_faults
 
 
@@ -33,7 +33,6 @@ class FlatPolicy:
 
 def rehearse_on(stage: Stage, design: Design, network: Network, episodes: int) -> Report:
     """The results of all the trials, with `episodes` of random goals under each of the conditions."""
-    task = design.task
-    trials = walkers_trials(task, episodes) if isinstance(task, Walking) else arms_trials(stage, episodes)
+    trials = trials_of(design, stage, episodes)
     all_measures = [measure(trial, stage, design, network) for trial in trials]
     return report_of(all_measures, find_faults(all_measures, design, stage), stage)

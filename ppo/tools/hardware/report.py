@@ -3,6 +3,7 @@
 A rehearsal puts a robot's controller through trials in a simulation, the stage. Each trial gives one `Measures`.
 """
 
+from statistics import fmean
 from typing import TypedDict
 
 from ppo.tools.hardware.measuring import Measures, Tally
@@ -22,6 +23,7 @@ class TrialReport(TypedDict):
     stride_error: float | None
     speed_error: float | None
     turn_error: float | None
+    seconds_to_stand: float | None
     targets_reached: float | None
     buzz: float | None
     top_joint_speed: float | None
@@ -29,6 +31,7 @@ class TrialReport(TypedDict):
     saturated: float | None
     on_stop: float | None
     colliding: float | None
+    flying: float | None
 
 
 class Report(TypedDict):
@@ -44,6 +47,7 @@ _COLUMNS = {
     "reached": ("Reached", ".2f"),
     "stride_error": ("Stride error", ".3f"),
     "speed_error": ("Step error", ".3f"),
+    "seconds_to_stand": ("Seconds", ".1f"),
     "targets_reached": ("Reached", ".0%"),
     "buzz": ("Buzz deg", ".2f"),
     "top_joint_speed": ("Top speed", ".0%"),
@@ -51,6 +55,7 @@ _COLUMNS = {
     "saturated": ("Saturated", ".1%"),
     "on_stop": ("On a stop", ".1%"),
     "colliding": ("Colliding", ".1%"),
+    "flying": ("In the air", ".1%"),
 }
 """The heading and the format of each figure that the table shows."""
 
@@ -91,7 +96,9 @@ def _trial_report(measures: Measures, stage: Stage) -> TrialReport:
         return tally.steps / measures.steps if measures.steps else None
 
     trial = measures.trial
-    is_walker = stage.hand is None
+    is_arm = stage.hand is not None
+    is_riser = stage.falls is not None
+    is_walker = not (is_arm or is_riser)
     asked, reached = measures.asked_and_reached() if trial.kind is Kind.TOP_COMMAND else (None, None)
     return TrialReport(
         name=trial.name,
@@ -102,13 +109,15 @@ def _trial_report(measures: Measures, stage: Stage) -> TrialReport:
         stride_error=measures.stride_error if is_walker else None,
         speed_error=measures.speed_error if is_walker else None,
         turn_error=measures.turn_error if is_walker else None,
-        targets_reached=None if is_walker else measures.share_reached(stage.tolerance),
+        seconds_to_stand=fmean(measures.seconds_to_stand) if measures.seconds_to_stand else None,
+        targets_reached=measures.share_reached(stage.tolerance) if is_arm else None,
         buzz=measures.buzz,
         top_joint_speed=measures.top_speed_share or None,
         too_fast=share_of_steps(measures.too_fast) if measures.top_speed_share else None,
         saturated=share_of_steps(measures.saturated),
         on_stop=share_of_steps(measures.on_stop),
         colliding=share_of_steps(measures.colliding),
+        flying=share_of_steps(measures.flying) if is_riser else None,
     )
 
 

@@ -1,8 +1,8 @@
 """A robot in plain MuJoCo, with sensors and motors that a controller can be plugged into.
 
-A stage with no `hand` is a walker's. Its base has the first seven numbers of `qpos`, a position and a quaternion, and
-the first six of `qvel`: a velocity along the world's axes, and a spin about its own. A `Design` has the controller's
-numbers, such as its joints and its step `dt`.
+A stage with no `hand` is a legged robot's. Its base has the first seven numbers of `qpos`, a position and a quaternion,
+and the first six of `qvel`: a velocity along the world's axes, and a spin about its own. A `Design` has the
+controller's numbers, such as its joints and its step `dt`.
 """
 
 import copy
@@ -15,10 +15,12 @@ import mujoco
 import numpy as np
 
 from ppo.base import Array
-from ppo.tools.hardware.controller import Sensors
 from ppo.tools.hardware.design import Design, Joints
+from ppo.tools.hardware.rules import Sensors
 
 GROUND = "the ground"
+STANDING_TILT = 0.2
+"""The most radians from level at which a robot has got up."""
 
 _WORLD = 0
 
@@ -45,6 +47,13 @@ class Stage:
     fallen_height: float = -np.inf
     """A walker whose base is below this has fallen."""
 
+    falls: Array | None = None
+    """For a robot that is to get up, how it lies after each of some falls, [falls, qpos]."""
+    standing_height: float = 0.0
+    """It does not yet stand while its base is below this."""
+    seconds_to_stand: float = 0.0
+    """The time in which it must get up."""
+
     hand: str | None = None
     """The site that an arm is to bring to its targets."""
     targets: Array = field(default_factory=lambda: np.zeros((0, 3)))
@@ -70,13 +79,15 @@ class Conditions(NamedTuple):
 class Simulation:
     """One episode of a robot on its stage. Arrays are [joints], in the order of the design's."""
 
-    def __init__(self, stage: Stage, design: Design, conditions: Conditions, rng: np.random.Generator) -> None:
+    def __init__(
+        self, stage: Stage, design: Design, conditions: Conditions, rng: np.random.Generator, episode: int = 0
+    ) -> None:
         self._stage = stage
         self._rng = rng
         self._noise = stage.noise if conditions.is_noisy else {}
         self._model = model = _model_under(stage, design.joints, conditions)
         self._data = mujoco.MjData(model)
-        self._data.qpos[:] = stage.qpos
+        self._data.qpos[:] = stage.qpos if stage.falls is None else stage.falls[episode % len(stage.falls)]
         self._collision_names: dict[tuple[int, int], str] = {}
         """The name of each pair of shapes that has touched so far. It is empty for a foot on the ground."""
 
@@ -89,8 +100,8 @@ class Simulation:
         self._substeps = round(design.dt / model.opt.timestep)
         # The delay is some whole steps, which targets spend in a queue, and then some substeps of the physics.
         late_steps, self._late_substeps = divmod(round(conditions.delay / model.opt.timestep), self._substeps)
-        self._targets_on_their_way = deque([design.joints.pose] * late_steps)
-        self._data.ctrl[self._motors] = design.joints.pose
+        self._targets_on_their_way = deque([self.angles] * late_steps)
+        self._data.ctrl[self._motors] = self.angles
         mujoco.mj_forward(model, self._data)
 
     @property
@@ -120,6 +131,17 @@ class Simulation:
     def has_sunk(self) -> bool:
         """Whether a walker's base is so low that it has fallen."""
         return self._stage.hand is None and self._data.qpos[2] < self._stage.fallen_height
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether a legged robot is level and high, with nothing but its feet touching."""
+        is_level = self._base_axes()[2, 2] > np.cos(STANDING_TILT)
+        return bool(is_level and self._data.qpos[2] > self._stage.standing_height and not self.collisions())
+
+    @property
+    def is_in_the_air(self) -> bool:
+        """Whether nothing touches the ground."""
+        return _WORLD not in self._model.geom_bodyid[self._data.contact.geom]
 
     def outcome(self) -> Array:
         """What the goal asks for, [3]: a walker's speeds forwards, to the left and turning, or an arm's hand."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppo.base import Array
-from ppo.tools.hardware.design import Walking
+from ppo.tools.hardware.design import Design, Reaching, Rising, Walking
 from ppo.tools.hardware.stage import Conditions, Stage
 
 DELAY = 0.04
@@ -26,6 +26,8 @@ PUSH = 0.4
 
 COMMAND_SECONDS = 5.0
 COMMANDS_IN_AN_EPISODE = 2
+STAYING_SECONDS = 2.0
+"""A robot that has got up in time must stay up for this much longer."""
 TARGET_SECONDS = 4.0
 TARGETS_IN_AN_EPISODE = 3
 
@@ -61,7 +63,18 @@ class Trial(NamedTuple):
     """How long each goal lasts."""
 
 
-def walkers_trials(walking: Walking, episodes: int) -> list[Trial]:
+def trials_of(design: Design, stage: Stage, episodes: int) -> list[Trial]:
+    """A task's trials, with `episodes` of random goals or falls under each of the conditions."""
+    match design.task:
+        case Walking() as walking:
+            return _walkers_trials(walking, episodes)
+        case Rising():
+            return _risers_trials(stage, episodes)
+        case Reaching():
+            return _arms_trials(stage, episodes)
+
+
+def _walkers_trials(walking: Walking, episodes: int) -> list[Trial]:
     """Standing, each top command, and then `episodes` of random commands under each of the conditions."""
     top = walking.commands
     stand = np.zeros(3)
@@ -85,7 +98,18 @@ def walkers_trials(walking: Walking, episodes: int) -> list[Trial]:
     return trials
 
 
-def arms_trials(stage: Stage, episodes: int) -> list[Trial]:
+def _risers_trials(stage: Stage, episodes: int) -> list[Trial]:
+    """Standing after a fall, and then `episodes` of falls under each of the conditions. Their goals mean nothing."""
+    seconds = stage.seconds_to_stand + STAYING_SECONDS
+    falls = np.zeros((episodes, 1, 3))
+    trials = _still_trials("standing after a fall", np.zeros((2, 1, 3)), seconds)
+    trials.append(Trial("random falls", Kind.USUAL, Conditions(), falls, seconds))
+    for name, conditions in _harsh_conditions(WALKERS_LOAD).items():
+        trials.append(Trial(name, Kind.HARSH, conditions, falls, seconds))
+    return trials
+
+
+def _arms_trials(stage: Stage, episodes: int) -> list[Trial]:
     """Holding a target, and then `episodes` of one target after another under each of the conditions."""
     picks = np.random.default_rng(0).integers(len(stage.targets), size=(episodes, TARGETS_IN_AN_EPISODE))
     targets = stage.targets[picks]

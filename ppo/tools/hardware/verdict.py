@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ppo.tools.hardware.design import Design, Walking
+from ppo.tools.hardware.design import Design, Reaching, Rising, Walking
 from ppo.tools.hardware.measuring import TOO_FAST, Measures, Tally
+from ppo.tools.hardware.remedies import ARMS_REMEDIES, RISERS_REMEDIES, WALKERS_REMEDIES
 from ppo.tools.hardware.stage import Conditions, Stage
 from ppo.tools.hardware.trials import Kind
 
@@ -23,12 +24,17 @@ BIPEDS_SPEED_ERROR = 0.25
 USUAL_FALLS = 0.02
 HARSH_FALLS = 0.05
 """The share of a trial's episodes that may end in a fall."""
+USUAL_STAYS_DOWN = 0.05
+HARSH_STAYS_DOWN = 0.1
+"""The share of a trial's falls from which a robot may fail to get up in time."""
 TARGETS_REACHED = 0.95
 """The share of its targets that an arm must reach, with or without a delay."""
 HARSH_TARGETS_REACHED = 0.9
 """The same share with other gains or a load."""
 MOST_WEAR = 0.01
 """The share of steps in which a joint may be too fast, or on its stop, or something may collide."""
+RISERS_MOST_KNOCKS = 0.05
+"""That share for stops and collisions in getting up. A fall leaves limbs so, and getting up is soon over."""
 MOST_SATURATION = 0.1
 """The share of steps in which a motor may give all that it can. Short peaks do no harm, but one held there heats."""
 
@@ -42,51 +48,64 @@ class Fault(NamedTuple):
     """One reason not to put a policy on hardware."""
 
     check: str
-    """One of buzz, falls, speed, targets, joint speed, saturation, stops and collisions."""
+    """One of buzz, falls, speed, getting up, targets, joint speed, saturation, stops, collisions and flight."""
     what: str
     remedy: str
 
 
 def find_faults(all_measures: list[Measures], design: Design, stage: Stage) -> list[Fault]:
     """All that is wrong. A policy with no fault is fit."""
-    is_walker = isinstance(design.task, Walking)
     faults: list[Fault] = []
     for measures in all_measures:
-        faults += _buzz_faults(measures, is_walker)
-        faults += _fall_faults(measures, is_walker)
-        if isinstance(design.task, Walking):
-            faults += _speed_faults(measures, design.task, stage)
-        else:
-            faults += _target_faults(measures, stage)
+        match design.task:
+            case Walking() as walking:
+                faults += _buzz_faults(measures, WALKERS_REMEDIES)
+                faults += _fall_faults(measures, ended="fell")
+                faults += _speed_faults(measures, walking, stage)
+            case Rising():
+                faults += _buzz_faults(measures, RISERS_REMEDIES)
+                faults += _rise_faults(measures)
+            case Reaching():
+                faults += _buzz_faults(measures, ARMS_REMEDIES)
+                faults += _fall_faults(measures, ended="cut out")
+                faults += _target_faults(measures, stage)
 
     # Harsh conditions are there to be survived. Wear counts in everyday use.
     everyday = [measures for measures in all_measures if measures.trial.kind is not Kind.HARSH]
-    return faults + list(_wear_faults(everyday, is_walker))
+    return faults + list(_wear_faults(everyday, design))
 
 
-def _buzz_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
+def _buzz_faults(measures: Measures, remedies: dict[str, str]) -> Iterator[Fault]:
     """A fault if the targets jitter too much. Only a trial at a standstill has a buzz."""
     limit = MOST_NOISY_BUZZ if measures.trial.conditions.is_noisy else MOST_BUZZ
     if measures.buzz is None or measures.buzz < limit:
         return
     what = f"{measures.trial.name}: the targets move {measures.buzz:.2f} degrees a step, and the limit is {limit:g}."
-    if is_walker:
-        remedy = "Train with a more negative ENV_KWARGS.rewards.buzz, or a longer smoothing."
-    else:
-        remedy = "Train with a more negative ENV_KWARGS.rewards.buzz."
-    yield Fault("buzz", what, remedy)
+    yield Fault("buzz", what, remedies["buzz"])
 
 
-def _fall_faults(measures: Measures, is_walker: bool) -> Iterator[Fault]:
+def _fall_faults(measures: Measures, ended: str) -> Iterator[Fault]:
     """A fault if too many episodes ended early. An arm cannot fall, but its controller can cut out."""
     trial = measures.trial
     episodes = len(trial.goals)
     share_allowed = HARSH_FALLS if trial.kind is Kind.HARSH else USUAL_FALLS
     if measures.falls.total() <= share_allowed * episodes:
         return
-    ended = "fell" if is_walker else "cut out"
     what = f"{trial.name}: it {ended} in {measures.falls.total()} of {episodes} episodes ({', '.join(measures.falls)})."
     yield Fault("falls", what, _remedy_under(trial.conditions, usual="Train for more TOTAL_STEPS."))
+
+
+def _rise_faults(measures: Measures) -> Iterator[Fault]:
+    """A fault if a robot stays down too often. A trial at a standstill only repeats the first of the random falls."""
+    trial = measures.trial
+    episodes = len(trial.goals)
+    share_allowed = HARSH_STAYS_DOWN if trial.kind is Kind.HARSH else USUAL_STAYS_DOWN
+    failures = measures.falls.total()
+    if trial.kind is Kind.STILL or failures <= share_allowed * episodes:
+        return
+    what = f"{trial.name}: it did not get up in {failures} of {episodes} episodes ({', '.join(measures.falls)})."
+    usual = "Train for more TOTAL_STEPS. Check that its legs can reach the ground when it lies on its back."
+    yield Fault("getting up", what, _remedy_under(trial.conditions, usual=usual))
 
 
 def _speed_faults(measures: Measures, walking: Walking, stage: Stage) -> Iterator[Fault]:
@@ -146,54 +165,27 @@ class _Wear(NamedTuple):
     tally_of: Callable[[Measures], Tally]
     limit: float
     what: str
-    walkers_remedy: str
-    arms_remedy: str
 
 
-_WEAR = (
-    _Wear(
-        "joint speed",
-        lambda measures: measures.too_fast,
-        limit=MOST_WEAR,
-        what=f"a joint is {TOO_FAST - 1:.0%} over its speed limit",
-        walkers_remedy="Train with the motors' true ENV_KWARGS.speed, and with lower commands or frequency.",
-        arms_remedy="Train with the motors' true ENV_KWARGS.speed, and with a lower action_scale.",
-    ),
-    _Wear(
-        "saturation",
-        lambda measures: measures.saturated,
-        limit=MOST_SATURATION,
-        what="a motor gives the most that it can at its speed",
-        walkers_remedy="Check ENV_KWARGS.torque and speed. Train with a more negative rewards.strain, "
-        "or lower commands or lift.",
-        arms_remedy="Check ENV_KWARGS.torque and speed. Train with a more negative rewards.strain, "
-        "or a lower action_scale.",
-    ),
-    _Wear(
-        "stops",
-        lambda measures: measures.on_stop,
-        limit=MOST_WEAR,
-        what="a joint is on its stop",
-        walkers_remedy="Train with a wider ENV_KWARGS.margin, a more negative rewards.stops, "
-        "or a stand that is further from the limits.",
-        arms_remedy="Train with a wider ENV_KWARGS.margin, or a more negative rewards.stops.",
-    ),
-    _Wear(
-        "collisions",
-        lambda measures: measures.colliding,
-        limit=MOST_WEAR,
-        what="something collides",
-        walkers_remedy="Train with ENV_KWARGS.collisions on and a more negative rewards.collision, "
-        "or with a higher height or a wider stand.",
-        arms_remedy="Train with ENV_KWARGS.collisions on and a more negative rewards.collision.",
-    ),
-)
+def _wear_checks(most_knocks: float) -> list[_Wear]:
+    """The checks, for a robot that may be on a stop, or collide, in this share of its steps."""
+    too_fast = f"a joint is {TOO_FAST - 1:.0%} over its speed limit"
+    saturated = "a motor gives the most that it can at its speed"
+    return [
+        _Wear("joint speed", lambda measures: measures.too_fast, limit=MOST_WEAR, what=too_fast),
+        _Wear("saturation", lambda measures: measures.saturated, limit=MOST_SATURATION, what=saturated),
+        _Wear("stops", lambda measures: measures.on_stop, limit=most_knocks, what="a joint is on its stop"),
+        _Wear("collisions", lambda measures: measures.colliding, limit=most_knocks, what="something collides"),
+        _Wear("flight", lambda measures: measures.flying, limit=MOST_WEAR, what="nothing touches the ground"),
+    ]
 
 
-def _wear_faults(everyday: list[Measures], is_walker: bool) -> Iterator[Fault]:
+def _wear_faults(everyday: list[Measures], design: Design) -> Iterator[Fault]:
     """A fault for each kind of wear that is in too many steps, over all the trials that are not harsh."""
+    remedies = {Walking: WALKERS_REMEDIES, Rising: RISERS_REMEDIES, Reaching: ARMS_REMEDIES}[type(design.task)]
+    most_knocks = RISERS_MOST_KNOCKS if isinstance(design.task, Rising) else MOST_WEAR
     steps = max(sum(measures.steps for measures in everyday), 1)
-    for wear in _WEAR:
+    for wear in _wear_checks(most_knocks):
         tallies = [wear.tally_of(measures) for measures in everyday]
         share = sum(tally.steps for tally in tallies) / steps
         if share < wear.limit:
@@ -201,4 +193,4 @@ def _wear_faults(everyday: list[Measures], is_walker: bool) -> Iterator[Fault]:
         culprits = sum((tally.culprits for tally in tallies), Counter[str]())
         worst = "; ".join(name for name, _ in culprits.most_common(MOST_CULPRITS))
         what = f"{wear.what} in {share:.1%} of steps, and the limit is {wear.limit:.0%}. Most often: {worst}."
-        yield Fault(wear.check, what, wear.walkers_remedy if is_walker else wear.arms_remedy)
+        yield Fault(wear.check, what, remedies[wear.check])

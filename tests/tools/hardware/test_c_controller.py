@@ -14,13 +14,14 @@ from numpy.testing import assert_allclose
 from ppo import load_policy
 from ppo.envs import EnvSource, contract_of
 from ppo.policy import Policy
-from ppo.robots import OneArm, OneWalker
+from ppo.robots import OneArm, OneRiser, OneWalker
 from ppo.spaces import Spaces
 from ppo.storage.archive import save_archive
 from ppo.tools.export import export
-from ppo.tools.hardware.controller import Controller, Sensors, Status
+from ppo.tools.hardware.controller import Controller, Status
 from ppo.tools.hardware.design import NoControllerError, read_design
 from ppo.tools.hardware.rehearsal import FlatPolicy
+from ppo.tools.hardware.rules import Sensors
 from tests.robots.samples import BENT, written
 from tests.runs import ROOT
 
@@ -56,6 +57,8 @@ class InC:
         if shutil.which("arm-none-eabi-gcc"):
             subprocess.run([*CORTEX.split(), *STRICT.split(), "-c", sources[1]], cwd=folder, check=True)
         library = ctypes.CDLL(str(folder / "all.so"))
+        self._library = library
+        self._prefix = prefix
         self.joint = library[f"{prefix}_joint"]
         self._start = library[f"{prefix}_controller_start"]
         self._step = library[f"{prefix}_controller_step"]
@@ -65,6 +68,10 @@ class InC:
 
     def start(self, ease_seconds=0.0):
         self._start(self._state, ctypes.c_float(ease_seconds))
+
+    def call(self, function):
+        """What a function of the controller alone returns."""
+        return self._library[f"{self._prefix}_{function}"](self._state)
 
     def step(self, sensors, goal):
         arrays = [np.concatenate(sensors, dtype="f"), np.array(goal, "f"), self._motors]
@@ -298,7 +305,9 @@ def test_the_manual_explains_every_entry_of_the_json(dog, tmp_path):
     arm = OneArm(model=written(tmp_path, ARM, "arm.xml"), hand="tip").ppo_controller()
     manual = (ROOT / "docs" / "hardware.md").read_text()
     del arm["arguments"]  # An export leaves them out.
-    assert not [entry for entry in dog.document | arm if f"`{entry}`" not in manual]
+    riser = OneRiser(model=written(tmp_path), stand=BENT).ppo_controller()
+    del riser["arguments"]
+    assert not [entry for entry in dog.document | arm | riser if f"`{entry}`" not in manual]
 
 
 def test_a_document_of_a_later_format_gets_no_controller(dog):

@@ -10,7 +10,6 @@
 #define LARGEST_SPEED $largest_speed
 #define LARGEST_FLOAT 3.4e38f
 #define LONGEST_EASING 60.0f
-#define TURN 6.28318531f /* The radians in a whole turn. */
 
 typedef struct {
     const char *name;
@@ -43,22 +42,6 @@ static void copy(float *to, const float *from, int count) {
 }
 
 static float dot(const float a[3], const float b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
-/* The sine of an angle that is given in whole turns: it is folded to within a quarter of a turn, for a series. */
-static float sine(float turns) {
-    float result = 1.0f;
-    turns -= (float)(long)turns;
-    if (turns > 0.5f) turns -= 1.0f;
-    if (turns < -0.5f) turns += 1.0f;
-    if (turns > 0.25f) turns = 0.5f - turns;
-    if (turns < -0.25f) turns = -0.5f - turns;
-
-    const float x = TURN * turns;
-    for (int order = 13; order > 1; order -= 2) result = 1.0f - result * x * x / (float)(order * (order - 1));
-    return x * result;
-}
-
-static float cosine(float turns) { return sine(turns + 0.25f); }
 
 /* A joint's angle. One that is not read is taken to be in the pose. */
 static float angle_of(const policy_sensors *sensors, int joint) {
@@ -94,7 +77,8 @@ static void ease(policy_controller *controller) {
     const float share = time * time * (3.0f - 2.0f * time);
     for (int i = 0; i < POLICY_JOINTS; i++) {
         const float first = controller->first_angle[i];
-        controller->target[i] = first + share * (joints[i].pose - first);
+        const int waits = i < MOVED && !EASES_MOVED_JOINTS;
+        controller->target[i] = waits ? first : first + share * (joints[i].pose - first);
     }
 }
 
@@ -161,6 +145,7 @@ void policy_controller_start(policy_controller *controller, float ease_seconds) 
     controller->eased_steps = 0;
     controller->steps_held = 0;
     controller->cycle = 0.0f;
+    controller->steps_nearly_up = 0;
     for (int k = 0; k < 3; k++) controller->goal[k] = 0.0f;
     for (int i = 0; i < POLICY_JOINTS; i++) controller->target[i] = joints[i].pose;
     for (int i = 0; i < MOVED; i++) controller->action[i] = 0.0f;

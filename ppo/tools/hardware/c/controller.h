@@ -50,6 +50,7 @@ typedef struct {
     long eased_steps;
     int steps_held; /* For how many steps the action has been held. */
     float cycle;    /* How far through its stride a walker's clock is, from 0 to 1. */
+    long steps_nearly_up; /* For how many steps a robot that gets up has been level and near its pose. */
     float goal[3];  /* The goal that is followed: a walker's command after its filter, or an arm's target. */
     float first_angle[POLICY_JOINTS];
     float target[POLICY_JOINTS]; /* As training had them, which may be past the joints' limits. */
@@ -74,7 +75,7 @@ void policy_controller_start(policy_controller *controller, float ease_seconds);
 $goal_comment */
 policy_status policy_controller_step(policy_controller *controller, const policy_sensors *sensors,
                                      const float goal[3], policy_motors *motors);
-
+$own_functions
 #ifdef __cplusplus
 }
 #endif

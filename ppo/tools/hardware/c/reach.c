@@ -1,6 +1,7 @@
 /* What only an arm needs. Places are in the frame of the robot's file. */
 
 #define GOES_LIMP 0 /* After a cut-out the motors hold their last targets, or the arm would drop. */
+#define EASES_MOVED_JOINTS 1
 #define REACH $reach /* The farthest that the hand gets from the shoulder. */
 #define LEAD $lead /* The most seconds of motion by which a target may get ahead of its joint. */
 #define GAP_SCALE $gap_scale /* The share of the reach within which `gap` shrinks with the distance. */

@@ -1,15 +1,13 @@
 /* What only a walker needs. */
 
 #define GOES_LIMP 1 /* After a cut-out only the damping is left, so the robot sinks and does not kick. */
+#define EASES_MOVED_JOINTS 1
 #define FREQUENCY $frequency /* Strides a second. */
 #define FOLLOWING $following /* The share of the way to what is wanted that a target goes in one step. */
 #define COMMAND_FOLLOWING $command_following /* The same for the command. */
 #define FOLLOWING_AT_REST $following_at_rest /* The same while the command is to stand. */
 #define STILL $still /* A command with no part above this means to stand. */
 #define FALLEN_UP $fallen_up /* The cosine of the tilt at which the robot has fallen. */
-#define SHORTEST_UP $shortest_up
-#define LONGEST_UP $longest_up
-#define LARGEST_TURNING $largest_turning
 #define LARGEST_COMMAND $largest_command
 
 /* The largest command that the policy trained on. A larger one is clipped to it. */
@@ -34,9 +32,7 @@ typedef struct {
 } observed_terms;
 
 static int are_task_readings_sound(const policy_sensors *sensors, const float command[3]) {
-    const float squared_up = dot(sensors->up, sensors->up);
-    const int is_up_sound = squared_up >= SHORTEST_UP * SHORTEST_UP && squared_up <= LONGEST_UP * LONGEST_UP;
-    return is_up_sound && are_within(sensors->turning, 3, LARGEST_TURNING) && are_within(command, 3, LARGEST_COMMAND);
+    return is_imu_sound(sensors) && are_within(command, 3, LARGEST_COMMAND);
 }
 
 static int has_fallen(const policy_sensors *sensors) { return sensors->up[2] < FALLEN_UP; }

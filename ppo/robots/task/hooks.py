@@ -1,0 +1,52 @@
+"""A batch of robots with the hooks that the trainer looks for. `docs/environments.md` describes those."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from ppo.robots.anatomy.robot import BASE
+from ppo.robots.controller import TaskPart
+from ppo.robots.scenes.view import View
+from ppo.robots.task.base import Task
+from ppo.robots.task.controller import shared_entries, trained_ranges
+from ppo.robots.task.keeping import settings_to_keep
+from ppo.robots.task.recipe import Params, discount_at_rate, settings_among, shared_params, with_full_paths
+
+SIZE_IN_SPANS = 2.0
+"""The usual view is this many times the robot's longest span across."""
+
+
+class TaskWithHooks(Task):
+    """A subclass takes `num_envs`, `max_episode_steps`, `is_drawn` and its `ENV_KWARGS`, and all have defaults."""
+
+    ppo_kwargs = staticmethod(with_full_paths)
+    ppo_keep = staticmethod(settings_to_keep)
+
+    @classmethod
+    def ppo_params(cls, kwargs: Mapping[str, Any]) -> Params:
+        """The training params for a task with these arguments. The user's own go over them."""
+        make: Callable[..., TaskWithHooks] = cls
+        with closing(make(**settings_among(kwargs))) as task:
+            return task.recipe()
+
+    def recipe(self) -> Params:
+        """The training params that suit this task and robot. These are a start for any, and look 50 steps ahead."""
+        return shared_params(self) | {
+            "TOTAL_STEPS": 2_000_000,
+            "GAMMA": discount_at_rate(0.98, self),
+            "LOG_STD": [-0.7, -2.0],
+        }
+
+    def view(self) -> View:
+        """What a picture of the first robot shows. This one follows its base."""
+        # `self.robot` stays in its resting pose. The simulation is `self.engine`.
+        longest_span = np.ptp(self.robot.data.xpos[BASE:], axis=0).max()
+        base = self.model.body(self.scene.robot.base).id
+        return View(size=SIZE_IN_SPANS * longest_span, centre=self.engine.links[0, base])
+
+    def ppo_controller(self) -> dict[str, object]:
+        """The robot's joints, motors and observations, which a policy records and an export writes out."""
+        entries = {"task": "own", "trained ranges": trained_ranges(self), **shared_entries(self)}
+        return self.controller(TaskPart(entries=entries, arguments={}, guessed=[]))

@@ -1,0 +1,18 @@
+"""What each kind of task's controller does in its own way. The file of the same name in `c/` is the same in C."""
+
+from ppo.tools.hardware.design import Design, Reaching, Rising, Walking
+from ppo.tools.hardware.rules.get_up import RisersRule
+from ppo.tools.hardware.rules.reach import ArmsRule
+from ppo.tools.hardware.rules.rule import Rule, Sensors
+from ppo.tools.hardware.rules.walk import WalkersRule
+
+
+def rule_of(design: Design) -> Rule:
+    """The rule of a controller that has just been started."""
+    match design.task:
+        case Walking() as walking:
+            return WalkersRule(design, walking)
+        case Rising() as rising:
+            return RisersRule(design, rising)
+        case Reaching() as reaching:
+            return ArmsRule(design, reaching)
