@@ -134,6 +134,7 @@ def test_a_batch_goes_on_from_its_saved_state_through_new_falls(dog):
     ("settings", "message"),
     [
         ({"collisions": False}, "Leave ENV_KWARGS.collisions on"),
+        ({"engine": "pybullet"}, "runs on no other physics"),
         ({"pace": {"hip_fl": 0}}, "pace is 0 for a joint"),
         ({"commands": [1, 1, 1]}, 'no argument "commands"'),
     ],

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ppo import InputError
 from ppo.base.storable import rebuilt, storable
-from ppo.robots import Arms, Walkers, Reach, Walk
+from ppo.robots import Arms, Reach, Walk, Walkers
 from ppo.robots.motors import DelayLine, through_backlash
 from tests.robots.samples import BENT, crane, dog, written
 

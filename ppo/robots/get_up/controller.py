@@ -60,7 +60,7 @@ def get_up_stage(get_up: GetUp) -> dict[str, object]:
 
 def _falls(get_up: GetUp) -> Array:
     """The stage's `qpos` after each of some falls, which are the same each time."""
-    settings = dict(get_up.settings) | {"randomise": False, "engine": "mujoco"}
+    settings = dict(get_up.settings) | {"randomise": False}
     with closing(GetUp(REHEARSED_FALLS, None, False, **settings)) as fallen:
         fallen.reset(seed=0)
         qpos = fallen.scene.robots_own_qpos(fallen.robot, fallen.engine.qpos)

@@ -69,6 +69,8 @@ class GetUp(LeggedTask):
             raise InputError("GetUp-v0 needs a robot that stands without balancing, on three feet or more.")
         if not self.settings.collisions:
             raise InputError("a robot gets up by pushing on the ground with any link. Leave ENV_KWARGS.collisions on.")
+        if self.settings.engine != "mujoco":
+            raise InputError("GetUp-v0 reads MuJoCo's contacts, and runs on no other physics. Leave out its engine.")
         add_self_contact_sensor(self.robot)
 
     def prepare(self) -> None:

@@ -45,7 +45,7 @@ class OwnRobot(OneRobot[TaskWithHooks]):
 
 def register_task(env_id: str, one_robot: type[OwnRobot]) -> None:
     """Register a task under a Gymnasium id, for both `gymnasium.make` and `gymnasium.make_vec`."""
-    task_class = one_robot.task_class
+    task_class: Any = one_robot.task_class
     one_robot.registered_id = env_id
     one_robot.metadata = metadata_for(task_class.dt)
     gymnasium.register(
