@@ -13,6 +13,7 @@ from ppo.robots import GetUp, OneRiser
 from ppo.robots.get_up import terms
 from ppo.robots.task.common_terms import NEAR_STOP
 from tests.robots.samples import BENT, written
+from tests.robots.samples import dog as sample_dog
 
 POSE = np.repeat([0.6, -1.2], 4)
 HIPS = 0.4 * np.cos(0.6) + 0.02
@@ -78,6 +79,12 @@ def test_robots_begin_on_the_ground_any_way_up(dog):
     assert robots.angles.std(axis=0).min() > 0.4
     assert not robots.is_standing.any()
     assert_allclose(robots.targets, robots.angles.clip(*robots.limits), atol=0.016)  # Their zeros are a little off.
+
+
+def test_an_action_reaches_the_farther_limit_or_two_radians_if_there_is_none(dog, tmp_path):
+    assert_allclose(GetUp(**dog).action_scale, np.repeat([3.1, 1.3], 4))
+    free_hips = sample_dog().replace('lower="-2.5" upper="2.5"', 'lower="-10" upper="10"')
+    assert_allclose(GetUp(**dog | {"model": written(tmp_path, free_hips)}).action_scale, np.repeat([2, 1.3], 4))
 
 
 def test_a_target_moves_at_its_pace_and_then_through_its_filter(dog):

@@ -28,6 +28,8 @@ SECONDS_TO_STAND = 5.0
 
 FARTHEST_SWING = np.pi
 """The most radians by which an action of 1 moves a target from the pose. Usually a limit comes first."""
+FREE_SWING = 2.0
+"""The same for a joint with no limits. Farther round, its leg would be wound into the body or the other legs."""
 SPEED_IN_USE = 0.5
 """The share of its motor's speed with no load at which a target may move."""
 RADIANS_A_SWING_TIME = 0.55
@@ -61,7 +63,9 @@ class GetUp(LeggedTask):
     def usual_action_scale(robot: Robot, joints: list[str]) -> Array:
         """Far enough that an action can bring each joint to either of its limits."""
         to_farther_limit = np.abs(robot.limits(joints) - robot.angles(joints)).max(axis=0)
-        return np.minimum(to_farther_limit, FARTHEST_SWING * robot.radians(joints))
+        radian = robot.radians(joints)
+        is_free = to_farther_limit > 2 * np.pi * radian
+        return np.where(is_free, FREE_SWING * radian, np.minimum(to_farther_limit, FARTHEST_SWING * radian))
 
     def furnish(self, spec: mujoco.MjSpec) -> None:
         """Refuse a robot that could not get up, and add the sensor for its tangles."""
