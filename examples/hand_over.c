@@ -32,7 +32,7 @@ int robot_start(void) {
         place_in_riser[i] = get_up_joint(walk_joint_name(i));
         if (place_in_riser[i] < 0) return 0;
     }
-    begin_to_get_up(); /* A robot that stands already hands over at once. */
+    begin_to_get_up(); /* A robot that stands already hands over after a second. */
     return 1;
 }
 

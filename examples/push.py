@@ -100,7 +100,7 @@ class Push(ArmTask):
             Randomisation(common_terms.friction, amount=(0.4, 0.8)),
         ),
     )
-    remembered = (*ArmTask.remembered, "goal")  # A checkpoint stores these, so that a resume is exact.
+    remembered = ("goal",)  # A checkpoint stores these, so that a resume is exact.
 
     def furnish(self, spec: mujoco.MjSpec) -> None:
         """Add the cube to the arm's world."""
@@ -108,7 +108,6 @@ class Push(ArmTask):
         cube.add_freejoint()
         cube.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=[SIDE / 2] * 3, rgba=(0.1, 0.4, 1, 1))
         cube.explicitinertial = True
-        cube.ipos = (0, 0, 0)
         cube.mass = MASS
         cube.inertia = [MASS * SIDE**2 / 6] * 3
 
@@ -120,7 +119,6 @@ class Push(ArmTask):
 
     def place(self, rows: Array, options: Mapping[str, Any]) -> None:
         """Give these arms a new cube, and a goal that is farther from the base."""
-        super().place(rows, options)
         cubes = START + self.np_random.uniform(-0.05, 0.05, (len(rows), 2))
         self.engine.qpos[:, self.cube_columns.position][rows, :2] = cubes
         self.goal[rows] = cubes + self.np_random.uniform((0.1, -0.12), (0.2, 0.12), (len(rows), 2))

@@ -81,6 +81,13 @@ def test_robots_begin_on_the_ground_any_way_up(dog):
     assert_allclose(robots.targets, robots.angles.clip(*robots.limits), atol=0.016)  # Their zeros are a little off.
 
 
+def test_no_fall_is_drawn_past_a_limit_though_targets_may_go_there(dog, monkeypatch):
+    monkeypatch.setattr("ppo.robots.get_up.falls.FALL_SECONDS", 0)
+    robots = GetUp(32, margin=False, **dog)
+    robots.reset(seed=0)
+    assert -0.3 < robots.angles[:, 4:].max() <= 0
+
+
 def test_an_action_reaches_the_farther_limit_or_two_radians_if_there_is_none(dog, tmp_path):
     assert_allclose(GetUp(**dog).action_scale, np.repeat([3.1, 1.3], 4))
     free_hips = sample_dog().replace('lower="-2.5" upper="2.5"', 'lower="-10" upper="10"')

@@ -18,6 +18,7 @@ from tests.robots.samples import BENT, written
 from tests.runs import ROOT, log
 
 PUSH = ROOT / "examples" / "push.py"
+KUKA = {"model": "kuka_iiwa/model.urdf"}
 CROUCH = """
 from ppo.robots import *
 
@@ -102,5 +103,46 @@ def test_the_example_gets_logs_an_exact_resume_and_an_export(tmp_path):
     assert "the network alone" in " ".join(notes)
     document = json.loads((tmp_path / "push.controller.json").read_text())
     assert document["observation"][0]["meaning"].startswith("From the cube to its goal")
+    assert document["lead"] == 0.25
     with pytest.raises(InputError, match="is your own"):
         rehearse(whole, episodes=1)
+
+
+MISTAKES = [
+    ('remembered = ("goal",)', "remembered = ()", "does not go on from its saved state"),
+    ('remembered = ("goal",)', 'remembered = ("gaol",)', '"gaol", which is no array'),
+    ("def report(", "def repot(", "has no method report"),
+    ('{"distance": self.distance}', '{"cube": self.cube}', '"cube, in the Report" returned an array of shape'),
+    ("cube.explicitinertial = True", "", 'the body "cube" has no inertia'),
+    ("Reward(near, weight", "Reward(ready, weight", 'two terms are both named "ready"'),
+    ('"Push-v0", OnePusher', '"Push-v0", Push', "takes a subclass of OwnRobot"),
+    ("usual_terms = ", "terms = ", "has no usual_terms"),
+]
+
+
+def changed_example(folder, old, new):
+    """The `ENV_ID` of a copy of the example with one change, under an id of its own."""
+    text = PUSH.read_text()
+    assert text.count(old) == 1
+    name = f"Push{abs(hash(folder))}-v0"
+    return written(folder, text.replace(old, new).replace("Push-v0", name), "push.py") + f":{name}"
+
+
+@pytest.mark.pybullet
+@pytest.mark.parametrize(("old", "new", "message"), MISTAKES)
+def test_a_mistake_in_the_file_is_named_before_training(old, new, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        make_plan({"ENV_ID": changed_example(tmp_path, old, new), "ENV_KWARGS": KUKA})
+
+
+@pytest.mark.pybullet
+def test_an_arm_starts_where_the_task_has_put_it_and_a_cube_needs_collisions(tmp_path):
+    placing = "self.goal[rows] = "
+    env_id = changed_example(tmp_path, placing, f"self.engine.qpos[rows, 0] = 1; {placing}")
+    name = look_up(env_id).maker.id
+    env = gymnasium.make(name, **KUKA).unwrapped
+    env.reset(seed=0)
+    assert env.task.targets[0, 0] == 1
+    assert env.model.body("cube").ipos.tolist() == [0, 0, 0]
+    with pytest.raises(InputError, match="would fall through the ground"):
+        gymnasium.make(name, **KUKA, collisions=False)

@@ -11,7 +11,7 @@ from ppo.robots.controller import TaskPart
 from ppo.robots.geometry.vectors import Z
 from ppo.robots.get_up.task import NEARLY_IN_POSE, NEARLY_LEVEL, SECONDS_TO_STAND, STANDING_HEIGHT, GetUp
 from ppo.robots.settings import Origin
-from ppo.robots.task.controller import imu_entry, legged_stage, shared_entries, trained_ranges
+from ppo.robots.task.controller import legged_stage, shared_entries, trained_ranges
 
 TARGET_RULE = (
     "target + clip(following * (pose + action_scale * action - target), -dt * pace, dt * pace), within the target "
@@ -23,27 +23,26 @@ REHEARSED_FALLS = 100
 def get_up_controller(get_up: GetUp) -> dict[str, object]:
     """The controller's document, with the rule for the targets."""
     settings = get_up.settings
-    origins = {"forward": get_up.robot.facing.origin} | {name: settings.origin_of(name) for name in ("feet", "pace")}
+    legs = get_up.driving()
     own_part = TaskPart(
         entries={
             "task": "get up",
+            **legs.entries,
             "target": TARGET_RULE,
             "first target": "each joint's angle, or the pose if the angles are not read",
             "following": get_up.following,
             "pace": get_up.pace.tolist(),
             "nearly level": NEARLY_LEVEL,
             "nearly in pose": NEARLY_IN_POSE,
-            "imu": imu_entry(get_up),
             "trained ranges": trained_ranges(get_up),
             **shared_entries(get_up),
         },
         arguments={
-            "forward": get_up.robot.facing.direction,
-            "feet": get_up.foot_names,
+            **legs.arguments,
             "pace": dict(zip(get_up.joints, get_up.pace.tolist(), strict=True)),
             "smoothing": settings.smoothing,
         },
-        guessed=[name for name, origin in origins.items() if origin is Origin.GUESS],
+        guessed=[*legs.guessed, "pace"] if settings.origin_of("pace") is Origin.GUESS else legs.guessed,
     )
     return get_up.controller(own_part)
 

@@ -57,7 +57,7 @@ class GetUp(LeggedTask):
     usual_terms = TERMS
     settings_class = GetUpSettings
     settings: GetUpSettings
-    remembered = (*LeggedTask.remembered, "is_nearly_up", "steps_standing")
+    remembered = ("is_nearly_up", "steps_standing")
 
     @staticmethod
     def usual_action_scale(robot: Robot, joints: list[str]) -> Array:
@@ -90,7 +90,7 @@ class GetUp(LeggedTask):
         """The share of the way to what is wanted that a target goes in one step, unless that is too fast."""
 
         swings = self.usual_action_scale(self.robot, self.joints)
-        self._fallen_ranges = np.clip([self.pose - swings, self.pose + swings], *self.target_limits)
+        self._fallen_ranges = np.clip([self.pose - swings, self.pose + swings], *self.target_limits).clip(*self.limits)
         self._drop_height = drop_height(self.robot)
 
         self.reads_angles = "joint_angles" in self.terms.observations

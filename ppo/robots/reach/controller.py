@@ -11,17 +11,12 @@ import numpy as np
 from ppo.base import Array, InputError
 from ppo.robots.anatomy import posed_robot
 from ppo.robots.anatomy.arm import are_fair_targets
-from ppo.robots.controller import Entries, TaskPart
+from ppo.robots.controller import Entries
 from ppo.robots.controller.stage import build_stage
 from ppo.robots.reach.task import Reach
 from ppo.robots.reach.terms import GAP_SCALE
 from ppo.robots.scenes import add_site
-from ppo.robots.settings import Origin
-from ppo.robots.task.arm import LEAD
-from ppo.robots.task.controller import shared_entries, trained_ranges, usual_noise
-
-TARGET_RULE = f"target + dt * action_scale * action, within {LEAD} * action_scale of the angle and the target limits"
-"""How an action moves a motor's target, not the hand's. `action_scale` is a speed, and `LEAD` is in seconds."""
+from ppo.robots.task.controller import usual_noise
 
 TRIED_POSES = 2000
 """The number of random poses from which a rehearsal's targets are taken."""
@@ -31,24 +26,13 @@ _HAND_SITE = "ppo hand"
 
 def reach_controller(reach: Reach) -> dict[str, object]:
     """The controller's document, with the rule for the targets, and the hand and reach that the observations use."""
-    own_part = TaskPart(
-        entries={
-            "task": "reach",
-            "target": TARGET_RULE,
-            "first target": "the angle",
-            "hand": reach.hand_name,
-            "reach": reach.reach,
-            "lead": LEAD,
-            "gap scale": GAP_SCALE,
-            "kinematics": _kinematics(reach),
-            "atlas": {"places": reach.atlas.places.tolist(), "poses": reach.atlas.poses.tolist()},
-            "trained ranges": trained_ranges(reach),
-            **shared_entries(reach),
-        },
-        arguments={"hand": reach.hand_name},
-        guessed=["hand"] if reach.settings.origin_of("hand") is Origin.GUESS else [],
-    )
-    return reach.controller(own_part)
+    entries: Entries = {
+        "reach": reach.reach,
+        "gap scale": GAP_SCALE,
+        "kinematics": _kinematics(reach),
+        "atlas": {"places": reach.atlas.places.tolist(), "poses": reach.atlas.poses.tolist()},
+    }
+    return reach.document_of("reach", entries)
 
 
 def reach_stage(reach: Reach) -> dict[str, object]:

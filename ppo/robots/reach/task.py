@@ -29,7 +29,7 @@ class Reach(ArmTask):
     usual_terms = TERMS
     settings_class = ReachSettings
     settings: ReachSettings
-    remembered = (*ArmTask.remembered, "target")
+    remembered = ("target",)
 
     def prepare(self) -> None:
         """Make the array of targets, and the atlas."""
@@ -42,7 +42,7 @@ class Reach(ArmTask):
         self.atlas = draw_atlas(self.scene, self.arm, hand_site=self._hand_site, ranges=self.ranges, levers=self.levers)
 
     def place(self, rows: Array, options: Mapping[str, Any]) -> None:
-        """Give these arms random targets or the option "target", and have their motors hold them where they are."""
+        """Give these arms random targets or the option "target"."""
         engine = self.engine
         start = engine.qpos[rows]  # A copy, to put back, since drawing targets moves the arms.
         target = three_numbers(options, "target")
@@ -52,7 +52,6 @@ class Reach(ArmTask):
         else:
             self.target[rows] = target
         engine.qpos[rows] = start
-        super().place(rows, options)
 
     def sense(self, restarted: Array) -> None:
         """Measure how far each hand is from its target."""

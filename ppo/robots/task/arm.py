@@ -4,7 +4,6 @@ Each array has a row for each arm, and `rows` are the numbers of some arms. `tar
 pull towards.
 """
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import mujoco
@@ -14,14 +13,18 @@ from ppo.base import Array
 from ppo.robots.anatomy import posed_robot
 from ppo.robots.anatomy.arm import mean_levers, measure_arm
 from ppo.robots.anatomy.hand import find_hand
+from ppo.robots.controller import TaskPart
 from ppo.robots.motors.arms import fit_arm_motors
 from ppo.robots.scenes import Ground, add_site
+from ppo.robots.settings import Origin
 from ppo.robots.task.hooks import TaskWithHooks
 from ppo.robots.task.motor_terms import with_motors_varied
 from ppo.robots.task.settings import Settings
 
 LEAD = 0.25
 """The most seconds of motion by which a motor's target may get ahead of its joint, so that it cannot wind up."""
+TARGET_RULE = f"target + dt * action_scale * action, within {LEAD} * action_scale of the angle and the target limits"
+"""How an action moves a motor's target, not the hand's. `action_scale` is a speed, and `LEAD` is in seconds."""
 
 _HAND_SITE = "ppo hand"
 
@@ -77,9 +80,9 @@ class ArmTask(TaskWithHooks):
         self._all_axes = self.engine.bind("xaxis")
         self._all_anchors = self.engine.bind("xanchor")
 
-    def place(self, rows: Array, options: Mapping[str, Any]) -> None:
-        """Have these arms' motors hold them where they are."""
-        self.targets[rows] = self.scene.robot.angles.read(self.engine.qpos[rows])
+    def first_targets(self, rows: Array) -> Array:
+        """The motors hold these arms where they are."""
+        return self.scene.robot.angles.read(self.engine.qpos[rows])
 
     def drive(self, action: Array) -> None:
         """Move each motor's target at the action's speed, but neither far ahead of its joint nor past its limits."""
@@ -97,3 +100,11 @@ class ArmTask(TaskWithHooks):
         levers = self.hand[:, None] - self._all_anchors[:, self._joint_ids]
         self.hand_motions = np.where(self._is_slide[:, None], axes, np.cross(axes, levers))
         """The hand's velocity for a unit speed of each joint, [robots, joints, 3]: its Jacobian, transposed."""
+
+    def driving(self) -> TaskPart:
+        """The rule for the targets, and the hand."""
+        return TaskPart(
+            entries={"target": TARGET_RULE, "first target": "the angle", "hand": self.hand_name, "lead": LEAD},
+            arguments={"hand": self.hand_name},
+            guessed=["hand"] if self.settings.origin_of("hand") is Origin.GUESS else [],
+        )

@@ -4,8 +4,8 @@ A term is a function that reads the task's arrays. `docs/robots.md` lists them. 
 the policy moves, and `rows` are always the numbers of some robots.
 
 The methods that a task overrides are called in this order. A reset calls `before_randomising`, the randomisations,
-`place` and `sense`. A step calls `drive`, the physics, `sense`, the endings and rewards, and `report`. Both end
-with `before_observing` and the observations.
+`place`, `first_targets` and `sense`. A step calls `drive`, the physics, `sense`, the endings and rewards, and
+`report`. Both end with `before_observing` and the observations.
 """
 
 from collections.abc import Mapping
@@ -26,6 +26,7 @@ from ppo.robots.controller import ObservedTerm, TaskPart, controller_document
 from ppo.robots.engines import EngineState, make_engine
 from ppo.robots.motors import Actuation, Actuators, DelayLine, through_backlash
 from ppo.robots.scenes import Ground, Timing, build_scene
+from ppo.robots.scenes.things import check_things
 from ppo.robots.task.blow_ups import BlowUpCounter
 from ppo.robots.task.observing import SENSORS, TRUTH, ObservationPart
 from ppo.robots.task.overlay import chosen_terms
@@ -80,7 +81,7 @@ class Task(VectorEnv[Observations, Array, Array]):
     )
     """The arrays that one step hands to the next, by the names that checkpoints store them under.
 
-    Keep them in C order: sums round otherwise once they are loaded.
+    A class's own are added to its bases'. Keep them in C order: sums round otherwise once they are loaded.
     """
     _is_over: Array
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -114,7 +115,9 @@ class Task(VectorEnv[Observations, Array, Array]):
         self.action_scale = actuation.action_scale
         self.motors = actuation.moved_motors
 
+        robots_bodies = {body.name for body in robot.spec.bodies}
         self.furnish(robot.spec)
+        check_things([body for body in robot.spec.bodies if body.name not in robots_bodies], settings.collisions)
         self.scene = build_scene(
             robot,
             actuation,
@@ -156,6 +159,10 @@ class Task(VectorEnv[Observations, Array, Array]):
     def place(self, rows: Array, options: Mapping[str, Any]) -> None:
         """Set these robots up for an episode. They are at rest and randomised, and their `targets` are the pose."""
 
+    def first_targets(self, rows: Array) -> Array:
+        """The motors' targets with which these robots begin, once they have been placed."""
+        return self.targets[rows]
+
     def drive(self, action: Array) -> None:
         """Set `targets` from a [robots, joints] action, and do whatever else comes before a step."""
 
@@ -170,7 +177,7 @@ class Task(VectorEnv[Observations, Array, Array]):
 
     def report(self) -> Report:
         """What the task says of the step that has just been rewarded."""
-        raise NotImplementedError
+        raise InputError(f"the task {type(self).__name__} has no method report. Add one that returns a Report.")
 
     def before_observing(self) -> None:
         """Do what the controller would do once at the start of each of its steps."""
@@ -276,7 +283,7 @@ class Task(VectorEnv[Observations, Array, Array]):
         """A copy of the batch's state, for `load_state_dict`."""
         return TaskState(
             version=STATE_VERSION,
-            arrays={name: getattr(self, name).copy() for name in self.remembered},
+            arrays={name: getattr(self, name).copy() for name in self._all_remembered()},
             engine=self.engine.snapshot(),
             generator=self.np_random.bit_generator.state,
         )
@@ -300,6 +307,11 @@ class Task(VectorEnv[Observations, Array, Array]):
             self.engine.close()
 
     # Setting up
+
+    @classmethod
+    def _all_remembered(cls) -> list[str]:
+        """The names that this class remembers, after those of its bases."""
+        return [name for ancestor in reversed(cls.__mro__) for name in vars(ancestor).get("remembered", ())]
 
     def _check_reward_can_be_positive(self) -> None:
         """Refuse rewards that are all penalties if their sum is raised to 0, since every step would then pay 0."""
@@ -375,6 +387,7 @@ class Task(VectorEnv[Observations, Array, Array]):
         engine.refit(rows)
         self.obey_ties(rows)
         self.place(rows, options)
+        self.targets[rows] = self.first_targets(rows)
         self.last_targets[rows] = self.targets[rows]
         self.delay_line.fill(rows, self.targets[rows])
         engine.ctrl[rows, self.scene.robot.targets] = self.targets[rows] - self.zero_errors[rows]

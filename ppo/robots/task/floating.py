@@ -14,7 +14,7 @@ from ppo.robots.task.hooks import TaskWithHooks
 class FloatingTask(TaskWithHooks):
     """A batch of robots whose bases are fixed to nothing."""
 
-    remembered = (*TaskWithHooks.remembered, "imu_turns")
+    remembered = ("imu_turns",)
 
     def prepare(self) -> None:
         """Find the base in the scene."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ppo.robots.anatomy.robot import BASE
-from ppo.robots.controller import TaskPart
+from ppo.robots.controller import Entries, TaskPart
 from ppo.robots.scenes.view import View
 from ppo.robots.task.base import Task
 from ppo.robots.task.controller import shared_entries, trained_ranges
@@ -48,5 +48,14 @@ class TaskWithHooks(Task):
 
     def ppo_controller(self) -> dict[str, object]:
         """The robot's joints, motors and observations, which a policy records and an export writes out."""
-        entries = {"task": "own", "trained ranges": trained_ranges(self), **shared_entries(self)}
-        return self.controller(TaskPart(entries=entries, arguments={}, guessed=[]))
+        return self.document_of("own", {})
+
+    def driving(self) -> TaskPart:
+        """What a controller needs to know of how this kind of robot is driven and sensed."""
+        return TaskPart(entries={}, arguments={}, guessed=[])
+
+    def document_of(self, task: str, own_entries: Entries) -> dict[str, object]:
+        """The controller's document of a task with this name. Its `own_entries` go over those of `driving`."""
+        driving = self.driving()
+        entries = {"task": task, **driving.entries, **own_entries, "trained ranges": trained_ranges(self)}
+        return self.controller(driving._replace(entries=entries | shared_entries(self)))

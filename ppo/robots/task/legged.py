@@ -11,9 +11,12 @@ import numpy as np
 from ppo.base import Array
 from ppo.robots.anatomy import LegSettings, Robot, assign_joints, posed_robot
 from ppo.robots.anatomy.stance import leg_links, stand_up
+from ppo.robots.controller import TaskPart
 from ppo.robots.geometry.vectors import Z
 from ppo.robots.motors.legs import ACTION_SCALE, fit_leg_motors
 from ppo.robots.scenes.collisions import let_feet_touch_ground
+from ppo.robots.settings import Origin
+from ppo.robots.task.controller import imu_entry
 from ppo.robots.task.floating import FloatingTask
 from ppo.robots.task.motor_terms import with_motors_varied
 from ppo.robots.task.sensing import with_joints_as_sensed
@@ -73,3 +76,12 @@ class LeggedTask(FloatingTask):
         hips_above_base = self.stance.hip_height - self.stance.base_above_ground
         self.base_height = position[:, Z] + hips_above_base * self.up[:, Z]
         """The hips' height above the ground."""
+
+    def driving(self) -> TaskPart:
+        """The rule for the targets, the IMU, the way that the robot faces and its feet."""
+        origins = {"forward": self.robot.facing.origin, "feet": self.settings.origin_of("feet")}
+        return TaskPart(
+            entries={"target": "pose + action_scale * action, within the target limits", "imu": imu_entry(self)},
+            arguments={"forward": self.robot.facing.direction, "feet": self.foot_names},
+            guessed=[name for name, origin in origins.items() if origin is Origin.GUESS],
+        )

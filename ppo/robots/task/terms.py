@@ -103,7 +103,13 @@ TermT = TypeVar("TermT", bound=Term)
 
 def by_name(*terms: TermT) -> dict[str, TermT]:
     """A group of terms, each under the name of its function."""
-    return {term.function.__name__: term for term in terms}
+    named: dict[str, TermT] = {}
+    for term in terms:
+        name = term.function.__name__
+        if name in named:
+            raise InputError(f'two terms are both named "{name}". Give each a function with a name of its own.')
+        named[name] = term
+    return named
 
 
 def one_number_each(name: str, returned: object, robots: int) -> Array:

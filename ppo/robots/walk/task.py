@@ -69,7 +69,6 @@ class Walk(FloatingTask):
     least_reward = 0.0  # Or falling at once could pay.
     settings: WalkSettings
     remembered = (
-        *FloatingTask.remembered,
         *("command", "smooth_command", "is_steered", "push_speed", "feet"),
         *("drift", "_error_sums", "_roughness_met"),
     )

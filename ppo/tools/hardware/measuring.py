@@ -214,7 +214,7 @@ def _play(
             record.speeds.append(simulation.speeds)
             record.pulls.append(simulation.pulls)
             if isinstance(design.task, Rising):
-                _watch_rise(simulation, measures, record)
+                _watch_rise(simulation, design.joints, design.task, measures, record)
             else:
                 measures.colliding.note(sorted(simulation.collisions()))
             if step >= first_measured:
@@ -222,11 +222,13 @@ def _play(
     return ""
 
 
-def _watch_rise(simulation: Simulation, measures: Measures, record: _Record) -> None:
+def _watch_rise(simulation: Simulation, joints: Joints, rising: Rising, measures: Measures, record: _Record) -> None:
     """Note one step of a robot that gets up. It may push on the ground with any link."""
     measures.colliding.note(sorted(pair for pair in simulation.collisions() if not pair.endswith(GROUND)))
     measures.flying.note(["the whole robot"] if simulation.is_in_the_air else [])
-    record.steps_standing = record.steps_standing + 1 if simulation.is_standing else 0
+    off_pose = (np.abs(simulation.angles - joints.pose) / joints.radian)[: joints.moved]
+    stands = simulation.is_standing and off_pose.max() < rising.nearly_in_pose  # Or no walker could take over.
+    record.steps_standing = record.steps_standing + 1 if stands else 0
 
 
 def _note_rise(record: _Record, design: Design, stage: Stage, measures: Measures) -> str:
