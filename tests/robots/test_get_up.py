@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_equal
 from ppo import InputError
 from ppo.robots import GetUp, OneRiser
 from ppo.robots.get_up import terms
+from ppo.robots.get_up.falls import fallen_ranges
 from ppo.robots.task.common_terms import NEAR_STOP
 from tests.robots.samples import BENT, written
 from tests.robots.samples import dog as sample_dog
@@ -88,10 +89,12 @@ def test_no_fall_is_drawn_past_a_limit_though_targets_may_go_there(dog, monkeypa
     assert -0.3 < robots.angles[:, 4:].max() <= 0
 
 
-def test_an_action_reaches_the_farther_limit_or_two_radians_if_there_is_none(dog, tmp_path):
+def test_a_joint_with_no_limits_is_moved_by_half_a_turn_and_falls_within_two_radians(dog, tmp_path):
     assert_allclose(GetUp(**dog).action_scale, np.repeat([3.1, 1.3], 4))
     free_hips = sample_dog().replace('lower="-2.5" upper="2.5"', 'lower="-10" upper="10"')
-    assert_allclose(GetUp(**dog | {"model": written(tmp_path, free_hips)}).action_scale, np.repeat([2, 1.3], 4))
+    robots = GetUp(**dog | {"model": written(tmp_path, free_hips)})
+    assert_allclose(robots.action_scale, np.repeat([pi, 1.3], 4))
+    assert_allclose(fallen_ranges(robots)[:, [0, 4]], [[-1.4, -2.45], [2.6, -0.05]])
 
 
 def test_a_target_moves_at_its_pace_and_then_through_its_filter(dog):

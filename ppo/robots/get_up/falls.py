@@ -14,6 +14,8 @@ FALL_SECONDS = 0.8
 """From the drop until the episode begins. Most robots lie still by then, and some are still rolling."""
 SPREADS = (0.2, 1.4)
 """The joints go a random share of the way from the pose to random angles. Over 1, they go all the way."""
+FREE_SWING = 2.0
+"""The most radians from the pose at which a fall leaves a joint with no limits. Farther, it winds into the body."""
 MOST_DRAWS = 200
 """A robot that touches itself in this many random poses in a row is refused."""
 
@@ -28,6 +30,14 @@ def drop_height(robot: Robot) -> float:
         reach = offsets[links_after_base].sum() + np.linalg.norm(model.geom_pos[geom]) + model.geom_rbound[geom]
         farthest = max(farthest, float(reach))
     return farthest
+
+
+def fallen_ranges(robots: FloatingTask) -> Array:
+    """The lowest and the highest angle at which a fall may leave each joint, [2, joints]: up to half a turn off."""
+    is_free = np.abs(robots.limits - robots.pose).max(axis=0) > 2 * np.pi * robots.radian
+    swings = np.where(is_free, FREE_SWING, np.pi) * robots.radian
+    ranges = np.array([robots.pose - swings, robots.pose + swings])
+    return ranges.clip(*robots.target_limits).clip(*robots.limits)
 
 
 def throw_down(robots: FloatingTask, rows: Array, *, ranges: Array, height: float) -> None:

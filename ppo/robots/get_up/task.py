@@ -12,7 +12,7 @@ import numpy as np
 from ppo.base import Array, InputError
 from ppo.robots.anatomy import Robot
 from ppo.robots.geometry.vectors import Z, lengths
-from ppo.robots.get_up.falls import drop_height, throw_down
+from ppo.robots.get_up.falls import drop_height, fallen_ranges, throw_down
 from ppo.robots.get_up.settings import GetUpSettings
 from ppo.robots.get_up.terms import TERMS
 from ppo.robots.scenes.collisions import CONTACTS, SELF_CONTACTS, add_self_contact_sensor
@@ -27,9 +27,10 @@ SECONDS_TO_STAND = 5.0
 """An episode is a success if the robot stands from this time to the end."""
 
 FARTHEST_SWING = np.pi
-"""The most radians by which an action of 1 moves a target from the pose. Usually a limit comes first."""
-FREE_SWING = 2.0
-"""The same for a joint with no limits. Farther round, its leg would be wound into the body or the other legs."""
+"""The most radians by which an action of 1 moves a target from the pose. Usually a limit comes first.
+
+With less, a robot whose joints have no limits does not find out that its legs can push on the ground behind its back.
+"""
 SPEED_IN_USE = 0.5
 """The share of its motor's speed with no load at which a target may move."""
 RADIANS_A_SWING_TIME = 0.55
@@ -63,9 +64,7 @@ class GetUp(LeggedTask):
     def usual_action_scale(robot: Robot, joints: list[str]) -> Array:
         """Far enough that an action can bring each joint to either of its limits."""
         to_farther_limit = np.abs(robot.limits(joints) - robot.angles(joints)).max(axis=0)
-        radian = robot.radians(joints)
-        is_free = to_farther_limit > 2 * np.pi * radian
-        return np.where(is_free, FREE_SWING * radian, np.minimum(to_farther_limit, FARTHEST_SWING * radian))
+        return np.minimum(to_farther_limit, FARTHEST_SWING * robot.radians(joints))
 
     def furnish(self, spec: mujoco.MjSpec) -> None:
         """Refuse a robot that could not get up, and add the sensor for its tangles."""
@@ -89,8 +88,7 @@ class GetUp(LeggedTask):
         self.following = share_in_a_step(self.dt, self.settings.smoothing)
         """The share of the way to what is wanted that a target goes in one step, unless that is too fast."""
 
-        swings = self.usual_action_scale(self.robot, self.joints)
-        self._fallen_ranges = np.clip([self.pose - swings, self.pose + swings], *self.target_limits).clip(*self.limits)
+        self._fallen_ranges = fallen_ranges(self)
         self._drop_height = drop_height(self.robot)
 
         self.reads_angles = "joint_angles" in self.terms.observations
