@@ -89,12 +89,12 @@ def test_no_fall_is_drawn_past_a_limit_though_targets_may_go_there(dog, monkeypa
     assert -0.3 < robots.angles[:, 4:].max() <= 0
 
 
-def test_a_joint_with_no_limits_is_moved_by_half_a_turn_and_falls_within_two_radians(dog, tmp_path):
+def test_a_joint_with_no_limits_moves_and_falls_within_half_a_turn(dog, tmp_path):
     assert_allclose(GetUp(**dog).action_scale, np.repeat([3.1, 1.3], 4))
     free_hips = sample_dog().replace('lower="-2.5" upper="2.5"', 'lower="-10" upper="10"')
     robots = GetUp(**dog | {"model": written(tmp_path, free_hips)})
     assert_allclose(robots.action_scale, np.repeat([pi, 1.3], 4))
-    assert_allclose(fallen_ranges(robots)[:, [0, 4]], [[-1.4, -2.45], [2.6, -0.05]])
+    assert_allclose(fallen_ranges(robots)[:, [0, 4]], [[0.6 - pi, -2.45], [0.6 + pi, -0.05]])
 
 
 def test_a_target_moves_at_its_pace_and_then_through_its_filter(dog):

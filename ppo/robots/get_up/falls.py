@@ -14,8 +14,6 @@ FALL_SECONDS = 0.8
 """From the drop until the episode begins. Most robots lie still by then, and some are still rolling."""
 SPREADS = (0.2, 1.4)
 """The joints go a random share of the way from the pose to random angles. Over 1, they go all the way."""
-FREE_SWING = 2.0
-"""The most radians from the pose at which a fall leaves a joint with no limits. Farther, it winds into the body."""
 MOST_DRAWS = 200
 """A robot that touches itself in this many random poses in a row is refused."""
 
@@ -33,9 +31,11 @@ def drop_height(robot: Robot) -> float:
 
 
 def fallen_ranges(robots: FloatingTask) -> Array:
-    """The lowest and the highest angle at which a fall may leave each joint, [2, joints]: up to half a turn off."""
-    is_free = np.abs(robots.limits - robots.pose).max(axis=0) > 2 * np.pi * robots.radian
-    swings = np.where(is_free, FREE_SWING, np.pi) * robots.radian
+    """The lowest and the highest angle at which a fall may leave each joint, [2, joints]: up to half a turn off.
+
+    Falls that leave a leg under the back are what shows a robot how to roll. With 2 rad, a Solo 12 never learned to.
+    """
+    swings = np.pi * robots.radian
     ranges = np.array([robots.pose - swings, robots.pose + swings])
     return ranges.clip(*robots.target_limits).clip(*robots.limits)
 
