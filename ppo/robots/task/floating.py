@@ -3,6 +3,8 @@
 Each array has a row for each robot, and `rows` are the numbers of some robots. The base is the robot's first link.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
 from ppo.base import Array
@@ -14,7 +16,7 @@ from ppo.robots.task.hooks import TaskWithHooks
 class FloatingTask(TaskWithHooks):
     """A batch of robots whose bases are fixed to nothing."""
 
-    remembered = ("imu_turns",)
+    remembered: ClassVar[tuple[str, ...]] = ("imu_turns",)
 
     def prepare(self) -> None:
         """Find the base in the scene."""
