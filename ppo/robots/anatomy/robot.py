@@ -65,6 +65,11 @@ class Robot:
         """The whole robot's centre of mass in its present pose, [3]."""
         return self.data.subtree_com[BASE]
 
+    @property
+    def longest_span(self) -> float:
+        """The most metres between its links' origins along any axis, in its present pose."""
+        return float(np.ptp(self.data.xpos[BASE:], axis=0).max())
+
     def set_angles(self, joints: list[str], angles: Array) -> None:
         """Turn these joints and those that follow them, and bring the links' places up to date."""
         self.data.qpos[self.model.jnt_qposadr[self._ids(joints)]] = angles

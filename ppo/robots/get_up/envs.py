@@ -27,10 +27,6 @@ class Risers(GetUp):
         """The training params."""
         return get_up_params(self)
 
-    def view(self) -> View:
-        """What a picture of the first robot shows."""
-        return get_up_view(self)
-
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real robot needs."""
         return get_up_controller(self)

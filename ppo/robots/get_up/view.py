@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ppo.robots.anatomy.robot import BASE
 from ppo.robots.geometry.vectors import X, Y
 from ppo.robots.get_up.task import GetUp
 from ppo.robots.scenes.view import View
@@ -18,9 +17,9 @@ KEYS = "Space: knock it over"
 def get_up_view(get_up: GetUp) -> View:
     """The view of a task's first robot."""
     # `get_up.robot` stays in its resting pose. The simulation is `get_up.engine`.
-    longest_span = np.ptp(get_up.robot.data.xpos[BASE:], axis=0).max()
-    size = max(SIZE_IN_HEIGHTS * get_up.stance.hip_height, SIZE_IN_SPANS * longest_span)
+    size = max(SIZE_IN_HEIGHTS * get_up.stance.hip_height, SIZE_IN_SPANS * get_up.robot.longest_span)
     position = get_up.engine.qpos[0, get_up.base.position]
     centre = np.array([position[X], position[Y], AIM_HEIGHT * size])
     state = "standing" if get_up.is_standing[0] else f"{np.degrees(get_up.tilt[0]):.0f} degrees from level"
-    return View(size=size, centre=centre, marks=[], captions=[f"{get_up.age[0] * get_up.dt:.1f} s: {state}"], keys=KEYS)
+    seconds = get_up.age[0] * get_up.dt
+    return View(size=size, centre=centre, captions=[f"{seconds:.1f} s: {state}"], keys=KEYS)

@@ -25,10 +25,6 @@ class Arms(Reach):
         """The training params."""
         return reach_params(self)
 
-    def view(self) -> View:
-        """What a picture of the first robot shows."""
-        return reach_view(self)
-
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real arm needs."""
         return reach_controller(self)

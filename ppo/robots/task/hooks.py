@@ -4,9 +4,6 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
-from ppo.robots.anatomy.robot import BASE
 from ppo.robots.controller import Entries, TaskPart
 from ppo.robots.scenes.view import View
 from ppo.robots.task.base import Task
@@ -19,7 +16,10 @@ SIZE_IN_SPANS = 2.0
 
 
 class TaskWithHooks(Task):
-    """A subclass takes `num_envs`, `max_episode_steps`, `is_drawn` and its `ENV_KWARGS`, and all have defaults."""
+    """A task that brings its own params, picture and controller's document.
+
+    A subclass takes `num_envs`, `max_episode_steps`, `is_drawn` and its `ENV_KWARGS`, and all have defaults.
+    """
 
     ppo_kwargs = staticmethod(with_full_paths)
     ppo_keep = staticmethod(settings_to_keep)
@@ -41,10 +41,8 @@ class TaskWithHooks(Task):
 
     def view(self) -> View:
         """What a picture of the first robot shows. This one follows its base."""
-        # `self.robot` stays in its resting pose. The simulation is `self.engine`.
-        longest_span = np.ptp(self.robot.data.xpos[BASE:], axis=0).max()
         base = self.model.body(self.scene.robot.base).id
-        return View(size=SIZE_IN_SPANS * longest_span, centre=self.engine.links[0, base])
+        return View(size=SIZE_IN_SPANS * self.robot.longest_span, centre=self.engine.links[0, base])
 
     def ppo_controller(self) -> dict[str, object]:
         """The robot's joints, motors and observations, which a policy records and an export writes out."""

@@ -53,8 +53,10 @@ class OneRobot(gymnasium.Env[Observations, Array], Generic[TaskT]):
 
         # Made without `gymnasium.make`, it is still the registered task, unless it is of a user's subclass.
         registered = gymnasium.spec(self.registered_id)
-        creator = registered.entry_point
-        if (load_env_creator(creator) if isinstance(creator, str) else creator) is type(self):
+        creator: object = registered.entry_point
+        if isinstance(creator, str):
+            creator = load_env_creator(creator)
+        if creator is type(self):
             self.spec = replace(registered, kwargs=kwargs, max_episode_steps=None)
 
     # What a task overrides

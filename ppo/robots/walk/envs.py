@@ -31,10 +31,6 @@ class Walkers(Walk):
         """The training params."""
         return walk_params(self)
 
-    def view(self) -> View:
-        """What a picture of the first robot shows."""
-        return walk_view(self)
-
     def ppo_controller(self) -> dict[str, object]:
         """What a controller on the real robot needs."""
         return walk_controller(self)

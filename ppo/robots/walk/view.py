@@ -42,8 +42,7 @@ _LEVEL = (1, 1, 0)
 def walk_view(walk: Walk) -> View:
     """The view of a task's first robot."""
     # `walk.robot` stays in its resting pose, with its base at the origin. The simulation is `walk.engine`.
-    links_in_pose = walk.robot.data.xpos[BASE:]
-    size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * np.ptp(links_in_pose, axis=0).max())
+    size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * walk.robot.longest_span)
     position = walk.engine.qpos[0, walk.base.position]
     centre = np.array([position[X], position[Y], walk.roughness / 2 + AIM_HEIGHT * size])
 
