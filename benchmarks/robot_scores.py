@@ -5,17 +5,24 @@ gets three targets in a row.
 """
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 
-from ppo.robots import GetUp, Reach, Walk
+from ppo.robots import GetUp, Lift, Reach, Walk
 
 EPISODES = 100
 SECONDS = 10
 TARGETS_IN_A_ROW = 3
 SECONDS_A_TARGET = 4
+STAIRS = Path(__file__).parents[1] / "examples" / "stairs.xml"
+STAIRS_TOP = 4.2
+STAIRS_END = 8.0
+"""The x of the middle of its landing, and an x at which a robot's hind feet are off its last step."""
+STAIRS_HALF_WIDTH = 4.0
+CLIMBING_SPEED = 0.5
 HARSH = {
     "40 ms late": {"delay": [0.04, 0.04]},
     "gains x 0.6": {"gains": [0.6, 0.6]},
@@ -91,6 +98,78 @@ def falls_as_built(policy, kwargs):
     unvaried = dict.fromkeys(VARIED, False)
     conditions = {"as built": {}} | HARSH
     return {name: walk_episodes(policy, kwargs, unvaried | harsh)["falls"] for name, harsh in conditions.items()}
+
+
+def following(policy, kwargs):
+    """The falls and the mean error of a robot whose commands change as in training. No second is left out."""
+    with closing(Walk(EPISODES, **kwargs)) as walk:
+        observations, _ = walk.reset(seed=0)
+        is_up = np.ones(EPISODES, bool)
+        errors = []
+        for step in range(round(SECONDS / walk.dt)):
+            commands = walk.command.copy()
+            actions = policy.act_batch(observations, is_start=np.full(EPISODES, step == 0))
+            observations, _, has_fallen, _, _ = walk.step(actions)
+            is_up &= ~has_fallen
+            heading = Rotation.from_quat(walk.engine.qpos[:, 3:7], scalar_first=True).as_euler("ZYX")[:, 0]
+            forwards = walk.engine.qvel[:, 0] * np.cos(heading) + walk.engine.qvel[:, 1] * np.sin(heading)
+            errors += list(np.column_stack([forwards - commands[:, 0], walk.engine.qvel[:, 5] - commands[:, 2]])[is_up])
+        speed_error, turn_error = np.abs(errors).mean(axis=0) / walk.commands[[0, 2]]
+    return {"falls": int((~is_up).sum()), "speed error": round(speed_error, 3), "turn error": round(turn_error, 3)}
+
+
+def climbing(policy, kwargs):
+    """The share of robots that get over `examples/stairs.xml`, told to go straight at 0.5 m/s and never steered.
+
+    They have half as long again as that speed needs. One that leaves the stairs by a side has failed.
+    """
+    with closing(Walk(EPISODES, **kwargs | {"terrain": STAIRS})) as walk:
+        observations, _ = walk.reset(seed=0, options={"command": [CLIMBING_SPEED, 0, 0]})
+        is_going = np.ones(EPISODES, bool)
+        farthest = np.zeros(EPISODES)
+        seconds = np.full(EPISODES, np.nan)
+        falls = 0
+        colliding = []
+        for step in range(round(1.5 * STAIRS_END / CLIMBING_SPEED / walk.dt)):
+            actions = policy.act_batch(observations, is_start=np.full(EPISODES, step == 0))
+            observations, _, has_fallen, _, _ = walk.step(actions)
+            x, y = walk.engine.qpos[:, :2].T
+            falls += int((is_going & has_fallen).sum())
+            is_going &= ~has_fallen & (np.abs(y) < STAIRS_HALF_WIDTH)
+            colliding += list(walk.is_colliding[is_going])
+            farthest[is_going] = np.maximum(farthest, x)[is_going]
+            seconds[is_going & (x > STAIRS_END)] = step * walk.dt
+            is_going &= np.isnan(seconds)
+    return {
+        "up": float(np.mean(farthest > STAIRS_TOP)),
+        "up and down": float(np.mean(farthest > STAIRS_END)),
+        "falls": falls,
+        "too slow": int(is_going.sum()),
+        "speed": round(STAIRS_END / float(np.nanmedian(seconds)), 2),
+        "colliding": round(float(np.mean(colliding)), 4),
+    }
+
+
+def lifting(policy, kwargs):
+    """The share of objects that are within 3 cm of their targets at an episode's end, and the same with no policy."""
+    figures = {}
+    for name, share in (("within 3 cm", 1), ("by the guide alone", 0)):
+        with closing(Lift(EPISODES, **kwargs)) as lift:
+            observations, _ = lift.reset(seed=0)
+            column = lift.model.body("object").jntadr[0]
+            place = lift.engine.qpos[:, lift.model.jnt_qposadr[column] :][:, :3]
+            last_away = np.zeros(EPISODES)
+            for step in range(Lift.episode_steps):
+                actions = policy.act_batch(observations, is_start=np.full(EPISODES, step == 0))
+                observations, *_ = lift.step(share * actions)
+                distances = np.linalg.norm(place - lift.target, axis=1)
+                last_away[distances >= 0.03] = (step + 1) * lift.dt
+            figures[name] = {
+                "share": float(np.mean(distances < 0.03)),
+                "median cm": round(100 * float(np.median(distances)), 2),
+                "median seconds": round(float(np.median(last_away)), 2),
+            }
+    return figures
 
 
 def getting_up(policy, kwargs):

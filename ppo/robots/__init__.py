@@ -6,7 +6,7 @@ Each of these imports only from those below it:
 
     stored         The settings that give a policy of ppo 0.1 the robot that it learned on
     walk, get_up,  One folder for each task: its settings, terms, recipe, description, view and controller
-    reach
+    reach, lift
     task           What every task stands on: the batch, the kinds of terms, and the environment with one robot
     controller     What a controller on the real robot needs
     engines        Simulations of a scene, on MuJoCo or PyBullet
@@ -22,6 +22,7 @@ import gymnasium
 
 from ppo.base.old_defaults import register_upgrade
 from ppo.robots.get_up import GetUp, OneRiser, Risers
+from ppo.robots.lift import Lift, Lifters, OneLifter
 from ppo.robots.reach import Arms, OneArm, Reach
 from ppo.robots.reach.settings import ReachSettings
 from ppo.robots.scenes.view import Mark, View
@@ -51,6 +52,9 @@ gymnasium.register(
 )
 gymnasium.register(
     "GetUp-v0", "ppo.robots:OneRiser", max_episode_steps=GetUp.episode_steps, vector_entry_point="ppo.robots:Risers"
+)
+gymnasium.register(
+    "Lift-v0", "ppo.robots:OneLifter", max_episode_steps=Lift.episode_steps, vector_entry_point="ppo.robots:Lifters"
 )
 register_upgrade(WalkSettings, upgrade_walk)
 register_upgrade(ReachSettings, upgrade_reach)

@@ -6,4 +6,4 @@ A legged robot is first turned to face along x, with z up.
 from ppo.robots.anatomy.joints import JointRoles, assign_joints
 from ppo.robots.anatomy.pose import posed_robot
 from ppo.robots.anatomy.robot import Robot
-from ppo.robots.anatomy.settings import AnatomySettings, LegSettings
+from ppo.robots.anatomy.settings import AnatomySettings, LegSettings, WheelSettings

@@ -3,7 +3,7 @@
 The pose is the joints' angles at rest. The moved joints are those that the policy drives.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import mujoco
@@ -41,10 +41,13 @@ class Arm:
     """The farthest that the hand gets from the shoulder."""
 
 
-def measure_arm(robot: Robot, hand: Hand, order: list[str] | None) -> Arm:
-    """The arm that leads to a hand. A robot with no pose is given one. `order` is `ENV_KWARGS.joints`."""
+def measure_arm(robot: Robot, hand: Hand, order: list[str] | None, fingers: Sequence[int] = ()) -> Arm:
+    """The arm that leads to a hand. A robot with no pose is given one. `order` is `ENV_KWARGS.joints`.
+
+    The policy also moves the joints of the links `fingers`.
+    """
     links = robot.chain(hand.link)
-    joints = assign_joints(robot, links, order)
+    joints = assign_joints(robot, [*links, *fingers], order)
     from_shoulder = robot.joints_of(links)
     if not from_shoulder:
         raise InputError(f'no joint moves the link "{hand.name}". Name another in ENV_KWARGS.hand.')

@@ -3,12 +3,13 @@
 A tie is a constraint by which one joint, MuJoCo's `name1`, follows the angle of another, `name2`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import mujoco
+import numpy as np
 
-from ppo.base import InputError
+from ppo.base import Array, InputError
 from ppo.robots.anatomy.robot import BASE, Robot
 
 MOST_FAULTS_LISTED = 4
@@ -22,6 +23,13 @@ class JointRoles(NamedTuple):
     """The joints that the policy moves, in the order of its actions."""
     held: list[str]
     """The joints that motors hold in the pose."""
+    wheels: Sequence[str] = ()
+    """Those of the moved joints whose targets are speeds."""
+
+    @property
+    def are_wheels(self) -> Array:
+        """Whether each moved joint is a wheel's."""
+        return np.isin(self.moved, self.wheels)
 
     @property
     def powered(self) -> list[str]:

@@ -6,9 +6,9 @@ from ppo.base import Array, InputError
 from ppo.robots.anatomy.facing import HEADINGS, find_facing
 from ppo.robots.anatomy.feet import find_feet
 from ppo.robots.anatomy.robot import Facing, Robot
-from ppo.robots.anatomy.settings import AnatomySettings, LegSettings
+from ppo.robots.anatomy.settings import AnatomySettings, LegSettings, WheelSettings
 from ppo.robots.anatomy.unfolding import unfold_legs
-from ppo.robots.anatomy.wheels import refuse_wheels
+from ppo.robots.anatomy.wheels import find_wheels, wheels_as_feet
 from ppo.robots.files import Blueprint, read_robot
 from ppo.robots.files.turning import about_z, turn_robot
 from ppo.robots.settings import by_joint
@@ -29,21 +29,35 @@ def posed_robot(settings: AnatomySettings, *, is_mobile: bool, is_drawn: bool) -
     if not isinstance(settings, LegSettings):
         return robot
 
-    if "checks" not in settings.ignore:
-        refuse_wheels(robot)
-    facing = _facing_of(robot, settings)
+    wheels = _wheels_of(robot, settings)
+    facing = _facing_of(robot, settings, wheels)
     if facing.direction != "x":
         turn_robot(file, about_z(-HEADINGS[facing.direction]))
         robot = _in_pose(file, settings, is_mobile)
     robot.facing = facing
+    robot.wheels = wheels
     return robot
 
 
-def _facing_of(robot: Robot, settings: LegSettings) -> Facing:
+def _wheels_of(robot: Robot, settings: LegSettings) -> list[str]:
+    """The joints of a robot's wheels. If it has any, a task that takes only legs refuses it."""
+    named = settings.wheels if isinstance(settings, WheelSettings) else None
+    if named is None and "checks" in settings.ignore:
+        return []
+    wheels = find_wheels(robot, named)
+    if wheels and not isinstance(settings, WheelSettings):
+        raise InputError(
+            f"the robot stands on wheels ({', '.join(wheels)}), which only Walk-v0 drives. "
+            "If these are ankles, give their joints limits in the file."
+        )
+    return wheels
+
+
+def _facing_of(robot: Robot, settings: LegSettings, wheels: list[str]) -> Facing:
     """The way that the user says the robot faces, or else the way that its legs show."""
     if settings.forward:
         return Facing(settings.forward, settings.origin_of("forward"))
-    return find_facing(robot, find_feet(robot, settings.feet))
+    return find_facing(robot, wheels_as_feet(robot, wheels) if wheels else find_feet(robot, settings.feet))
 
 
 def _in_pose(file: Blueprint, settings: AnatomySettings, is_mobile: bool) -> Robot:

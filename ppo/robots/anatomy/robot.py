@@ -52,6 +52,8 @@ class Robot:
         """Where its pose came from, in words for the summary. Empty while it has none."""
         self.facing = Facing("x", Origin.GUESS)
         """Which way it faced in its file. Here it faces along x."""
+        self.wheels: list[str] = []
+        """The joints of the wheels that drive it."""
         self.has_guessed_feet = False
         """Whether any links that are named as its feet were once worked out, and are to be measured as they were."""
         self._ties = ties_of(self.model, file.driven)

@@ -38,3 +38,10 @@ class LegSettings(AnatomySettings):
     """The names of links, or regular expressions."""
     forward: Direction | None = None
     """The axis of the file along which the robot faces."""
+
+
+class WheelSettings(LegSettings):
+    """What a robot stands on, in a task that takes wheels too."""
+
+    wheels: Annotated[list[str] | None, BeforeValidator(_as_list)] = None
+    """The names of the joints that are driven by speed, or regular expressions. An empty list means none."""

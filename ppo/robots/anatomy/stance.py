@@ -3,6 +3,7 @@
 The pose is the joints' angles at rest. x is forwards, y is to the left and z is up.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,11 +41,15 @@ class Stance:
     feet: list[Foot]
     hip_height: float
     """The hips' mean height above the soles. It measures the robot wherever its file has put the base's origin."""
+    wheels: Sequence[str] = ()
+    """Each foot's joint, if the feet are wheels."""
+    skids: Sequence[int] = ()
+    """The other shapes that a robot on wheels rests on, such as casters."""
 
     @property
     def is_biped(self) -> bool:
-        """Whether it has two feet."""
-        return len(self.feet) == 2
+        """Whether it has to balance, on two feet or two wheels."""
+        return len(self.feet) == 2 and not self.skids
 
     @property
     def soles(self) -> Array:
@@ -70,9 +75,9 @@ def stand_up(robot: Robot, named_feet: list[str] | None) -> Stance:
         robot.pose_origin = Origin.GUESS
         feet = find_feet(robot, named_feet)
 
-    stance = Stance(feet, hip_height=_hip_height(robot, feet))
+    stance = Stance(feet, hip_height=hip_height_of(robot, feet))
     _check_feet_are_lowest(robot, stance)
-    _check_feet_are_level(robot, stance)
+    check_feet_are_level(robot, stance)
     _check_weight_is_over_feet(robot, stance)
     if not named_feet:
         _check_no_leg_is_left_out(robot, stance)
@@ -135,7 +140,7 @@ def _bend_legs(robot: Robot, feet: list[Foot], named_feet: list[str] | None) -> 
             crouch(robot, foot, is_biped=False, knees_inwards=knees_inwards)
 
 
-def _hip_height(robot: Robot, feet: list[Foot]) -> float:
+def hip_height_of(robot: Robot, feet: list[Foot]) -> float:
     """The mean height of each leg's highest joint above the soles."""
     hips = []
     for foot in feet:
@@ -185,7 +190,8 @@ def _joints_from(robot: Robot, link: int) -> int:
     return sum(link in robot.chain(other) for other in robot.model.jnt_bodyid.tolist())
 
 
-def _check_feet_are_level(robot: Robot, stance: Stance) -> None:
+def check_feet_are_level(robot: Robot, stance: Stance) -> None:
+    """Refuse a pose in which a foot is far off the ground."""
     heights = stance.soles[:, Z]
     unevenness = np.ptp(heights)
     if unevenness > MOST_UNEVENNESS * stance.hip_height:

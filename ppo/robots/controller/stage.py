@@ -17,17 +17,17 @@ LONGEST_TIMESTEP = 0.002
 
 
 def build_stage(
-    fresh: Robot, trained: Robot, actuation: Actuation, *, dt: float, trained_timestep: float, floor: float
+    fresh: Robot, trained: Robot, actuation: Actuation, *, dt: float, trained_timestep: float, ground: Ground
 ) -> tuple[mujoco.MjModel, Array]:
-    """The model of a robot with its motors over a ground at the height `floor`, and its `qpos` in the pose.
+    """The model of a robot with its motors on this ground, and its `qpos` in the pose.
 
     `fresh` has just been read from the file, and is changed here. `trained` is the task's, which has the pose, but
     whose spec has become training's simpler world. A mobile robot's base is at the origin.
     """
     spec = fresh.spec
     fresh.data.qpos[:] = trained.data.qpos
-    add_motors(spec, actuation.joints.powered, actuation.motors)
-    add_ground(spec, Ground(level=floor))
+    add_motors(spec, actuation.joints.powered, actuation.motors, wheels=actuation.joints.wheels)
+    add_ground(spec, ground)
     collide_everything(fresh)
 
     timestep = max(min(fresh.model.opt.timestep, trained_timestep, LONGEST_TIMESTEP), SHORTEST_TIMESTEP)

@@ -11,7 +11,7 @@ _OUR_MODELS = Path(__file__).parents[1] / "models"
 """The few of PyBullet's models that we keep, for where it is not installed."""
 
 
-def find_model(name: str) -> Path:
+def find_model(name: str, setting: str = "model") -> Path:
     """The full path of a robot's file, which is in the working folder or else among PyBullet's models."""
     pybullet_data = find_spec("pybullet_data")
     models = Path(pybullet_data.origin).parent if pybullet_data and pybullet_data.origin else _OUR_MODELS
@@ -20,8 +20,8 @@ def find_model(name: str) -> Path:
             return path.resolve()
 
     if pybullet_data:
-        raise InputError(f"model: there is no file {name}, here or in pybullet_data. Correct the path.")
+        raise InputError(f"{setting}: there is no file {name}, here or in pybullet_data. Correct the path.")
     raise InputError(
-        f"model: there is no file {name}. Correct the path or, if it is one of pybullet_data's, install PyBullet. "
+        f"{setting}: there is no file {name}. Correct the path or, if it is one of pybullet_data's, install PyBullet. "
         + how_to_install("bullet", "pybullet")
     )

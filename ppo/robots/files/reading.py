@@ -21,7 +21,7 @@ def read_robot(model: str, is_mobile: bool, is_drawn: bool, ignored: Collection[
     """The robot in the file `model`, mended and without the file's scene. `Purpose` explains the other arguments."""
     path = find_model(model)
     try:
-        blueprint = _read_file(path, Purpose(is_mobile=is_mobile, is_drawn=is_drawn, ignored=ignored))
+        blueprint = read_whole_file(path, Purpose(is_mobile=is_mobile, is_drawn=is_drawn, ignored=ignored))
         keep_the_robot_alone(blueprint, is_mobile=is_mobile)
         compiled = blueprint.spec.compile()
         if "checks" not in ignored:
@@ -33,7 +33,7 @@ def read_robot(model: str, is_mobile: bool, is_drawn: bool, ignored: Collection[
     return blueprint
 
 
-def _read_file(path: Path, purpose: Purpose) -> Blueprint:
+def read_whole_file(path: Path, purpose: Purpose) -> Blueprint:
     """All that is in a file, which is first expanded if it is a xacro."""
     if not is_xacro(path):
         return _read_text(xml_text(path), path, purpose)

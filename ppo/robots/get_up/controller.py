@@ -11,7 +11,7 @@ from ppo.robots.controller import TaskPart
 from ppo.robots.geometry.vectors import Z
 from ppo.robots.get_up.task import NEARLY_IN_POSE, NEARLY_LEVEL, SECONDS_TO_STAND, STANDING_HEIGHT, GetUp
 from ppo.robots.settings import Origin
-from ppo.robots.task.controller import legged_stage, shared_entries, trained_ranges
+from ppo.robots.task.controller import legged_stage
 
 TARGET_RULE = (
     "target + clip(following * (pose + action_scale * action - target), -dt * pace, dt * pace), within the target "
@@ -34,8 +34,6 @@ def get_up_controller(get_up: GetUp) -> dict[str, object]:
             "pace": get_up.pace.tolist(),
             "nearly level": NEARLY_LEVEL,
             "nearly in pose": NEARLY_IN_POSE,
-            "trained ranges": trained_ranges(get_up),
-            **shared_entries(get_up),
         },
         arguments={
             **legs.arguments,
@@ -44,13 +42,13 @@ def get_up_controller(get_up: GetUp) -> dict[str, object]:
         },
         guessed=[*legs.guessed, "pace"] if settings.origin_of("pace") is Origin.GUESS else legs.guessed,
     )
-    return get_up.controller(own_part)
+    return get_up.document_with(own_part)
 
 
 def get_up_stage(get_up: GetUp) -> dict[str, object]:
     """The robot on flat ground, and its falls, as the keyword arguments of `ppo.tools.hardware.stage.Stage`."""
     return legged_stage(get_up, get_up.settings, get_up.stance) | {
-        "falls": _falls(get_up),
+        "starts": _falls(get_up),
         # The stage has the base of a standing robot at 0.
         "standing_height": (STANDING_HEIGHT - 1) * get_up.stance.hip_height,
         "seconds_to_stand": SECONDS_TO_STAND,

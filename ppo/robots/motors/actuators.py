@@ -3,8 +3,11 @@
 An actuator pulls with gain[0] * target + bias[1] * angle + bias[2] * speed, within its `forcerange`. Beside that, and
 outside that range, its `damping` brakes the joint. We make that damping the motor's back EMF, and take as much out of
 the bias. The sum is the servo's own pull, within limits that fall with the speed.
+
+A wheel's target is a speed. Its gain is its damping, and its bias[1] is 0.
 """
 
+from collections.abc import Collection
 from typing import Protocol
 
 import mujoco
@@ -23,7 +26,7 @@ _SET_BY_DEFAULTS = (
 """The fields of a new actuator that an MJCF's <default> may have set, and that making it a servo does not reset."""
 
 
-def add_motors(spec: mujoco.MjSpec, joints: list[str], motors: Motors) -> None:
+def add_motors(spec: mujoco.MjSpec, joints: list[str], motors: Motors, wheels: Collection[str] = ()) -> None:
     """Put a motor on each of these joints, as an actuator with the joint's name."""
     blank_spec = mujoco.MjSpec()
     back_emf = motors.back_emf
@@ -33,7 +36,9 @@ def add_motors(spec: mujoco.MjSpec, joints: list[str], motors: Motors) -> None:
             setattr(actuator, field, getattr(blank_spec.default.actuator, field))
         actuator.set_to_position(kp=motors.stiffness[number])
         actuator.biasprm[2] = back_emf[number] - motors.damping[number]
-        if actuator.biasprm[2] > 0:
+        if name in wheels:
+            actuator.gainprm[0] = motors.damping[number]
+        elif actuator.biasprm[2] > 0:
             # MuJoCo would compile that as a damping ratio, unless the gain and the bias differ, if only by one bit.
             actuator.biasprm[1] = np.nextafter(actuator.biasprm[1], 0)
         actuator.damping[0] = back_emf[number]
@@ -85,7 +90,8 @@ class Actuators:
         gain = self._fields.field("actuator_gainprm")
         bias = self._fields.field("actuator_biasprm")
         back_emf = self._read("actuator_damping")[rows]
-        gain[rows, columns, 0] *= stiffness
+        is_wheel = bias[rows, columns, 1] == 0
+        gain[rows, columns, 0] *= np.where(is_wheel, damping, stiffness)
         bias[rows, columns, 1] *= stiffness
         bias[rows, columns, 2] = back_emf - damping * (back_emf - bias[rows, columns, 2])
 
@@ -102,8 +108,8 @@ class Actuators:
         self._fields.field("actuator_biasprm")[rows, self._columns, 2] += change
 
     def _unlimited_pull(self, *, targets: Array, angles: Array, speeds: Array) -> Array:
-        stiffness = self._read("actuator_gainprm")[..., 0]
-        return stiffness * (targets - angles) + self._read("actuator_biasprm")[..., 2] * speeds
+        bias = self._read("actuator_biasprm")
+        return self._read("actuator_gainprm")[..., 0] * targets + bias[..., 1] * angles + bias[..., 2] * speeds
 
     def _read(self, name: str) -> Array:
         return self._fields.values_of(name)[:, self._columns]

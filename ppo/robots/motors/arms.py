@@ -42,10 +42,25 @@ def fit_arm_motors(robot: Robot, arm: Arm, settings: MotorSettings, levers: Arra
 
     `levers` are the metres that the hand moves for a unit of each moved joint's motion.
     """
+
+    def usual_action_scale(motors: Motors) -> Array:
+        top_speeds = usual_speeds(robot, arm, motors)
+        metres_a_radian = levers * robot.radians(arm.joints.moved)
+        is_idle = metres_a_radian < IDLE_LEVER * metres_a_radian.max()
+        return np.where(is_idle, IDLE_SPEED * top_speeds, top_speeds)
+
+    guesses = arm_guesses(robot, arm)
+    actuation = fit_motors(robot, arm.joints, settings, guesses=guesses, usual_action_scale=usual_action_scale)
+    check_angles_are_reported(actuation)
+    return actuation
+
+
+def arm_guesses(robot: Robot, arm: Arm) -> Guesses:
+    """Motors that each follow a target within a few steps, and hardly sag."""
     inertias = _greatest_inertias(robot, arm)
     inertias = np.maximum(inertias, inertias.max() / WIDEST_INERTIA_RATIO)
     stiffness = BANDWIDTH**2 * inertias
-    guesses = Guesses(
+    return Guesses(
         stiffness=stiffness,
         damping=2 * DAMPING_RATIO * BANDWIDTH * inertias,
         torque=stiffness,
@@ -53,20 +68,19 @@ def fit_arm_motors(robot: Robot, arm: Arm, settings: MotorSettings, levers: Arra
         armature=ROTOR_SHARE * inertias,
     )
 
-    def usual_action_scale(motors: Motors) -> Array:
-        radians = robot.radians(arm.joints.moved)
-        top_speeds = np.minimum(SPEED_IN_USE * motors.top_speed, TOP_SPEED * radians)
-        metres_a_radian = levers * radians
-        is_idle = metres_a_radian < IDLE_LEVER * metres_a_radian.max()
-        return np.where(is_idle, IDLE_SPEED * top_speeds, top_speeds)
 
-    actuation = fit_motors(robot, arm.joints, settings, guesses=guesses, usual_action_scale=usual_action_scale)
+def usual_speeds(robot: Robot, arm: Arm, motors: Motors) -> Array:
+    """How fast an action of 1 may move the target of each of the moved joints, which have these motors."""
+    return np.minimum(SPEED_IN_USE * motors.top_speed, TOP_SPEED * robot.radians(arm.joints.moved))
+
+
+def check_angles_are_reported(actuation: Actuation) -> None:
+    """Refuse servos that do not tell an arm where it is."""
     if not actuation.reports_angles:
         raise InputError(
             "ENV_KWARGS.motor names a servo that reports no angle, and an arm finds its hand by its angles. "
             "If yours have sensors of their own, give torque and speed in place of motor."
         )
-    return actuation
 
 
 def _greatest_inertias(robot: Robot, arm: Arm) -> Array:

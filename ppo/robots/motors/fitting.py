@@ -79,20 +79,26 @@ def fit_motors(
     servos = servos_of(settings.motor, powered)
     known, origins = _known_values(robot, powered, settings, servos)
     motors = _with_guesses(known, guesses, are_hinges=robot.radians(powered) == 1)
+    motors = _with_wheels(motors, known, guesses, is_wheel=np.isin(powered, joints.wheels))
     for number, joint in enumerate(joints.moved):
-        if motors.stiffness[number] == 0 or motors.torque[number] == 0:
-            raise InputError(f'ENV_KWARGS leaves the joint "{joint}" no stiffness or torque. Give it some.')
+        gain = "damping" if joint in joints.wheels else "stiffness"
+        if getattr(motors, gain)[number] == 0 or motors.torque[number] == 0:
+            raise InputError(f'ENV_KWARGS leaves the joint "{joint}" no {gain} or torque. Give it some.')
 
     usual_scale = usual_action_scale(motors.first(len(joints.moved)))
     scale = by_joint(settings.action_scale, defaults=usual_scale, joints=joints.moved, setting="action_scale")
     if not scale.any():
         raise InputError("ENV_KWARGS.action_scale is 0 for every joint, so actions would do nothing. Raise it.")
+    top_speeds = motors.top_speed[: len(joints.moved)]
+    target_limits = np.where(
+        joints.are_wheels, [-top_speeds, top_speeds], _target_limits(robot, joints.moved, settings)
+    )
     return Actuation(
         joints=joints,
         motors=motors,
         origins=origins,
         action_scale=scale,
-        target_limits=_target_limits(robot, joints.moved, settings),
+        target_limits=target_limits,
         reports_angles=all(servos[joint].reports_angle for joint in joints.moved if joint in servos),
     )
 
@@ -180,6 +186,15 @@ def _with_guesses(known: Motors, guesses: Guesses, are_hinges: Array) -> Motors:
         speed=speed,
         armature=_or_else(known.armature, np.maximum(guesses.armature, SPIN_UP_SECONDS * torque_lost)),
         backlash=_or_else(known.backlash, 0.0),
+    )
+
+
+def _with_wheels(motors: Motors, known: Motors, guesses: Guesses, is_wheel: Array) -> Motors:
+    """The motors, with each wheel's made to follow a speed. Its damping is its gain, and its angle means nothing."""
+    return motors._replace(
+        stiffness=np.where(is_wheel, 0, motors.stiffness),
+        damping=np.where(is_wheel, _or_else(known.damping, guesses.damping), motors.damping),
+        backlash=np.where(is_wheel, 0, motors.backlash),
     )
 
 

@@ -32,10 +32,17 @@ ACTION_SCALE = 0.4
 def fit_leg_motors(
     robot: Robot, joints: JointRoles, stance: Stance, settings: MotorSettings, usual_action_scale: Array | None = None
 ) -> Actuation:
-    """Choose a legged robot's motors. A guessed one can bear the robot's weight at a leg's length."""
+    """Choose a legged robot's motors."""
+    action_scale = ACTION_SCALE * robot.radians(joints.moved) if usual_action_scale is None else usual_action_scale
+    guesses = leg_guesses(robot, joints, stance)
+    return fit_motors(robot, joints, settings, guesses=guesses, usual_action_scale=lambda _: action_scale)
+
+
+def leg_guesses(robot: Robot, joints: JointRoles, stance: Stance) -> Guesses:
+    """Motors that can each bear the robot's weight at a leg's length."""
     torque = np.full(len(joints.powered), robot.mass * GRAVITY * stance.hip_height)
     stiffness = (BIPED_STIFFNESS if stance.is_biped else STIFFNESS) * torque
-    guesses = Guesses(
+    return Guesses(
         stiffness=stiffness,
         damping=DAMPING_TIME * stance.swing_time * stiffness,
         torque=torque,
@@ -43,5 +50,3 @@ def fit_leg_motors(
         armature=ROTOR_INERTIA * stance.swing_time**2 * stiffness,
         least_band=LEAST_BAND,
     )
-    action_scale = ACTION_SCALE * robot.radians(joints.moved) if usual_action_scale is None else usual_action_scale
-    return fit_motors(robot, joints, settings, guesses=guesses, usual_action_scale=lambda _: action_scale)

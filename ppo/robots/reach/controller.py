@@ -15,7 +15,7 @@ from ppo.robots.controller import Entries
 from ppo.robots.controller.stage import build_stage
 from ppo.robots.reach.task import Reach
 from ppo.robots.reach.terms import GAP_SCALE
-from ppo.robots.scenes import add_site
+from ppo.robots.scenes import Ground, add_site
 from ppo.robots.task.controller import usual_noise
 
 TRIED_POSES = 2000
@@ -44,7 +44,7 @@ def reach_stage(reach: Reach) -> dict[str, object]:
     timestep = reach.model.opt.timestep
     # The model is built from the fresh copy. The task's own gives the pose that it trained in.
     model, qpos = build_stage(
-        fresh, reach.robot, reach.actuation, dt=reach.dt, trained_timestep=timestep, floor=reach.floor
+        fresh, reach.robot, reach.actuation, dt=reach.dt, trained_timestep=timestep, ground=Ground(level=reach.floor)
     )
     return {
         "model": model,

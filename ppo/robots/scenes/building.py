@@ -57,7 +57,7 @@ def build_scene(
     Nobody looks into a batch's model, so that one loses the shapes and links that make no difference to the physics.
     """
     spec = robot.spec
-    add_motors(spec, actuation.joints.powered, actuation.motors)
+    add_motors(spec, actuation.joints.powered, actuation.motors, wheels=actuation.joints.wheels)
     ground_geom = add_ground(spec, ground)
     if has_collisions:
         collisions.collide_everything(robot)
@@ -73,7 +73,7 @@ def build_scene(
     files_timestep = robot.model.opt.timestep
     # `neq` counts the equality constraints: closed loops of links, and ties between joints.
     is_stiff = robot.model.neq > 0 and files_timestep < STIFF_TIMESTEP
-    _set_physics(spec, is_stiff=is_stiff)
+    _set_physics(spec, is_stiff=is_stiff, has_many_shapes=bool(ground.solids))
 
     # This merges each link that has no joint into its parent. A fixed base would vanish into the world, and the scene
     # finds the robot by its base.
@@ -100,7 +100,7 @@ def longest_substep_for_motors(model: mujoco.MjModel) -> float:
     """
     dofs = model.jnt_dofadr[model.actuator_trnid[:, 0]]
     inertias = 1 / model.dof_invweight0[dofs]
-    stiffness = np.maximum(model.actuator_gainprm[:, 0], 1e-9)
+    stiffness = np.maximum(-model.actuator_biasprm[:, 1], 1e-9)
     limited_damping = -model.actuator_biasprm[:, 2]
     whole_damping = limited_damping + model.actuator_damping + model.dof_damping[dofs]
 
@@ -111,7 +111,7 @@ def longest_substep_for_motors(model: mujoco.MjModel) -> float:
     return max(min(for_spring.min(), 1 / max(rates.max(), 1e-9)), SHORTEST_TIMESTEP)
 
 
-def _set_physics(spec: mujoco.MjSpec, *, is_stiff: bool) -> None:
+def _set_physics(spec: mujoco.MjSpec, *, is_stiff: bool, has_many_shapes: bool) -> None:
     """Replace the file's options with ours. A stiff robot keeps MuJoCo's own careful solver."""
     spec.option = mujoco.MjSpec().option
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -120,4 +120,6 @@ def _set_physics(spec: mujoco.MjSpec, *, is_stiff: bool) -> None:
         spec.option.ls_iterations = SOLVER_ITERATIONS
         spec.option.tolerance = SOLVER_TOLERANCE
     # Both save time only in a world of many things.
-    spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
+    spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_ISLAND
+    if not has_many_shapes:
+        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE

@@ -4,6 +4,7 @@ Two geoms collide if the `contype` of one shares a bit with the `conaffinity` of
 is 1. A contact has the friction and softness of the geom with the higher `priority`, and the ground's is 0.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import mujoco
@@ -12,7 +13,7 @@ import numpy as np
 from ppo.robots.anatomy import Robot
 from ppo.robots.anatomy.feet import Foot
 from ppo.robots.files.blueprint import collides
-from ppo.robots.scenes.ground import GROUND
+from ppo.robots.scenes.ground import SOLID, is_ground
 
 FOOT_PRIORITY = 100
 """The `priority` that marks a shape as one that is meant to touch the ground."""
@@ -22,14 +23,16 @@ FRICTION = 1.0
 """A shape's sliding friction before it is randomised, which is about that of rubber."""
 SLIDING_ONLY = 3
 """The `condim` of a contact that resists sliding, but neither twisting nor rolling."""
+FRICTIONLESS = 1
+"""That of one which resists nothing."""
 HULL_CORNERS = 48
 """The most corners of the convex hull that stands for a mesh in training. A contact's cost grows with them."""
 NEARLY_TOUCHING = 0.002
 """Two links that are within this many metres of each other in the pose count as overlapping there."""
 
 CONTACTS = "ppo contacts"
-FOOTFALLS = "ppo footfalls"
-"""The name of the sensor that counts a robot's contacts, and how those of the sensors under its feet begin."""
+MEANT = "ppo meant contacts"
+"""The name of the sensor that counts a robot's contacts, and how those that count what it is meant to touch begin."""
 SELF_CONTACTS = "ppo self contacts"
 
 _WORLD = 0
@@ -51,15 +54,19 @@ SOFT = Softness(solref=(0.02, 1), solimp=(0.9, 0.95, 0.001, 0.5, 2))
 def let_touch_ground(geom: mujoco.MjsGeom) -> None:
     """Mark a shape as one that is meant to touch the ground."""
     geom.priority = FOOT_PRIORITY
+    geom.condim = SLIDING_ONLY
     geom.parent.fuse = False  # Its link is not to be merged into the parent, which would change the contact's softness.
 
 
-def let_feet_touch_ground(robot: Robot, feet: list[Foot]) -> None:
-    """Mark the shapes of a robot's feet."""
+def let_feet_touch_ground(robot: Robot, feet: list[Foot], skids: Sequence[int] = ()) -> None:
+    """Mark the shapes of a robot's feet, and any `skids`, which glide as a perfect caster would."""
     geoms = {geom.id: geom for geom in robot.spec.geoms}
     for foot in feet:
         for number in foot.geoms:
             let_touch_ground(geoms[number])
+    for number in skids:
+        let_touch_ground(geoms[number])
+        geoms[number].condim = FRICTIONLESS
 
 
 def collide_everything(robot: Robot) -> None:
@@ -89,8 +96,10 @@ def collide_feet_only(spec: mujoco.MjSpec) -> None:
 
 
 def simplify_hulls(spec: mujoco.MjSpec) -> None:
-    """Limit the corners of each mesh's convex hull."""
+    """Limit the corners of each mesh's convex hull, but for the ground's."""
     for mesh in spec.meshes:
+        if mesh.name.startswith(SOLID):
+            continue
         is_unlimited = mesh.maxhullvert < 0
         mesh.maxhullvert = HULL_CORNERS if is_unlimited else min(mesh.maxhullvert, HULL_CORNERS)
 
@@ -106,23 +115,23 @@ def drop_idle_shapes(spec: mujoco.MjSpec) -> None:
 def add_contact_sensors(robot: Robot) -> None:
     """Add a sensor that counts all of a robot's contacts, and one for each foot's shape that counts the ground's."""
     spec = robot.spec
-    _add_counter(spec, CONTACTS, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=robot.links[0])
+    add_counter(spec, CONTACTS, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=robot.links[0])
     feet = [geom for geom in spec.body(robot.links[0]).find_all("geom") if geom.priority == FOOT_PRIORITY]
     for number, geom in enumerate(feet):
         geom.name = geom.name or f"ppo sole {number}"
-        counter = _add_counter(spec, f"{FOOTFALLS} {number}", objtype=mujoco.mjtObj.mjOBJ_GEOM, objname=geom.name)
-        counter.reftype = mujoco.mjtObj.mjOBJ_GEOM
-        counter.refname = GROUND
+        counter = add_counter(spec, f"{MEANT} {number}", objtype=mujoco.mjtObj.mjOBJ_GEOM, objname=geom.name)
+        counter.reftype = mujoco.mjtObj.mjOBJ_BODY
+        counter.refname = spec.worldbody.name
 
 
 def add_self_contact_sensor(robot: Robot) -> None:
     """Add the sensor `SELF_CONTACTS`, which counts where one of a robot's links touches another."""
-    counter = _add_counter(robot.spec, SELF_CONTACTS, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=robot.links[0])
+    counter = add_counter(robot.spec, SELF_CONTACTS, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=robot.links[0])
     counter.reftype = mujoco.mjtObj.mjOBJ_XBODY
     counter.refname = robot.links[0]
 
 
-def _add_counter(spec: mujoco.MjSpec, name: str, *, objtype: mujoco.mjtObj, objname: str) -> mujoco.MjsSensor:
+def add_counter(spec: mujoco.MjSpec, name: str, *, objtype: mujoco.mjtObj, objname: str) -> mujoco.MjsSensor:
     """Add a sensor whose one number is the count of the contacts of a geom, or of all that hangs from a body."""
     sensor = spec.add_sensor(name=name, type=mujoco.mjtSensor.mjSENS_CONTACT, objtype=objtype, objname=objname)
     sensor.intprm[:3] = (1, 0, 1)  # It gives only "found", with no reduction, in one slot.
@@ -131,14 +140,14 @@ def _add_counter(spec: mujoco.MjSpec, name: str, *, objtype: mujoco.mjtObj, objn
 
 def _things_of(spec: mujoco.MjSpec) -> list[mujoco.MjsGeom]:
     """Every geom but the ground."""
-    return [geom for geom in spec.geoms if geom.name != GROUND]
+    return [geom for geom in spec.geoms if not is_ground(geom)]
 
 
 def _set_contact(geom: mujoco.MjsGeom, softness: Softness) -> None:
     """Give a shape our contact in place of its file's."""
     if geom.priority != FOOT_PRIORITY:
         geom.priority = SOLID_PRIORITY
-    geom.condim = SLIDING_ONLY
+        geom.condim = SLIDING_ONLY
     geom.margin = 0
     geom.gap = 0
     geom.friction[0] = FRICTION

@@ -1,5 +1,9 @@
-"""The ground, flat or rough. Its `roughness` is the metres from its lowest point to its highest."""
+"""The ground: a floor that is flat or rough, and any solids on it.
 
+A floor's `roughness` is the metres from its lowest point to its highest.
+"""
+
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -7,10 +11,12 @@ import mujoco
 import numpy as np
 
 from ppo.base import Array
-from ppo.robots.geometry.rotations import NO_ROTATION
+from ppo.robots.geometry.solids import Solid, place_solid
 
 GROUND = "ground"
-"""The name of its geom."""
+"""The name of the floor's geom."""
+SOLID = "ppo ground"
+"""How the names of the solids' geoms begin."""
 HALF_WIDTH = 16.0
 """The metres from the middle of rough ground to its edge. A robot does not get so far in one episode."""
 CELLS = 256
@@ -26,6 +32,8 @@ HUMMOCK_TO_STONE = 3
 THICKNESS = 0.5
 """The metres of solid ground under its lowest point, so that no foot falls through."""
 GREY = (0.5, 0.5, 0.5, 1)
+SOLID_COLOURS = ((0.75, 0.62, 0.45, 1), (0.62, 0.5, 0.36, 1))
+"""They alternate, so that each step shows."""
 
 _LEAST_ROUGHNESS = 1e-6
 """MuJoCo's height field must have some height."""
@@ -39,6 +47,7 @@ class Ground(NamedTuple):
     roughness: float = 0.0
     level: float = 0.0
     """The height of flat ground."""
+    solids: Sequence[Solid] = ()
 
 
 @cache
@@ -71,22 +80,31 @@ def level_under(points: Array, roughness: float) -> Array | float:
 
 
 def add_ground(spec: mujoco.MjSpec, ground: Ground) -> mujoco.MjsGeom:
-    """Add the geom "ground". It touches the shapes whose `contype` is 1, with their friction."""
-    geom = spec.worldbody.add_geom(name=GROUND, contype=0, conaffinity=1, priority=0, margin=0, group=0)
-    # All these are set, or they would be the defaults of the robot's file.
-    geom.type = mujoco.mjtGeom.mjGEOM_PLANE
-    geom.size = (0, 0, 1)  # It has no edge.
-    geom.pos = (0, 0, ground.level)
-    geom.quat = NO_ROTATION
-    geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT  # Use `quat`, and no other form of orientation.
-    geom.fromto[0] = np.nan  # MuJoCo's mark for a geom that is not placed by its two ends.
-    geom.rgba = GREY
-
+    """Add the ground, and return its floor. It touches the shapes whose `contype` is 1, with their friction."""
+    no_edge = np.array([0, 0, 1.0])
+    plane = Solid(no_edge, position=np.array([0, 0, ground.level]), kind=mujoco.mjtGeom.mjGEOM_PLANE)
+    floor = _add_solid(spec, GROUND, plane)
+    floor.rgba = GREY
     if ground.roughness:
         size = (HALF_WIDTH, HALF_WIDTH, ground.roughness, THICKNESS)
         spec.add_hfield(name="ground", nrow=POINTS, ncol=POINTS, size=size, userdata=bumps().ravel())
-        geom.type = mujoco.mjtGeom.mjGEOM_HFIELD
-        geom.hfieldname = "ground"
+        floor.type = mujoco.mjtGeom.mjGEOM_HFIELD
+        floor.hfieldname = "ground"
+
+    for number, solid in enumerate(ground.solids):
+        geom = _add_solid(spec, f"{SOLID} {number}", solid)
+        geom.rgba = SOLID_COLOURS[number % len(SOLID_COLOURS)]
+    return floor
+
+
+def is_ground(geom: mujoco.MjsGeom) -> bool:
+    """Whether `add_ground` added this geom."""
+    return geom.name == GROUND or geom.name.startswith(SOLID)
+
+
+def _add_solid(spec: mujoco.MjSpec, name: str, solid: Solid) -> mujoco.MjsGeom:
+    geom = spec.worldbody.add_geom(name=name, contype=0, conaffinity=1, priority=0, margin=0, group=0, material="")
+    place_solid(spec, geom, solid)
     return geom
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ppo.base import Array
 from ppo.robots.anatomy import JointRoles, Robot
-from ppo.robots.scenes.collisions import CONTACTS, FOOTFALLS
+from ppo.robots.scenes.collisions import CONTACTS, MEANT
 
 _FREE = mujoco.mjtJoint.mjJNT_FREE
 
@@ -147,12 +147,12 @@ def _locate_robot(model: mujoco.MjModel, robot: Robot, joints: JointRoles) -> Ro
 
 
 def _collision_weights(model: mujoco.MjModel) -> Array:
-    """1 for the count of all the robot's contacts, -1 for each count of a foot's on the ground, and else 0."""
+    """1 for the count of all the robot's contacts, -1 for each count of those that are meant, and else 0."""
     weights = np.zeros(model.nsensordata)
     for number in range(model.nsensor):
         sensor = model.sensor(number)
         if sensor.name == CONTACTS:
             weights[sensor.adr] = 1
-        elif sensor.name.startswith(FOOTFALLS):
+        elif sensor.name.startswith(MEANT):
             weights[sensor.adr] = -1
     return weights

@@ -17,6 +17,7 @@ from ppo.robots.controller import TaskPart
 from ppo.robots.motors.arms import fit_arm_motors
 from ppo.robots.scenes import Ground, add_site
 from ppo.robots.settings import Origin
+from ppo.robots.task.base import Task
 from ppo.robots.task.hooks import TaskWithHooks
 from ppo.robots.task.motor_terms import with_motors_varied
 from ppo.robots.task.settings import Settings
@@ -27,6 +28,13 @@ TARGET_RULE = f"target + dt * action_scale * action, within {LEAD} * action_scal
 """How an action moves a motor's target, not the hand's. `action_scale` is a speed, and `LEAD` is in seconds."""
 
 _HAND_SITE = "ppo hand"
+
+
+def moved_targets(arms: Task, shares: Array, angles: Array) -> Array:
+    """The targets after a step at these shares of their top speeds, but not far ahead of the joints' `angles`."""
+    lead = LEAD * arms.action_scale
+    moved = arms.targets + arms.dt * arms.action_scale * shares
+    return moved.clip(angles - lead, angles + lead)
 
 
 class ArmSettings(Settings):
@@ -87,10 +95,7 @@ class ArmTask(TaskWithHooks):
     def drive(self, action: Array) -> None:
         """Move each motor's target at the action's speed, but neither far ahead of its joint nor past its limits."""
         angles = self.scene.robot.angles.read(self.engine.qpos)
-        lead = LEAD * self.action_scale
-        low, high = self.target_limits
-        moved = self.targets + self.dt * self.action_scale * action
-        self.targets = moved.clip(angles - lead, angles + lead).clip(low, high)
+        self.targets = moved_targets(self, action, angles).clip(*self.target_limits)
 
     def sense(self, restarted: Array) -> None:
         """Measure where each hand is, and how each joint would move it."""

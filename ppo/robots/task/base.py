@@ -265,6 +265,7 @@ class Task(VectorEnv[Observations, Array, Array]):
         terminated = (is_broken | has_failed) & was_playing
         truncated = (self.age + self._wait >= self._time_limit) & was_playing
         self._is_over = terminated | truncated
+        self.has_failed = terminated
 
         report = self.report()
         info: Info = dict(report.numbers)

@@ -10,6 +10,7 @@ from ppo.robots.anatomy import LegSettings, posed_robot
 from ppo.robots.anatomy.stance import Stance
 from ppo.robots.controller import Entries
 from ppo.robots.controller.stage import build_stage
+from ppo.robots.scenes import Ground
 from ppo.robots.scenes.collisions import FOOT_PRIORITY, let_feet_touch_ground
 from ppo.robots.task.base import Task
 
@@ -49,15 +50,15 @@ def imu_entry(task: Task) -> Entries:
     return {"link": task.robot.links[0], "axes": IMU_AXES}
 
 
-def legged_stage(task: Task, settings: LegSettings, stance: Stance) -> dict[str, object]:
-    """A legged robot that stands on flat ground with its base at the origin, as arguments of a rehearsal's `Stage`."""
+def legged_stage(task: Task, settings: LegSettings, stance: Stance, ground: Ground | None = None) -> dict[str, object]:
+    """A legged robot with its base at the origin, on a floor or this ground, as arguments of a rehearsal's `Stage`."""
     # The file is read again, since the task has simplified its own copy.
     fresh = posed_robot(settings, is_mobile=True, is_drawn=False)
-    let_feet_touch_ground(fresh, stance.feet)
+    let_feet_touch_ground(fresh, stance.feet, stance.skids)
     # The model is built from the fresh copy. The task's own gives the pose that it trained in.
     timestep = task.model.opt.timestep
-    floor = -stance.base_above_ground
-    model, qpos = build_stage(fresh, task.robot, task.actuation, dt=task.dt, trained_timestep=timestep, floor=floor)
+    ground = ground or Ground(level=-stance.base_above_ground)
+    model, qpos = build_stage(fresh, task.robot, task.actuation, dt=task.dt, trained_timestep=timestep, ground=ground)
     return {
         "model": model,
         "qpos": qpos,

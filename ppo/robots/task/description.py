@@ -164,5 +164,5 @@ def hold_still(task: Task) -> Holding:
         _, _, terminated, _, _ = task.step(no_action)
         has_failed = bool(terminated[0])
         seconds += task.dt
-    sags = np.abs(task.angles[0] - task.pose)
+    sags = np.abs(task.angles[0] - task.pose) * ~task.actuation.joints.are_wheels
     return Holding(seconds=seconds, has_failed=has_failed, weakest_joint=task.joints[sags.argmax()], sag=sags.max())

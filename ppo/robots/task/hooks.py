@@ -55,5 +55,10 @@ class TaskWithHooks(Task):
     def document_of(self, task: str, own_entries: Entries) -> dict[str, object]:
         """The controller's document of a task with this name. Its `own_entries` go over those of `driving`."""
         driving = self.driving()
-        entries = {"task": task, **driving.entries, **own_entries, "trained ranges": trained_ranges(self)}
-        return self.controller(driving._replace(entries=entries | shared_entries(self)))
+        return self.document_with(driving._replace(entries={"task": task, **driving.entries, **own_entries}))
+
+    def document_with(self, own_part: TaskPart) -> dict[str, object]:
+        """The controller's document, with the entries that every task has after those of its own part."""
+        entries = {**own_part.entries, **shared_entries(self)}
+        entries.setdefault("trained ranges", trained_ranges(self))
+        return self.controller(own_part._replace(entries=entries))

@@ -68,7 +68,8 @@ def chosen_terms(usual: Terms[TaskT], settings: TermSettings) -> Terms[TaskT]:
 
 def chosen_observations(usual: Terms[TaskT], settings: TermSettings) -> dict[str, Observation[TaskT]]:
     """The terms that the actor sees."""
-    return _overlaid(usual.observations, settings.observations, "observations", _changed_observation)
+    terms = _overlaid(usual.observations, settings.observations, "observations", _changed_observation)
+    return {name: term for name, term in terms.items() if term.is_on}
 
 
 def chosen_critic_observations(usual: Terms[TaskT], settings: TermSettings) -> dict[str, Observation[TaskT]]:

@@ -13,6 +13,7 @@ from ppo.robots.task.user_functions import with_files_located
 
 Params = dict[str, object]
 
+_NAMING_FILES = ("model", "terrain", "object")
 _ARGUMENTS_OF_A_BATCH = ("num_envs", "max_episode_steps", "is_drawn")
 
 
@@ -56,11 +57,12 @@ def with_full_paths(kwargs: Mapping[str, Any], beside: Path | None) -> dict[str,
     `beside` is the folder of the params file, if there is one, where files are looked for first.
     """
     completed = dict(kwargs)
-    if "model" in kwargs:
-        model = existing(expanded(str(kwargs["model"])), beside)
-        # One that is not found stays as it is, since it may be among PyBullet's models.
-        if model:
-            completed["model"] = str(model)
+    for name in _NAMING_FILES:
+        given = kwargs.get(name)
+        # One that is not found stays as it is, since it may be among PyBullet's models, or a kind of terrain.
+        found = existing(expanded(str(given)), beside) if isinstance(given, str | Path) else None
+        if found and found.is_file():
+            completed[name] = str(found)
     # Each group of terms, such as `rewards`, may name functions in the user's files.
     for group in fields(Terms):
         changes = kwargs.get(group.name)

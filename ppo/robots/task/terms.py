@@ -45,6 +45,8 @@ class Observation(Generic[TaskT]):
     function: Callable[[TaskT], Array]
     noise: float = 0.0
     """The most that is added to each number, either way."""
+    is_on: bool = True
+    """If not, the term is left out unless the user asks for it."""
 
 
 @dataclass(frozen=True)

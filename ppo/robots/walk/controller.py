@@ -1,14 +1,14 @@
-"""What a walker's controller needs, and the world in which it is rehearsed.
+"""What a walker's controller needs.
 
-A controller runs the policy on the real robot, from the numbers in a JSON document. `ppo rehearse` tries it in a
-simulation, the stage. The clock is an observation that goes round once in each stride.
+A controller runs the policy on the real robot, from the numbers in a JSON document. The clock is an observation that
+goes round once in each stride.
 """
 
-from ppo.robots.controller import TaskPart
+from ppo.robots.controller import Entries, TaskPart
 from ppo.robots.settings import Origin
-from ppo.robots.task.controller import imu_entry, legged_stage, shared_entries, trained_ranges
+from ppo.robots.task.controller import imu_entry, trained_ranges
 from ppo.robots.walk import terms
-from ppo.robots.walk.task import STILL, Walk
+from ppo.robots.walk.task import MOST_STRAYING, STILL, Walk
 
 TARGET_RULE = (
     "target + following * (pose + guide + action_scale * action - target), within the target limits; "
@@ -18,11 +18,17 @@ GUIDE_RULE = (
     "shift + lift * max(wave, 0) + bear * clip(-2 * wave, -1, 1) + (command @ stride) * ahead, or 0 if it is to stand; "
     "t = (frequency * seconds - phases) mod 1, wave = sin(2 pi t), ahead = -cos(2 pi t) if t < 0.5, else 3 - 4 t"
 )
+STEERING_RULE = (
+    "straying = clip(straying + dt * (turn - turning . up)), or 0 if it is to stand; "
+    "the turn that is followed is clip(turn + gain * straying)"
+)
+WHEELS_RULE = (
+    "a wheel's target is a speed, and its motor pulls with damping * (target - speed); the guide is command @ stride, "
+    "and if it balances, the speed at which the targets roll takes the place of the command's first part"
+)
 
 FALLEN_TILT = 1.0
 """The radians from level at which a robot has fallen, if training had no such ending."""
-FALLEN_SINKING = 0.5
-"""A robot whose base has sunk by this share of its hips' height has fallen, though it may still be level."""
 
 
 def walk_controller(walk: Walk) -> dict[str, object]:
@@ -40,38 +46,73 @@ def walk_controller(walk: Walk) -> dict[str, object]:
             "still": STILL,
             "fallen tilt": _fallen_tilt(walk),
             "imu": imu_entry(walk),
-            "trained ranges": trained_ranges(walk) | {"roughness": walk.roughness},
-            **shared_entries(walk),
+            "trained ranges": trained_ranges(walk) | {"roughness": walk.roughness} | _terrain_range(walk),
+            **_ground_entries(walk),
+            **_wheel_entries(walk),
         },
-        arguments={
-            "forward": walk.robot.facing.direction,
-            "feet": walk.foot_names,
-            "phases": dict(zip(walk.foot_names, walk.phases.tolist(), strict=True)),
-            "frequency": float(walk.frequency),
-            "height": float(walk.height),
-            "lift": float(walk.lift),
-            "commands": walk.commands.tolist(),
-            "guide": walk.guide.as_rows(walk.joints),
-            "smoothing": walk.settings.smoothing,
-            "command_smoothing": walk.command_smoothing,
-        },
+        arguments=_arguments(walk),
         guessed=_guessed(walk),
     )
-    return walk.controller(own_part)
+    return walk.document_with(own_part)
 
 
-def walk_stage(walk: Walk) -> dict[str, object]:
-    """The robot on flat ground, as the keyword arguments of `ppo.tools.hardware.stage.Stage`."""
-    return legged_stage(walk, walk.settings, walk.stance) | {
-        "is_biped": walk.stance.is_biped,
-        # The stage has the base of a standing robot at 0.
-        "fallen_height": -FALLEN_SINKING * walk.stance.hip_height,
+def _ground_entries(walk: Walk) -> Entries:
+    """What a robot on terrain, or with a scan, adds. A plain walker's document has none of these."""
+    entries: Entries = {}
+    if walk.plumb:
+        entries["plumb"] = walk.plumb
+    if walk.steering:
+        entries["steering"] = {"rule": STEERING_RULE, "gain": walk.steering, "most straying": MOST_STRAYING}
+    if walk.sees_scan:
+        entries["scan"] = {
+            "points": walk.scan_points.tolist(),
+            "base height": float(walk.stance.base_above_ground),
+            "farthest": terms.FARTHEST_SCANNED * walk.stance.hip_height,
+        }
+    return entries
+
+
+def _terrain_range(walk: Walk) -> Entries:
+    if walk.terrain and walk.terrain.kinds:
+        return {"terrain": walk.terrain.kinds, "step_height": walk.terrain.step_height}
+    return {}
+
+
+def _wheel_entries(walk: Walk) -> Entries:
+    """What a robot on wheels adds."""
+    if not walk.stance.wheels:
+        return {}
+    return {"wheels": {"rule": WHEELS_RULE, "joints": list(walk.stance.wheels), "balances": walk.stance.is_biped}}
+
+
+def _arguments(walk: Walk) -> Entries:
+    """The walker's own settings that were worked out."""
+    arguments: Entries = {
+        "forward": walk.robot.facing.direction,
+        "frequency": float(walk.frequency),
+        "height": float(walk.height),
+        "lift": float(walk.lift),
+        "commands": walk.commands.tolist(),
+        "smoothing": walk.settings.smoothing,
+        "command_smoothing": walk.command_smoothing,
+        "plumb": walk.plumb,
+        "steering": walk.steering,
     }
+    if walk.stance.wheels:
+        arguments["wheels"] = list(walk.stance.wheels)
+    else:
+        arguments["feet"] = walk.foot_names
+        arguments["phases"] = dict(zip(walk.foot_names, walk.phases.tolist(), strict=True))
+        arguments["guide"] = walk.guide.as_rows(walk.joints)
+    if walk.terrain or walk.sees_scan:
+        arguments["scan_points"] = walk.scan_points.tolist()
+    return arguments
 
 
 def _guessed(walk: Walk) -> list[str]:
     """The names of the walker's own settings that neither its file nor the user gave."""
-    names = ("feet", "phases", "frequency", "height", "lift", "commands")
+    stands_on = ("wheels",) if walk.stance.wheels else ("feet", "phases")
+    names = (*stands_on, "frequency", "height", "lift", "commands")
     origins = {"forward": walk.robot.facing.origin} | {name: walk.settings.origin_of(name) for name in names}
     return [name for name, origin in origins.items() if origin is Origin.GUESS]
 

@@ -14,9 +14,10 @@ from ppo.robots.task.base import Info, Observations
 from ppo.robots.task.description import Lines, PoseCheck
 from ppo.robots.task.recipe import Params
 from ppo.robots.task.single import OneRobot, metadata_for
-from ppo.robots.walk.controller import walk_controller, walk_stage
+from ppo.robots.walk.controller import walk_controller
 from ppo.robots.walk.description import check_standing, describe_gait
 from ppo.robots.walk.recipe import walk_params
+from ppo.robots.walk.stage import walk_stage
 from ppo.robots.walk.task import Walk
 from ppo.robots.walk.view import anatomy_view, walk_view
 

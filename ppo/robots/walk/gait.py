@@ -36,6 +36,17 @@ SPEED_IN_USE = 0.6
 WIDEST_SWING = 0.45
 """The most radians either way by which a stride may swing a joint."""
 
+STEP_LIFT = 1.0
+"""On terrain a foot rises by at least this share of the highest step. The policy adds the rest where it is needed."""
+TERRAIN_COMMANDS = np.array([0.7, 0.5, 0.8])
+"""The shares of the usual commands that are left on terrain."""
+
+ROLLING_FROUDE = 1.0
+BALANCING_FROUDE = 0.5
+"""The largest speed on wheels, in the unit of `FROUDE_SPEEDS`, and that on two of them."""
+WHEEL_SPEED_IN_USE = 0.4
+"""The share of a wheel's speed with no load that one part of a command may take. The rest is to turn and balance."""
+
 
 class Gait(NamedTuple):
     """What the rewards ask of a walker. `WalkSettings` explains the first four."""
@@ -49,15 +60,20 @@ class Gait(NamedTuple):
 
 
 def plan_gait(
-    stance: Stance, legs: Legs, settings: WalkSettings, *, foot_names: list[str], top_speeds: Array, dt: float
+    stance: Stance,
+    legs: Legs,
+    settings: WalkSettings,
+    *,
+    foot_names: list[str],
+    top_speeds: Array,
+    dt: float,
+    step_height: float = 0.0,
 ) -> Gait:
     """The gait that suits a robot whose joints have these `top_speeds`, with the user's values over the usual ones."""
     hips = stance.hip_height
-    _check_length("height", settings.height, hip_height=hips, least_share=0.5, most_share=1.5)
-    _check_length("lift", settings.lift, hip_height=hips, least_share=0.01, most_share=0.7)
-    _check_length("roughness", settings.roughness, hip_height=hips, least_share=0, most_share=1)
+    _check_lengths(settings, hips)
 
-    lift = settings.lift or (BIPED_LIFT if stance.is_biped else LIFT) * hips
+    lift = settings.lift or max((BIPED_LIFT if stance.is_biped else LIFT) * hips, STEP_LIFT * step_height)
     frequency = settings.frequency or _natural_frequency(stance, dt)
     if legs.are_chains:
         # Where the motors are too slow to lift the feet so, the lift and the frequency give way equally.
@@ -66,12 +82,35 @@ def plan_gait(
         lift /= slowing
         frequency /= slowing
     frequency = settings.frequency or round(frequency, 2)
+    commands = _usual_commands(stance, legs, top_speeds, frequency) * (TERRAIN_COMMANDS if step_height else 1)
     return Gait(
         height=settings.height or HEIGHT * hips,
         frequency=frequency,
         lift=settings.lift or lift,
-        commands=np.array(settings.commands or _usual_commands(stance, legs, top_speeds, frequency), float),
+        commands=np.array(settings.commands or _rounded(commands), float),
         phases=_phases(stance, foot_names, settings),
+    )
+
+
+def plan_rolling(stance: Stance, settings: WalkSettings, *, wheel_speeds: Array, top_speeds: Array, dt: float) -> Gait:
+    """What is asked of a robot whose joints take the [3, joints] `wheel_speeds` for each part of a command of 1.
+
+    It has no stride, so its frequency says only over how long its speed is averaged.
+    """
+    hips = stance.hip_height
+    _check_lengths(settings, hips)
+    if settings.commands and settings.commands[1]:
+        raise InputError("ENV_KWARGS.commands asks wheels to go sideways. Make its second number 0.")
+    commands = np.array(FASTEST_COMMANDS, float)
+    commands[0] = min(commands[0], np.sqrt(GRAVITY * hips) * (BALANCING_FROUDE if stance.is_biped else ROLLING_FROUDE))
+    in_use = (np.abs(wheel_speeds) / (WHEEL_SPEED_IN_USE * top_speeds)).max(axis=1)
+    commands = np.where(wheel_speeds.any(axis=1), commands / np.maximum(commands * in_use, 1), 0)
+    return Gait(
+        height=settings.height or hips,
+        frequency=settings.frequency or round(_natural_frequency(stance, dt), 2),
+        lift=settings.lift or LIFT * hips,
+        commands=np.array(settings.commands or _rounded(commands), float),
+        phases=np.zeros(len(stance.feet)),
     )
 
 
@@ -82,7 +121,7 @@ def _natural_frequency(stance: Stance, dt: float) -> float:
     return min(STRIDES_A_SWING_TIME / stance.swing_time, 1 / (FEWEST_STEPS_A_STRIDE * dt))
 
 
-def _usual_commands(stance: Stance, legs: Legs, top_speeds: Array, frequency: float) -> list[float]:
+def _usual_commands(stance: Stance, legs: Legs, top_speeds: Array, frequency: float) -> Array:
     """The largest commands that the robot's size, its motors' speeds and its legs' reach all allow."""
     froude_speeds = BIPED_FROUDE_SPEEDS if stance.is_biped else FROUDE_SPEEDS
     commands = np.array(FASTEST_COMMANDS, float)
@@ -96,6 +135,10 @@ def _usual_commands(stance: Stance, legs: Legs, top_speeds: Array, frequency: fl
         is_possible = in_use > 0
         commands[is_possible] = np.minimum(commands[is_possible], 1 / in_use[is_possible])
         commands[~is_possible] = 0
+    return commands
+
+
+def _rounded(commands: Array) -> list[float]:
     return [float(f"{command:.2g}") for command in commands]
 
 
@@ -106,6 +149,12 @@ def _phases(stance: Stance, foot_names: list[str], settings: WalkSettings) -> Ar
         for name in matches(pattern, foot_names, setting="phases", kind="foot link"):
             phases[foot_names.index(name)] = phase % 1
     return phases
+
+
+def _check_lengths(settings: WalkSettings, hips: float) -> None:
+    _check_length("height", settings.height, hip_height=hips, least_share=0.5, most_share=1.5)
+    _check_length("lift", settings.lift, hip_height=hips, least_share=0.01, most_share=0.7)
+    _check_length("roughness", settings.roughness, hip_height=hips, least_share=0, most_share=1)
 
 
 def _check_length(

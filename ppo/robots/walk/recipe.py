@@ -7,13 +7,15 @@ EASIER_SHARES = (0.25, 0.5, 0.75)
 """The shares of the roughness that training goes through, before the whole of it."""
 SUCCESS_TO_ADVANCE = 0.6
 """The share of episodes that must succeed before the ground gets rougher."""
+TERRAIN_STEPS = 5_000_000
+"""The further steps that terrain takes."""
 
 
 def walk_params(walk: Walk) -> Params:
     """The params for this robot. The user's own go over them."""
     settings = walk.settings
     params = shared_params(walk) | {
-        "TOTAL_STEPS": _total_steps(legs=len(walk.foot_names)),
+        "TOTAL_STEPS": _total_steps(walk),
         "GAMMA": discount_at_rate(0.98, walk),  # It looks a second ahead, which is two or three strides.
         "LOG_STD": [-1.1, -2.4],
         "MINIBATCH_SIZE": 768,
@@ -24,8 +26,13 @@ def walk_params(walk: Walk) -> Params:
     return params
 
 
-def _total_steps(legs: int) -> int:
+def _total_steps(walk: Walk) -> int:
     """A run's steps. Two legs have to learn to balance, and six always have three on the ground."""
-    if legs == 2:
-        return 7_000_000
-    return 2_000_000 if legs >= 6 else 3_000_000
+    legs = len(walk.foot_names)
+    if walk.stance.wheels:
+        on_a_floor = 2_000_000
+    elif legs == 2:
+        on_a_floor = 7_000_000
+    else:
+        on_a_floor = 2_000_000 if legs >= 6 else 3_000_000
+    return on_a_floor + (TERRAIN_STEPS if walk.terrain else 0)

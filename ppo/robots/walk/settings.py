@@ -1,10 +1,12 @@
 """The `ENV_KWARGS` of `Walk-v0`."""
 
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from ppo.robots.anatomy import LegSettings
+from ppo.robots.anatomy import WheelSettings
+from ppo.robots.scenes.landscapes import BUILDERS
 from ppo.robots.settings import NotNegative, Number, Positive
 from ppo.robots.task import Settings
 
@@ -12,9 +14,19 @@ HIGHEST_FREQUENCY = 10
 """The most strides a second. Each then has only five steps."""
 GuideRow = Annotated[list[Number], Field(min_length=7, max_length=7)]
 """A joint's `phases`, `shift`, `lift` and `bear` in a `Guide`, and its three of `stride`."""
+MOST_SCAN_POINTS = 2000
+ScanPoint = Annotated[list[Number], Field(min_length=2, max_length=2)]
 
 
-class WalkSettings(LegSettings, Settings):
+def _as_grounds(given: object) -> object:
+    """One name or a list as a list, with each kind of terrain in lower case."""
+    names = [given] if isinstance(given, str | Path) else given
+    if not isinstance(names, list | tuple):
+        return given
+    return [str(name).lower() if str(name).lower() in BUILDERS else str(name) for name in names]
+
+
+class WalkSettings(WheelSettings, Settings):
     """The feet, the gait and the ground of a walker."""
 
     phases: dict[str, Annotated[NotNegative, Field(le=1)]] | None = None
@@ -29,6 +41,12 @@ class WalkSettings(LegSettings, Settings):
     """The largest command forwards and sideways, in m/s, and to turn, in rad/s."""
     roughness: NotNegative = 0.0
     """From the lowest point of the ground to the highest, in metres."""
+    terrain: Annotated[list[str], BeforeValidator(_as_grounds), Field(min_length=1)] = Field(default=["flat"])
+    """Kinds of ground, or the path of an MJCF file."""
+    step_height: Positive | None = None
+    """The terrain's highest step, in metres."""
+    scan_points: Annotated[list[ScanPoint], Field(min_length=1, max_length=MOST_SCAN_POINTS)] | None = None
+    """Where the term `scan` measures the ground: metres ahead of the base, and to its left."""
     guide: Annotated[NotNegative, Field(le=2)] | dict[str, GuideRow] = 1.0
     """The factor on the plain stride that the actions are added to. With 0, the policy has to find one itself.
 
@@ -36,5 +54,9 @@ class WalkSettings(LegSettings, Settings):
     """
     smoothing: Annotated[NotNegative, Field(le=0.5)] = 0.03
     """The time constant of the filter that the targets go through, in seconds."""
+    plumb: Annotated[NotNegative, Field(le=20)] | None = None
+    """How far the guide moves the feet downhill as the base tilts. `Guide.leaning` has its unit."""
+    steering: Annotated[NotNegative, Field(le=10)] | None = None
+    """The rad/s that are added to the command for each radian by which the robot has strayed from its heading."""
     command_smoothing: Annotated[NotNegative, Field(le=2)] | None = None
     """The time constant of the filter that the command goes through, in seconds."""

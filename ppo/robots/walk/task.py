@@ -10,22 +10,26 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array, InputError
-from ppo.robots.anatomy import assign_joints, posed_robot
-from ppo.robots.anatomy.stance import leg_links, stand_up
+from ppo.robots.anatomy import posed_robot
+from ppo.robots.anatomy.rolling import stand_on_wheels
+from ppo.robots.anatomy.stance import stand_up
 from ppo.robots.engines import make_engine
 from ppo.robots.geometry.vectors import Z, lengths
-from ppo.robots.motors.legs import fit_leg_motors
 from ppo.robots.scenes import Ground, add_site, ground
 from ppo.robots.scenes.collisions import let_feet_touch_ground
-from ppo.robots.task import Report
+from ppo.robots.task import Report, floating_terms
 from ppo.robots.task.floating import FloatingTask
+from ppo.robots.task.overlay import chosen_observations
+from ppo.robots.task.sensing import with_joints_as_sensed
 from ppo.robots.task.settings import three_numbers
 from ppo.robots.task.smoothing import share_in_a_step
-from ppo.robots.walk.gait import plan_gait
-from ppo.robots.walk.guide import Guide, plan_guide
-from ppo.robots.walk.legs import Legs
+from ppo.robots.walk import levels, scan
+from ppo.robots.walk.commands import random_commands
+from ppo.robots.walk.guide import usual_plumb
+from ppo.robots.walk.plans import TURN, plan_for_legs, plan_for_wheels
 from ppo.robots.walk.settings import WalkSettings
-from ppo.robots.walk.terms import walkers_terms
+from ppo.robots.walk.terrain import Terrain, terrain_of
+from ppo.robots.walk.terrain_terms import on_terrain
 
 STILL = 0.05
 """A command with no part above this means to stand."""
@@ -34,9 +38,6 @@ STILL = 0.05
 SECONDS_A_COMMAND = 5.0
 SECONDS_A_PUSH = 5.0
 
-CHANCE_TO_STAND = 0.1
-CHANCE_OF_A_ZERO = 0.15
-"""The chances that a random command is all 0, and that one part of it is, as when a person steers."""
 LEAST_TOP_SPEED = 0.1
 """The least m/s by which speed errors are measured, so that a robot which is only to turn has a scale too."""
 SUCCESS_ERROR = 0.3
@@ -49,6 +50,10 @@ SMOOTHING_AT_REST = 4
 """A robot that stands without balancing is smoothed this many times more, or stiff, late motors would rock it."""
 BIPED_COMMAND_SMOOTHING = 0.3
 """The seconds in which a biped follows a new command. If it stopped or turned round at once, it would fall."""
+TERRAIN_STEERING = 1.5
+"""Each step that a foot catches turns a robot a little, so on terrain it steers back."""
+MOST_STRAYING = 0.6
+"""The most radians that it makes up for. If it is turned farther, it keeps the rest."""
 DRIFT_STRIDES = 0.6
 """The time constant with which `drift` follows the errors, in strides."""
 START_SPREAD = 4
@@ -56,21 +61,21 @@ START_SPREAD = 4
 
 PLANAR = slice(0, 2)
 """The x and y of a vector, or the forward and sideways speeds of a command."""
-TURN = 2
-"""The place of the turning rate in a command."""
 
 
 class Walk(FloatingTask):
-    """A batch of legged robots, each of which follows a command. `kwargs` are the `WalkSettings`."""
+    """A batch of robots on legs or wheels, each of which follows a command. `kwargs` are the `WalkSettings`."""
 
     dt = 0.02
     longest_substep = 0.02 / 3
     episode_steps = 500
     least_reward = 0.0  # Or falling at once could pay.
     settings: WalkSettings
+    _earns_levels: Array
     remembered = (
         *("command", "smooth_command", "is_steered", "push_speed", "feet"),
         *("drift", "_error_sums", "_roughness_met"),
+        *("levels", "_level_changes", "_asked_sums", "_earns_levels", "straying", "_leaning"),
     )
 
     def __init__(
@@ -78,32 +83,37 @@ class Walk(FloatingTask):
     ) -> None:
         settings = WalkSettings.read(kwargs)
         robot = posed_robot(settings, is_mobile=True, is_drawn=is_drawn)
-        self.stance = stand_up(robot, settings.feet)
+        self.stance = stand_on_wheels(robot) if robot.wheels else stand_up(robot, settings.feet)
         self.foot_names = [robot.link_name(foot.link) for foot in self.stance.feet]
-        joints = assign_joints(robot, leg_links(robot, self.stance), order=settings.joints)
-        actuation = fit_leg_motors(robot, joints, self.stance, settings)
-        legs = Legs(robot, self.stance, joints.moved)
-        skids = legs.are_chains and bool(legs.striding.skids[TURN])
-        self.usual_terms = walkers_terms(actuation, settings, is_biped=self.stance.is_biped, skids=skids)
-
+        self.terrain = terrain_of(settings, self.stance)
         dt = self.step_seconds(settings)
-        motors = actuation.moved_motors
-        gait = plan_gait(self.stance, legs, settings, foot_names=self.foot_names, top_speeds=motors.top_speed, dt=dt)
-        if isinstance(settings.guide, dict):
-            self.guide = Guide.from_rows(settings.guide, joints.moved)
+        if robot.wheels:
+            plan = plan_for_wheels(robot, self.stance, settings, dt=dt)
         else:
-            self.guide = plan_guide(
-                self.stance, legs, gait, motors, mass=robot.mass, smoothing=settings.smoothing, share=settings.guide
-            )
+            step_height = self.terrain.step_height if self.terrain else 0.0
+            plan = plan_for_legs(robot, self.stance, settings, dt=dt, step_height=step_height)
+        actuation, gait, self.guide, terms = plan
+        self.is_wheel = actuation.joints.are_wheels
+        """Whether each joint's target is a speed."""
+
+        self.sees_scan = "scan" in chosen_observations(terms, settings)
+        self.scan_points = np.array(settings.scan_points or scan.usual_scan_points(self.stance))
+        if self.terrain:
+            terms = on_terrain(terms, steps=not robot.wheels, sees_scan=self.sees_scan)
+        self.usual_terms = with_joints_as_sensed(terms, actuation, settings)
+
         self.following = share_in_a_step(dt, settings.smoothing)
         """The share of the way to what is wanted that a target goes in one step."""
         at_rest = 1 if self.stance.is_biped else SMOOTHING_AT_REST
         self.following_at_rest = share_in_a_step(dt, at_rest * settings.smoothing)
         """The same share while the command is to stand."""
         usual_smoothing = BIPED_COMMAND_SMOOTHING if self.stance.is_biped else 0.0
-        self.command_smoothing = usual_smoothing if settings.command_smoothing is None else settings.command_smoothing
+        self.command_smoothing = _given_or(settings.command_smoothing, usual_smoothing)
         self.command_following = share_in_a_step(dt, self.command_smoothing)
         """The share of the way to the command that `smooth_command` goes in one step."""
+
+        self.plumb = _given_or(settings.plumb, usual_plumb(gait) if self.terrain and not robot.wheels else 0.0)
+        self.steering = _given_or(settings.steering, TERRAIN_STEERING if self.terrain else 0.0)
 
         self.height = gait.height
         self.frequency = gait.frequency
@@ -113,7 +123,7 @@ class Walk(FloatingTask):
         self.top_speed = max(gait.commands[PLANAR].max(), LEAST_TOP_SPEED)
         self._roughness = settings.roughness
 
-        let_feet_touch_ground(robot, self.stance.feet)
+        let_feet_touch_ground(robot, self.stance.feet, self.stance.skids)
         for number, foot in enumerate(self.stance.feet):
             add_site(robot, _foot_site(number), link=foot.link, point=robot.point_in_link(foot.link, foot.centre))
         super().__init__(
@@ -123,7 +133,7 @@ class Walk(FloatingTask):
             num_envs=num_envs,
             max_episode_steps=max_episode_steps,
             is_drawn=is_drawn,
-            ground=Ground(roughness=settings.roughness),
+            ground=self.terrain.ground if self.terrain else Ground(roughness=settings.roughness),
         )
 
     @property
@@ -135,7 +145,7 @@ class Walk(FloatingTask):
     def roughness(self, metres: float) -> None:
         if metres == self._roughness:
             return
-        was_built_rough = ground.roughness_of(self.model) > 0
+        was_built_rough = self.settings.roughness > 0
         if not (was_built_rough and metres >= 0):
             raise InputError("roughness can change only to 0 or more, and only if ENV_KWARGS.roughness is above 0.")
         self._roughness = metres
@@ -146,6 +156,18 @@ class Walk(FloatingTask):
         self.engine.close()
         self.engine = make_engine(self.settings.engine, self.scene, self.num_envs)
         self.engine.restore(snapshot)
+
+    def ppo_stagger(self) -> None:
+        """Do as any task does. This is training, so each robot also starts on easy ground, and earns harder."""
+        super().ppo_stagger()
+        self._earns_levels[:] = True
+        self.levels = np.zeros(self.num_envs, int)
+
+    def level_under(self, points: Array) -> Array | float:
+        """The ground's height under each point: [...] from [..., 2 or 3], or a plain 0 on a flat floor."""
+        if self.terrain:
+            return self.terrain.relief.level_under(points)
+        return ground.level_under(points, self._roughness)
 
     def prepare(self) -> None:
         """Make the walkers' own arrays, and find the feet and knees in the scene."""
@@ -168,9 +190,20 @@ class Walk(FloatingTask):
         """The sum of the errors of each episode's strides so far."""
         self._roughness_met = np.zeros(robots)
         """The roughness of the ground that each robot was last on."""
+        self.straying = np.zeros(robots)
+        """The radians by which each robot has turned less to the left than it was told to."""
+        self._leaning = np.zeros((robots, len(self.joints)))
+        self._asked_sums = np.zeros(robots)
+        """The sum of the speeds that each episode has asked for so far."""
+        self.levels = np.zeros(robots, int)
+        """The level of the terrain that each robot's episode began on."""
+        self._level_changes = np.zeros(robots, int)
+        """How each would change if its episode ended now."""
+        self._earns_levels = np.zeros(robots, bool)
+        self._land_points, self._plane_fitter = scan.plane_fitter(self.stance)
 
         self._foot_sites = [self.scene.site(_foot_site(number)) for number in range(len(feet))]
-        self._foot_radii = np.array([foot.radius for foot in feet])
+        self.foot_radii = np.array([foot.radius for foot in feet])
         self._hips_above_base = self.stance.hip_height - self.stance.base_above_ground
         self._high_joint_links = self._find_high_joint_links()
 
@@ -181,6 +214,8 @@ class Walk(FloatingTask):
         self.smooth_command[rows] = 0
         self.push_speed[rows] = 0
         self._error_sums[rows] = 0
+        self._asked_sums[rows] = 0
+        self.straying[rows] = 0
 
     def place(self, rows: Array, options: Mapping[str, Any]) -> None:
         """Set these robots on the ground, and give each a random command or the option "command"."""
@@ -188,6 +223,8 @@ class Walk(FloatingTask):
         positions = self.engine.qpos[:, self.base.position]
         if self._roughness:
             positions[rows, PLANAR] = self.np_random.uniform(-START_SPREAD, START_SPREAD, (len(rows), 2))
+        if self.terrain:
+            self._start_on_terrain(self.terrain, rows)
         self.engine.locate(rows)
         feet = self.engine.sites[rows][:, self._foot_sites]
         # `positions` is a view of `qpos`, so this raises or lowers each robot until its lowest sole is on the ground.
@@ -201,8 +238,11 @@ class Walk(FloatingTask):
         """Move the targets towards the guide's plus the action, push some robots, and pick some for new commands."""
         self._follow_ground()
         is_moving = self._are_told_to_move()[:, None]
-        stride = self.guide.offsets(self._cycle(), self.smooth_command) * is_moving
-        wanted = self.pose + stride + self.action_scale * action
+        if self.stance.wheels:
+            stride = self.guide.rolling(self.smooth_command * is_moving, self.targets, balances=self.stance.is_biped)
+        else:
+            stride = self.guide.offsets(self._cycle(), self.smooth_command) * is_moving
+        wanted = self.pose + stride + self._leaning + self.action_scale * action
         following = np.where(is_moving, self.following, self.following_at_rest)
         low, high = self.target_limits
         self.targets = np.minimum(np.maximum(self.targets + following * (wanted - self.targets), low), high)
@@ -240,7 +280,34 @@ class Walk(FloatingTask):
             self.command[rows] = self._random_commands(len(rows))
         self._error_sums += lengths(self.drift[:, PLANAR])
         is_success = self._error_sums < SUCCESS_ERROR * self.top_speed * self.age
-        return Report({"speed_error": self.speed_error, "turn_error": self.turn_error}, is_success)
+        numbers = {"speed_error": self.speed_error, "turn_error": self.turn_error}
+        if self.terrain:
+            self._judge_levels()
+            numbers["level"] = self.levels.astype(float)
+        return Report(numbers, is_success)
+
+    def _judge_levels(self) -> None:
+        """Work out which robots would go up a level, and which down, if their episodes ended now."""
+        self._asked_sums += lengths(self.smooth_command[:, PLANAR])
+        in_hips = self.dt / self.stance.hip_height
+        self._level_changes = levels.level_changes(
+            has_fallen=self.has_failed, asked=in_hips * self._asked_sums, missed=in_hips * self._error_sums
+        )
+
+    def _start_on_terrain(self, terrain: Terrain, rows: Array) -> None:
+        """Choose these robots' levels, and put each above a landing of its own."""
+        rng = self.np_random
+        if self._earns_levels.any():
+            self.levels[rows] = levels.next_levels(self.levels[rows] + self._level_changes[rows], rng)
+        else:
+            self.levels[rows] = levels.hardest_levels(len(rows), rng)
+        self._level_changes[rows] = 0
+
+        places, headings = terrain.starts(self.levels[rows], rng)
+        self.engine.qpos[:, self.base.position][rows, PLANAR] = places
+        none = np.zeros(len(rows))
+        quats = np.column_stack([np.cos(headings / 2), none, none, np.sin(headings / 2)])
+        self.engine.qpos[rows, self.base.orientation] = quats
 
     def _follow_ground(self) -> None:
         """If the roughness has changed under some robots, move each so that its lowest sole is as far above the ground.
@@ -250,7 +317,7 @@ class Walk(FloatingTask):
         (rows,) = (self._roughness_met != self._roughness).nonzero()
         if len(rows):
             feet = self.feet[rows]
-            soles = feet[..., Z] - self._foot_radii
+            soles = feet[..., Z] - self.foot_radii
             old_heights = soles - self._roughness_met[rows, None] * ground.level_under(feet, roughness=1)
             rises = old_heights.min(axis=1) - self._heights_of_soles(feet).min(axis=1)
             self.engine.qpos[:, self.base.position][rows, Z] += rises
@@ -258,15 +325,44 @@ class Walk(FloatingTask):
             self._roughness_met[rows] = self._roughness
 
     def before_observing(self) -> None:
-        """Take the command through its filter."""
+        """Steer the command and take it through its filter, and lean the guide."""
+        command = self._steered_command() if self.steering else self.command
         share = self.command_following
-        self.smooth_command = (1 - share) * self.smooth_command + share * self.command
+        self.smooth_command = (1 - share) * self.smooth_command + share * command
         self.is_moving = self._are_told_to_move()
+        if self.plumb:
+            self._leaning = self.guide.leaning(floating_terms.up(self), self.plumb)
+
+    def _steered_command(self) -> Array:
+        """The command, with a turn that takes each robot back to its heading, unless it is to stand."""
+        turning = np.vecdot(self.spin, self.up)  # About the world's z.
+        straying = self.straying + self.dt * (self.command[:, TURN] - turning)
+        is_to_move = np.abs(self.command).max(axis=1) > STILL
+        self.straying = straying.clip(-MOST_STRAYING, MOST_STRAYING) * is_to_move
+        top = self.commands[TURN]
+        command = self.command.copy()
+        command[:, TURN] = (command[:, TURN] + self.steering * self.straying).clip(-top, top)
+        return command
 
     def _sense_height(self) -> None:
-        """Set `base_height`, which is that of the hips above the ground."""
+        """Set `base_height`, which is that of the hips above the ground, and on terrain the lie of the land."""
         positions = self.engine.qpos[:, self.base.position]
-        self.base_height = positions[:, Z] + self._hips_above_base - ground.level_under(positions, self._roughness)
+        level: Array | float
+        if self.terrain:
+            self.headings = scan.headings_of(self.engine.qpos[:, self.base.orientation])
+            plane = self.heights_at(self._land_points) @ self._plane_fitter
+            self.slopes = plane[:, PLANAR]
+            level = plane[:, Z]
+        else:
+            level = self.level_under(positions)
+        self.base_height = positions[:, Z] + self._hips_above_base - level
+
+    def heights_at(self, points: Array) -> Array:
+        """The ground's height at [points, 2] around each robot, [robots, points]."""
+        qpos = self.engine.qpos
+        headings = scan.headings_of(qpos[:, self.base.orientation])
+        places = scan.in_world(points, positions=qpos[:, self.base.position], headings=headings)
+        return np.broadcast_to(self.level_under(places), places.shape[:2])
 
     def _sense_legs(self, restarted: Array) -> None:
         """Set the feet's places, velocities, heights and contacts, and the heights of the joints above the ankles."""
@@ -278,11 +374,11 @@ class Walk(FloatingTask):
         self.contacts = self.foot_heights < CONTACT_HEIGHT * self.lift
 
         links = self.engine.links[:, self._high_joint_links]
-        self.joint_heights = links[..., Z] - ground.level_under(links, self._roughness)
+        self.joint_heights = links[..., Z] - self.level_under(links)
 
     def _heights_of_soles(self, feet: Array) -> Array:
         """How far each sole is above the ground: [robots, feet] from the feet's centres, [robots, feet, 3]."""
-        return feet[..., Z] - self._foot_radii - ground.level_under(feet, self._roughness)
+        return feet[..., Z] - self.foot_radii - self.level_under(feet)
 
     def _find_high_joint_links(self) -> list[int]:
         """The scene's numbers for the links of the moved joints that are well above the ground in the pose."""
@@ -300,11 +396,11 @@ class Walk(FloatingTask):
         return np.abs(self.smooth_command).max(axis=1) > STILL
 
     def _random_commands(self, count: int) -> Array:
-        """New commands, [count, 3]. Some are to stand, and some leave a part out."""
-        commands = self.commands * self.np_random.uniform(-1, 1, (count, 3))
-        has_part = self.np_random.random((count, 3)) > CHANCE_OF_A_ZERO
-        is_to_move = self.np_random.random((count, 1)) > CHANCE_TO_STAND
-        return commands * has_part * is_to_move
+        return random_commands(self.commands, count, self.np_random, is_on_terrain=self.terrain is not None)
+
+
+def _given_or(given: float | None, usual: float) -> float:
+    return usual if given is None else given
 
 
 def _foot_site(number: int) -> str:

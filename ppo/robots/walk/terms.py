@@ -21,9 +21,7 @@ from ppo.robots.motors import Actuation
 from ppo.robots.task import Ending, Observation, Randomisation, Reward, Terms, by_name, common_terms, motor_terms
 from ppo.robots.task.common_terms import FACTOR_BOUNDS, FRICTION_BOUNDS, USUAL_FACTORS, USUAL_FRICTIONS, friction
 from ppo.robots.task.floating_terms import imu, turning, up, velocity
-from ppo.robots.task.sensing import with_joints_as_sensed
 from ppo.robots.task.terms import Bounds
-from ppo.robots.walk.settings import WalkSettings
 
 if TYPE_CHECKING:
     from ppo.robots.walk.task import Walk
@@ -42,6 +40,8 @@ GAIT_SCALE = 0.2
 """The scale of the feet's mean squared error in height, with `lift` as the unit."""
 CLEAR_OF_GROUND = 0.5
 """A foot at this share of `lift` counts as wholly up, so that `stride` does not pay for kicking higher."""
+FARTHEST_SCANNED = 2.0
+"""The scan shows no wall or pit of more than this many hips' heights."""
 
 # What the robot's own sensors show. These docstrings are stored with each policy, as the meaning of its inputs.
 
@@ -55,6 +55,13 @@ def clock(robots: Walk) -> Array:
     """sin and cos of 2 pi * frequency * seconds. Both are 0 unless some part of the command is beyond 0.05."""
     angle = 2 * np.pi * robots.cycle
     return np.array([np.sin(angle), np.cos(angle)]).T * robots.is_moving[:, None]
+
+
+def scan(robots: Walk) -> Array:
+    """The ground's height at each of the scan's points, less that of the base, plus the base's height in the pose."""
+    base = robots.engine.qpos[:, robots.base.position][:, Z, None]
+    highest = robots.stance.hip_height * FARTHEST_SCANNED
+    return np.clip(robots.heights_at(robots.scan_points) - base + robots.stance.base_above_ground, -highest, highest)
 
 
 # What only the critic sees. A docstring would be stored too, so these have comments.
@@ -212,6 +219,7 @@ TERMS: Terms[Walk] = Terms(
         Observation(common_terms.joint_angles, noise=0.01),
         Observation(common_terms.joint_speeds, noise=0.5),
         Observation(common_terms.last_action),
+        Observation(scan, noise=0.012, is_on=False),
     ),
     critic_observations=by_name(
         Observation(velocity),
@@ -261,11 +269,8 @@ TERMS: Terms[Walk] = Terms(
 """The terms of any walker, before `walkers_terms` has fitted them to its motors and its legs."""
 
 
-def walkers_terms(actuation: Actuation, settings: WalkSettings, *, is_biped: bool, skids: bool) -> Terms[Walk]:
-    """The usual terms of a walker with these motors. What the actor cannot sense of its joints, the critic is told.
-
-    A walker `skids` if its feet have to slide for it to turn.
-    """
+def walkers_terms(actuation: Actuation, *, is_biped: bool, skids: bool) -> Terms[Walk]:
+    """The usual terms of a walker with these motors. It `skids` if its feet have to slide for it to turn."""
     gain_factors = motor_terms.BIPED_GAINS if is_biped else motor_terms.GAINS
     terms = motor_terms.with_motors_varied(TERMS, actuation, gain_factors)
     if is_biped:
@@ -273,4 +278,4 @@ def walkers_terms(actuation: Actuation, settings: WalkSettings, *, is_biped: boo
     if skids:  # It turns in jerks, and would rather not turn at all than be charged for each.
         turning_rewards = by_name(Reward(turn, weight=0.1), Reward(course, weight=2.0), Reward(speed, weight=3.0))
         terms = replace(terms, rewards=terms.rewards | turning_rewards)
-    return with_joints_as_sensed(terms, actuation, settings)
+    return terms

@@ -8,10 +8,9 @@ from ppo.base import Array
 from ppo.robots.anatomy.robot import BASE
 from ppo.robots.geometry.rotations import rotated
 from ppo.robots.geometry.vectors import X, Y, Z
-from ppo.robots.scenes.ground import level_under
 from ppo.robots.scenes.view import Mark, View
 from ppo.robots.task.description import captions, room_for_captions
-from ppo.robots.walk.description import describe_facing
+from ppo.robots.walk.description import describe_facing, describe_wheels
 from ppo.robots.walk.task import Walk
 
 # The view is that many times the hips' height across, or this many times the robot's longest span if that is more.
@@ -44,10 +43,12 @@ def walk_view(walk: Walk) -> View:
     # `walk.robot` stays in its resting pose, with its base at the origin. The simulation is `walk.engine`.
     size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * walk.robot.longest_span)
     position = walk.engine.qpos[0, walk.base.position]
-    centre = np.array([position[X], position[Y], walk.roughness / 2 + AIM_HEIGHT * size])
+    # On steps, the camera rises with the robot. On a floor it stays level, so that a fall shows.
+    ground = position[Z] - walk.stance.base_above_ground if walk.terrain else walk.roughness / 2
+    centre = np.array([position[X], position[Y], ground + AIM_HEIGHT * size])
 
     marks = _command_arrow(walk, _above_robot(walk), size)
-    marks += [_spot_under(foot, walk.roughness, size) for foot in walk.feet[0]]
+    marks += [_spot_under(walk, foot, size) for foot in walk.feet[0]]
 
     motion = np.array([walk.velocity[0, X], walk.velocity[0, Y], walk.spin[0, Z]])
     lines = [_caption("Command:", walk.command[0]), _caption("Doing:", motion)]
@@ -63,15 +64,14 @@ def anatomy_view(walk: Walk) -> View:
     groups = []
     for phase, colour in zip(np.unique(walk.phases), cycle(PHASE_COLOURS)):
         feet = np.flatnonzero(walk.phases == phase)
-        marks += [_spot_under(walk.feet[0, foot], walk.roughness, view.size, PHASE_COLOURS[colour]) for foot in feet]
+        marks += [_spot_under(walk, walk.feet[0, foot], view.size, PHASE_COLOURS[colour]) for foot in feet]
         names = ", ".join(walk.foot_names[foot] for foot in feet)
         groups.append(f"{colour} at {phase:.2g}: {names}")
 
     origin_of = walk.settings.origin_of
-    texts = [
-        f"Arrow: forward, {describe_facing(walk)}",
-        f"Feet ({origin_of('feet')}) and phases ({origin_of('phases')}): {'; '.join(groups)}",
-    ]
+    of_feet = f"Feet ({origin_of('feet')}) and phases ({origin_of('phases')}): {'; '.join(groups)}"
+    of_wheels = f"Wheels: {describe_wheels(walk)}"
+    texts = [f"Arrow: forward, {describe_facing(walk)}", of_wheels if walk.stance.wheels else of_feet]
     return room_for_captions(view._replace(marks=marks, captions=captions(walk, texts)))
 
 
@@ -96,9 +96,9 @@ def _command_arrow(walk: Walk, start: Array, size: float) -> list[Mark]:
     return [_arrow(start, in_world * _LEVEL, size)]
 
 
-def _spot_under(foot: Array, roughness: float, size: float, colour: tuple[float, float, float, float] = SHADE) -> Mark:
+def _spot_under(walk: Walk, foot: Array, size: float, colour: tuple[float, float, float, float] = SHADE) -> Mark:
     """A spot on the ground, which shows whether a foot is in the air. True shadows would double a frame's time."""
-    place = np.array([foot[X], foot[Y], level_under(foot, roughness)])
+    place = np.append(foot[[X, Y]], walk.level_under(foot[None]))
     radius = size / 20
     thickness = size / 300
     return Mark(place, radii=(radius, radius, thickness), colour=colour)

@@ -4,10 +4,10 @@ All that is known of the robot here comes from its controller's document, and fr
 
 | Files | Job |
 |---|---|
-| `design` | What a controller is made from, read from the document |
+| `design`, `tasks` | What a controller is made from, read from the document |
 | `controller`, `rules/`, `kinematics` | The controller in Python |
-| `c_controller`, `c/` | The same controller in C |
-| `stage`, `trials`, `measuring` | The robot in plain MuJoCo, what it is put through, and what that shows |
+| `c_controller`, `c_tasks`, `c_text`, `c/` | The same controller in C |
+| `stage`, `simulation`, `trials`, `measuring` | The robot in MuJoCo, what it is put through, and what that shows |
 | `verdict`, `remedies`, `report` | The faults with their remedies, and their printing |
 | `rehearsal`, `command` | All the trials in turn, and `ppo rehearse` |
 | `brief`, `closing` | A few of the trials, and the lines with which they end a robot's training |

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ppo.tools.hardware.controller import Network
-from ppo.tools.hardware.design import Design, Rising, Walking
+from ppo.tools.hardware.design import Design
 from ppo.tools.hardware.measuring import Measures, measure
 from ppo.tools.hardware.stage import Stage
+from ppo.tools.hardware.tasks import Rising, Walking
 from ppo.tools.hardware.trials import Kind, Trial, trials_of
 from ppo.tools.hardware.verdict import Fault, find_faults
 
@@ -58,17 +59,24 @@ def rehearse_briefly(stage: Stage, design: Design, network: Network, *, is_glanc
         figures, failure = _risers_progress(all_measures)
     else:
         figures, failure = _walkers_progress(all_measures) if is_walker else _arms_progress(all_measures, stage)
-        falls = sum(measures.falls.total() for measures in all_measures)
-        episodes = sum(len(trial.goals) for trial in trials)
+        on_floor = [measures for measures in all_measures if measures.trial.kind is not Kind.COURSE]
+        falls = sum(measures.falls.total() for measures in on_floor)
+        episodes = sum(len(measures.trial.goals) for measures in on_floor)
         figures.append(f"{'Falls' if is_walker else 'Cut-outs'}: {falls} in {episodes} episodes")
         if falls > MOST_FALLS * episodes:
             failure = f"it {'fell' if is_walker else 'cut out'} in {falls} of {episodes} episodes"
-    return Brief(figures=figures + _buzz_lines(all_measures), faults=list(first_faults.values()), failure=failure)
+
+    course_lines, course_failure = _courses_progress(all_measures)
+    failure = failure or course_failure
+    return Brief(
+        figures=figures + course_lines + _buzz_lines(all_measures), faults=list(first_faults.values()), failure=failure
+    )
 
 
 def _shortened(trial: Trial, is_walker: bool) -> Trial:
-    """A trial's last episode alone. Only a walker can do with fewer seconds."""
-    return trial._replace(goals=trial.goals[-1:], seconds=GLANCE_SECONDS if is_walker else trial.seconds)
+    """A trial's last episode alone. Only a walker on a floor can do with fewer seconds."""
+    can_be_cut = is_walker and trial.kind is not Kind.COURSE
+    return trial._replace(goals=trial.goals[-1:], seconds=GLANCE_SECONDS if can_be_cut else trial.seconds)
 
 
 def _walkers_progress(all_measures: list[Measures]) -> tuple[list[str], str | None]:
@@ -89,6 +97,20 @@ def _walkers_progress(all_measures: list[Measures]) -> tuple[list[str], str | No
     if miss < LARGEST_MISS:
         return lines, None
     return lines, f"it misses the speeds that it is asked for by {miss:.0%} on average"
+
+
+def _courses_progress(all_measures: list[Measures]) -> tuple[list[str], str | None]:
+    """The line on a walker's courses, if it has any, and its failure if it never crosses one of them."""
+    parts = []
+    failure = None
+    for measures in all_measures:
+        if measures.trial.kind is Kind.COURSE:
+            episodes = len(measures.trial.goals)
+            crossings = episodes - measures.falls.total()
+            parts.append(f"{measures.trial.name} in {crossings} of {episodes} episodes")
+            if not crossings:
+                failure = f"it never got across {measures.trial.name}"
+    return [f"Crossed: {', '.join(parts)}"] if parts else [], failure
 
 
 def _reached_of_asked(measures: Measures) -> str:

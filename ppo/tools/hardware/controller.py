@@ -54,6 +54,7 @@ class Controller:
         """The targets as training had them, which may be past the joints' limits."""
         self._reads_angles = design.reads_angles
         self._reads_speeds = design.reads_speeds
+        self._has_wheels = bool(design.joints.is_wheel.any())
         self._lowest_reading = design.joints.lowest_reading
         self._highest_reading = design.joints.highest_reading
         self._ease_steps = round(ease_seconds / design.dt)
@@ -67,7 +68,7 @@ class Controller:
 
     @property
     def targets(self) -> Array:
-        """The angle that each motor is to pull towards, [joints]. It is always within the joint's limits."""
+        """The angle that each motor is to pull towards, [joints], within its limits. A wheel's is a speed."""
         joints = self._design.joints
         return clip(self._targets, joints.low, joints.high)
 
@@ -75,6 +76,8 @@ class Controller:
         """Bring `targets` up to date. The [3] `goal` is a walker's command, or the place for an arm's hand."""
         if self.status.is_cut_out:
             return self.status
+        if self._has_wheels:
+            sensors = sensors._replace(angles=np.where(self._design.joints.is_wheel, 0, sensors.angles))
         if not self._are_sound(sensors, goal):
             self.status = Status.BAD_READING
             return self.status
@@ -114,7 +117,7 @@ class Controller:
     def _run(self, sensors: Sensors, goal: Array) -> Status:
         """Call the network if it is due, and move the targets by its action."""
         design = self._design
-        self._rule.take_goal(goal)
+        self._rule.take_goal(sensors, self._targets[: design.joints.moved], goal)
         if self._steps_held == 0:
             action = self._network.act(self._observe(sensors))
             if not np.isfinite(action).all():

@@ -2,10 +2,10 @@
 
 A whole controller turns sensors' readings into motors' targets, around the network. A contract is what a policy
 recorded of its task in training, and its `controller` is that JSON document. A term is one named part of the
-observation. The pose is the joints' angles at rest. The guide is a plain stride that a walker's actions are added to.
+observation. The pose is the joints' angles at rest.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from ppo.base import Array, InputError
 from ppo.envs import EnvSource, contract_of
 from ppo.policy import Contract, Policy
+from ppo.tools.hardware.tasks import READERS, Lifting, Reaching, TaskDesign, Walking
 
 # A reading beyond one of these comes from a broken sensor or a wrong unit, and cuts the controller out.
 ANGLE_SLACK = 0.35
@@ -25,7 +26,9 @@ LARGEST_SPEED = 100.0
 LARGEST_TURNING = 35.0
 """The most rad/s about an axis of the base: 2,000 degrees a second, the full scale of common gyroscopes."""
 UP_LENGTHS = (0.8, 1.2)
-"""The shortest and the longest `up`, which should be a unit vector."""
+"""The shortest and the longest `up`, which should be a unit vector. The same holds for an object's quaternion."""
+LARGEST_HEIGHT = 1000.0
+"""The most metres that a scan may show."""
 LARGEST_COMMAND = 1000.0
 """The largest part of a command. One below this is only clipped to the range that the policy trained on."""
 FARTHEST_TARGET = 2.0
@@ -39,12 +42,26 @@ LATEST_VERSION = 2
 
 _JOINT_TERMS = ("joint_angles", "joint_speeds", "last_action")
 _TERMS = {
-    "walk": ("turning", "up", "command", "clock", *_JOINT_TERMS),
+    "walk": ("turning", "up", "command", "clock", "scan", *_JOINT_TERMS),
     "get up": ("turning", "up", "targets", *_JOINT_TERMS),
     "reach": ("target", "hand", "gap", "leverage", "way", "lag", *_JOINT_TERMS),
+    "lift": ("to_object", "to_target", "twist", "grip", "guided", "lag", *_JOINT_TERMS),
 }
 """The observations that a controller can work out, for each kind of task."""
-_OUR_TASKS = ("Walk-v0", "OneWalker", "Walkers", "GetUp-v0", "OneRiser", "Risers", "Reach-v0", "OneArm", "Arms")
+_OUR_TASKS = (
+    "Walk-v0",
+    "OneWalker",
+    "Walkers",
+    "GetUp-v0",
+    "OneRiser",
+    "Risers",
+    "Reach-v0",
+    "OneArm",
+    "Arms",
+    "Lift-v0",
+    "OneLifter",
+    "Lifters",
+)
 """The ids and the classes of the robots' own tasks. A user's subclass has another name."""
 
 
@@ -84,6 +101,8 @@ class Joints:
     torque: Array
     backlash: Array
     """The whole width of the play in the gears. It is 0 for a held joint."""
+    is_wheel: Array
+    """Whether its target is a speed, and its angle is not read."""
 
     @property
     def lowest_reading(self) -> Array:
@@ -96,82 +115,6 @@ class Joints:
         return np.minimum(self.high + ANGLE_SLACK * self.radian, LARGEST_ANGLE)
 
 
-class Guide(NamedTuple):
-    """How far a walker's plain stride moves each target from the pose. Each array is [moved joints]."""
-
-    phases: Array
-    """The clock's reading, from 0 to 1, at which each joint's own cycle begins."""
-    shift: Array
-    """All through a stride."""
-    lift: Array
-    """With the foot at its highest."""
-    bear: Array
-    """While the foot bears its share of the weight. In a swing it is the opposite."""
-    stride: Array
-    """With the foot at its farthest ahead, for each part of a command of 1, [3, moved joints]."""
-
-
-class Walking(NamedTuple):
-    """What only a walker's controller needs."""
-
-    frequency: float
-    """Strides a second."""
-    commands: Array
-    """The largest command forwards, sideways and to turn, [3]."""
-    still: float
-    """A command with no part above this means to stand."""
-    fallen_tilt: float
-    """The radians from level at which the robot has fallen."""
-    guide: Guide
-    command_following: float
-    """The share of the way to the command that the one which is followed goes in a step."""
-    following_at_rest: float
-    """What takes the place of `following` while the command is to stand."""
-    following: float
-    """The share of the way to what is wanted that a target goes in one step."""
-
-
-class Rising(NamedTuple):
-    """What only the controller of a robot that gets up needs."""
-
-    following: float
-    """The share of the way to what is wanted that a target goes in one step, unless that is too fast."""
-    pace: Array
-    """The most rad/s of each target, [moved joints]."""
-    nearly_level: float
-    nearly_in_pose: float
-    """Within that many radians of level, and with every joint within this many of the pose, it goes to the pose."""
-
-
-class ArmJoint(NamedTuple):
-    """One joint of an arm, as it lies in the pose."""
-
-    number: int
-    """Its place among the `Joints`."""
-    slides: bool
-    place: Array
-    axis: Array
-
-
-class Reaching(NamedTuple):
-    """What only an arm's controller needs."""
-
-    chain: list[ArmJoint]
-    """The joints from the shoulder to the hand."""
-    hand: Array
-    """Where the hand is in the pose, [3]."""
-    reach: float
-    """The farthest that the hand gets from the shoulder, in metres."""
-    lead: float
-    """The most seconds of motion by which a motor's target may get ahead of its joint."""
-    gap_scale: float
-    """The share of the reach within which the term `gap` shrinks with the distance."""
-    atlas_places: Array
-    """Places that the hand can reach, [places, 3]."""
-    atlas_poses: Array
-    """A pose that brings the hand near each of those, [places, moved joints]."""
-
-
 @dataclass(frozen=True)
 class Design:
     """All of a controller but its network."""
@@ -182,12 +125,22 @@ class Design:
     """The network is called in every `hold`th step, as the run's wrappers had it."""
     joints: Joints
     terms: list[Term]
-    task: Walking | Rising | Reaching
+    task: TaskDesign
+
+    @property
+    def is_arm(self) -> bool:
+        """Whether the robot is fixed to a table, and has no IMU."""
+        return isinstance(self.task, Reaching | Lifting)
+
+    @property
+    def scan_points(self) -> Array:
+        """Where the controller needs the ground's height, [points, 2]. Most need it nowhere."""
+        return self.task.scan.points if isinstance(self.task, Walking) and self.task.scan else np.zeros((0, 2))
 
     @property
     def reads_angles(self) -> bool:
         """Whether the controller needs the joints' angles. A legged robot's servos may report none."""
-        return isinstance(self.task, Reaching) or any(term.name == "joint_angles" for term in self.terms)
+        return self.is_arm or any(term.name == "joint_angles" for term in self.terms)
 
     @property
     def reads_speeds(self) -> bool:
@@ -224,6 +177,7 @@ def _check_sizes(design: Design, policy: Policy) -> None:
     """Refuse a design whose terms do not fill the network's input exactly. C would write outside its arrays."""
     # Every other term has one number for each moved joint.
     fixed_sizes = {"turning": 3, "up": 3, "command": 3, "clock": 2, "target": 3, "hand": 3, "gap": 3}
+    fixed_sizes |= {"to_object": 3, "to_target": 3, "twist": 1, "grip": 2, "scan": len(design.scan_points)}
     moved = design.joints.moved
     columns: list[int] = []
     for term in design.terms:
@@ -253,7 +207,7 @@ def read_design(document: Mapping[str, Any], hold: int = 1) -> Design:
                 f'the policy sees "{term.name}", which no sensor measures. Train with "truth" in CRITIC_ONLY.'
             )
 
-    task = _READERS[document["task"]](document)
+    task = READERS[document["task"]](document)
     return Design(dt=document["dt"], hold=int(hold), joints=_read_joints(document), terms=terms, task=task)
 
 
@@ -303,62 +257,5 @@ def _read_joints(document: Mapping[str, Any]) -> Joints:
         damping=moved_and_held("damping", "damping"),
         torque=moved_and_held("torque", "torque"),
         backlash=np.array(document["backlash"] + [0] * len(held), float),
+        is_wheel=np.isin(names, document["wheels"]["joints"] if "wheels" in document else []),
     )
-
-
-def _read_walking(document: Mapping[str, Any]) -> Walking:
-    return Walking(
-        frequency=document["frequency"],
-        commands=np.array(document["commands"], float),
-        still=document["still"],
-        fallen_tilt=min(document["fallen tilt"], np.pi),  # It is compared by its cosine, which rises again past pi.
-        guide=_read_guide(document["guide"], joints=len(document["joints"])),
-        following=float(document["following"]),
-        command_following=float(document["command following"]),
-        following_at_rest=float(document["following at rest"]),
-    )
-
-
-def _read_guide(entry: Mapping[str, Any], joints: int) -> Guide:
-    """The guide for this many joints. Raises `ValueError` if it is for another number."""
-    return Guide(
-        phases=np.array(entry["phases"], float).reshape(joints),
-        shift=np.array(entry["shift"], float).reshape(joints),
-        lift=np.array(entry["lift"], float).reshape(joints),
-        bear=np.array(entry["bear"], float).reshape(joints),
-        stride=np.array(entry["stride"], float).reshape(3, joints),
-    )
-
-
-def _read_rising(document: Mapping[str, Any]) -> Rising:
-    return Rising(
-        following=float(document["following"]),
-        pace=np.array(document["pace"], float).reshape(len(document["joints"])),
-        nearly_level=float(document["nearly level"]),
-        nearly_in_pose=float(document["nearly in pose"]),
-    )
-
-
-def _read_reaching(document: Mapping[str, Any]) -> Reaching:
-    kinematics = document["kinematics"]
-    chain = []
-    for joint in kinematics["chain"]:
-        number = document["joints"].index(joint["joint"])
-        chain.append(ArmJoint(number, joint["slides"], place=np.array(joint["place"]), axis=np.array(joint["axis"])))
-    places = np.array(document["atlas"]["places"], float).reshape(-1, 3)
-    return Reaching(
-        chain=chain,
-        hand=np.array(kinematics["hand"]),
-        reach=document["reach"],
-        lead=document["lead"],
-        gap_scale=document["gap scale"],
-        atlas_places=places,
-        atlas_poses=np.array(document["atlas"]["poses"], float).reshape(len(places), len(chain)),
-    )
-
-
-_READERS: dict[str, Callable[[Mapping[str, Any]], Walking | Rising | Reaching]] = {
-    "walk": _read_walking,
-    "get up": _read_rising,
-    "reach": _read_reaching,
-}

@@ -14,8 +14,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ppo.base import Array
 from ppo.tools.hardware.controller import Controller, Network, Status
-from ppo.tools.hardware.design import Design, Joints, Rising, Walking
-from ppo.tools.hardware.stage import GROUND, Simulation, Stage
+from ppo.tools.hardware.design import Design, Joints
+from ppo.tools.hardware.simulation import GROUND, Simulation
+from ppo.tools.hardware.stage import Stage
+from ppo.tools.hardware.tasks import Rising, Walking
 from ppo.tools.hardware.trials import Kind, Trial
 
 TOO_FAST = 1.2
@@ -166,10 +168,15 @@ def measure(trial: Trial, stage: Stage, design: Design, network: Network) -> Mea
     if isinstance(design.task, Walking):
         measures.stride_steps = max(round(1 / (design.task.frequency * design.dt)), 1)
 
+    length = None
+    if trial.kind is Kind.COURSE:
+        length = stage.courses[trial.name]["length"]
+        stage = stage.on(trial.name)
+
     for number, goals in enumerate(trial.goals):
         simulation = Simulation(stage, design, trial.conditions, rng=np.random.default_rng(number), episode=number)
         record = _Record()
-        cause = _play(simulation, Controller(design, network), goals, design, measures, record)
+        cause = _play(simulation, Controller(design, network), goals, design, measures, record, length)
         _note_wear(record, design.joints, measures)
         if isinstance(design.task, Rising) and not cause:
             cause = _note_rise(record, design, stage, measures)
@@ -181,11 +188,17 @@ def measure(trial: Trial, stage: Stage, design: Design, network: Network) -> Mea
 
 
 def _play(
-    simulation: Simulation, controller: Controller, goals: Array, design: Design, measures: Measures, record: _Record
+    simulation: Simulation,
+    controller: Controller,
+    goals: Array,
+    design: Design,
+    measures: Measures,
+    record: _Record,
+    length: float | None,
 ) -> str:
     """Play one episode into the record, and add its attempts and collisions to the measures.
 
-    Returns why it ended early, or nothing.
+    Returns why it failed, or nothing. A walker must get to the x `length`, if there is one, and stops there.
     """
     trial = measures.trial
     steps_of_a_goal = round(trial.seconds / design.dt)
@@ -219,7 +232,9 @@ def _play(
                 measures.colliding.note(sorted(simulation.collisions()))
             if step >= first_measured:
                 attempt.outcomes.append(simulation.outcome())
-    return ""
+            if length and simulation.progress > length:
+                return ""
+    return "did not get across in time" if length else ""
 
 
 def _watch_rise(simulation: Simulation, joints: Joints, rising: Rising, measures: Measures, record: _Record) -> None:
@@ -259,6 +274,8 @@ def _note_wear(record: _Record, joints: Joints, measures: Measures) -> None:
 def _last_changes(targets: Array, design: Design) -> Array:
     """The change in each of the policy's steps at an episode's end, [steps, moved joints] from [steps, joints]."""
     joints = design.joints
-    in_radians = (targets / joints.radian)[:: design.hold, : joints.moved]
+    # A wheel's target is a speed, so it counts as the angle through which that turns it in a step.
+    units = np.where(joints.is_wheel, 1 / (design.dt * design.hold), joints.radian)
+    in_radians = (targets / units)[:: design.hold, : joints.moved]
     count = max(round(STILL_SECONDS / (design.dt * design.hold)), 1)
     return np.diff(in_radians, axis=0)[-count:]

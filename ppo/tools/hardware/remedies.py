@@ -28,3 +28,8 @@ ARMS_REMEDIES = {
     "stops": "Train with a wider ENV_KWARGS.margin, or a more negative rewards.stops.",
     "collisions": "Train with ENV_KWARGS.collisions on and a more negative rewards.collision.",
 }
+
+LIFTERS_REMEDIES = ARMS_REMEDIES | {
+    "buzz": "Train with a more negative ENV_KWARGS.rewards.correction.",
+    "saturation": "Check ENV_KWARGS.stiffness, torque and speed. Train with a lighter object, or a lower action_scale.",
+}

@@ -96,8 +96,8 @@ def _trial_report(measures: Measures, stage: Stage) -> TrialReport:
         return tally.steps / measures.steps if measures.steps else None
 
     trial = measures.trial
-    is_arm = stage.hand is not None
-    is_riser = stage.falls is not None
+    is_arm = stage.is_arm
+    is_riser = stage.seconds_to_stand > 0
     is_walker = not (is_arm or is_riser)
     asked, reached = measures.asked_and_reached() if trial.kind is Kind.TOP_COMMAND else (None, None)
     return TrialReport(

@@ -1,28 +1,22 @@
-"""A robot in plain MuJoCo, with sensors and motors that a controller can be plugged into.
+"""The world in which a robot's controller is rehearsed, and the ways in which the robot may differ from its file."""
 
-A stage with no `hand` is a legged robot's. Its base has the first seven numbers of `qpos`, a position and a quaternion,
-and the first six of `qvel`: a velocity along the world's axes, and a spin about its own. A `Design` has the
-controller's numbers, such as its joints and its step `dt`.
-"""
-
-import copy
-from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypedDict
 
 import mujoco
 import numpy as np
 
 from ppo.base import Array
-from ppo.tools.hardware.design import Design, Joints
-from ppo.tools.hardware.rules import Sensors
 
-GROUND = "the ground"
-STANDING_TILT = 0.2
-"""The most radians from level at which a robot has got up."""
 
-_WORLD = 0
+class Course(TypedDict):
+    """A walker on ground that it is to cross along x."""
+
+    model: mujoco.MjModel
+    feet: Sequence[int]
+    length: float | None
+    """The x at which it is across, or None if it has only to stay up."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +41,35 @@ class Stage:
     fallen_height: float = -np.inf
     """A walker whose base is below this has fallen."""
 
-    falls: Array | None = None
-    """For a robot that is to get up, how it lies after each of some falls, [falls, qpos]."""
+    courses: Mapping[str, Course] = field(default_factory=dict)
+    """Its other grounds, by name."""
+
+    starts: Array | None = None
+    """What takes the place of `qpos` in each episode, [episodes, qpos]: a robot after a fall, or an object's places."""
     standing_height: float = 0.0
-    """It does not yet stand while its base is below this."""
+    """A robot that is to get up does not yet stand while its base is below this."""
     seconds_to_stand: float = 0.0
     """The time in which it must get up."""
 
     hand: str | None = None
     """The site that an arm is to bring to its targets."""
+    lifted: str | None = None
+    """Or the body that it is to bring there, with the fingers that hang from the `carrier`. Its joint comes last."""
+    tracker_delay: float = 0.0
+    """The seconds by which that body is seen late."""
     targets: Array = field(default_factory=lambda: np.zeros((0, 3)))
     """Places that the hand can reach without touching anything, [targets, 3]."""
     tolerance: float = 0.0
     """The metres within which a target counts as reached."""
+
+    @property
+    def is_arm(self) -> bool:
+        """Whether the robot is fixed to a table."""
+        return bool(self.hand or self.lifted)
+
+    def on(self, course: str) -> "Stage":
+        """The same robot at the start of one of its courses."""
+        return replace(self, model=self.courses[course]["model"], feet=self.courses[course]["feet"])
 
 
 class Conditions(NamedTuple):
@@ -74,158 +84,3 @@ class Conditions(NamedTuple):
     """The mass that is added to the carrier, as a share of all that moves."""
     push: float = 0.0
     """The m/s by which each push changes the base's velocity."""
-
-
-class Simulation:
-    """One episode of a robot on its stage. Arrays are [joints], in the order of the design's."""
-
-    def __init__(
-        self, stage: Stage, design: Design, conditions: Conditions, rng: np.random.Generator, episode: int = 0
-    ) -> None:
-        self._stage = stage
-        self._rng = rng
-        self._noise = stage.noise if conditions.is_noisy else {}
-        self._model = model = _model_under(stage, design.joints, conditions)
-        self._data = mujoco.MjData(model)
-        self._data.qpos[:] = stage.qpos if stage.falls is None else stage.falls[episode % len(stage.falls)]
-        self._collision_names: dict[tuple[int, int], str] = {}
-        """The name of each pair of shapes that has touched so far. It is empty for a foot on the ground."""
-
-        names = design.joints.names
-        self._angle_columns = np.array([model.joint(name).qposadr[0] for name in names])
-        self._speed_columns = np.array([model.joint(name).dofadr[0] for name in names])
-        self._motors = np.array([model.actuator(name).id for name in names])
-        self._half_play = design.joints.backlash / 2
-
-        self._substeps = round(design.dt / model.opt.timestep)
-        # The delay is some whole steps, which targets spend in a queue, and then some substeps of the physics.
-        late_steps, self._late_substeps = divmod(round(conditions.delay / model.opt.timestep), self._substeps)
-        self._targets_on_their_way = deque([self.angles] * late_steps)
-        self._data.ctrl[self._motors] = self.angles
-        mujoco.mj_forward(model, self._data)
-
-    @property
-    def angles(self) -> Array:
-        """The joints' true angles."""
-        return self._data.qpos[self._angle_columns]
-
-    @property
-    def speeds(self) -> Array:
-        """The joints' true speeds."""
-        return self._data.qvel[self._speed_columns]
-
-    @property
-    def pulls(self) -> Array:
-        """What each motor pulled with at the end of the last step, before its back EMF is taken off.
-
-        A pull of the motor's `torque` is the most that it can give at its speed.
-        """
-        return self._data.actuator_force[self._motors]
-
-    @property
-    def has_blown_up(self) -> bool:
-        """Whether MuJoCo has met numbers too large to go on with, and has started again."""
-        return self._data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number > 0
-
-    @property
-    def has_sunk(self) -> bool:
-        """Whether a walker's base is so low that it has fallen."""
-        return self._stage.hand is None and self._data.qpos[2] < self._stage.fallen_height
-
-    @property
-    def is_standing(self) -> bool:
-        """Whether a legged robot is level and high, with nothing but its feet touching."""
-        is_level = self._base_axes()[2, 2] > np.cos(STANDING_TILT)
-        return bool(is_level and self._data.qpos[2] > self._stage.standing_height and not self.collisions())
-
-    @property
-    def is_in_the_air(self) -> bool:
-        """Whether nothing touches the ground."""
-        return _WORLD not in self._model.geom_bodyid[self._data.contact.geom]
-
-    def outcome(self) -> Array:
-        """What the goal asks for, [3]: a walker's speeds forwards, to the left and turning, or an arm's hand."""
-        if self._stage.hand:
-            return self._data.site(self._stage.hand).xpos.copy()
-        forwards, leftwards, _ = self._data.qvel[:3] @ self._base_axes()
-        return np.array([forwards, leftwards, self._data.qvel[5]])
-
-    def read_sensors(self) -> Sensors:
-        """What the robot's sensors show, with their noise."""
-        is_walker = self._stage.hand is None
-        return Sensors(
-            angles=self._with_noise(self.angles, "joint_angles"),
-            speeds=self._with_noise(self.speeds, "joint_speeds"),
-            turning=self._with_noise(self._data.qvel[3:6].copy(), "turning") if is_walker else np.zeros(3),
-            up=self._with_noise(self._base_axes()[2], "up") if is_walker else np.zeros(3),
-        )
-
-    def step(self, targets: Array) -> None:
-        """Send the motors new targets, and let one of the controller's steps go by."""
-        self._targets_on_their_way.append(targets.copy())
-        # For the part of the delay that is less than a step, the motors still have their old targets.
-        if self._late_substeps:
-            mujoco.mj_step(self._model, self._data, self._late_substeps)
-        self._data.ctrl[self._motors] = self._through_backlash(self._targets_on_their_way.popleft())
-        mujoco.mj_step(self._model, self._data, self._substeps - self._late_substeps)
-
-    def push(self, speed: float) -> None:
-        """Change a walker's velocity by this many m/s, in a random direction along the ground."""
-        direction = self._rng.uniform(0, 2 * np.pi)
-        self._data.qvel[:2] += speed * np.array([np.cos(direction), np.sin(direction)])
-
-    def collisions(self) -> set[str]:
-        """What is touching, other than a foot on the ground, each as "one link and another"."""
-        contacts = self._data.contact
-        names = set()
-        # MuJoCo also lists shapes that are only near, at a distance above 0.
-        for (one, other), distance in zip(contacts.geom.tolist(), contacts.dist.tolist(), strict=True):
-            if distance < 0:
-                if (one, other) not in self._collision_names:
-                    self._collision_names[one, other] = self._name_of_collision(one, other)
-                names.add(self._collision_names[one, other])
-        return names - {""}
-
-    def _through_backlash(self, targets: Array) -> Array:
-        """The targets as the joints feel them. Within half of the play from its target, a joint is not pulled."""
-        return targets - np.minimum(np.maximum(targets - self.angles, -self._half_play), self._half_play)
-
-    def _name_of_collision(self, one: int, other: int) -> str:
-        """The links of two shapes in words, or nothing for a foot on the ground."""
-        inner, outer = sorted(self._model.geom_bodyid[[one, other]].tolist())
-        if inner == _WORLD and (one in self._stage.feet or other in self._stage.feet):
-            return ""
-        return f"{self._name_of(outer)} and {self._name_of(inner)}"
-
-    def _name_of(self, body: int) -> str:
-        return GROUND if body == _WORLD else self._model.body(body).name
-
-    def _base_axes(self) -> Array:
-        """A [3, 3] matrix whose columns are the base's axes in the world."""
-        matrix = np.zeros(9)
-        mujoco.mju_quat2Mat(matrix, self._data.qpos[3:7])
-        return matrix.reshape(3, 3)
-
-    def _with_noise(self, values: Array, observation: str) -> Array:
-        """The values with the uniform noise of the observation of this name, if it has any."""
-        largest = self._noise.get(observation)
-        return values + self._rng.uniform(-largest, largest, len(values)) if largest else values
-
-
-def _model_under(stage: Stage, joints: Joints, conditions: Conditions) -> mujoco.MjModel:
-    """A copy of the stage's model, with the motors that the controller asks for, under the conditions."""
-    model = copy.copy(stage.model)
-    motors = [model.actuator(name).id for name in joints.names]
-    # A servo pulls with gain[0] * target + bias[1] * angle + bias[2] * speed, within its range. The back EMF brakes
-    # the joint beside that, so the bias gives as much back. It is no gain, and the conditions leave it as it is.
-    model.actuator_gainprm[motors, 0] = conditions.gains * joints.stiffness
-    model.actuator_biasprm[motors, 1] = -conditions.gains * joints.stiffness
-    model.actuator_biasprm[motors, 2] = model.actuator_damping[motors] - conditions.gains * joints.damping
-    model.actuator_forcerange[motors] = np.outer(joints.torque, [-1, 1])
-
-    if conditions.load:
-        # `body_weldid` is the world for a body that no joint moves.
-        moving_mass = model.body_mass[model.body_weldid != _WORLD].sum()
-        model.body(stage.carrier).mass += conditions.load * moving_mass
-        mujoco.mj_setConst(model, mujoco.MjData(model))
-    return model

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ppo.base import Array
-from ppo.tools.hardware.design import Design, Reaching, Rising, Walking
+from ppo.tools.hardware.design import Design
 from ppo.tools.hardware.stage import Conditions, Stage
+from ppo.tools.hardware.tasks import Lifting, Reaching, Rising, Walking
 
 DELAY = 0.04
 """The seconds that a serial bus, a filter and a servo's own loop can add up to."""
@@ -30,6 +31,10 @@ STAYING_SECONDS = 2.0
 """A robot that has got up in time must stay up for this much longer."""
 TARGET_SECONDS = 4.0
 TARGETS_IN_AN_EPISODE = 3
+LIFTING_SECONDS = 10.0
+COURSE_SPEED = 0.7
+TIME_TO_SPARE = 1.5
+"""A course is taken at that share of the top speed, and must be crossed in this many times as long as that needs."""
 
 # Random commands are as in training: some are to stand, and some leave a part out.
 CHANCE_TO_STAND = 0.1
@@ -49,6 +54,8 @@ class Kind(Enum):
     """Random goals, on the robot as its file has it."""
     HARSH = auto()
     """The same goals, under other conditions."""
+    COURSE = auto()
+    """Straight on, over the stage's course of the trial's name."""
 
 
 class Trial(NamedTuple):
@@ -67,11 +74,13 @@ def trials_of(design: Design, stage: Stage, episodes: int) -> list[Trial]:
     """A task's trials, with `episodes` of random goals or falls under each of the conditions."""
     match design.task:
         case Walking() as walking:
-            return _walkers_trials(walking, episodes)
+            return _walkers_trials(walking, episodes) + _course_trials(walking, stage, episodes)
         case Rising():
             return _risers_trials(stage, episodes)
         case Reaching():
             return _arms_trials(stage, episodes)
+        case Lifting():
+            return _lifters_trials(stage, episodes)
 
 
 def _walkers_trials(walking: Walking, episodes: int) -> list[Trial]:
@@ -95,6 +104,28 @@ def _walkers_trials(walking: Walking, episodes: int) -> list[Trial]:
     harsh = _harsh_conditions(WALKERS_LOAD) | {"pushes": Conditions(push=PUSH * top[:2].max())}
     trials.append(Trial("random commands", Kind.USUAL, Conditions(), commands, COMMAND_SECONDS))
     trials += [Trial(name, Kind.HARSH, conditions, commands, COMMAND_SECONDS) for name, conditions in harsh.items()]
+    return trials
+
+
+def _course_trials(walking: Walking, stage: Stage, episodes: int) -> list[Trial]:
+    """`episodes` over each of the stage's courses."""
+    speed = COURSE_SPEED * walking.commands[0]
+    commands = np.tile([speed, 0, 0], (episodes, 1, 1))
+    trials = []
+    for name, course in stage.courses.items():
+        length = course["length"]
+        seconds = TIME_TO_SPARE * length / speed if length and speed else 2 * COMMAND_SECONDS
+        trials.append(Trial(name, Kind.COURSE, Conditions(), commands, seconds))
+    return trials
+
+
+def _lifters_trials(stage: Stage, episodes: int) -> list[Trial]:
+    """Holding the object at a target, and then `episodes` of lifting it under each of the conditions."""
+    targets = stage.targets[np.arange(episodes) % len(stage.targets), None]
+    trials = _still_trials("holding", stage.targets[:2, None], LIFTING_SECONDS)
+    trials.append(Trial("lifting", Kind.USUAL, Conditions(), targets, LIFTING_SECONDS))
+    for name, conditions in _harsh_conditions(ARMS_LOAD).items():
+        trials.append(Trial(name, Kind.HARSH, conditions, targets, LIFTING_SECONDS))
     return trials
 
 

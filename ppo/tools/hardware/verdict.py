@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ppo.tools.hardware.design import Design, Reaching, Rising, Walking
+from ppo.tools.hardware.design import Design
 from ppo.tools.hardware.measuring import TOO_FAST, Measures, Tally
-from ppo.tools.hardware.remedies import ARMS_REMEDIES, RISERS_REMEDIES, WALKERS_REMEDIES
+from ppo.tools.hardware.remedies import ARMS_REMEDIES, LIFTERS_REMEDIES, RISERS_REMEDIES, WALKERS_REMEDIES
 from ppo.tools.hardware.stage import Conditions, Stage
+from ppo.tools.hardware.tasks import Lifting, Reaching, Rising, Walking
 from ppo.tools.hardware.trials import Kind
 
 # The limits. A policy that passes them all is fit.
@@ -24,13 +25,15 @@ BIPEDS_SPEED_ERROR = 0.25
 USUAL_FALLS = 0.02
 HARSH_FALLS = 0.05
 """The share of a trial's episodes that may end in a fall."""
+COURSE_FAILURES = 0.1
+"""The share of its episodes in which a walker may fall on a course, or fail to cross it."""
 USUAL_STAYS_DOWN = 0.05
 HARSH_STAYS_DOWN = 0.1
 """The share of a trial's falls from which a robot may fail to get up in time."""
 TARGETS_REACHED = 0.95
 """The share of its targets that an arm must reach, with or without a delay."""
 HARSH_TARGETS_REACHED = 0.9
-"""The same share with other gains or a load."""
+"""The same share with other gains or a load, and for an arm that lifts."""
 MOST_WEAR = 0.01
 """The share of steps in which a joint may be too fast, or on its stop, or something may collide."""
 RISERS_MOST_KNOCKS = 0.05
@@ -48,7 +51,7 @@ class Fault(NamedTuple):
     """One reason not to put a policy on hardware."""
 
     check: str
-    """One of buzz, falls, speed, getting up, targets, joint speed, saturation, stops, collisions and flight."""
+    """Its name in `docs/hardware.md`, such as buzz, falls or saturation."""
     what: str
     remedy: str
 
@@ -58,6 +61,8 @@ def find_faults(all_measures: list[Measures], design: Design, stage: Stage) -> l
     faults: list[Fault] = []
     for measures in all_measures:
         match design.task:
+            case Walking() if measures.trial.kind is Kind.COURSE:
+                faults += _course_faults(measures)
             case Walking() as walking:
                 faults += _buzz_faults(measures, WALKERS_REMEDIES)
                 faults += _fall_faults(measures, ended="fell")
@@ -65,13 +70,13 @@ def find_faults(all_measures: list[Measures], design: Design, stage: Stage) -> l
             case Rising():
                 faults += _buzz_faults(measures, RISERS_REMEDIES)
                 faults += _rise_faults(measures)
-            case Reaching():
-                faults += _buzz_faults(measures, ARMS_REMEDIES)
+            case Reaching() | Lifting():
+                faults += _buzz_faults(measures, LIFTERS_REMEDIES if stage.lifted else ARMS_REMEDIES)
                 faults += _fall_faults(measures, ended="cut out")
                 faults += _target_faults(measures, stage)
 
-    # Harsh conditions are there to be survived. Wear counts in everyday use.
-    everyday = [measures for measures in all_measures if measures.trial.kind is not Kind.HARSH]
+    # Harsh conditions and courses are there to be survived. Wear counts in everyday use.
+    everyday = [measures for measures in all_measures if measures.trial.kind not in (Kind.HARSH, Kind.COURSE)]
     return faults + list(_wear_faults(everyday, design))
 
 
@@ -93,6 +98,17 @@ def _fall_faults(measures: Measures, ended: str) -> Iterator[Fault]:
         return
     what = f"{trial.name}: it {ended} in {measures.falls.total()} of {episodes} episodes ({', '.join(measures.falls)})."
     yield Fault("falls", what, _remedy_under(trial.conditions, usual="Train for more TOTAL_STEPS."))
+
+
+def _course_faults(measures: Measures) -> Iterator[Fault]:
+    """A fault if a walker too often fails to cross one of its courses."""
+    episodes = len(measures.trial.goals)
+    failures = measures.falls.total()
+    if failures <= COURSE_FAILURES * episodes:
+        return
+    what = f"{measures.trial.name}: it failed in {failures} of {episodes} episodes ({', '.join(measures.falls)})."
+    remedy = "Train for more TOTAL_STEPS, with ENV_KWARGS.observations.scan on, or with a lower step_height."
+    yield Fault("terrain", what, remedy)
 
 
 def _rise_faults(measures: Measures) -> Iterator[Fault]:
@@ -136,7 +152,7 @@ def _target_faults(measures: Measures, stage: Stage) -> Iterator[Fault]:
     """A fault if an arm reaches too few of its targets. A trial at a standstill is not judged on this."""
     trial = measures.trial
     is_as_built = trial.conditions.gains == 1 and not trial.conditions.load
-    least = TARGETS_REACHED if is_as_built else HARSH_TARGETS_REACHED
+    least = TARGETS_REACHED if is_as_built and not stage.lifted else HARSH_TARGETS_REACHED
     reached = measures.share_reached(stage.tolerance)
     if trial.kind is Kind.STILL or reached >= least:
         return
@@ -182,7 +198,9 @@ def _wear_checks(most_knocks: float) -> list[_Wear]:
 
 def _wear_faults(everyday: list[Measures], design: Design) -> Iterator[Fault]:
     """A fault for each kind of wear that is in too many steps, over all the trials that are not harsh."""
-    remedies = {Walking: WALKERS_REMEDIES, Rising: RISERS_REMEDIES, Reaching: ARMS_REMEDIES}[type(design.task)]
+    remedies = {Walking: WALKERS_REMEDIES, Rising: RISERS_REMEDIES, Reaching: ARMS_REMEDIES, Lifting: LIFTERS_REMEDIES}[
+        type(design.task)
+    ]
     most_knocks = RISERS_MOST_KNOCKS if isinstance(design.task, Rising) else MOST_WEAR
     steps = max(sum(measures.steps for measures in everyday), 1)
     for wear in _wear_checks(most_knocks):

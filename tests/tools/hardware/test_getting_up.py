@@ -85,13 +85,13 @@ def test_on_its_back_it_waits_where_it_lies_and_only_a_bad_reading_cuts_it_out(t
 def test_a_rehearsal_counts_who_stays_down_and_who_is_thrown(tmp_path):
     env = OneRiser(model=written(tmp_path), stand=BENT, stiffness=60)
     stage, design = rig(env.task, env.ppo_controller(), env.ppo_stage())
-    assert stage.falls[:, 2].min() > 0.04 - 0.3501  # The floor is that far under a standing robot's base.
+    assert stage.starts[:, 2].min() > 0.04 - 0.3501  # The floor is that far under a standing robot's base.
     standing = stage.qpos.copy()
     dropped = stage.qpos.copy()
     dropped[2] += 0.5 * 9.81 * 0.2**2  # It is in the air for ten steps, of the 300 in all.
     on_its_back = stage.qpos.copy()
     on_its_back[2:7] = (0.049 - 0.3501, 0, 1, 0, 0)
-    staged = Stage(**vars(stage) | {"falls": np.array([standing, dropped, on_its_back])})
+    staged = Stage(**vars(stage) | {"starts": np.array([standing, dropped, on_its_back])})
 
     trial = Trial("falls", Kind.USUAL, Conditions(), np.zeros((3, 1, 3)), seconds=2)
     measures = measure(trial, staged, design, STATUE)

@@ -18,6 +18,7 @@ typedef struct {
     float lowest_target, highest_target;   /* What training kept its target within. */
     float lowest_reading, highest_reading; /* An angle outside these comes from a broken sensor. */
     float stiffness, damping, torque;
+    int is_wheel; /* Its target is a speed. */
 } joint_facts;
 
 static const joint_facts joints[POLICY_JOINTS] = {
@@ -45,7 +46,7 @@ static float dot(const float a[3], const float b[3]) { return a[0] * b[0] + a[1]
 
 /* A joint's angle. One that is not read is taken to be in the pose. */
 static float angle_of(const policy_sensors *sensors, int joint) {
-    return POLICY_READS_ANGLES ? sensors->angle[joint] : joints[joint].pose;
+    return POLICY_READS_ANGLES && !joints[joint].is_wheel ? sensors->angle[joint] : joints[joint].pose;
 }
 
 $task_part
@@ -64,7 +65,7 @@ $observation_lines
 
 static int are_joint_readings_sound(const policy_sensors *sensors) {
     for (int i = 0; POLICY_READS_ANGLES && i < POLICY_JOINTS; i++) {
-        const float angle = sensors->angle[i];
+        const float angle = angle_of(sensors, i);
         if (!(angle >= joints[i].lowest_reading && angle <= joints[i].highest_reading)) return 0;
     }
     return !POLICY_READS_SPEEDS || are_within(sensors->speed, POLICY_JOINTS, LARGEST_SPEED);
@@ -84,7 +85,7 @@ static void ease(policy_controller *controller) {
 
 /* Call the network if it is due, and move the targets by its action. */
 static policy_status run(policy_controller *controller, const policy_sensors *sensors, const float goal[3]) {
-    take_goal(controller, goal);
+    take_goal(controller, sensors, goal);
     if (controller->steps_held == 0) {
         float observation[POLICY_OBSERVATION_SIZE];
         float action[MOVED];
@@ -144,8 +145,7 @@ void policy_controller_start(policy_controller *controller, float ease_seconds) 
     controller->ease_steps = (long)(seconds / POLICY_CONTROLLER_DT + 0.5f);
     controller->eased_steps = 0;
     controller->steps_held = 0;
-    controller->cycle = 0.0f;
-    controller->steps_nearly_up = 0;
+    start_task(controller);
     for (int k = 0; k < 3; k++) controller->goal[k] = 0.0f;
     for (int i = 0; i < POLICY_JOINTS; i++) controller->target[i] = joints[i].pose;
     for (int i = 0; i < MOVED; i++) controller->action[i] = 0.0f;
@@ -162,6 +162,10 @@ policy_status policy_controller_step(policy_controller *controller, const policy
         motors->stiffness[i] = is_limp ? 0.0f : joints[i].stiffness;
         motors->damping[i] = joints[i].damping;
         motors->torque[i] = joints[i].torque;
+#if POLICY_HAS_WHEELS
+        motors->speed[i] = joints[i].is_wheel && !is_limp ? motors->target[i] : 0.0f;
+        if (joints[i].is_wheel) motors->target[i] = 0.0f;
+#endif
     }
     return controller->status;
 }

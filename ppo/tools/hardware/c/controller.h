@@ -14,6 +14,8 @@
 /* Where one of these is 0, the policy does without those readings, and the controller never looks at them. */
 #define POLICY_READS_ANGLES $reads_angles
 #define POLICY_READS_SPEEDS $reads_speeds
+#define POLICY_HAS_WHEELS $has_wheels /* A wheel's angle is never read. */
+#define POLICY_SCAN_POINTS $scan_points
 
 /* Each joint's place in the arrays below. The policy moves the first POLICY_ACTION_SIZE, and the rest are held. */
 enum {
@@ -32,7 +34,7 @@ typedef enum {
 typedef struct {
     float angle[POLICY_JOINTS];
     float speed[POLICY_JOINTS];
-$imu_fields} policy_sensors;
+$sensor_fields} policy_sensors;
 
 /* Each motor is to pull with stiffness * (target - angle) - damping * speed, up to its torque. */
 typedef struct {
@@ -40,6 +42,10 @@ typedef struct {
     float stiffness[POLICY_JOINTS];
     float damping[POLICY_JOINTS];
     float torque[POLICY_JOINTS];
+#if POLICY_HAS_WHEELS
+    /* A wheel has no stiffness, and is to pull with damping * (this - its speed). For any other joint this is 0. */
+    float speed[POLICY_JOINTS];
+#endif
 } policy_motors;
 
 /* What one step hands to the next. Only the functions below should touch it. */
@@ -49,13 +55,11 @@ typedef struct {
     long ease_steps; /* How many steps the way to the pose takes. */
     long eased_steps;
     int steps_held; /* For how many steps the action has been held. */
-    float cycle;    /* How far through its stride a walker's clock is, from 0 to 1. */
-    long steps_nearly_up; /* For how many steps a robot that gets up has been level and near its pose. */
     float goal[3];  /* The goal that is followed: a walker's command after its filter, or an arm's target. */
     float first_angle[POLICY_JOINTS];
     float target[POLICY_JOINTS]; /* As training had them, which may be past the joints' limits. */
     float action[POLICY_ACTION_SIZE];
-$memory_field} policy_controller;
+$own_state$memory_field} policy_controller;
 
 #ifdef __cplusplus
 extern "C" {

@@ -27,8 +27,11 @@ static int has_fallen(const policy_sensors *sensors) {
     return 0;
 }
 
-static void take_goal(policy_controller *controller, const float goal[3]) {
+static void start_task(policy_controller *controller) { controller->steps_nearly_up = 0; }
+
+static void take_goal(policy_controller *controller, const policy_sensors *sensors, const float goal[3]) {
     (void)controller;
+    (void)sensors;
     (void)goal;
 }
 

@@ -9,6 +9,10 @@
 #define STILL $still /* A command with no part above this means to stand. */
 #define FALLEN_UP $fallen_up /* The cosine of the tilt at which the robot has fallen. */
 #define LARGEST_COMMAND $largest_command
+#define PLUMB $plumb /* How far the guide moves the feet downhill as the base tilts. */
+#define STEERING $steering /* The rad/s that are added to the command for each radian off its heading, */
+#define MOST_STRAYING $most_straying /* up to so many radians. */
+#define BALANCES $balances /* Whether it balances on two wheels. */
 
 /* The largest command that the policy trained on. A larger one is clipped to it. */
 static const float top_command[3] = $top_command;
@@ -29,19 +33,37 @@ $guide_rows
 typedef struct {
     float turning[3], up[3], command[3], clock[2];
     float joint_angles[MOVED], joint_speeds[MOVED], last_action[MOVED];
+#if POLICY_SCAN_POINTS
+    float scan[POLICY_SCAN_POINTS];
+#endif
 } observed_terms;
 
 static int are_task_readings_sound(const policy_sensors *sensors, const float command[3]) {
+#if POLICY_SCAN_POINTS
+    if (!is_scan_sound(sensors)) return 0;
+#endif
     return is_imu_sound(sensors) && are_within(command, 3, LARGEST_COMMAND);
 }
 
 static int has_fallen(const policy_sensors *sensors) { return sensors->up[2] < FALLEN_UP; }
 
-/* Clip the command, and take it through its filter. */
-static void take_goal(policy_controller *controller, const float command[3]) {
+static void start_task(policy_controller *controller) {
+    controller->cycle = 0.0f;
+    controller->straying = 0.0f;
+}
+
+/* Clip the command, steer it back to its heading, and take it through its filter. */
+static void take_goal(policy_controller *controller, const policy_sensors *sensors, const float asked[3]) {
+    float command[3];
+    for (int k = 0; k < 3; k++) command[k] = clip(asked[k], -top_command[k], top_command[k]);
+
+    const float most = are_within(command, 3, STILL) ? 0.0f : MOST_STRAYING;
+    const float missed = POLICY_CONTROLLER_DT * (command[2] - dot(sensors->turning, sensors->up));
+    controller->straying = clip(controller->straying + missed, -most, most);
+    command[2] = clip(command[2] + STEERING * controller->straying, -top_command[2], top_command[2]);
+
     for (int k = 0; k < 3; k++) {
-        const float clipped = clip(command[k], -top_command[k], top_command[k]);
-        controller->goal[k] = (1.0f - COMMAND_FOLLOWING) * controller->goal[k] + COMMAND_FOLLOWING * clipped;
+        controller->goal[k] = (1.0f - COMMAND_FOLLOWING) * controller->goal[k] + COMMAND_FOLLOWING * command[k];
     }
 }
 
@@ -54,6 +76,9 @@ static void observe_task(const policy_controller *controller, const policy_senso
     const int is_to_stand = are_within(terms->command, 3, STILL);
     terms->clock[0] = is_to_stand ? 0.0f : sine(controller->cycle);
     terms->clock[1] = is_to_stand ? 0.0f : cosine(controller->cycle);
+#if POLICY_SCAN_POINTS
+    observe_scan(sensors, terms->scan);
+#endif
 }
 
 /* What is left of a number of turns, which is not negative, without the whole ones. */
@@ -70,15 +95,34 @@ static float guides_offset(const guided_joint *joint, const float command[3], fl
     return joint->shift + joint->lift * raised + joint->bear * bearing + dot(command, joint->stride) * ahead;
 }
 
+/* The speed at which the wheels' targets would take the robot forwards. */
+static float rolling_speed(const policy_controller *controller) {
+    float along = 0.0f;
+    float squared = 0.0f;
+    for (int i = 0; i < MOVED; i++) {
+        along += controller->target[i] * guide[i].stride[0];
+        squared += guide[i].stride[0] * guide[i].stride[0];
+    }
+    return along / squared;
+}
+
 /* Move the targets part of the way to the pose, plus the guide, plus the action, and let the clock go on. */
 static void drive(policy_controller *controller, const policy_sensors *sensors, const float command[3]) {
-    (void)sensors;
     const int is_to_stand = are_within(command, 3, STILL);
     const float following = is_to_stand ? FOLLOWING_AT_REST : FOLLOWING;
+    const float downhill[3] = {-PLUMB * sensors->up[0], -PLUMB * sensors->up[1], 0.0f};
+    float rolling[3];
+    for (int k = 0; k < 3; k++) rolling[k] = is_to_stand ? 0.0f : command[k];
+    if (BALANCES) rolling[0] = rolling_speed(controller); /* It keeps the speed that it has. */
 
     for (int i = 0; i < MOVED; i++) {
         float wanted = joints[i].pose + joints[i].action_scale * controller->action[i];
-        if (!is_to_stand) wanted += guides_offset(&guide[i], command, controller->cycle);
+        if (POLICY_HAS_WHEELS) {
+            wanted += dot(rolling, guide[i].stride);
+        } else {
+            wanted += dot(downhill, guide[i].stride);
+            if (!is_to_stand) wanted += guides_offset(&guide[i], command, controller->cycle);
+        }
         /* As in training, the first step goes from the pose, even if there was no time to ease into it. */
         const float last = controller->status == POLICY_RUNNING ? controller->target[i] : joints[i].pose;
         controller->target[i] = last + following * (wanted - last);

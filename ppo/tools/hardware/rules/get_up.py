@@ -3,8 +3,9 @@
 import math
 
 from ppo.base import Array
-from ppo.tools.hardware.design import Design, Rising
+from ppo.tools.hardware.design import Design
 from ppo.tools.hardware.rules.rule import Rule, Sensors, are_within, clip, is_imu_sound
+from ppo.tools.hardware.tasks import Rising
 
 
 class RisersRule(Rule):
@@ -22,7 +23,7 @@ class RisersRule(Rule):
         """Whether the IMU is."""
         return is_imu_sound(sensors)
 
-    def take_goal(self, goal: Array) -> None:
+    def take_goal(self, sensors: Sensors, targets: Array, goal: Array) -> None:
         """Ignore it."""
 
     def terms(self, sensors: Sensors, targets: Array) -> dict[str, Array]:

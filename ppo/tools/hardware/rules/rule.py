@@ -14,7 +14,7 @@ from ppo.tools.hardware.design import LARGEST_TURNING, UP_LENGTHS, Design
 
 
 class Sensors(NamedTuple):
-    """One step's readings. An arm's controller ignores the last two, and any ignores what its design does not read."""
+    """One step's readings. A controller ignores what its task or its design does not read."""
 
     angles: Array
     speeds: Array
@@ -22,6 +22,11 @@ class Sensors(NamedTuple):
     """The gyroscope's rad/s about the base's axes, [3]."""
     up: Array
     """The world's z axis in the base's frame, [3]."""
+    scan: Array = np.zeros(0)
+    """The ground's height at each of a walker's scan points, less the base's."""
+    object_place: Array = np.zeros(0)
+    object_turn: Array = np.zeros(0)
+    """Where the middle of a lifter's object is, [3], and its quaternion, with w first."""
 
 
 class Rule(ABC):
@@ -45,7 +50,7 @@ class Rule(ABC):
         return False
 
     @abstractmethod
-    def take_goal(self, goal: Array) -> None:
+    def take_goal(self, sensors: Sensors, targets: Array, goal: Array) -> None:
         """Begin a step in which the network is in control."""
 
     @abstractmethod

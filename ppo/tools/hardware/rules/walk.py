@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ppo.base import Array
-from ppo.tools.hardware.design import LARGEST_COMMAND, Design, Guide, Walking
+from ppo.tools.hardware.design import LARGEST_COMMAND, LARGEST_HEIGHT, Design
 from ppo.tools.hardware.rules.rule import Rule, Sensors, are_within, clip, is_imu_sound
+from ppo.tools.hardware.tasks import Guide, Walking
 
 
 class WalkersRule(Rule):
@@ -20,41 +21,66 @@ class WalkersRule(Rule):
         self._cycle = 0.0
         """How far through its stride the walker is, from 0 to 1."""
         self._has_begun = False
+        self._straying = 0.0
+        """The radians by which it has turned less to the left than it was told to."""
 
     def are_sound(self, sensors: Sensors, goal: Array) -> bool:
-        """Whether the IMU and the command are."""
-        return is_imu_sound(sensors) and are_within(goal, LARGEST_COMMAND)
+        """Whether the IMU and the command are, and any scan."""
+        is_scan_sound = self._walking.scan is None or are_within(sensors.scan, LARGEST_HEIGHT)
+        return is_scan_sound and is_imu_sound(sensors) and are_within(goal, LARGEST_COMMAND)
 
     def has_fallen(self, sensors: Sensors) -> bool:
         """Whether it has tilted too far. The z of `up` is the cosine of its tilt."""
         return bool(sensors.up[2] < math.cos(self._walking.fallen_tilt))
 
-    def take_goal(self, goal: Array) -> None:
-        """Clip the command, and take it through its filter."""
-        top = self._walking.commands
-        share = self._walking.command_following
-        self._command = (1 - share) * self._command + share * clip(goal, -top, top)
+    def take_goal(self, sensors: Sensors, targets: Array, goal: Array) -> None:
+        """Clip the command, steer it back to its heading, and take it through its filter."""
+        walking = self._walking
+        top = walking.commands
+        command = clip(goal, -top, top)
+        straying = self._straying + self.dt * (command[2] - sensors.turning @ sensors.up)
+        most = 0 if are_within(command, walking.still) else walking.most_straying
+        self._straying = min(max(straying, -most), most)
+        command[2] += walking.steering * self._straying
+        share = walking.command_following
+        self._command = (1 - share) * self._command + share * clip(command, -top, top)
 
     def terms(self, sensors: Sensors, targets: Array) -> dict[str, Array]:
         """The clock shows the place in the stride, and is 0 if the walker is to stand."""
         clock = np.zeros(2)
         if not self._is_to_stand():
             clock = np.array([math.sin(math.tau * self._cycle), math.cos(math.tau * self._cycle)])
-        return {"turning": sensors.turning, "up": sensors.up, "command": self._command, "clock": clock}
+        terms = {"turning": sensors.turning, "up": sensors.up, "command": self._command, "clock": clock}
+        scan = self._walking.scan
+        if scan:
+            terms["scan"] = clip(sensors.scan + scan.base_height, -scan.farthest, scan.farthest)
+        return terms
 
     def next_targets(self, sensors: Sensors, targets: Array, action: Array) -> Array:
         """Part of the way to the pose, plus the guide, plus the action. The clock goes on."""
         walking = self._walking
-        wanted = self.pose + self.action_scale * action
-        following = walking.following_at_rest
-        if not self._is_to_stand():
-            following = walking.following
-            wanted += _guides_offsets(walking.guide, command=self._command, cycle=self._cycle)
         # As in training, the first step goes from the pose, even if there was no time to ease into it.
         last = targets if self._has_begun else self.pose
+        wanted = self.pose + self._guided(last, sensors.up) + self.action_scale * action
+        following = walking.following_at_rest if self._is_to_stand() else walking.following
         self._has_begun = True
         self._cycle = (self._cycle + self.dt * walking.frequency) % 1
         return last + following * (wanted - last)
+
+    def _guided(self, last_targets: Array, up: Array) -> Array:
+        """How far the guide moves each target from the pose."""
+        walking = self._walking
+        stride = walking.guide.stride
+        command = self._command * (not self._is_to_stand())
+        if walking.balances:  # It keeps the speed that it has.
+            command[0] = last_targets @ stride[0] / (stride[0] @ stride[0])
+        if walking.rolls:
+            return command @ stride
+
+        leaning = -walking.plumb * up[:2] @ stride[:2]
+        if self._is_to_stand():
+            return leaning
+        return leaning + _guides_offsets(walking.guide, command=command, cycle=self._cycle)
 
     def _is_to_stand(self) -> bool:
         return are_within(self._command, self._walking.still)

@@ -1,0 +1,77 @@
+"""Stand a robot on its wheels. x is forwards, y is to the left and z is up."""
+
+import numpy as np
+
+from ppo.base import InputError
+from ppo.robots.anatomy.crouch import crouch, hind_legs_are_mirrored
+from ppo.robots.anatomy.facing import LEAST_ALIGNMENT
+from ppo.robots.anatomy.feet import Foot, shape_spans
+from ppo.robots.anatomy.robot import Robot
+from ppo.robots.anatomy.stance import Stance, check_feet_are_level, hip_height_of
+from ppo.robots.anatomy.wheels import wheels_as_feet
+from ppo.robots.geometry.vectors import X, Y, Z
+from ppo.robots.settings import Origin
+
+SKID_GAP = 0.15
+"""A shape within this share of a wheel's radius of the ground, ahead of the wheels or behind, is a caster or a skid."""
+BALANCERS_EXTENSION = 0.98
+"""How far below the hip each of two wheels is, as a share of its leg's length. More bend brings the shin down."""
+
+
+def stand_on_wheels(robot: Robot) -> Stance:
+    """The stance of a robot that has wheels. Any legs above them are bent, if it has no pose yet."""
+    wheels = robot.wheels
+    for joint in wheels:
+        if abs(robot.data.joint(joint).xaxis[Y]) < LEAST_ALIGNMENT:
+            raise InputError(
+                f'the wheel "{joint}" does not roll forwards, and ppo drives only wheels that do. '
+                "Check ENV_KWARGS.forward and ENV_KWARGS.wheels."
+            )
+    if not robot.pose_origin:
+        _bend_legs(robot, wheels_as_feet(robot, wheels))
+        robot.pose_origin = Origin.GUESS
+    robot.set_angles(wheels, np.zeros(len(wheels)))  # A wheel's pose is its speed at rest.
+
+    feet = wheels_as_feet(robot, wheels)
+    ground = min(foot.sole[Z] for foot in feet)
+    # A robot with no legs is as large as its weight is high.
+    hip_height = max(hip_height_of(robot, feet), float(robot.centre_of_mass[Z] - ground))
+    stance = Stance(feet, hip_height, wheels=wheels, skids=_skids(robot, feet, ground))
+    check_feet_are_level(robot, stance)
+    return stance
+
+
+def _bend_legs(robot: Robot, feet: list[Foot]) -> None:
+    """Crouch, with two wheels under the weight, or more under their hips."""
+    on_legs = [foot._replace(leg=foot.leg[:-1]) for foot in feet if robot.joints_of(foot.leg[:-1])]
+    knees_inwards = hind_legs_are_mirrored(robot, on_legs)
+    weight_x = float(robot.centre_of_mass[X])
+    for foot in on_legs:
+        crouch(
+            robot,
+            foot,
+            is_biped=len(feet) == 2,
+            knees_inwards=knees_inwards,
+            weight_x=weight_x,
+            biped_extension=BALANCERS_EXTENSION,
+        )
+
+
+def _skids(robot: Robot, feet: list[Foot], ground: float) -> list[int]:
+    """The other shapes that the robot rests on. One that would lift the wheels off the ground is refused."""
+    gap = SKID_GAP * min(foot.radius for foot in feet)
+    on_wheels = {geom for foot in feet for geom in foot.geoms}
+    skids = []
+    for geom, span in shape_spans(robot).items():
+        if geom in on_wheels or span.bottom > ground + gap:
+            continue
+        if span.bottom < ground - gap:
+            link = robot.link_name(robot.model.geom_bodyid[geom])
+            raise InputError(
+                f'in its pose the robot would rest on the link "{link}", and not on its wheels. '
+                "Give a pose in ENV_KWARGS.stand, or name the joints in ENV_KWARGS.wheels. Check that z is up."
+            )
+        x = robot.data.geom_xpos[geom, X]
+        if all(abs(x - foot.sole[X]) > foot.radius for foot in feet):  # Or it is only a wheel's bracket.
+            skids.append(geom)
+    return skids

@@ -1,0 +1,86 @@
+"""Work out how a robot is to get about, on legs or on wheels: its motors, its gait, its guide and its terms."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ppo.base import Array, InputError
+from ppo.robots.anatomy import Robot, assign_joints
+from ppo.robots.anatomy.stance import Stance, leg_links
+from ppo.robots.geometry.vectors import Y
+from ppo.robots.motors import Actuation
+from ppo.robots.motors.legs import fit_leg_motors
+from ppo.robots.motors.wheels import fit_wheel_motors
+from ppo.robots.task import Terms
+from ppo.robots.walk.gait import Gait, plan_gait, plan_rolling
+from ppo.robots.walk.guide import Guide, plan_guide
+from ppo.robots.walk.legs import Legs
+from ppo.robots.walk.settings import WalkSettings
+from ppo.robots.walk.terms import walkers_terms
+from ppo.robots.walk.wheel_terms import on_wheels
+
+if TYPE_CHECKING:
+    from ppo.robots.walk.task import Walk
+
+TERRAIN_ACTION_SCALE = 0.6
+"""The radians by which an action of 1 moves a leg's target on terrain, where it has to do more than correct."""
+TURN = 2
+"""The place of the turning rate in a command."""
+
+
+class Plan(NamedTuple):
+    """All that differs between a robot on legs and one on wheels."""
+
+    actuation: Actuation
+    gait: Gait
+    guide: Guide
+    terms: "Terms[Walk]"
+
+
+def plan_for_legs(robot: Robot, stance: Stance, settings: WalkSettings, *, dt: float, step_height: float) -> Plan:
+    """The plan for a robot that steps, over ground whose steps are up to `step_height`, which is 0 on a floor."""
+    joints = assign_joints(robot, leg_links(robot, stance), order=settings.joints)
+    action_scale = TERRAIN_ACTION_SCALE * robot.radians(joints.moved) if step_height else None
+    actuation = fit_leg_motors(robot, joints, stance, settings, action_scale)
+    motors = actuation.moved_motors
+    legs = Legs(robot, stance, joints.moved)
+    foot_names = [robot.link_name(foot.link) for foot in stance.feet]
+    gait = plan_gait(
+        stance, legs, settings, foot_names=foot_names, top_speeds=motors.top_speed, dt=dt, step_height=step_height
+    )
+    if isinstance(settings.guide, dict):
+        guide = Guide.from_rows(settings.guide, joints.moved)
+    else:
+        guide = plan_guide(
+            stance, legs, gait, motors, mass=robot.mass, smoothing=settings.smoothing, share=settings.guide
+        )
+    skids = legs.are_chains and bool(legs.striding.skids[TURN])
+    return Plan(actuation, gait, guide, walkers_terms(actuation, is_biped=stance.is_biped, skids=skids))
+
+
+def plan_for_wheels(robot: Robot, stance: Stance, settings: WalkSettings, *, dt: float) -> Plan:
+    """The plan for a robot that rolls. Its guide turns each wheel as a command would on paper."""
+    if settings.engine != "mujoco":
+        raise InputError("wheels are driven only in MuJoCo. Leave out ENV_KWARGS.engine.")
+    joints = assign_joints(robot, leg_links(robot, stance), order=settings.joints)
+    for wheel in sorted(set(stance.wheels) - set(joints.moved)):
+        raise InputError(f'the wheel "{wheel}" has no motor in the file. Give it one, or set ENV_KWARGS.wheels.')
+    joints = joints._replace(wheels=stance.wheels)
+    actuation = fit_wheel_motors(robot, joints, stance, settings)
+    rolling = _wheel_speeds(robot, stance, joints.moved)
+    gait = plan_rolling(stance, settings, wheel_speeds=rolling, top_speeds=actuation.moved_motors.top_speed, dt=dt)
+    none = np.zeros(len(joints.moved))
+    guide = Guide(phases=none, shift=none, lift=none, bear=none, stride=rolling)
+    terms = on_wheels(walkers_terms(actuation, is_biped=stance.is_biped, skids=False))
+    return Plan(actuation, gait, guide, terms)
+
+
+def _wheel_speeds(robot: Robot, stance: Stance, joints: list[str]) -> Array:
+    """The speed of each wheel for each part of a command of 1, and 0 for any other joint. [3, joints]."""
+    speeds = np.zeros((3, len(joints)))
+    middle = stance.soles.mean(axis=0)
+    for wheel, foot in zip(stance.wheels, stance.feet, strict=True):
+        # A wheel whose axle points to the left rolls forwards. In a turn to the left, those on the left go back.
+        per_metre = np.sign(robot.data.joint(wheel).xaxis[Y]) / foot.radius
+        speeds[:, joints.index(wheel)] = per_metre * np.array([1, 0, middle[Y] - foot.sole[Y]])
+    return speeds

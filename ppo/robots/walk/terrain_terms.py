@@ -1,0 +1,67 @@
+"""The terms of a walker on terrain, which go over those of `terms.py`. That file explains the words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppo.base import Array
+from ppo.robots.geometry.vectors import Z, lengths, squares
+from ppo.robots.task import Observation, Reward, Terms, by_name, common_terms
+from ppo.robots.walk import terms
+
+if TYPE_CHECKING:
+    from ppo.robots.walk.task import Walk
+
+STUMBLING_GAP = 0.06
+"""A foot that is within this many hips' heights of a step in its way has hit it."""
+
+
+def ground(robots: Walk) -> Array:
+    # The scan without noise, for the critic of a robot that is blind.
+    return terms.scan(robots)
+
+
+def tilt(robots: Walk) -> Array:
+    """The squared sine of the base's angle from the lie of the land, roughly."""
+    slopes = robots.slopes
+    up_if_parallel = slopes / np.sqrt(1 + squares(slopes))[:, None]
+    return squares(robots.up[:, :2] - up_if_parallel)
+
+
+def turn(robots: Walk) -> Array:
+    """How near the turning rate is to that of the command as it is steered, from 0 to 1."""
+    return np.exp(-np.abs(robots.spin[:, Z] - robots.smooth_command[:, 2]) / terms.TURN_SCALE)
+
+
+def stumble(robots: Walk) -> Array:
+    """The number of feet that are up against a step, on the side towards which the robot is told to go."""
+    wanted = robots.headings * (robots.command[:, 0] + 1j * robots.command[:, 1])
+    direction = np.column_stack([wanted.real, wanted.imag])
+    direction /= np.maximum(lengths(direction), 1e-9)[:, None]
+    gaps = robots.foot_radii + STUMBLING_GAP * robots.stance.hip_height
+    ahead = robots.feet[..., :2] + gaps[:, None] * direction[:, None]
+    # The gap counts upwards too, or a flat foot would stumble on every slope.
+    soles = robots.feet[..., Z] - robots.foot_radii
+    return np.sum(robots.level_under(ahead) > soles + gaps, axis=1)
+
+
+def on_terrain(usual: Terms[Walk], *, steps: bool, sees_scan: bool) -> Terms[Walk]:
+    """These terms, made to let a robot lean and lift its feet as the ground needs. It `steps`, or else it rolls."""
+    rewards: dict[str, Reward[Walk]] = by_name(
+        Reward(tilt, weight=-2.0),
+        Reward(turn, weight=usual.rewards["turn"].weight),
+        Reward(terms.bounce, weight=-0.3),
+        Reward(terms.pose, weight=-0.5),
+        Reward(common_terms.collision, weight=-0.5),
+    )
+    if steps:
+        rewards |= by_name(
+            Reward(terms.gait, weight=0.0),
+            Reward(terms.stride, weight=1.0),
+            Reward(stumble, weight=-0.3),
+        )
+    for_critic = {} if sees_scan else by_name(Observation(ground))
+    return replace(usual, rewards=usual.rewards | rewards, critic_observations=usual.critic_observations | for_critic)
