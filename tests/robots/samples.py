@@ -1,5 +1,9 @@
 """Small robot files, whose measures can be worked out on paper."""
 
+import copy
+
+import numpy as np
+
 A1 = {"model": "a1/a1.urdf", "stand": {".*_upper_joint": 0.9, ".*_lower_joint": -1.8}}
 BENT = {"hip.*": 0.6, "knee.*": -1.2}
 """The dog's legs have two parts of 0.2 m and a foot of radius 0.02, so its hips are 0.4 cos 0.6 + 0.02 = 0.3501 up."""
@@ -64,3 +68,50 @@ SCENE = f"""<mujoco><asset><mesh name="skin" file="gone.obj"/></asset>
 {"".join(LEG.format(x + y, f"{x}0.2 {y}0.1 0") for x in "+-" for y in "+-")}</body></worldbody>
 <actuator>{"".join(MOTORS)}</actuator>
 <keyframe><key qpos="1 0 1 1 0 0 0  0 0 1 1 0 0 0 {"0.6 -1.2 " * 4}"/></keyframe></mujoco>"""
+
+
+WHEEL = """<body name="wheel_{0}" pos="{1}"><joint name="{0}" axis="0 {2} 0"/>
+<geom type="cylinder" size="0.05 0.01" euler="90 0 0" mass="0.1"/></body>"""
+
+
+def cart(extra=""):
+    """A box of 2 kg whose middle is 0.2 m above two wheels of radius 0.05, 0.3 m apart. Their axes are opposed."""
+    wheels = WHEEL.format("left", "0 0.15 -0.2", 1) + WHEEL.format("right", "0 -0.15 -0.2", -1)
+    box = '<geom type="box" size="0.04 0.1 0.1" mass="2"/>'
+    return f'<mujoco><worldbody><body name="box"><freejoint/>{box}{wheels}{extra}</body></worldbody></mujoco>'
+
+
+CASTERS = """<geom size="0.02" pos="0.15 0 -0.23" mass="0.01"/>
+<body name="fork" pos="-0.15 0 -0.2"><joint name="swivel" axis="0 0 1"/><geom size="0.005" mass="0.01"/>
+<body name="roller" pos="-0.01 0 -0.03"><joint name="roll" axis="0 1 0"/><geom size="0.02" mass="0.01"/></body></body>"""
+"""A ball in front of the cart's wheels and a swivelling caster behind, both on the ground."""
+
+SLIDING_FINGER = """<body name="finger_{0}" pos="0 0 0.04"><joint name="finger_{0}" type="slide" axis="0 {1} 0" range="0 0.04"/>
+<geom type="box" size="0.008 0.004 0.03" pos="0 {2} 0.03"/></body>"""
+TWO_FINGERS = SLIDING_FINGER.format("a", 1, 0.004) + SLIDING_FINGER.format("b", -1, -0.004)
+"""Each is 0.06 m long, and its face is as far from the middle as its joint says."""
+ONE_JAW = """<geom type="box" size="0.008 0.004 0.04" pos="0 -0.004 0.08"/>
+<body name="jaw" pos="0 0.012 0.04"><joint name="jaw" axis="-1 0 0" range="-0.1 1.5"/>
+<geom type="box" size="0.008 0.004 0.04" pos="0 0 0.04"/></body>"""
+
+
+def picker(fingers=TWO_FINGERS, extra=""):
+    """An arm that turns, bends three times and rolls its palm. Upright, the palm's origin is 0.65 m up."""
+    return f"""<mujoco><compiler angle="radian"/>
+<default><joint axis="0 1 0" range="-2.6 2.6"/><geom type="capsule" size="0.015"/></default>
+<worldbody><body name="base"><geom type="box" size="0.04 0.04 0.02" pos="0 0 0.02"/>
+<body name="turret" pos="0 0 0.1"><joint name="pan" axis="0 0 1"/><geom type="sphere" size="0.02"/>
+<body name="upper"><joint name="shoulder" range="-1 1.6"/><geom fromto="0 0 0 0 0 0.25"/>
+<body name="fore" pos="0 0 0.25"><joint name="elbow" range="-0.2 2.7"/><geom fromto="0 0 0 0 0 0.25"/>
+<body name="wrist" pos="0 0 0.25"><joint name="bend"/><geom type="sphere" size="0.02"/>
+<body name="palm" pos="0 0 0.05"><joint name="roll" axis="0 0 1"/><geom type="box" size="0.015 0.03 0.015" pos="0 0 0.02"/>
+{fingers}</body></body></body></body></body></body></worldbody>{extra}</mujoco>"""
+
+
+def term_on_paper(task, term, arrays):
+    """A term's value for a copy of a batch with these arrays in place of its own."""
+    robots = copy.copy(task)
+    for name, values in arrays.items():
+        assert hasattr(robots, name)
+        setattr(robots, name, np.array(values))
+    return term.function(robots)

@@ -178,10 +178,9 @@ def test_the_summary_and_the_picture_mark_what_is_given_only_as_a_guess(tmp_path
         assert f"Pose, {mark}: hip_fl 0.60" in text
 
 
-def test_wheels_are_refused_but_a_leg_without_limits_is_no_wheel(tmp_path):
-    assert len(Walk(model=written(tmp_path, dog().replace("revolute", "continuous"))).foot_names) == 4
-    with pytest.raises(InputError, match=r'stands on wheels \("ankle_fl", "ankle_fr"'):
-        Walk(model=written(tmp_path, dog().replace("fixed", "continuous")))
+def test_a_leg_without_limits_is_no_wheel(tmp_path):
+    assert not Walk(model=written(tmp_path, dog().replace("revolute", "continuous"))).stance.wheels
+    assert len(Walk(model=written(tmp_path, dog().replace("fixed", "continuous"))).stance.wheels) == 4
 
 
 @pytest.mark.parametrize("rows", [1, 3])

@@ -13,7 +13,7 @@ from ppo.run.planning import make_plan
 from ppo.run.planning.announcement import announcement
 from tests.endings import Ending
 from tests.killing import Trainer, outcome, params_for
-from tests.robots.samples import A1, BENT, written
+from tests.robots.samples import A1, BENT, cart, picker, written
 from tests.runs import log
 
 WALK = {"ENV_ID": "ppo.robots:Walk-v0", "ENV_KWARGS": A1}
@@ -52,6 +52,24 @@ def test_a_killed_run_on_rough_ground_ends_as_the_unbroken_one(tmp_path):
     logged = log(tmp_path / "Walk-v0" / "run", "task")
     assert logged["curriculum/roughness"].nunique() > 2
     assert (logged["reward/speed"] > 0).all()
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.parametrize("skill", ["getting up", "stairs", "wheels", "lifting"])
+def test_a_killed_run_of_each_skill_ends_as_the_unbroken_one(skill, tmp_path):
+    task, kwargs = {
+        "getting up": ("GetUp-v0", {"model": written(tmp_path), "stand": BENT}),
+        "stairs": ("Walk-v0", {"model": written(tmp_path), "terrain": "stairs", "observations": {"scan": True}}),
+        "wheels": ("Walk-v0", {"model": written(tmp_path, cart(), "cart.xml")}),
+        "lifting": ("Lift-v0", {"model": written(tmp_path, picker(), "picker.xml")}),
+    }[skill]
+    params = params_for(f"ppo.robots:{task}", 0, 14) | {"ENV_KWARGS": kwargs, "MAX_EPISODE_STEPS": 40}
+    with closing(Trainer()) as trainer:
+        trainer.live(params, tmp_path / "unbroken")
+        assert trainer.live(params, tmp_path, Ending("SIGKILL", 150))
+        assert not trainer.live(params, tmp_path)
+    assert_equal(outcome(params, tmp_path), outcome(params, tmp_path / "unbroken"))
 
 
 @pytest.mark.slow

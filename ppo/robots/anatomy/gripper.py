@@ -87,7 +87,8 @@ class Gripper:
         """The edges of some shapes as they now lie, in the gripper's frame."""
         robot = self.robot
         edges = np.vstack([edges_in_world(robot.model, robot.data, geom) for geom in geoms])
-        return (edges - robot.data.xpos[self.palm]) @ robot.data.xmat[self.palm].reshape(3, 3) @ self.axes
+        to_frame = robot.data.xmat[self.palm].reshape(3, 3) @ self.axes
+        return ((edges.reshape(-1, 3) - robot.data.xpos[self.palm]) @ to_frame).reshape(edges.shape)
 
     def pads_at(self, angles: Array) -> Pads:
         """The pads when the fingers have these angles."""

@@ -18,7 +18,8 @@ def edges_in_world(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Arr
     if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
         mesh = model.mesh(int(model.geom_dataid[geom]))
         faces = model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
-        return points[np.vstack([faces[:, [0, 1]], faces[:, [1, 2]], faces[:, [2, 0]]])]
+        ends = np.vstack([faces[:, [0, 1]], faces[:, [1, 2]], faces[:, [2, 0]]])
+        return points.take(ends[ends[:, 0] < ends[:, 1]], axis=0)  # A solid has each edge twice, once each way.
     if radius:
         ways = _SIX_WAYS @ data.geom_xmat[geom].reshape(3, 3).T
         points = (points[:, None] + radius * ways).reshape(-1, 3)

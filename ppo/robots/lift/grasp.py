@@ -32,9 +32,12 @@ ALIKE = 0.15
 """Two of the object's sides that differ by less are as good as each other."""
 
 DEPTH = 0.25
-"""The fingers' tips go this share of the object's height past its middle."""
+MOST_DEPTH = 0.35
+"""The fingers' tips go that share of the object's height past its middle, and a longer one at most this share."""
 DEEPEST = 0.6
 """The object's top comes at most this share of the fingers' length in between them."""
+RIGID = 0.9999
+"""The greatest impedance that MuJoCo gives a constraint."""
 SLICES = (0, PAD, 2 * PAD, 3 * PAD, 1, np.inf)
 """Where a jaw is cut into boxes, in its lengths from its tip."""
 
@@ -76,8 +79,10 @@ def plan_grasp(gripper: Gripper, wanted: float | str | None) -> Grasp:
         return np.array([np.interp(share_of_width * width, gaps, column) for column in angles.T])
 
     height = thing.sides[Z]
-    point = gripper.pads_at(angles_for(AIMING_GAP)).middle
+    pads = gripper.pads_at(angles_for(AIMING_GAP))
+    point = pads.middle
     point[Z] -= min(DEPTH * height, DEEPEST * gripper.length - height / 2)
+    point[Z] = max(point[Z], max(pads.first[1, Z], pads.second[1, Z]) - MOST_DEPTH * height)
     grasp = Grasp(
         thing=thing,
         width=width,
@@ -96,6 +101,7 @@ def fit_pads(gripper: Gripper, grasp: Grasp) -> None:
     """Put a stack of boxes in place of each jaw's collision shapes, square to the object as the jaws touch it.
 
     A mesh collides as its convex hull, which may fill the space between the jaws. Boxes also hold at several points.
+    A finger that follows another is made to do so rigidly, or a light one would give way.
     """
     robot = gripper.robot
     model = robot.model
@@ -109,6 +115,11 @@ def fit_pads(gripper: Gripper, grasp: Grasp) -> None:
             in_spec[geom].contype = 0
             in_spec[geom].conaffinity = 0
     robot.set_angles(gripper.fingers, grasp.open)
+
+    fingers_joints = robot.joints_of(gripper.links)
+    for tie in robot.spec.equalities:
+        if tie.name1 in fingers_joints:
+            tie.solimp[:2] = RIGID
 
 
 def _add_boxes(gripper: Gripper, link: int, edges: Array) -> None:

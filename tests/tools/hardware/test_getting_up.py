@@ -16,7 +16,8 @@ from ppo.tools.hardware.controller import Controller, Status
 from ppo.tools.hardware.design import read_design
 from ppo.tools.hardware.measuring import measure
 from ppo.tools.hardware.rehearsal import FlatPolicy
-from ppo.tools.hardware.stage import Conditions, Simulation, Stage
+from ppo.tools.hardware.simulation import Simulation
+from ppo.tools.hardware.stage import Conditions, Stage
 from ppo.tools.hardware.trials import Kind, Trial
 from ppo.tools.hardware.verdict import find_faults
 from tests.robots.samples import BENT, written

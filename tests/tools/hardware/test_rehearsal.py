@@ -11,13 +11,15 @@ from numpy.testing import assert_allclose
 
 from ppo.robots import Reach, Walk
 from ppo.robots.reach.controller import reach_controller, reach_stage
-from ppo.robots.walk.controller import walk_controller, walk_stage
+from ppo.robots.walk.controller import walk_controller
+from ppo.robots.walk.stage import walk_stage
 from ppo.tools.hardware.brief import rehearse_briefly
 from ppo.tools.hardware.design import read_design
 from ppo.tools.hardware.measuring import Attempt, Measures, measure
 from ppo.tools.hardware.rehearsal import rehearse_on
 from ppo.tools.hardware.report import as_text, report_of
-from ppo.tools.hardware.stage import Conditions, Simulation, Stage
+from ppo.tools.hardware.simulation import Simulation
+from ppo.tools.hardware.stage import Conditions, Stage
 from ppo.tools.hardware.trials import Kind, Trial
 from ppo.tools.hardware.verdict import find_faults
 from tests.robots.samples import BENT, dog, written
