@@ -83,10 +83,12 @@ def cart(extra=""):
 
 CASTERS = """<geom size="0.02" pos="0.15 0 -0.23" mass="0.01"/>
 <body name="fork" pos="-0.15 0 -0.2"><joint name="swivel" axis="0 0 1"/><geom size="0.005" mass="0.01"/>
-<body name="roller" pos="-0.01 0 -0.03"><joint name="roll" axis="0 1 0"/><geom size="0.02" mass="0.01"/></body></body>"""
+<body name="roller" pos="-0.01 0 -0.03"><joint name="roll" axis="0 1 0"/><geom size="0.02" mass="0.01"/></body>
+</body>"""
 """A ball in front of the cart's wheels and a swivelling caster behind, both on the ground."""
 
-SLIDING_FINGER = """<body name="finger_{0}" pos="0 0 0.04"><joint name="finger_{0}" type="slide" axis="0 {1} 0" range="0 0.04"/>
+SLIDING_FINGER = """<body name="finger_{0}" pos="0 0 0.04">
+<joint name="finger_{0}" type="slide" axis="0 {1} 0" range="0 0.04"/>
 <geom type="box" size="0.008 0.004 0.03" pos="0 {2} 0.03"/></body>"""
 TWO_FINGERS = SLIDING_FINGER.format("a", 1, 0.004) + SLIDING_FINGER.format("b", -1, -0.004)
 """Each is 0.06 m long, and its face is as far from the middle as its joint says."""
@@ -104,7 +106,8 @@ def picker(fingers=TWO_FINGERS, extra=""):
 <body name="upper"><joint name="shoulder" range="-1 1.6"/><geom fromto="0 0 0 0 0 0.25"/>
 <body name="fore" pos="0 0 0.25"><joint name="elbow" range="-0.2 2.7"/><geom fromto="0 0 0 0 0 0.25"/>
 <body name="wrist" pos="0 0 0.25"><joint name="bend"/><geom type="sphere" size="0.02"/>
-<body name="palm" pos="0 0 0.05"><joint name="roll" axis="0 0 1"/><geom type="box" size="0.015 0.03 0.015" pos="0 0 0.02"/>
+<body name="palm" pos="0 0 0.05"><joint name="roll" axis="0 0 1"/>
+<geom type="box" size="0.015 0.03 0.015" pos="0 0 0.02"/>
 {fingers}</body></body></body></body></body></body></worldbody>{extra}</mujoco>"""
 
 

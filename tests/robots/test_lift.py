@@ -1,6 +1,7 @@
 """`Lift-v0` on the sample picker. Its two fingers are 0.06 m long, and each slides 0.04 m from the middle."""
 
 from math import e
+from pathlib import Path
 
 import gymnasium
 import mujoco
@@ -14,6 +15,8 @@ from scipy.spatial.transform import Rotation
 
 from ppo import InputError
 from ppo.robots import Lift
+from ppo.robots.files.loose import read_loose_thing
+from ppo.robots.files.meshes import mesh_fields
 from ppo.robots.geometry.slicing import box_around_slice
 from ppo.robots.lift import terms
 from tests.robots.samples import ONE_JAW, TWO_FINGERS, crane, link, picker, term_on_paper, written
@@ -200,3 +203,17 @@ def test_what_cannot_be_lifted_is_refused_by_name(tmp_path):
     for text, kwargs, message in cases:
         with pytest.raises(InputError, match=message):
             made(tmp_path, text=text, **kwargs)
+
+
+def test_every_part_of_an_obj_file_is_read(tmp_path):
+    def two_parts(first, second):
+        corners = "v 0 0 {0}\nv 0.03 0 {0}\nv 0 0.03 {0}\nv 0 0 {1}\n"
+        faces = "f {0} {2} {1}\nf {0} {1} {3}\nf {0} {3} {2}\nf {1} {2} {3}\n"
+        lower = corners.format(0, 0.02) + faces.format(*first)
+        return f"o lower\n{lower}o upper\n{corners.format(0.02, 0.05)}{faces.format(*second)}"
+
+    forwards = written(tmp_path, two_parts(range(1, 5), range(5, 9)), "forwards.obj")
+    backwards = written(tmp_path, two_parts(range(-4, 0), range(-4, 0)), "backwards.obj")
+    assert len(mesh_fields(Path(forwards))["userface"]) == 8 * 3
+    for name in (forwards, backwards):
+        assert_allclose(read_loose_thing(name).sides, [0.03, 0.03, 0.05], atol=1e-6)

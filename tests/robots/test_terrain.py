@@ -1,4 +1,4 @@
-"""`Walk-v0` on terrain, with the sample dog. Its hips are 0.3501 m up, and its feet are 0.4 m apart, with radius 0.02."""
+"""`Walk-v0` on terrain, with the sample dog. Its hips are 0.3501 m up, and its feet have radius 0.02."""
 
 import numpy as np
 import pytest
@@ -57,7 +57,7 @@ def test_every_robot_starts_standing_on_the_ground_and_stays_up(terrain, tmp_pat
     task = dogs(tmp_path, terrain, robots=24, stiffness=80)
     task.reset(seed=0, options={"command": [0, 0, 0]})
     assert_allclose(task.foot_heights, 0, atol=1e-4)
-    assert task.levels.min() >= EASIER_LEVELS  # It is not training.
+    assert task.ladder.levels.min() >= EASIER_LEVELS  # It is not training.
     for _ in range(20):
         _, _, has_fallen, _, _ = task.step(np.zeros((24, 8)))
         assert not (has_fallen | task.is_colliding).any()
@@ -71,7 +71,10 @@ def test_a_level_is_won_and_lost_by_the_share_of_the_way_that_was_missed():
         missed=np.array([3, 5, 7, 0, 0]),
     )
     assert changes.tolist() == [1, 0, -1, -1, 0]
-    played = levels.next_levels(np.array([-1, 3, *[LEVELS] * 100]), np.random.default_rng(0))
+    ladder = levels.Ladder(102)
+    ladder.begin_training()
+    ladder.changes[:] = [-1, 3, *[LEVELS] * 100]
+    played = ladder.next_levels(np.arange(102), np.random.default_rng(0))
     assert played[:2].tolist() == [0, 3]
     assert set(played[2:]) == set(range(LEVELS))
 
@@ -80,10 +83,10 @@ def test_in_training_each_robot_earns_its_own_level_and_a_saved_state_keeps_that
     task = dogs(tmp_path, "stairs")
     task.ppo_stagger()
     task.reset(seed=0)
-    assert task.levels.tolist() == [0, 0]
-    task.levels[:] = 3
+    assert task.ladder.levels.tolist() == [0, 0]
+    task.ladder.levels[:] = 3
     task._wait[:] = 49
-    task._asked_sums[:] = 1000
+    task.ladder.asked[:] = 1000
     task.engine.qpos[1, 3:7] = (0, 1, 0, 0)  # The second is on its back.
     task.step(np.zeros((2, 8)))
     resumed = dogs(tmp_path, "stairs")
@@ -95,7 +98,8 @@ def test_in_training_each_robot_earns_its_own_level_and_a_saved_state_keeps_that
 
 def test_a_files_fixed_shapes_are_the_ground_and_the_robot_starts_at_its_origin(tmp_path):
     shapes = f"""{STEP}<body pos="3 0 0"><geom type="mesh" mesh="wedge"/></body>
-    <geom type="hfield" hfield="ramp" pos="6 0 0"/><geom type="sphere" size="0.5" pos="-2 0 0" contype="0" conaffinity="0"/>
+    <geom type="hfield" hfield="ramp" pos="6 0 0"/>
+    <geom type="sphere" size="0.5" pos="-2 0 0" contype="0" conaffinity="0"/>
     <body pos="-3 0 1"><freejoint/><geom size="0.5"/></body>"""
     assets = """<mesh name="wedge" vertex="0 -1 0  0 1 0  1 -1 0  1 1 0  1 -1 0.4  1 1 0.4"/>
     <hfield name="ramp" nrow="2" ncol="2" size="1 1 0.2 0.1" elevation="0 1 0 1"/>"""
@@ -145,7 +149,9 @@ def test_on_a_slope_the_lie_of_the_land_is_measured_and_the_feet_are_guided_down
     task.reset(seed=0)
     assert_allclose(task.slopes, [[0.2, 0]] * 2, atol=0.01)
 
-    task.robot.set_angles(task.joints, task.pose + task.guide.leaning(np.array([[0.1, 0, 0.995]]), task.plumb)[0])
+    for _ in range(200):
+        task.leaning.follow(np.tile([0.1, 0, 0.995], (2, 1)))
+    task.robot.set_angles(task.joints, task.pose + task.leaning.offsets[0])
     moved = task.robot.data.body("paw_fl").xpos[0] - task.stance.soles[0, 0]
     assert moved == pytest.approx(-0.1 * task.height, rel=0.05)
 
@@ -154,7 +160,7 @@ def test_a_robot_that_has_been_turned_is_steered_back_unless_it_is_to_stand(tmp_
     task = dogs(tmp_path, "stairs", steering=2, commands=[1, 0.5, 1])
     task.reset(seed=0)
     task.command[:] = [[0.5, 0, 0.1], [0, 0, 0]]
-    task.straying[:] = 0
+    task.helm.straying[:] = 0
     task.up = np.tile([0, 0, 1.0], (2, 1))
     task.spin = np.tile([0, 0, 1.1], (2, 1))
     for _ in range(10):  # It turns by 0.2 rad too much.

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
 
 from ppo import InputError
 from ppo.robots import GetUp, OneWalker, Walk
+from ppo.robots.walk.balance import TRIMMING_TIME
 from tests.robots.samples import CASTERS, cart, dog, term_on_paper, written
 
 
@@ -47,11 +49,30 @@ def test_a_wheels_motor_pulls_by_its_error_in_speed_whatever_its_angle(tmp_path)
 
 
 def test_a_balancers_action_changes_its_speed_and_its_guide_keeps_that(tmp_path):
-    task = made(tmp_path, action_scale=4, smoothing=0, command_smoothing=0)
+    task = made(tmp_path, balance=[0, 0, 0, 0, 0, 0, 1], action_scale=4, smoothing=0, command_smoothing=0)
     task.reset(seed=0, options={"command": [0.5, 0, 1]})
     for action, speed in (([1, -1], 4), ([0.5, -0.5], 6), ([0, 0], 6)):
         task.step(np.array([action]))
         assert_allclose(task.targets[0], [speed - 3, -speed - 3], atol=0.05)
+
+
+def test_the_rule_for_balancing_is_that_of_a_pendulum_worked_on_paper(tmp_path):
+    balance = made(tmp_path).balancer.balance
+    # About the axle, the box has 2 * (0.2^2 + (0.08^2 + 0.2^2) / 12), and each wheel 0.1 * 0.05^2 / 2.
+    falling_time = ((0.08 + 0.0464 / 6 + 0.00025) / (2 * 0.2 * 9.81)) ** 0.5
+    assert balance.first_trim == pytest.approx(0, abs=1e-9)
+    assert balance.trimming_seconds == pytest.approx(TRIMMING_TIME * falling_time, rel=1e-3)
+
+
+def test_the_guide_alone_balances_and_finds_how_far_its_imu_is_off(tmp_path):
+    task = made(tmp_path)
+    task.reset(seed=0, options={"command": [0.3, 0, 0]})
+    task.imu_turns[0] = Rotation.from_euler("y", -0.05).as_matrix()
+    for _ in range(600):
+        _, _, has_fallen, _, _ = task.step(np.zeros((1, 2)))
+        assert not has_fallen
+    assert task.balancer.trim[0] == pytest.approx(0.05, abs=0.003)
+    assert task.velocity[0, 0] == pytest.approx(0.3, abs=0.02)
 
 
 def test_a_wheels_angle_is_never_seen(tmp_path):
@@ -69,6 +90,7 @@ REWARDS = {
         [(2 / 12) ** 0.5, 0],
         {"targets": [[0.02] + [0] * 10 + [1]] * 2, "last_targets": np.zeros((2, 12)), "is_moving": [False, True]},
     ),
+    "correction": ([0.25 / 12, 1], {"action": [[0.5] + [0] * 11, [-1] * 12]}),
     "hop": ([0.25, 1], {"contacts": [[True, True, False, True], [False] * 4]}),
 }
 

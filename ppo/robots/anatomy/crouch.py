@@ -76,14 +76,7 @@ class _Plane(NamedTuple):
         return self.flat(np.array([robot.anchor(name) for name in self.joints] + [foot.centre]))
 
 
-def crouch(
-    robot: Robot,
-    foot: Foot,
-    is_biped: bool,
-    knees_inwards: bool = True,
-    weight_x: float | None = None,
-    biped_extension: float = BIPED_EXTENSION,
-) -> None:
+def crouch(robot: Robot, foot: Foot, is_biped: bool, knees_inwards: bool = True, weight_x: float | None = None) -> None:
     """Bring a foot under its hip, or a biped's under its weight, with the knee bent and the sole level.
 
     The weight is at `weight_x`, or else where it is now.
@@ -99,7 +92,7 @@ def crouch(
     hip_x, hip_z = corners[0]
     if is_biped:
         under = robot.centre_of_mass[X] if weight_x is None else weight_x
-        goal = np.array([under, hip_z - length * biped_extension])
+        goal = np.array([under, hip_z - length * BIPED_EXTENSION])
     else:
         goal = np.array([hip_x, hip_z - length * EXTENSION])
 

@@ -14,8 +14,8 @@ from ppo.robots.settings import Origin
 
 SKID_GAP = 0.15
 """A shape within this share of a wheel's radius of the ground, ahead of the wheels or behind, is a caster or a skid."""
-BALANCERS_EXTENSION = 0.98
-"""How far below the hip each of two wheels is, as a share of its leg's length. More bend brings the shin down."""
+UNDER_THE_WEIGHT = 0.1
+"""Two wheels are under the weight if it is ahead of them, or behind, by less than this share of its height."""
 
 
 def stand_on_wheels(robot: Robot) -> Stance:
@@ -42,19 +42,18 @@ def stand_on_wheels(robot: Robot) -> Stance:
 
 
 def _bend_legs(robot: Robot, feet: list[Foot]) -> None:
-    """Crouch, with two wheels under the weight, or more under their hips."""
+    """Crouch, with two wheels under the weight, or more under their hips.
+
+    Two that are there already stay. Bent shins would bring their brackets near the ground, with little room to lean.
+    """
+    weight = robot.centre_of_mass.copy()
+    to_weight = weight - feet[0].sole
+    if len(feet) == 2 and abs(to_weight[X]) < UNDER_THE_WEIGHT * to_weight[Z]:
+        return
     on_legs = [foot._replace(leg=foot.leg[:-1]) for foot in feet if robot.joints_of(foot.leg[:-1])]
     knees_inwards = hind_legs_are_mirrored(robot, on_legs)
-    weight_x = float(robot.centre_of_mass[X])
     for foot in on_legs:
-        crouch(
-            robot,
-            foot,
-            is_biped=len(feet) == 2,
-            knees_inwards=knees_inwards,
-            weight_x=weight_x,
-            biped_extension=BALANCERS_EXTENSION,
-        )
+        crouch(robot, foot, is_biped=len(feet) == 2, knees_inwards=knees_inwards, weight_x=weight[X])
 
 
 def _skids(robot: Robot, feet: list[Foot], ground: float) -> list[int]:

@@ -1,6 +1,7 @@
 """Give a spec a mesh from a file of any usual format."""
 
 import logging
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypedDict
@@ -44,12 +45,23 @@ def why_unreadable(path: Path) -> str:
 def _read_mesh(path: Path, modified: int) -> MeshFields | None:
     """The mesh in a file. `modified` only keeps the cache from answering for a file that has changed."""
     as_file = MeshFields(file=str(path))
-    if _compiles(as_file):  # MuJoCo itself reads binary STL and OBJ.
+    if not _has_several_parts(path) and _compiles(as_file):  # MuJoCo itself reads binary STL and OBJ.
         return as_file
     as_arrays = _read_with_trimesh(path)
     if as_arrays is not None and len(as_arrays["userface"]) <= 3 * MAX_FACES and _compiles(as_arrays):
         return as_arrays
     return None
+
+
+def _has_several_parts(path: Path) -> bool:
+    """Whether a file is an OBJ of several objects or groups, of which MuJoCo would read only the first one's faces.
+
+    One whose faces count their corners backwards is left to MuJoCo, since trimesh would take the wrong corners.
+    """
+    if path.suffix.lower() != ".obj":
+        return False
+    text = path.read_bytes()
+    return len(re.findall(rb"^[og][ \t]", text, re.MULTILINE)) > 1 and not re.search(rb"^f[ \t]+-", text, re.MULTILINE)
 
 
 def _read_with_trimesh(path: Path) -> MeshFields | None:

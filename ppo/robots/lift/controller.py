@@ -22,7 +22,7 @@ from ppo.robots.task.arm import LEAD
 from ppo.robots.task.controller import usual_noise
 
 TARGET_RULE = (
-    f"target + dt * action_scale * clip(guided + action, -1, 1), within {LEAD} * action_scale of the angle, "
+    f"target + dt * action_scale * clip(guided + say * action, -1, 1), within {LEAD} * action_scale of the angle, "
     "the fingers' limits and the target limits"
 )
 REHEARSED_PLACES = 100

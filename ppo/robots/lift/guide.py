@@ -26,6 +26,8 @@ class Habits(NamedTuple):
     """The share of what is left of the way that the arm goes in a second."""
     fastest: float = 0.8
     """The most of its top speed at which a joint is guided."""
+    say: float = 0.25
+    """The share of it that an action of 1 adds. With more, the policy's small errors would undo the guide's aim."""
     near_way: float = 0.25
     far_way: float = 0.45
     """Between these many reaches from the atlas's pose, the arm changes from a straight line to heading for that."""

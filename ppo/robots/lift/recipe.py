@@ -10,9 +10,9 @@ TRAINING_SECONDS = 6.0
 def lift_params(lift: Lift) -> Params:
     """The params for this robot. The user's own go over them."""
     return shared_params(lift) | {
-        "TOTAL_STEPS": 1_500_000,
+        "TOTAL_STEPS": 1_000_000,
         "TRAIN_TIME_LIMIT": round(TRAINING_SECONDS / lift.dt),
         "GAMMA": discount_at_rate(0.98, lift),  # It looks two seconds ahead, from over the object to the target.
-        "LOG_STD": [-1.9, -3.0],  # Stronger noise would keep the guide from ever taking hold.
+        "LOG_STD": [-1.1, -2.3],  # Stronger noise would keep the guide from ever taking hold.
         "ACTOR_LR": [3e-4, 0],
     }

@@ -179,7 +179,7 @@ class Lift(TaskWithHooks):
     def drive(self, action: Array) -> None:
         """Move each target at the guide's speed plus the action."""
         angles = self.scene.robot.angles.read(self.engine.qpos)
-        targets = moved_targets(self, np.clip(self.guided + action, -1, 1), angles)
+        targets = moved_targets(self, np.clip(self.guided + self.guide.habits.say * action, -1, 1), angles)
         fingers = self.finger_columns
         targets[:, fingers] = self.fingers.limited(targets[:, fingers], angles[:, fingers])
         self.targets = targets.clip(*self.target_limits)

@@ -30,11 +30,17 @@ ACTION_SCALE = 0.4
 
 
 def fit_leg_motors(
-    robot: Robot, joints: JointRoles, stance: Stance, settings: MotorSettings, usual_action_scale: Array | None = None
+    robot: Robot,
+    joints: JointRoles,
+    stance: Stance,
+    settings: MotorSettings,
+    usual_action_scale: Array | None = None,
+    softening: float = 1.0,
 ) -> Actuation:
-    """Choose a legged robot's motors."""
+    """Choose a legged robot's motors. A guessed stiffness is multiplied by `softening`."""
     action_scale = ACTION_SCALE * robot.radians(joints.moved) if usual_action_scale is None else usual_action_scale
     guesses = leg_guesses(robot, joints, stance)
+    guesses = guesses._replace(stiffness=softening * guesses.stiffness)
     return fit_motors(robot, joints, settings, guesses=guesses, usual_action_scale=lambda _: action_scale)
 
 

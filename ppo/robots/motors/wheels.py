@@ -11,15 +11,15 @@ from ppo.robots.motors.fitting import Actuation, fit_motors
 from ppo.robots.motors.legs import leg_guesses
 from ppo.robots.motors.settings import MotorSettings
 
-FOLLOWING_TIME = 0.15
+FOLLOWING_TIME = 0.08
 """The swing times in which the wheels bring the whole robot to their speed."""
-ROTOR_SHARE = 0.1
+ROTOR_SHARE = 0.15
 """A rotor's inertia as a share of its load's. It keeps a wheel stable while it is off the ground."""
 TOP_SPEED = 2.0
 """A wheel's rim with no load, in hips' heights a swing time."""
-CORRECTING_SPEED = 0.22
+CORRECTING_SPEED = 0.15
 """What an action of 1 adds to a rim's speed, in the same unit."""
-LEGS_ACTION_SCALE = 0.2
+LEGS_ACTION_SCALE = 0.12
 """The radians by which an action of 1 moves the target of a leg, which has only to lean and to give."""
 
 

@@ -9,7 +9,7 @@ The methods that a task overrides are called in this order. A reset calls `befor
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, TypedDict
+from typing import Any, ClassVar, NamedTuple, Protocol, TypedDict
 
 import mujoco
 import numpy as np
@@ -56,6 +56,12 @@ class TaskState(TypedDict):
     arrays: dict[str, Array]
     engine: EngineState
     generator: Mapping[str, Any]
+
+
+class Remembering(Protocol):
+    """A part of a task that has arrays of its own for a checkpoint to store."""
+
+    remembered: ClassVar[tuple[str, ...]]
 
 
 class Task(VectorEnv[Observations, Array, Array]):
@@ -182,6 +188,10 @@ class Task(VectorEnv[Observations, Array, Array]):
     def before_observing(self) -> None:
         """Do what the controller would do once at the start of each of its steps."""
 
+    def parts(self) -> dict[str, Remembering]:
+        """The objects that keep arrays for the task from one step to the next, by the names that checkpoints use."""
+        return {}
+
     # What terms and the trainer use
 
     @property
@@ -282,9 +292,12 @@ class Task(VectorEnv[Observations, Array, Array]):
 
     def state_dict(self) -> TaskState:
         """A copy of the batch's state, for `load_state_dict`."""
+        arrays = {name: getattr(self, name).copy() for name in self._all_remembered()}
+        for owner, part in self.parts().items():
+            arrays |= {f"{owner}.{name}": getattr(part, name).copy() for name in part.remembered}
         return TaskState(
             version=STATE_VERSION,
-            arrays={name: getattr(self, name).copy() for name in self._all_remembered()},
+            arrays=arrays,
             engine=self.engine.snapshot(),
             generator=self.np_random.bit_generator.state,
         )
@@ -293,8 +306,11 @@ class Task(VectorEnv[Observations, Array, Array]):
         """Put the batch back as it was when `state_dict` was called."""
         if state["version"] > STATE_VERSION:
             raise InputError("the robots' state was saved by a later ppo. Upgrade ppo.")
-        for name, values in state["arrays"].items():
-            setattr(self, name, np.array(values))
+        owners = {"": self, **self.parts()}
+        for key, values in state["arrays"].items():
+            owner, _, name = key.rpartition(".")
+            if owner in owners:  # A resume may have changed the settings.
+                setattr(owners[owner], name, np.array(values))
         self.engine.restore(state["engine"])
         if "sent_targets" not in state["arrays"]:  # In version 1, the only targets were those in the motors.
             self.targets = self._felt_targets.copy()

@@ -1,8 +1,13 @@
-"""The random commands of training. A command is a speed forwards and to the left, and a turning rate."""
+"""Commands, and the random ones of training. A command is a speed forwards and to the left, and a turning rate."""
 
 import numpy as np
 
 from ppo.base import Array
+
+TURN = 2
+"""The place of the turning rate in a command."""
+STILL = 0.05
+"""A command with no part above this means to stand."""
 
 CHANCE_TO_STAND = 0.1
 CHANCE_OF_A_ZERO = 0.15

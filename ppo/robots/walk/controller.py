@@ -8,7 +8,9 @@ from ppo.robots.controller import Entries, TaskPart
 from ppo.robots.settings import Origin
 from ppo.robots.task.controller import imu_entry, trained_ranges
 from ppo.robots.walk import terms
-from ppo.robots.walk.task import MOST_STRAYING, STILL, Walk
+from ppo.robots.walk.commands import STILL
+from ppo.robots.walk.keeping_on import MOST_STRAYING
+from ppo.robots.walk.task import Walk
 
 TARGET_RULE = (
     "target + following * (pose + guide + action_scale * action - target), within the target limits; "
@@ -22,10 +24,8 @@ STEERING_RULE = (
     "straying = clip(straying + dt * (turn - turning . up)), or 0 if it is to stand; "
     "the turn that is followed is clip(turn + gain * straying)"
 )
-WHEELS_RULE = (
-    "a wheel's target is a speed, and its motor pulls with damping * (target - speed); the guide is command @ stride, "
-    "and if it balances, the speed at which the targets roll takes the place of the command's first part"
-)
+LEANING_RULE = "slow_up += following * (up - slow_up), from 0; -plumb * slow_up[:2] @ stride[:2] is added to the guide"
+WHEELS_RULE = "a wheel's target is a speed, and it pulls with damping * (target - speed); the guide is command @ stride"
 
 FALLEN_TILT = 1.0
 """The radians from level at which a robot has fallen, if training had no such ending."""
@@ -59,10 +59,10 @@ def walk_controller(walk: Walk) -> dict[str, object]:
 def _ground_entries(walk: Walk) -> Entries:
     """What a robot on terrain, or with a scan, adds. A plain walker's document has none of these."""
     entries: Entries = {}
-    if walk.plumb:
-        entries["plumb"] = walk.plumb
-    if walk.steering:
-        entries["steering"] = {"rule": STEERING_RULE, "gain": walk.steering, "most straying": MOST_STRAYING}
+    if walk.leaning:
+        entries["leaning"] = {"rule": LEANING_RULE, "plumb": walk.leaning.plumb, "following": walk.leaning.following}
+    if walk.helm:
+        entries["steering"] = {"rule": STEERING_RULE, "gain": walk.helm.gain, "most straying": MOST_STRAYING}
     if walk.sees_scan:
         entries["scan"] = {
             "points": walk.scan_points.tolist(),
@@ -82,7 +82,10 @@ def _wheel_entries(walk: Walk) -> Entries:
     """What a robot on wheels adds."""
     if not walk.stance.wheels:
         return {}
-    return {"wheels": {"rule": WHEELS_RULE, "joints": list(walk.stance.wheels), "balances": walk.stance.is_biped}}
+    entries: Entries = {"wheels": {"rule": WHEELS_RULE, "joints": list(walk.stance.wheels)}}
+    if walk.balancer:
+        entries["balance"] = walk.balancer.balance._asdict()
+    return entries
 
 
 def _arguments(walk: Walk) -> Entries:
@@ -93,17 +96,19 @@ def _arguments(walk: Walk) -> Entries:
         "height": float(walk.height),
         "lift": float(walk.lift),
         "commands": walk.commands.tolist(),
+        "guide": walk.guide.as_rows(walk.joints),
         "smoothing": walk.settings.smoothing,
         "command_smoothing": walk.command_smoothing,
-        "plumb": walk.plumb,
-        "steering": walk.steering,
+        "plumb": walk.leaning.plumb if walk.leaning else 0,
+        "steering": walk.helm.gain if walk.helm else 0,
     }
     if walk.stance.wheels:
         arguments["wheels"] = list(walk.stance.wheels)
     else:
         arguments["feet"] = walk.foot_names
         arguments["phases"] = dict(zip(walk.foot_names, walk.phases.tolist(), strict=True))
-        arguments["guide"] = walk.guide.as_rows(walk.joints)
+    if walk.balancer:
+        arguments["balance"] = list(walk.balancer.balance)
     if walk.terrain or walk.sees_scan:
         arguments["scan_points"] = walk.scan_points.tolist()
     return arguments

@@ -42,7 +42,7 @@ TERRAIN_COMMANDS = np.array([0.7, 0.5, 0.8])
 """The shares of the usual commands that are left on terrain."""
 
 ROLLING_FROUDE = 1.0
-BALANCING_FROUDE = 0.5
+BALANCING_FROUDE = 0.35
 """The largest speed on wheels, in the unit of `FROUDE_SPEEDS`, and that on two of them."""
 WHEEL_SPEED_IN_USE = 0.4
 """The share of a wheel's speed with no load that one part of a command may take. The rest is to turn and balance."""

@@ -52,24 +52,10 @@ class Guide(NamedTuple):
         table = np.array([rows[joint] for joint in joints]).T.copy()
         return cls(phases=table[0], shift=table[1], lift=table[2], bear=table[3], stride=table[4:])
 
-    def rolling(self, command: Array, targets: Array, balances: bool) -> Array:
-        """The same for a robot on wheels, whose targets are speeds, and whose `stride` has those for each command.
-
-        One that `balances` cannot simply take up a speed. Its guide keeps the speed that its `targets` have, so that
-        an action speeds it up or slows it down.
-        """
-        if not balances:
-            return command @ self.stride
+    def rolling_speed(self, targets: Array) -> Array:
+        """How fast these targets would roll each robot forwards. A wheel's `stride` is its speed for each command."""
         forwards = self.stride[0]
-        speeds = targets @ forwards / (forwards @ forwards)
-        return np.column_stack([speeds, command[:, 1:]]) @ self.stride
-
-    def leaning(self, up: Array, plumb: float) -> Array:
-        """How far each target moves so that the legs hang straight down, [robots, joints], from `up` [robots, 3].
-
-        `plumb` is the command whose stride would be as long as the legs, or 0 for legs that tilt with the body.
-        """
-        return -plumb * up[:, :2] @ self.stride[:2]
+        return targets @ forwards / (forwards @ forwards)
 
     def as_rows(self, joints: list[str]) -> dict[str, list[float]]:
         """Each joint's numbers, as the setting `guide` takes them."""
@@ -117,11 +103,6 @@ def plan_guide(
         bear=share * sag,
         stride=share * OVERSTRIDE * quarter_stride * legs.striding.joint_speeds,
     )
-
-
-def usual_plumb(gait: Gait) -> float:
-    """The `plumb` of `Guide.leaning` that keeps a robot's feet under its hips on a slope."""
-    return round(gait.height * 4 * gait.frequency / OVERSTRIDE, 3)
 
 
 def _to_middle(stance: Stance) -> Array:

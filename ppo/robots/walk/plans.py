@@ -12,6 +12,7 @@ from ppo.robots.motors import Actuation
 from ppo.robots.motors.legs import fit_leg_motors
 from ppo.robots.motors.wheels import fit_wheel_motors
 from ppo.robots.task import Terms
+from ppo.robots.walk.commands import TURN
 from ppo.robots.walk.gait import Gait, plan_gait, plan_rolling
 from ppo.robots.walk.guide import Guide, plan_guide
 from ppo.robots.walk.legs import Legs
@@ -22,10 +23,12 @@ from ppo.robots.walk.wheel_terms import on_wheels
 if TYPE_CHECKING:
     from ppo.robots.walk.task import Walk
 
-TERRAIN_ACTION_SCALE = 0.6
+TERRAIN_ACTION_SCALE = 0.7
 """The radians by which an action of 1 moves a leg's target on terrain, where it has to do more than correct."""
-TURN = 2
-"""The place of the turning rate in a command."""
+TERRAIN_STIFFNESS = 0.55
+"""The share of the usual guess at a leg's stiffness. A stiff leg that meets a step early kicks the robot over."""
+TERRAIN_WIDENING = 0.12
+"""The hips' heights by which each foot of a robot with more than two is put farther out on terrain."""
 
 
 class Plan(NamedTuple):
@@ -40,8 +43,12 @@ class Plan(NamedTuple):
 def plan_for_legs(robot: Robot, stance: Stance, settings: WalkSettings, *, dt: float, step_height: float) -> Plan:
     """The plan for a robot that steps, over ground whose steps are up to `step_height`, which is 0 on a floor."""
     joints = assign_joints(robot, leg_links(robot, stance), order=settings.joints)
-    action_scale = TERRAIN_ACTION_SCALE * robot.radians(joints.moved) if step_height else None
-    actuation = fit_leg_motors(robot, joints, stance, settings, action_scale)
+    if step_height:
+        action_scale = TERRAIN_ACTION_SCALE * robot.radians(joints.moved)
+        softening = 1 if stance.is_biped else TERRAIN_STIFFNESS
+        actuation = fit_leg_motors(robot, joints, stance, settings, action_scale, softening=softening)
+    else:
+        actuation = fit_leg_motors(robot, joints, stance, settings)
     motors = actuation.moved_motors
     legs = Legs(robot, stance, joints.moved)
     foot_names = [robot.link_name(foot.link) for foot in stance.feet]
@@ -54,8 +61,22 @@ def plan_for_legs(robot: Robot, stance: Stance, settings: WalkSettings, *, dt: f
         guide = plan_guide(
             stance, legs, gait, motors, mass=robot.mass, smoothing=settings.smoothing, share=settings.guide
         )
+        if step_height and legs.are_chains and not stance.is_biped:
+            guide = guide._replace(shift=guide.shift + settings.guide * _widening(stance, legs))
     skids = legs.are_chains and bool(legs.striding.skids[TURN])
-    return Plan(actuation, gait, guide, walkers_terms(actuation, is_biped=stance.is_biped, skids=skids))
+    return Plan(
+        actuation,
+        gait,
+        guide,
+        walkers_terms(actuation, is_biped=stance.is_biped, skids=skids, is_on_terrain=bool(step_height)),
+    )
+
+
+def _widening(stance: Stance, legs: Legs) -> Array:
+    """How far each joint is from the pose when the feet are farther apart, [joints]."""
+    moves = np.zeros_like(stance.soles)
+    moves[:, Y] = np.sign(stance.soles[:, Y] - stance.soles[:, Y].mean()) * TERRAIN_WIDENING * stance.hip_height
+    return legs.moving(moves)
 
 
 def plan_for_wheels(robot: Robot, stance: Stance, settings: WalkSettings, *, dt: float) -> Plan:
@@ -67,11 +88,17 @@ def plan_for_wheels(robot: Robot, stance: Stance, settings: WalkSettings, *, dt:
         raise InputError(f'the wheel "{wheel}" has no motor in the file. Give it one, or set ENV_KWARGS.wheels.')
     joints = joints._replace(wheels=stance.wheels)
     actuation = fit_wheel_motors(robot, joints, stance, settings)
+    if stance.is_biped and not actuation.reports_angles:
+        raise InputError("a robot on two wheels needs their speeds, and ENV_KWARGS.motor reports none. Leave it out.")
     rolling = _wheel_speeds(robot, stance, joints.moved)
     gait = plan_rolling(stance, settings, wheel_speeds=rolling, top_speeds=actuation.moved_motors.top_speed, dt=dt)
     none = np.zeros(len(joints.moved))
     guide = Guide(phases=none, shift=none, lift=none, bear=none, stride=rolling)
-    terms = on_wheels(walkers_terms(actuation, is_biped=stance.is_biped, skids=False))
+    if isinstance(settings.guide, dict):
+        guide = Guide.from_rows(settings.guide, joints.moved)
+    elif settings.guide != 1:
+        raise InputError("ENV_KWARGS.guide is a factor on a stride, and wheels have none. Leave it out.")
+    terms = on_wheels(walkers_terms(actuation, is_biped=stance.is_biped, skids=False), balances=stance.is_biped)
     return Plan(actuation, gait, guide, terms)
 
 

@@ -7,7 +7,7 @@ EASIER_SHARES = (0.25, 0.5, 0.75)
 """The shares of the roughness that training goes through, before the whole of it."""
 SUCCESS_TO_ADVANCE = 0.6
 """The share of episodes that must succeed before the ground gets rougher."""
-TERRAIN_STEPS = 5_000_000
+TERRAIN_STEPS = 9_000_000
 """The further steps that terrain takes."""
 
 
@@ -20,6 +20,19 @@ def walk_params(walk: Walk) -> Params:
         "LOG_STD": [-1.1, -2.4],
         "MINIBATCH_SIZE": 768,
     }
+    if walk.stance.wheels:
+        params |= {
+            "GAMMA": discount_at_rate(0.985, walk),
+            "LOG_STD": [-1.4, -2.6],
+            "FRAME_STACK": 3 if walk.balancer else 1,
+        }
+    elif walk.terrain:
+        params |= {
+            "GAMMA": discount_at_rate(0.985, walk),
+            "LOG_STD": [-1.3, -2.4],
+            "ACTOR_HU": [256, 128],
+            "ACTOR_LR": [3e-4, 0],
+        }
     if settings.roughness:
         easier = [round(settings.roughness * share, 6) for share in EASIER_SHARES]
         params["CURRICULUM"] = {"roughness": {"levels": [*easier, settings.roughness], "success": SUCCESS_TO_ADVANCE}}
@@ -30,7 +43,7 @@ def _total_steps(walk: Walk) -> int:
     """A run's steps. Two legs have to learn to balance, and six always have three on the ground."""
     legs = len(walk.foot_names)
     if walk.stance.wheels:
-        on_a_floor = 2_000_000
+        on_a_floor = 3_000_000 if walk.balancer else 1_500_000
     elif legs == 2:
         on_a_floor = 7_000_000
     else:

@@ -6,24 +6,22 @@ from ppo.base import Array
 from ppo.robots.anatomy.stance import Stance
 from ppo.robots.geometry.vectors import X, Y
 
-ROWS = 15
-COLUMNS = 3
+ROWS = 20
 # How far the scan reaches beyond the feet, in hips' heights.
 AHEAD = 0.9
-BEHIND = 0.55
-BESIDE = 0.15
+BEHIND = 0.5
 UNDERFOOT = 0.3
 """The lie of the land that a robot is on is measured out to so many hips' heights around its feet."""
 PLANE_ROWS = 8
 
 
 def usual_scan_points(stance: Stance) -> Array:
-    """A grid that is fine from back to front, since that is where steps are met. [points, 2], from the base."""
+    """Two lines from back to front, through the feet on each side. [points, 2], from the base."""
     low = stance.soles.min(axis=0)
     high = stance.soles.max(axis=0)
     hips = stance.hip_height
     xs = np.linspace(low[X] - BEHIND * hips, high[X] + AHEAD * hips, ROWS)
-    ys = np.linspace(low[Y] - BESIDE * hips, high[Y] + BESIDE * hips, COLUMNS)
+    ys = (low[Y], high[Y])
     return np.array([(x, y) for x in xs for y in ys]).round(4)
 
 

@@ -54,8 +54,10 @@ class WalkSettings(WheelSettings, Settings):
     """
     smoothing: Annotated[NotNegative, Field(le=0.5)] = 0.03
     """The time constant of the filter that the targets go through, in seconds."""
+    balance: Annotated[list[Number], Field(min_length=7, max_length=7)] | None = None
+    """On two wheels, the numbers of a `Balance`. A trained policy gives its own here."""
     plumb: Annotated[NotNegative, Field(le=20)] | None = None
-    """How far the guide moves the feet downhill as the base tilts. `Guide.leaning` has its unit."""
+    """How far the guide moves the feet downhill as the base tilts. `Leaning` has its unit."""
     steering: Annotated[NotNegative, Field(le=10)] | None = None
     """The rad/s that are added to the command for each radian by which the robot has strayed from its heading."""
     command_smoothing: Annotated[NotNegative, Field(le=2)] | None = None

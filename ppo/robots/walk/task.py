@@ -10,29 +10,30 @@ from typing import Any
 import numpy as np
 
 from ppo.base import Array, InputError
-from ppo.robots.anatomy import posed_robot
+from ppo.robots.anatomy import Robot, posed_robot
 from ppo.robots.anatomy.rolling import stand_on_wheels
 from ppo.robots.anatomy.stance import stand_up
 from ppo.robots.engines import make_engine
-from ppo.robots.geometry.vectors import Z, lengths
+from ppo.robots.geometry.vectors import X, Y, Z, lengths
 from ppo.robots.scenes import Ground, add_site, ground
 from ppo.robots.scenes.collisions import let_feet_touch_ground
 from ppo.robots.task import Report, floating_terms
+from ppo.robots.task.base import Remembering
 from ppo.robots.task.floating import FloatingTask
 from ppo.robots.task.overlay import chosen_observations
 from ppo.robots.task.sensing import with_joints_as_sensed
 from ppo.robots.task.settings import three_numbers
 from ppo.robots.task.smoothing import share_in_a_step
-from ppo.robots.walk import levels, scan
-from ppo.robots.walk.commands import random_commands
-from ppo.robots.walk.guide import usual_plumb
-from ppo.robots.walk.plans import TURN, plan_for_legs, plan_for_wheels
+from ppo.robots.walk import scan
+from ppo.robots.walk.balance import Balance, Balancer, plan_balance
+from ppo.robots.walk.commands import STILL, TURN, random_commands
+from ppo.robots.walk.gait import Gait
+from ppo.robots.walk.keeping_on import USUAL_STEERING, Helm, Leaning, usual_plumb
+from ppo.robots.walk.levels import Ladder
+from ppo.robots.walk.plans import plan_for_legs, plan_for_wheels
 from ppo.robots.walk.settings import WalkSettings
-from ppo.robots.walk.terrain import Terrain, terrain_of
-from ppo.robots.walk.terrain_terms import on_terrain
-
-STILL = 0.05
-"""A command with no part above this means to stand."""
+from ppo.robots.walk.terrain import terrain_of
+from ppo.robots.walk.terrain_terms import on_terrain, with_unseen_for_critic
 
 # The mean seconds between new commands, and between pushes. An episode has about two of each.
 SECONDS_A_COMMAND = 5.0
@@ -50,10 +51,6 @@ SMOOTHING_AT_REST = 4
 """A robot that stands without balancing is smoothed this many times more, or stiff, late motors would rock it."""
 BIPED_COMMAND_SMOOTHING = 0.3
 """The seconds in which a biped follows a new command. If it stopped or turned round at once, it would fall."""
-TERRAIN_STEERING = 1.5
-"""Each step that a foot catches turns a robot a little, so on terrain it steers back."""
-MOST_STRAYING = 0.6
-"""The most radians that it makes up for. If it is turned farther, it keeps the rest."""
 DRIFT_STRIDES = 0.6
 """The time constant with which `drift` follows the errors, in strides."""
 START_SPREAD = 4
@@ -71,11 +68,9 @@ class Walk(FloatingTask):
     episode_steps = 500
     least_reward = 0.0  # Or falling at once could pay.
     settings: WalkSettings
-    _earns_levels: Array
     remembered = (
         *("command", "smooth_command", "is_steered", "push_speed", "feet"),
         *("drift", "_error_sums", "_roughness_met"),
-        *("levels", "_level_changes", "_asked_sums", "_earns_levels", "straying", "_leaning"),
     )
 
     def __init__(
@@ -96,11 +91,13 @@ class Walk(FloatingTask):
         self.is_wheel = actuation.joints.are_wheels
         """Whether each joint's target is a speed."""
 
-        self.sees_scan = "scan" in chosen_observations(terms, settings)
         self.scan_points = np.array(settings.scan_points or scan.usual_scan_points(self.stance))
         if self.terrain:
-            terms = on_terrain(terms, steps=not robot.wheels, sees_scan=self.sees_scan)
-        self.usual_terms = with_joints_as_sensed(terms, actuation, settings)
+            terms = on_terrain(terms, steps=not robot.wheels, sees_angles=actuation.reports_angles)
+        self.usual_terms = with_unseen_for_critic(
+            with_joints_as_sensed(terms, actuation, settings), settings, is_on_terrain=bool(self.terrain)
+        )
+        self.sees_scan = "scan" in chosen_observations(self.usual_terms, settings)
 
         self.following = share_in_a_step(dt, settings.smoothing)
         """The share of the way to what is wanted that a target goes in one step."""
@@ -112,8 +109,7 @@ class Walk(FloatingTask):
         self.command_following = share_in_a_step(dt, self.command_smoothing)
         """The share of the way to the command that `smooth_command` goes in one step."""
 
-        self.plumb = _given_or(settings.plumb, usual_plumb(gait) if self.terrain and not robot.wheels else 0.0)
-        self.steering = _given_or(settings.steering, TERRAIN_STEERING if self.terrain else 0.0)
+        self._fit_parts(num_envs, robot, gait, settings, dt)
 
         self.height = gait.height
         self.frequency = gait.frequency
@@ -135,6 +131,24 @@ class Walk(FloatingTask):
             is_drawn=is_drawn,
             ground=self.terrain.ground if self.terrain else Ground(roughness=settings.roughness),
         )
+
+    def _fit_parts(self, robots: int, robot: Robot, gait: Gait, settings: WalkSettings, dt: float) -> None:
+        """Give the controller what it needs on two wheels, or on terrain. A walker on a floor needs none of these."""
+        self.balancer: Balancer | None = None
+        if robot.wheels and self.stance.is_biped:
+            balance = Balance(*settings.balance) if settings.balance else plan_balance(robot, self.stance)
+            self.balancer = Balancer(robots, balance, dt)
+
+        plumb = 0 if robot.wheels else _given_or(settings.plumb, usual_plumb(gait) if self.terrain else 0)
+        self.leaning = Leaning(robots, self.guide, plumb=plumb, frequency=gait.frequency, dt=dt) if plumb else None
+        gain = _given_or(settings.steering, USUAL_STEERING if self.terrain else 0)
+        self.helm = Helm(robots, gain=gain, top_turn=gait.commands[TURN], dt=dt) if gain else None
+        self.ladder = Ladder(robots) if self.terrain else None
+
+    def parts(self) -> dict[str, Remembering]:
+        """Those that this robot has."""
+        parts = {"balancer": self.balancer, "leaning": self.leaning, "helm": self.helm, "ladder": self.ladder}
+        return {name: part for name, part in parts.items() if part}
 
     @property
     def roughness(self) -> float:
@@ -160,8 +174,8 @@ class Walk(FloatingTask):
     def ppo_stagger(self) -> None:
         """Do as any task does. This is training, so each robot also starts on easy ground, and earns harder."""
         super().ppo_stagger()
-        self._earns_levels[:] = True
-        self.levels = np.zeros(self.num_envs, int)
+        if self.ladder:
+            self.ladder.begin_training()
 
     def level_under(self, points: Array) -> Array | float:
         """The ground's height under each point: [...] from [..., 2 or 3], or a plain 0 on a flat floor."""
@@ -190,16 +204,6 @@ class Walk(FloatingTask):
         """The sum of the errors of each episode's strides so far."""
         self._roughness_met = np.zeros(robots)
         """The roughness of the ground that each robot was last on."""
-        self.straying = np.zeros(robots)
-        """The radians by which each robot has turned less to the left than it was told to."""
-        self._leaning = np.zeros((robots, len(self.joints)))
-        self._asked_sums = np.zeros(robots)
-        """The sum of the speeds that each episode has asked for so far."""
-        self.levels = np.zeros(robots, int)
-        """The level of the terrain that each robot's episode began on."""
-        self._level_changes = np.zeros(robots, int)
-        """How each would change if its episode ended now."""
-        self._earns_levels = np.zeros(robots, bool)
         self._land_points, self._plane_fitter = scan.plane_fitter(self.stance)
 
         self._foot_sites = [self.scene.site(_foot_site(number)) for number in range(len(feet))]
@@ -214,8 +218,9 @@ class Walk(FloatingTask):
         self.smooth_command[rows] = 0
         self.push_speed[rows] = 0
         self._error_sums[rows] = 0
-        self._asked_sums[rows] = 0
-        self.straying[rows] = 0
+        for part in (self.balancer, self.leaning, self.helm):
+            if part:
+                part.clear(rows)
 
     def place(self, rows: Array, options: Mapping[str, Any]) -> None:
         """Set these robots on the ground, and give each a random command or the option "command"."""
@@ -223,8 +228,10 @@ class Walk(FloatingTask):
         positions = self.engine.qpos[:, self.base.position]
         if self._roughness:
             positions[rows, PLANAR] = self.np_random.uniform(-START_SPREAD, START_SPREAD, (len(rows), 2))
-        if self.terrain:
-            self._start_on_terrain(self.terrain, rows)
+        if self.terrain and self.ladder:
+            starts = self.terrain.starts(self.ladder.next_levels(rows, self.np_random), self.np_random)
+            positions[rows, PLANAR] = starts.places
+            self.engine.qpos[rows, self.base.orientation] = starts.orientations
         self.engine.locate(rows)
         feet = self.engine.sites[rows][:, self._foot_sites]
         # `positions` is a view of `qpos`, so this raises or lowers each robot until its lowest sole is on the ground.
@@ -239,10 +246,12 @@ class Walk(FloatingTask):
         self._follow_ground()
         is_moving = self._are_told_to_move()[:, None]
         if self.stance.wheels:
-            stride = self.guide.rolling(self.smooth_command * is_moving, self.targets, balances=self.stance.is_biped)
+            stride = self._rolling_command(is_moving) @ self.guide.stride
         else:
             stride = self.guide.offsets(self._cycle(), self.smooth_command) * is_moving
-        wanted = self.pose + stride + self._leaning + self.action_scale * action
+        if self.leaning:
+            stride += self.leaning.offsets
+        wanted = self.pose + stride + self.action_scale * action
         following = np.where(is_moving, self.following, self.following_at_rest)
         low, high = self.target_limits
         self.targets = np.minimum(np.maximum(self.targets + following * (wanted - self.targets), low), high)
@@ -258,6 +267,13 @@ class Walk(FloatingTask):
         # `report` changes their commands, so that this step is rewarded for the one that the policy saw.
         is_due = (command_draws < self.dt / SECONDS_A_COMMAND) & ~self.is_steered
         (self._due_a_command,) = is_due.nonzero()
+
+    def _rolling_command(self, is_moving: Array) -> Array:
+        """The command that the wheels' guide follows. A robot that balances cannot simply take up its speed."""
+        command = self.smooth_command * is_moving
+        if self.balancer:
+            command[:, 0] = self.balancer.speed + self.dt * self.balancer.acceleration / self.following
+        return command
 
     def sense(self, restarted: Array) -> None:
         """Measure each robot's base and legs, and how well it follows its command."""
@@ -281,33 +297,12 @@ class Walk(FloatingTask):
         self._error_sums += lengths(self.drift[:, PLANAR])
         is_success = self._error_sums < SUCCESS_ERROR * self.top_speed * self.age
         numbers = {"speed_error": self.speed_error, "turn_error": self.turn_error}
-        if self.terrain:
-            self._judge_levels()
-            numbers["level"] = self.levels.astype(float)
+        if self.ladder:
+            in_hips = self.dt / self.stance.hip_height
+            asked = in_hips * lengths(self.smooth_command[:, PLANAR])
+            self.ladder.judge(has_fallen=self.has_failed, asked=asked, missed=in_hips * self._error_sums)
+            numbers["level"] = self.ladder.levels.astype(float)
         return Report(numbers, is_success)
-
-    def _judge_levels(self) -> None:
-        """Work out which robots would go up a level, and which down, if their episodes ended now."""
-        self._asked_sums += lengths(self.smooth_command[:, PLANAR])
-        in_hips = self.dt / self.stance.hip_height
-        self._level_changes = levels.level_changes(
-            has_fallen=self.has_failed, asked=in_hips * self._asked_sums, missed=in_hips * self._error_sums
-        )
-
-    def _start_on_terrain(self, terrain: Terrain, rows: Array) -> None:
-        """Choose these robots' levels, and put each above a landing of its own."""
-        rng = self.np_random
-        if self._earns_levels.any():
-            self.levels[rows] = levels.next_levels(self.levels[rows] + self._level_changes[rows], rng)
-        else:
-            self.levels[rows] = levels.hardest_levels(len(rows), rng)
-        self._level_changes[rows] = 0
-
-        places, headings = terrain.starts(self.levels[rows], rng)
-        self.engine.qpos[:, self.base.position][rows, PLANAR] = places
-        none = np.zeros(len(rows))
-        quats = np.column_stack([np.cos(headings / 2), none, none, np.sin(headings / 2)])
-        self.engine.qpos[rows, self.base.orientation] = quats
 
     def _follow_ground(self) -> None:
         """If the roughness has changed under some robots, move each so that its lowest sole is as far above the ground.
@@ -325,24 +320,21 @@ class Walk(FloatingTask):
             self._roughness_met[rows] = self._roughness
 
     def before_observing(self) -> None:
-        """Steer the command and take it through its filter, and lean the guide."""
-        command = self._steered_command() if self.steering else self.command
+        """Steer the command and take it through its filter, and bring the guide up to date."""
+        command = self.helm.steered(self.command, np.vecdot(self.spin, self.up)) if self.helm else self.command
         share = self.command_following
         self.smooth_command = (1 - share) * self.smooth_command + share * command
         self.is_moving = self._are_told_to_move()
-        if self.plumb:
-            self._leaning = self.guide.leaning(floating_terms.up(self), self.plumb)
-
-    def _steered_command(self) -> Array:
-        """The command, with a turn that takes each robot back to its heading, unless it is to stand."""
-        turning = np.vecdot(self.spin, self.up)  # About the world's z.
-        straying = self.straying + self.dt * (self.command[:, TURN] - turning)
-        is_to_move = np.abs(self.command).max(axis=1) > STILL
-        self.straying = straying.clip(-MOST_STRAYING, MOST_STRAYING) * is_to_move
-        top = self.commands[TURN]
-        command = self.command.copy()
-        command[:, TURN] = (command[:, TURN] + self.steering * self.straying).clip(-top, top)
-        return command
+        if self.leaning:
+            self.leaning.follow(floating_terms.up(self))
+        if self.balancer:
+            self.balancer.update(
+                pitch=-floating_terms.up(self)[:, X],
+                rate=floating_terms.turning(self)[:, Y],
+                speed=self.guide.rolling_speed(self.targets),
+                true_speed=self.guide.rolling_speed(self.speeds),
+                wanted_speed=self.smooth_command[:, 0],
+            )
 
     def _sense_height(self) -> None:
         """Set `base_height`, which is that of the hips above the ground, and on terrain the lie of the land."""

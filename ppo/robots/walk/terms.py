@@ -269,9 +269,11 @@ TERMS: Terms[Walk] = Terms(
 """The terms of any walker, before `walkers_terms` has fitted them to its motors and its legs."""
 
 
-def walkers_terms(actuation: Actuation, *, is_biped: bool, skids: bool) -> Terms[Walk]:
+def walkers_terms(actuation: Actuation, *, is_biped: bool, skids: bool, is_on_terrain: bool = False) -> Terms[Walk]:
     """The usual terms of a walker with these motors. It `skids` if its feet have to slide for it to turn."""
     gain_factors = motor_terms.BIPED_GAINS if is_biped else motor_terms.GAINS
+    if is_on_terrain and not is_biped:  # Over the range of a guess, the softest legs stick and the stiffest kick.
+        gain_factors = gain_factors._replace(guessed=gain_factors.known)
     terms = motor_terms.with_motors_varied(TERMS, actuation, gain_factors)
     if is_biped:
         terms = replace(terms, rewards=terms.rewards | by_name(Reward(stride, weight=1.5)))

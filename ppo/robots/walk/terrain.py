@@ -41,6 +41,12 @@ class Starts(NamedTuple):
     headings: Array
     """The radians from x, to the left, [robots]."""
 
+    @property
+    def orientations(self) -> Array:
+        """Their quaternions, [robots, 4]."""
+        halves = self.headings / 2
+        return np.column_stack([np.cos(halves), np.zeros((len(halves), 2)), np.sin(halves)])
+
 
 class Terrain:
     """Any ground but a plain floor: kinds that are built to a robot's size, or the fixed shapes of a file."""

@@ -28,6 +28,18 @@ def joint_angles(robots: Walk) -> Array:
     return common_terms.joint_angles(robots) * ~robots.is_wheel
 
 
+def balance(robots: Walk) -> Array:
+    """The guide's trim, the m/s² by which it speeds the wheels up, the m/s of their targets, and how far they lag."""
+    balancer = robots.balancer
+    assert balancer
+    return np.column_stack([balancer.trim, balancer.acceleration, balancer.speed, balancer.lag])
+
+
+def correction(robots: Walk) -> Array:
+    """The action's mean square. The guide is to be left alone where it does well."""
+    return squares(robots.action) / len(robots.joints)
+
+
 def pose(robots: Walk) -> Array:
     """The joints' mean squared angle from the pose, in which a wheel counts as 0."""
     return squares((robots.angles - robots.pose) * ~robots.is_wheel) / len(robots.joints)
@@ -45,13 +57,18 @@ def hop(robots: Walk) -> Array:
     return 1 - robots.contacts.mean(axis=1)
 
 
-def on_wheels(usual: Terms[Walk]) -> Terms[Walk]:
+def on_wheels(usual: Terms[Walk], balances: bool) -> Terms[Walk]:
     """A walker's terms, without those of stepping. A robot that balances has to lean to speed up."""
     observations = by_name(Observation(joint_angles, noise=usual.observations["joint_angles"].noise))
+    if balances:
+        observations |= by_name(Observation(balance))
     rewards = by_name(
-        Reward(terms.tilt, weight=-2.0),
+        Reward(terms.tilt, weight=-10.0),
+        Reward(terms.wobble, weight=-0.5),
         Reward(pose, weight=-3.0),
-        Reward(buzz, weight=-0.7),
+        Reward(terms.upright, weight=3.0),
+        Reward(buzz, weight=-2.0),
+        Reward(correction, weight=-1.0),
         Reward(hop, weight=-1.0),
     )
     return replace(

@@ -43,6 +43,13 @@ _TRACKER_FIELDS = """\
 _WALKERS_STATE = """\
     float cycle;    /* How far through its stride the clock is, from 0 to 1. */
     float straying; /* The radians by which the robot has turned less to the left than it was told to. */
+    float slow_up[2]; /* The x and y of `up`, after a filter. */
+"""
+_BALANCERS_STATE = """\
+    float trim;      /* The pitch that the IMU reads when the robot is not speeding up. */
+    float rolling;   /* The m/s at which the wheels' targets roll. */
+    float lag;       /* How much less their true speed is. */
+    float balancing; /* The m/s^2 by which the guide speeds them up. */
 """
 _RISERS_STATE = """\
     long steps_nearly_up; /* For how many steps the robot has been level and near its pose. */
@@ -68,13 +75,8 @@ def task_part(design: Design, prefix: str) -> TaskPart:
     """All that differs from one kind of task to another."""
     waves = filled("waves.c", prefix, {})
     match design.task:
-        case Walking(scan=None) as walking:
-            part = TaskPart(
-                [waves, _imu_part(prefix), _walkers_part(walking, prefix)], _IMU_FIELDS, _WALKERS_GOAL, _WALKERS_STATE
-            )
-        case Walking(scan=Scan() as scan) as walking:
-            sources = [waves, _imu_part(prefix), _scan_part(scan, prefix), _walkers_part(walking, prefix)]
-            part = TaskPart(sources, _IMU_FIELDS + _SCAN_FIELDS, _WALKERS_GOAL, _WALKERS_STATE, _SCAN_DECLARATIONS)
+        case Walking() as walking:
+            part = _walkers_whole_part(walking, prefix)
         case Rising() as rising:
             sources = [_imu_part(prefix), _risers_part(rising, design, prefix)]
             part = TaskPart(sources, _IMU_FIELDS, _RISERS_GOAL, _RISERS_STATE, _RISERS_FUNCTIONS)
@@ -85,6 +87,21 @@ def task_part(design: Design, prefix: str) -> TaskPart:
             sources = [waves, _arms_part(lifting.arm, prefix), _lifters_part(lifting, prefix)]
             part = TaskPart(sources, _TRACKER_FIELDS, _LIFTERS_GOAL, _LIFTERS_STATE)
     return TaskPart(part.sources, *(prefixed(text, prefix) for text in part[1:]))
+
+
+def _walkers_whole_part(walking: Walking, prefix: str) -> TaskPart:
+    """A walker's part, with those for a scan and for balancing if it needs them."""
+    sources = [filled("waves.c", prefix, {}), _imu_part(prefix)]
+    part = TaskPart(sources, _IMU_FIELDS, _WALKERS_GOAL, _WALKERS_STATE)
+    if walking.scan:
+        sources.append(_scan_part(walking.scan, prefix))
+        part = part._replace(sensor_fields=_IMU_FIELDS + _SCAN_FIELDS, declarations=_SCAN_DECLARATIONS)
+    if walking.balance:
+        values = {name: f"({literal(value)})" for name, value in walking.balance._asdict().items()}
+        sources.append(filled("balance.c", prefix, values))
+        part = part._replace(state=_WALKERS_STATE + _BALANCERS_STATE)
+    sources.append(_walkers_part(walking, prefix))
+    return part
 
 
 def _imu_part(prefix: str) -> str:
@@ -124,7 +141,8 @@ def _walkers_part(walking: Walking, prefix: str) -> str:
         "plumb": literal(walking.plumb),
         "steering": literal(walking.steering),
         "most_straying": literal(walking.most_straying),
-        "balances": int(walking.balances),
+        "balances": int(walking.balance is not None),
+        "lean_following": literal(walking.lean_following),
         "top_command": array(walking.commands),
         "guide_rows": _guide_rows(walking.guide),
     }

@@ -42,7 +42,7 @@ LATEST_VERSION = 2
 
 _JOINT_TERMS = ("joint_angles", "joint_speeds", "last_action")
 _TERMS = {
-    "walk": ("turning", "up", "command", "clock", "scan", *_JOINT_TERMS),
+    "walk": ("turning", "up", "command", "clock", "scan", "balance", "lag", *_JOINT_TERMS),
     "get up": ("turning", "up", "targets", *_JOINT_TERMS),
     "reach": ("target", "hand", "gap", "leverage", "way", "lag", *_JOINT_TERMS),
     "lift": ("to_object", "to_target", "twist", "grip", "guided", "lag", *_JOINT_TERMS),
@@ -140,12 +140,13 @@ class Design:
     @property
     def reads_angles(self) -> bool:
         """Whether the controller needs the joints' angles. A legged robot's servos may report none."""
-        return self.is_arm or any(term.name == "joint_angles" for term in self.terms)
+        return self.is_arm or any(term.name in ("joint_angles", "lag") for term in self.terms)
 
     @property
     def reads_speeds(self) -> bool:
         """Whether the controller needs the joints' speeds."""
-        return any(term.name == "joint_speeds" for term in self.terms)
+        balances = isinstance(self.task, Walking) and self.task.balance is not None
+        return balances or any(term.name == "joint_speeds" for term in self.terms)
 
 
 def design_of(policy: Policy, contract: Contract, source: EnvSource | None, hold: int) -> Design:
@@ -177,7 +178,14 @@ def _check_sizes(design: Design, policy: Policy) -> None:
     """Refuse a design whose terms do not fill the network's input exactly. C would write outside its arrays."""
     # Every other term has one number for each moved joint.
     fixed_sizes = {"turning": 3, "up": 3, "command": 3, "clock": 2, "target": 3, "hand": 3, "gap": 3}
-    fixed_sizes |= {"to_object": 3, "to_target": 3, "twist": 1, "grip": 2, "scan": len(design.scan_points)}
+    fixed_sizes |= {
+        "to_object": 3,
+        "to_target": 3,
+        "twist": 1,
+        "grip": 2,
+        "balance": 4,
+        "scan": len(design.scan_points),
+    }
     moved = design.joints.moved
     columns: list[int] = []
     for term in design.terms:

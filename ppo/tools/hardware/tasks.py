@@ -38,6 +38,18 @@ class Scan(NamedTuple):
     """The sum is clipped to this many metres either way."""
 
 
+class Balance(NamedTuple):
+    """The plain rule that keeps a robot up on two wheels, which `c/balance.c` explains."""
+
+    first_trim: float
+    pitch_gain: float
+    rate_gain: float
+    speed_gain: float
+    lag_gain: float
+    most_pull: float
+    trimming_seconds: float
+
+
 class Walking(NamedTuple):
     """What only a walker's controller needs."""
 
@@ -57,13 +69,14 @@ class Walking(NamedTuple):
     following: float
     """The share of the way to what is wanted that a target goes in one step."""
     plumb: float
-    """How far the guide moves the feet downhill as the base tilts."""
+    lean_following: float
+    """How far the guide moves the feet downhill as the base tilts, and the share of a new tilt that it takes a step."""
     steering: float
     most_straying: float
     """That many rad/s are added to the command for each radian off its heading, up to this many radians."""
     rolls: bool
-    balances: bool
-    """Whether it has wheels, and whether it balances on two."""
+    """Whether it has wheels."""
+    balance: Balance | None
     scan: Scan | None
 
 
@@ -140,6 +153,7 @@ class Habits(NamedTuple):
 
     gain: float
     fastest: float
+    say: float
     near_way: float
     far_way: float
     lined_up: float
@@ -179,6 +193,8 @@ TaskDesign = Walking | Rising | Reaching | Lifting
 
 def _read_walking(document: Mapping[str, Any]) -> Walking:
     steering = document.get("steering", {"gain": 0, "most straying": 0})
+    leaning = document.get("leaning", {"plumb": 0, "following": 0})
+    balance = document.get("balance")
     return Walking(
         frequency=document["frequency"],
         commands=np.array(document["commands"], float),
@@ -188,11 +204,12 @@ def _read_walking(document: Mapping[str, Any]) -> Walking:
         following=float(document["following"]),
         command_following=float(document["command following"]),
         following_at_rest=float(document["following at rest"]),
-        plumb=float(document.get("plumb", 0)),
+        plumb=float(leaning["plumb"]),
+        lean_following=float(leaning["following"]),
         steering=float(steering["gain"]),
         most_straying=float(steering["most straying"]),
         rolls="wheels" in document,
-        balances="wheels" in document and bool(document["wheels"]["balances"]),
+        balance=Balance._make(float(balance[name]) for name in Balance._fields) if balance else None,
         scan=_read_scan(document["scan"]) if "scan" in document else None,
     )
 

@@ -65,7 +65,7 @@ def test_on_terrain_its_targets_are_those_of_its_policy_in_the_training_task(tmp
         for controller in controllers:
             assert controller.step(sensors, command) is Status.RUNNING
             assert_allclose(controller.targets, task.targets[0], atol=1e-4)
-    assert abs(task.straying[0]) > 0.01
+    assert abs(task.helm.straying[0]) > 0.01
     for controller in controllers:
         assert controller.step(sensors._replace(scan=scan * np.nan), command) is Status.BAD_READING
 
@@ -94,7 +94,7 @@ def test_a_lifters_targets_are_those_of_its_policy_in_the_training_task(text, tm
     kwargs = {"model": written(tmp_path, text, "picker.xml"), "randomise": False}
     kwargs["joints"] = OneLifter(**kwargs).task.joints[::-1]
     env = OneLifter(**kwargs)
-    policy, *controllers = started(env, "ppo.robots:Lift-v0", kwargs, tmp_path, strength=0.01)
+    policy, *controllers = started(env, "ppo.robots:Lift-v0", kwargs, tmp_path, strength=0.04)
     task = env.task
     observation, _ = env.reset(seed=1)
     target = task.target[0]
@@ -119,9 +119,8 @@ def test_a_lifters_rehearsal_judges_the_objects_place_and_lets_the_fingers_touch
     lifted = measure(trial, stage, design, Idle(7))
     assert (lifted.share_reached(0.03), lifted.colliding.steps) == (1, 0)
 
-    holds_open = Idle(7)
-    holds_open._action[5:] = 1
-    missed = measure(trial._replace(seconds=4), stage, design, holds_open)
+    stage.model.geom_friction[:, 0] = 1e-3  # The fingers get to the target, but the object slips out.
+    missed = measure(trial._replace(seconds=5), stage, design, Idle(7))
     assert "targets" in [fault.check for fault in find_faults([missed], design, stage)]
 
 
@@ -141,7 +140,7 @@ def test_a_walker_that_cannot_cross_its_course_is_not_fit(tmp_path):
 
     stuck = measure(trial._replace(seconds=3), stage, design, Idle(8))
     assert [fault.check for fault in find_faults([stuck], design, stage)] == ["terrain"]
-    stage.courses[trial.name]["length"] = 0.1
+    stage.courses[trial.name]["length"] = -1  # It is across at once.
     assert not measure(trial, stage, design, Idle(8)).falls
 
 

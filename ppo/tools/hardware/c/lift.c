@@ -2,6 +2,7 @@
 
 #define GAIN $gain /* The share of what is left of the way that the arm goes in a second. */
 #define FASTEST $fastest /* The most of its top speed at which a joint is guided. */
+#define SAY $say /* The share of it that an action of 1 adds. */
 #define NEAR_WAY $near_way /* Nearer to the atlas's pose than so many reaches, the hand goes in a straight line. */
 #define FAR_WAY $far_way /* Farther, the arm heads for that pose. */
 #define LINED_UP $lined_up /* Within so many widths of the line above the object, the hand goes down. */
@@ -217,7 +218,7 @@ static void observe_task(const policy_controller *controller, const policy_senso
 static void drive(policy_controller *controller, const policy_sensors *sensors, const float target[3]) {
     (void)target;
     for (int i = 0; i < MOVED; i++) {
-        move_target(controller, sensors, i, clip(controller->guided[i] + controller->action[i], -1.0f, 1.0f));
+        move_target(controller, sensors, i, clip(controller->guided[i] + SAY * controller->action[i], -1.0f, 1.0f));
     }
     for (int i = 0; i < FINGERS; i++) {
         const finger *one = &fingers[i];

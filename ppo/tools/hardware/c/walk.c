@@ -10,6 +10,7 @@
 #define FALLEN_UP $fallen_up /* The cosine of the tilt at which the robot has fallen. */
 #define LARGEST_COMMAND $largest_command
 #define PLUMB $plumb /* How far the guide moves the feet downhill as the base tilts. */
+#define LEAN_FOLLOWING $lean_following /* The share of a new tilt that it takes in a step. */
 #define STEERING $steering /* The rad/s that are added to the command for each radian off its heading, */
 #define MOST_STRAYING $most_straying /* up to so many radians. */
 #define BALANCES $balances /* Whether it balances on two wheels. */
@@ -31,7 +32,7 @@ $guide_rows
 };
 
 typedef struct {
-    float turning[3], up[3], command[3], clock[2];
+    float turning[3], up[3], command[3], clock[2], balance[4], lag[MOVED];
     float joint_angles[MOVED], joint_speeds[MOVED], last_action[MOVED];
 #if POLICY_SCAN_POINTS
     float scan[POLICY_SCAN_POINTS];
@@ -47,12 +48,30 @@ static int are_task_readings_sound(const policy_sensors *sensors, const float co
 
 static int has_fallen(const policy_sensors *sensors) { return sensors->up[2] < FALLEN_UP; }
 
+#if BALANCES
+/* The m/s at which these speeds of the joints would take the robot forwards. */
+static float rolling_speed(const float *speeds) {
+    float along = 0.0f;
+    float squared = 0.0f;
+    for (int i = 0; i < MOVED; i++) {
+        along += speeds[i] * guide[i].stride[0];
+        squared += guide[i].stride[0] * guide[i].stride[0];
+    }
+    return along / squared;
+}
+#endif
+
 static void start_task(policy_controller *controller) {
     controller->cycle = 0.0f;
     controller->straying = 0.0f;
+    for (int k = 0; k < 2; k++) controller->slow_up[k] = 0.0f;
+#if BALANCES
+    controller->trim = FIRST_TRIM;
+    controller->rolling = 0.0f;
+#endif
 }
 
-/* Clip the command, steer it back to its heading, and take it through its filter. */
+/* Clip the command, steer it back to its heading, and filter it. Bring the guide up to date. */
 static void take_goal(policy_controller *controller, const policy_sensors *sensors, const float asked[3]) {
     float command[3];
     for (int k = 0; k < 3; k++) command[k] = clip(asked[k], -top_command[k], top_command[k]);
@@ -65,6 +84,16 @@ static void take_goal(policy_controller *controller, const policy_sensors *senso
     for (int k = 0; k < 3; k++) {
         controller->goal[k] = (1.0f - COMMAND_FOLLOWING) * controller->goal[k] + COMMAND_FOLLOWING * command[k];
     }
+
+    for (int k = 0; k < 2; k++) controller->slow_up[k] += LEAN_FOLLOWING * (sensors->up[k] - controller->slow_up[k]);
+#if BALANCES
+    keep_balance(controller, sensors, rolling_speed(controller->target), rolling_speed(sensors->speed));
+#endif
+}
+
+/* As in training, the first step goes from the pose, even if there was no time to ease into it. */
+static float last_target(const policy_controller *controller, int joint) {
+    return controller->status == POLICY_RUNNING ? controller->target[joint] : joints[joint].pose;
 }
 
 static void observe_task(const policy_controller *controller, const policy_sensors *sensors, const float command[3],
@@ -76,6 +105,13 @@ static void observe_task(const policy_controller *controller, const policy_senso
     const int is_to_stand = are_within(terms->command, 3, STILL);
     terms->clock[0] = is_to_stand ? 0.0f : sine(controller->cycle);
     terms->clock[1] = is_to_stand ? 0.0f : cosine(controller->cycle);
+    for (int i = 0; i < MOVED; i++) terms->lag[i] = last_target(controller, i) - angle_of(sensors, i);
+#if BALANCES
+    terms->balance[0] = controller->trim;
+    terms->balance[1] = controller->balancing;
+    terms->balance[2] = controller->rolling;
+    terms->balance[3] = controller->lag;
+#endif
 #if POLICY_SCAN_POINTS
     observe_scan(sensors, terms->scan);
 #endif
@@ -95,25 +131,17 @@ static float guides_offset(const guided_joint *joint, const float command[3], fl
     return joint->shift + joint->lift * raised + joint->bear * bearing + dot(command, joint->stride) * ahead;
 }
 
-/* The speed at which the wheels' targets would take the robot forwards. */
-static float rolling_speed(const policy_controller *controller) {
-    float along = 0.0f;
-    float squared = 0.0f;
-    for (int i = 0; i < MOVED; i++) {
-        along += controller->target[i] * guide[i].stride[0];
-        squared += guide[i].stride[0] * guide[i].stride[0];
-    }
-    return along / squared;
-}
-
 /* Move the targets part of the way to the pose, plus the guide, plus the action, and let the clock go on. */
 static void drive(policy_controller *controller, const policy_sensors *sensors, const float command[3]) {
     const int is_to_stand = are_within(command, 3, STILL);
     const float following = is_to_stand ? FOLLOWING_AT_REST : FOLLOWING;
-    const float downhill[3] = {-PLUMB * sensors->up[0], -PLUMB * sensors->up[1], 0.0f};
+    const float downhill[3] = {-PLUMB * controller->slow_up[0], -PLUMB * controller->slow_up[1], 0.0f};
     float rolling[3];
     for (int k = 0; k < 3; k++) rolling[k] = is_to_stand ? 0.0f : command[k];
-    if (BALANCES) rolling[0] = rolling_speed(controller); /* It keeps the speed that it has. */
+#if BALANCES
+    rolling[0] = controller->rolling + POLICY_CONTROLLER_DT * controller->balancing / FOLLOWING;
+#endif
+    (void)sensors;
 
     for (int i = 0; i < MOVED; i++) {
         float wanted = joints[i].pose + joints[i].action_scale * controller->action[i];
@@ -123,8 +151,7 @@ static void drive(policy_controller *controller, const policy_sensors *sensors, 
             wanted += dot(downhill, guide[i].stride);
             if (!is_to_stand) wanted += guides_offset(&guide[i], command, controller->cycle);
         }
-        /* As in training, the first step goes from the pose, even if there was no time to ease into it. */
-        const float last = controller->status == POLICY_RUNNING ? controller->target[i] : joints[i].pose;
+        const float last = last_target(controller, i);
         controller->target[i] = last + following * (wanted - last);
     }
     controller->cycle = fraction(controller->cycle + POLICY_CONTROLLER_DT * FREQUENCY);

@@ -63,7 +63,7 @@ class LiftersRule(ArmsRule):
 
     def next_targets(self, sensors: Sensors, targets: Array, action: Array) -> Array:
         """At the guide's speed plus the action. A finger's target stays between open and its squeeze."""
-        moved = super().next_targets(sensors, targets, clip(self._guided + action, -1, 1))
+        moved = super().next_targets(sensors, targets, clip(self._guided + self._habits.say * action, -1, 1))
         fingers = self._lifting.fingers
         inwards = fingers.inwards
         farthest = np.maximum(inwards * fingers.touching, inwards * sensors.angles[fingers.numbers]) + fingers.squeeze

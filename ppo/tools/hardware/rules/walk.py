@@ -6,6 +6,7 @@ import numpy as np
 
 from ppo.base import Array
 from ppo.tools.hardware.design import LARGEST_COMMAND, LARGEST_HEIGHT, Design
+from ppo.tools.hardware.rules.balance import Balancer
 from ppo.tools.hardware.rules.rule import Rule, Sensors, are_within, clip, is_imu_sound
 from ppo.tools.hardware.tasks import Guide, Walking
 
@@ -23,6 +24,9 @@ class WalkersRule(Rule):
         self._has_begun = False
         self._straying = 0.0
         """The radians by which it has turned less to the left than it was told to."""
+        self._slow_up = np.zeros(3)
+        self._balancer = Balancer(walking.balance, design.dt) if walking.balance else None
+        self._reads_angles = design.reads_angles
 
     def are_sound(self, sensors: Sensors, goal: Array) -> bool:
         """Whether the IMU and the command are, and any scan."""
@@ -34,7 +38,7 @@ class WalkersRule(Rule):
         return bool(sensors.up[2] < math.cos(self._walking.fallen_tilt))
 
     def take_goal(self, sensors: Sensors, targets: Array, goal: Array) -> None:
-        """Clip the command, steer it back to its heading, and take it through its filter."""
+        """Clip the command, steer it back to its heading, and filter it. Bring the guide up to date."""
         walking = self._walking
         top = walking.commands
         command = clip(goal, -top, top)
@@ -45,6 +49,12 @@ class WalkersRule(Rule):
         share = walking.command_following
         self._command = (1 - share) * self._command + share * clip(command, -top, top)
 
+        self._slow_up += walking.lean_following * (sensors.up - self._slow_up)
+        if self._balancer:
+            forwards = walking.guide.stride[0]
+            speed, true_speed = np.array([targets, sensors.speeds[self.moved]]) @ forwards / (forwards @ forwards)
+            self._balancer.update(sensors, speed=speed, true_speed=true_speed, wanted_speed=self._command[0])
+
     def terms(self, sensors: Sensors, targets: Array) -> dict[str, Array]:
         """The clock shows the place in the stride, and is 0 if the walker is to stand."""
         clock = np.zeros(2)
@@ -54,6 +64,11 @@ class WalkersRule(Rule):
         scan = self._walking.scan
         if scan:
             terms["scan"] = clip(sensors.scan + scan.base_height, -scan.farthest, scan.farthest)
+        balancer = self._balancer
+        if balancer:
+            terms["balance"] = np.array([balancer.trim, balancer.acceleration, balancer.speed, balancer.lag])
+        if self._reads_angles:
+            terms["lag"] = (targets if self._has_begun else self.pose) - sensors.angles[self.moved]
         return terms
 
     def next_targets(self, sensors: Sensors, targets: Array, action: Array) -> Array:
@@ -61,23 +76,23 @@ class WalkersRule(Rule):
         walking = self._walking
         # As in training, the first step goes from the pose, even if there was no time to ease into it.
         last = targets if self._has_begun else self.pose
-        wanted = self.pose + self._guided(last, sensors.up) + self.action_scale * action
+        wanted = self.pose + self._guided() + self.action_scale * action
         following = walking.following_at_rest if self._is_to_stand() else walking.following
         self._has_begun = True
         self._cycle = (self._cycle + self.dt * walking.frequency) % 1
         return last + following * (wanted - last)
 
-    def _guided(self, last_targets: Array, up: Array) -> Array:
+    def _guided(self) -> Array:
         """How far the guide moves each target from the pose."""
         walking = self._walking
         stride = walking.guide.stride
         command = self._command * (not self._is_to_stand())
-        if walking.balances:  # It keeps the speed that it has.
-            command[0] = last_targets @ stride[0] / (stride[0] @ stride[0])
+        if self._balancer:  # It cannot simply take up its speed.
+            command[0] = self._balancer.speed + self.dt * self._balancer.acceleration / walking.following
         if walking.rolls:
             return command @ stride
 
-        leaning = -walking.plumb * up[:2] @ stride[:2]
+        leaning = -walking.plumb * self._slow_up[:2] @ stride[:2]
         if self._is_to_stand():
             return leaning
         return leaning + _guides_offsets(walking.guide, command=command, cycle=self._cycle)
