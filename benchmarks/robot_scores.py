@@ -145,7 +145,7 @@ def climbing(policy, kwargs):
         "up and down": float(np.mean(farthest > STAIRS_END)),
         "falls": falls,
         "too slow": int(is_going.sum()),
-        "speed": round(STAIRS_END / float(np.nanmedian(seconds)), 2),
+        "speed": round(STAIRS_END / float(np.nanmedian(seconds)), 2) if np.isfinite(seconds).any() else None,
         "colliding": round(float(np.mean(colliding)), 4),
     }
 

@@ -16,19 +16,28 @@ import time
 from pathlib import Path
 
 from benchmarks.measuring import ROOT, load, measure, save
-from benchmarks.robot_scores import falls_as_built, getting_up, reaching, walking
+from benchmarks.robot_scores import climbing, falls_as_built, following, getting_up, lifting, reaching, walking
 from ppo import load_policy
 from ppo.storage import RunFolder
 from ppo.storage.log_reader import read_log
 from ppo.tools.hardware.command import rehearse
 
 REHEARSED_EPISODES = 20
-SCORES = {"ppo.robots:Walk-v0": walking, "ppo.robots:GetUp-v0": getting_up, "ppo.robots:Reach-v0": reaching}
+SCORES = {
+    "ppo.robots:Walk-v0": walking,
+    "ppo.robots:GetUp-v0": getting_up,
+    "ppo.robots:Reach-v0": reaching,
+    "ppo.robots:Lift-v0": lifting,
+}
 
 
 def scores(run, engines):
     config = RunFolder(run).read_config()
     score = SCORES[config.env_id]
+    if "wheels" in load_policy(run).contract.controller:
+        score = following
+    elif "terrain" in config.env_kwargs:
+        score = climbing
     results = {engine: score(load_policy(run), config.env_kwargs | {"engine": engine}) for engine in engines}
     if score is walking:
         results["falls with nothing else varied"] = falls_as_built(load_policy(run), config.env_kwargs)

@@ -17,9 +17,11 @@ ROTOR_SHARE = 0.15
 """A rotor's inertia as a share of its load's. It keeps a wheel stable while it is off the ground."""
 TOP_SPEED = 2.0
 """A wheel's rim with no load, in hips' heights a swing time."""
-CORRECTING_SPEED = 0.15
+CORRECTING_SPEED = 0.1
 """What an action of 1 adds to a rim's speed, in the same unit."""
-LEGS_ACTION_SCALE = 0.12
+BALANCERS_BRACING = 3
+"""Legs on two wheels are guessed to be this many times stiffer than a biped's, or they would fold as it speeds up."""
+LEGS_ACTION_SCALE = 0.08
 """The radians by which an action of 1 moves the target of a leg, which has only to lean and to give."""
 
 
@@ -33,11 +35,13 @@ def fit_wheel_motors(robot: Robot, joints: JointRoles, stance: Stance, settings:
     unit_speeds = stance.hip_height / stance.swing_time / radii
 
     legs = leg_guesses(robot, joints, stance)
+    bracing = BALANCERS_BRACING if stance.is_biped else 1
     guesses = legs._replace(
-        damping=np.where(is_wheel, inertias / (FOLLOWING_TIME * stance.swing_time), legs.damping),
+        stiffness=bracing * legs.stiffness,
+        damping=np.where(is_wheel, inertias / (FOLLOWING_TIME * stance.swing_time), bracing * legs.damping),
         torque=np.where(is_wheel, mass_on_each * GRAVITY * radii, legs.torque),
         speed=np.where(is_wheel, TOP_SPEED * unit_speeds, legs.speed),
-        armature=np.where(is_wheel, ROTOR_SHARE * inertias, legs.armature),
+        armature=np.where(is_wheel, ROTOR_SHARE * inertias, bracing * legs.armature),
     )
 
     action_scale = np.where(is_wheel, CORRECTING_SPEED * unit_speeds, LEGS_ACTION_SCALE * robot.radians(joints.powered))

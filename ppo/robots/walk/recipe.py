@@ -43,7 +43,7 @@ def _total_steps(walk: Walk) -> int:
     """A run's steps. Two legs have to learn to balance, and six always have three on the ground."""
     legs = len(walk.foot_names)
     if walk.stance.wheels:
-        on_a_floor = 3_000_000 if walk.balancer else 1_500_000
+        on_a_floor = 2_500_000 if walk.balancer else 1_500_000
     elif legs == 2:
         on_a_floor = 7_000_000
     else:
