@@ -38,6 +38,11 @@ def test_a_cart_on_casters_follows_a_command_by_its_guide_alone(robots, tmp_path
     assert info["is_success"].all()
 
 
+def test_a_wheel_that_is_steered_is_no_caster(tmp_path):
+    task = made(tmp_path, CASTERS.replace('pos="-0.01 0 -0.03"', 'pos="0 0 -0.03"'))
+    assert task.joints == ["left", "right", "swivel", "roll"]
+
+
 def test_a_wheels_motor_pulls_by_its_error_in_speed_whatever_its_angle(tmp_path):
     task = made(tmp_path, robots=2, damping=0.1, torque=1, speed=False, stiffness=50)
     task.engine.ctrl[:] = [[5, -5], [30, 0]]

@@ -20,6 +20,8 @@ LEAST_TURNING = 3 * np.pi
 """A joint with a range of more radians than this, a turn and a half, is meant to spin."""
 DIRECTIONS = 16
 """The number of directions around an axle in which that is measured."""
+LEAST_TRAIL = 0.1
+"""A caster's axle is behind its swivel by at least this share of its radius."""
 TYRE = 0.95
 """The points that are at least this share of the radius from the axle are the tyre."""
 
@@ -97,10 +99,14 @@ def _can_roll(robot: Robot, joint: str) -> bool:
 
 
 def _is_casters(robot: Robot, joint: str) -> bool:
-    """Whether a wheel's joint comes straight after a swivel, which is an upright hinge that spins."""
+    """Whether a wheel trails behind a swivel, which is an upright hinge that spins. A steered one does not trail."""
     joints = robot.joints_of(robot.chain(_link_of(robot, joint)))
     before = joints[: joints.index(joint)]
-    return bool(before) and _can_spin(robot, before[-1]) and not _can_roll(robot, before[-1])
+    if not before or not _can_spin(robot, before[-1]) or _can_roll(robot, before[-1]):
+        return False
+    rim = _rim_of(robot, joint)
+    rolling_way = np.cross(robot.data.joint(joint).xaxis, [0, 0, 1])
+    return abs((rim.centre - robot.anchor(before[-1])) @ rolling_way) > LEAST_TRAIL * rim.radius
 
 
 def _rim_of(robot: Robot, joint: str) -> _Rim:

@@ -18,6 +18,8 @@ BANDWIDTH = 40.0
 CLOSING_SECONDS = 0.4
 """An action of 1 takes a finger from wide to shut in this time, unless its motor is slower."""
 SPEED_IN_USE = 0.7
+OVER_FRICTION = 10
+"""A finger is guessed to have at least this many times the torque that its joint's friction takes."""
 
 
 def fit_gripper_motors(robot: Robot, arm: Arm, gripper: Gripper, settings: MotorSettings, strength: Array) -> Actuation:
@@ -25,7 +27,9 @@ def fit_gripper_motors(robot: Robot, arm: Arm, gripper: Gripper, settings: Motor
     columns = [arm.joints.powered.index(finger) for finger in gripper.fingers]
     travel = np.abs(gripper.wide - gripper.shut)
     torque = np.array([robot.file.torques.get(finger) or np.nan for finger in gripper.fingers])
-    torque = np.fmin(torque, strength)
+    torque = np.fmin(
+        torque, np.maximum(strength, OVER_FRICTION * robot.model.dof_frictionloss[robot.dofs(gripper.fingers)])
+    )
     stiffness = torque / (SQUEEZING_TRAVEL * travel)
     inertia = stiffness / BANDWIDTH**2
 
