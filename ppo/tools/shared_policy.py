@@ -52,6 +52,7 @@ _HARMLESS_WRAPPERS = (
 )
 """The wrappers that only compute. Others write files, import libraries or call their arguments."""
 
+_MAY_BE_XACROS = ("model", "object")
 _NEVER_CODE = (
     "model",
     "xml_file",
@@ -91,8 +92,9 @@ def untrusted_fields(task: Config, typed: Collection[str]) -> list[str]:
     is_known_task = is_harmless_id(task.env_id)
     # A model that the user has typed takes the place of the file's.
     env_kwargs = dict(task.env_kwargs)
-    if "env_kwargs.model" in typed:
-        env_kwargs.pop("model", None)
+    for name in _MAY_BE_XACROS:
+        if f"env_kwargs.{name}" in typed:
+            env_kwargs.pop(name, None)
     is_harmless = {
         "env_id": is_known_task,
         "wrappers": all(_is_harmless_wrapper(wrapper) for wrapper in task.wrappers),
@@ -147,7 +149,7 @@ def are_harmless(arguments: Mapping[str, Any], is_receiver_known: bool) -> bool:
         may_name_function = any(":" in text for text in texts_in(value))
         if may_name_function and name not in _NEVER_CODE:
             return False
-        if name == "model" and _may_be_xacro(str(value)):
+        if name in _MAY_BE_XACROS and _may_be_xacro(str(value)):
             return False
     return True
 

@@ -205,6 +205,13 @@ def test_what_cannot_be_lifted_is_refused_by_name(tmp_path):
             made(tmp_path, text=text, **kwargs)
 
 
+def test_an_object_that_its_file_has_turned_is_measured_across_its_sides(tmp_path):
+    text = '<mujoco><worldbody><body euler="0 0 30"><geom type="box" size=".01 .02 .03"/></body></worldbody></mujoco>'
+    thing = read_loose_thing(written(tmp_path, text, "brick.xml"))
+    assert_allclose([*thing.sides, thing.turn], [0.02, 0.04, 0.06, np.pi / 6], atol=1e-9)
+    assert_allclose(thing.solids[0].orientation, [1, 0, 0, 0], atol=1e-9)
+
+
 def test_every_part_of_an_obj_file_is_read(tmp_path):
     def two_parts(first, second):
         corners = "v 0 0 {0}\nv 0.03 0 {0}\nv 0 0.03 {0}\nv 0 0 {1}\n"

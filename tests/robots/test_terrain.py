@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_equal
 
 from ppo import InputError
-from ppo.robots import Walk
+from ppo.robots import OneWalker, Walk
 from ppo.robots.scenes import Ground
 from ppo.robots.scenes.landscapes import EASIER_LEVELS, LEVELS, Scale, landscape
 from ppo.robots.scenes.relief import Relief
@@ -47,7 +47,7 @@ def test_no_step_is_higher_than_was_asked_and_every_landing_is_level(kind, hips,
 
 def test_stairs_rise_from_level_to_level_to_the_step_height(tmp_path):
     task = dogs(tmp_path, "Stairs", step_height=0.08)
-    tops = task.level_under(task.terrain._landings[0, :, 1])
+    tops = task.level_under(task.land._landings[0, :, 1])
     assert_allclose(tops[[0, EASIER_LEVELS, -1]], [7 * 0.02, 7 * 0.08, 7 * 0.08], atol=1e-5)
     assert (np.diff(tops[: EASIER_LEVELS + 1]) > 0).all()
 
@@ -129,6 +129,29 @@ def test_a_file_with_no_floor_gets_one_that_buries_nothing_that_was_meant_to_sho
     assert_allclose(heights(dogs(tmp_path, scene(tmp_path, shapes)), [0, 1, 9]), expected, atol=1e-5)
 
 
+def test_what_is_overhead_is_left_out_but_the_treads_of_open_stairs_are_not(tmp_path):
+    room = '<geom type="box" size="9 9 0.05" pos="0 0 2.5"/><geom type="box" size="0.1 9 1.25" pos="-3 0 1.25"/>'
+    treads = [f'<geom type="box" size="0.15 1 0.01" pos="{1.15 + 0.3 * n} 0 {0.09 + 0.1 * n}"/>' for n in range(10)]
+    task = dogs(tmp_path, scene(tmp_path, room + "".join(treads)))
+    assert_allclose(heights(task, [0, -3, 1.15, 3.85]), [0, 2.5, 0.1, 1], atol=1e-5)
+    assert task.land.left_out == 1
+
+
+@pytest.mark.parametrize(("trained_on", "played_on"), [("stairs", "flat"), ("flat", "stairs")])
+def test_a_policy_keeps_its_inputs_and_its_guide_on_other_ground(trained_on, played_on, tmp_path):
+    trained = OneWalker(model=written(tmp_path), terrain=trained_on)
+    played = OneWalker(model=written(tmp_path), terrain=played_on, **trained.ppo_controller()["arguments"])
+    assert played.observation_space == trained.observation_space
+    assert played.ppo_controller()["guide"] == trained.ppo_controller()["guide"]
+    assert list(played.task.terms.rewards) == list(trained.task.terms.rewards)
+
+
+def test_an_observation_of_ones_own_may_be_named_scan(tmp_path):
+    mine = written(tmp_path, "def scan(robots): return robots.age", "mine.py")
+    task = dogs(tmp_path, "flat", observations={f"{mine}:scan": None})
+    assert (task.terms.observations["scan"].noise, task.sees_scan) == (0, False)
+
+
 def test_the_scan_is_off_until_it_is_asked_for_and_turns_with_the_robot(tmp_path):
     ground = scene(tmp_path, STEP)
     blind = dogs(tmp_path, ground)
@@ -144,7 +167,7 @@ def test_the_scan_is_off_until_it_is_asked_for_and_turns_with_the_robot(tmp_path
 
 
 def test_on_a_slope_the_lie_of_the_land_is_measured_and_the_feet_are_guided_downhill(tmp_path):
-    slope = '<geom type="plane" size="0 0 1" zaxis="-0.2 0 1"/>' + FLOOR.format(-9)
+    slope = '<geom type="box" size="3 3 0.01" zaxis="-0.2 0 1"/>' + FLOOR.format(-9)
     task = dogs(tmp_path, scene(tmp_path, slope))
     task.reset(seed=0)
     assert_allclose(task.slopes, [[0.2, 0]] * 2, atol=0.01)
@@ -225,6 +248,9 @@ def test_bad_ground_is_refused_by_name(tmp_path):
         (scene(tmp_path / "b", ""), {}, "no fixed shape"),
         (scene(tmp_path / "c", '<geom type="mesh" mesh="m"/>', f'<mesh name="m" {TWO_STEPS}/>'), {}, "would fill in"),
         (scene(tmp_path / "d", '<geom type="box"/>'), {}, r"ground\.xml: .*size"),
+        (scene(tmp_path / "e", '<geom type="plane" size="1 1 1" euler="0 10 0"/>'), {}, "not level"),
+        ("stairs", {"scan_points": [[0, 0]]}, "scan_points does nothing without observations"),
+        ("flat", {"step_height": 0.1}, "step_height does nothing without terrain"),
         ("stairs", {"step_height": 10}, "in metres"),
         ("stairs", {"roughness": 0.02}, "both terrain and roughness"),
         ("stairs", {"engine": "pybullet"}, "only in MuJoCo"),
@@ -237,7 +263,7 @@ def test_bad_ground_is_refused_by_name(tmp_path):
 def test_a_grounds_file_is_found_beside_the_params_and_kept_with_the_run(tmp_path):
     written(tmp_path)
     ground = scene(tmp_path, STEP)
-    params = "ENV_ID: ppo.robots:Walk-v0\nENV_KWARGS: {model: dog.urdf, terrain: ground.xml}"
+    params = "ENV_ID: ppo.robots:Walk-v0\nENV_KWARGS: {model: dog.urdf, terrain: [ground.xml]}"
     plan = make_plan(written(tmp_path, params, "dog.yaml"))
-    assert plan.config.env_kwargs["terrain"] == ground
+    assert plan.config.env_kwargs["terrain"] == [ground]
     assert set(plan.files.files) == {"dog.urdf", "ground.xml"}

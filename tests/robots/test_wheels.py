@@ -43,6 +43,19 @@ def test_a_wheel_that_is_steered_is_no_caster(tmp_path):
     assert task.joints == ["left", "right", "swivel", "roll"]
 
 
+def test_a_caster_close_to_the_axle_still_bears_the_robot(tmp_path):
+    assert not made(tmp_path, '<geom size="0.01" pos="0.04 0 -0.24" mass="0.5"/>').balancer
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [('name="left"', 'name="left" range="-360 360"', "would jam"), ("0 0.15 -0.2", "0.3 -0.15 -0.2", "side by side")],
+)
+def test_wheels_that_would_not_work_are_refused(old, new, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        Walk(model=written(tmp_path, cart().replace(old, new), "cart.xml"), forward="x")
+
+
 def test_a_wheels_motor_pulls_by_its_error_in_speed_whatever_its_angle(tmp_path):
     task = made(tmp_path, robots=2, damping=0.1, torque=1, speed=False, stiffness=50)
     task.engine.ctrl[:] = [[5, -5], [30, 0]]
@@ -128,6 +141,7 @@ def test_wheels_can_be_named_or_taken_for_feet(tmp_path):
         ({"wheels": "lef"}, "matches no joint"),
         ({"forward": "y"}, "does not roll forwards"),
         ({"commands": [1, 0.2, 1]}, "asks wheels to go sideways"),
+        ({"feet": "nope"}, "feet does nothing without wheels"),
         ({"damping": 0}, "no damping or torque"),
         ({"engine": "pybullet"}, "only in MuJoCo"),
     ],

@@ -84,6 +84,11 @@ def test_a_xacro_that_a_policy_names_is_expanded_only_if_the_user_types_it(name,
         evaluate_run(path, ONE_EPISODE, None, {"ENV_KWARGS.model": file})
 
 
+def test_an_objects_xacro_is_no_more_trusted_than_a_robots(tmp_path):
+    assert are_harmless({"object": written(tmp_path)}, is_receiver_known=True)
+    assert not are_harmless({"object": written(tmp_path, name="mug.xacro")}, is_receiver_known=True)
+
+
 def test_a_models_path_may_not_lead_out_of_pybullets_folder():
     assert are_harmless({"model": "a1/a1.urdf"}, is_receiver_known=True)
     assert not are_harmless({"model": "a1/../../dog.urdf"}, is_receiver_known=True)

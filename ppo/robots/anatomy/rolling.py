@@ -13,7 +13,11 @@ from ppo.robots.geometry.vectors import X, Y, Z
 from ppo.robots.settings import Origin
 
 SKID_GAP = 0.15
-"""A shape within this share of a wheel's radius of the ground, ahead of the wheels or behind, is a caster or a skid."""
+"""A shape within this share of a wheel's radius of the ground, and on no wheel's leg, is a caster or a skid."""
+ENDLESS = 1e5
+"""A wheel whose limits are this many radians apart never meets them."""
+ONE_AXLE = 0.2
+"""Two wheels are side by side if one is ahead by less than this share of their track."""
 UNDER_THE_WEIGHT = 0.1
 """Two wheels are under the weight if it is ahead of them, or behind, by less than this share of its height."""
 
@@ -27,6 +31,8 @@ def stand_on_wheels(robot: Robot) -> Stance:
                 f'the wheel "{joint}" does not roll forwards, and ppo drives only wheels that do. '
                 "Check ENV_KWARGS.forward and ENV_KWARGS.wheels."
             )
+        if np.ptp(robot.limits([joint])) < ENDLESS:
+            raise InputError(f'the wheel "{joint}" has limits, against which it would jam. Remove them in the file.')
     if not robot.pose_origin:
         _bend_legs(robot, wheels_as_feet(robot, wheels))
         robot.pose_origin = Origin.GUESS
@@ -38,6 +44,9 @@ def stand_on_wheels(robot: Robot) -> Stance:
     hip_height = max(hip_height_of(robot, feet), float(robot.centre_of_mass[Z] - ground))
     stance = Stance(feet, hip_height, wheels=wheels, skids=_skids(robot, feet, ground))
     check_feet_are_level(robot, stance)
+    apart = np.ptp(stance.soles, axis=0)
+    if stance.is_biped and apart[X] > ONE_AXLE * apart[Y]:
+        raise InputError("the robot's two wheels are not side by side, and ppo balances only on one axle.")
     return stance
 
 
@@ -70,7 +79,7 @@ def _skids(robot: Robot, feet: list[Foot], ground: float) -> list[int]:
                 f'in its pose the robot would rest on the link "{link}", and not on its wheels. '
                 "Give a pose in ENV_KWARGS.stand, or name the joints in ENV_KWARGS.wheels. Check that z is up."
             )
-        x = robot.data.geom_xpos[geom, X]
-        if all(abs(x - foot.sole[X]) > foot.radius for foot in feet):  # Or it is only a wheel's bracket.
+        link = robot.model.body_weldid[robot.model.geom_bodyid[geom]]
+        if not any(link in foot.leg for foot in feet):  # Or it is only a wheel's bracket.
             skids.append(geom)
     return skids

@@ -11,24 +11,30 @@ from ppo.robots.files.blueprint import Purpose
 from ppo.robots.files.meshes import mesh_fields, why_unreadable
 from ppo.robots.files.places import find_model
 from ppo.robots.files.reading import read_whole_file
-from ppo.robots.geometry.shapes import outline_in_world
+from ppo.robots.files.turning import about_z
+from ppo.robots.geometry.rotations import matrix_of, product, rotated
+from ppo.robots.geometry.shapes import Outline, outline_in_world
 from ppo.robots.geometry.solids import Solid, solid_of
 
 DENSITY = 500.0
 """That of wood, in kg/m³, for a thing whose file gives no mass."""
 MOST_SHAPES = 200
+TURNS = np.radians(np.arange(90))
+TIGHTER = 0.95
 
 _MODEL_ENDINGS = (".urdf", ".xml", ".mjcf", ".xacro")
 
 
 class LooseThing(NamedTuple):
-    """A rigid thing. Its frame has the axes of its file's, and its origin in the middle of the box around it."""
+    """A rigid thing. Its frame is that of the box around it, which stands upright as in its file."""
 
     solids: list[Solid]
     sides: Array
     """Those of that box, [3]."""
     mass: float
     centre_of_mass: Array
+    turn: float = 0.0
+    """The radians about z by which that frame is turned in the file."""
 
 
 def cube(side: float) -> LooseThing:
@@ -75,14 +81,35 @@ def _thing_in(model: mujoco.MjModel) -> LooseThing:
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
     outlines = [outline_in_world(model, data, geom) for geom in geoms]
-    low = np.min([points.min(axis=0) - radius for points, radius in outlines], axis=0)
-    high = np.max([points.max(axis=0) + radius for points, radius in outlines], axis=0)
+    turn = _squarest_turn(outlines)
+    to_own = about_z(-turn)
+    low, high = _box_around(outlines, to_own)
     middle = (low + high) / 2
-    solids = [solid_of(model, data, geom) for geom in geoms]
+    solids = []
+    for geom in geoms:
+        solid = solid_of(model, data, geom)
+        position = rotated(solid.position, to_own) - middle
+        solids.append(solid._replace(position=position, orientation=product(to_own, solid.orientation)))
     (root,) = roots
     return LooseThing(
-        solids=[solid._replace(position=solid.position - middle) for solid in solids],
+        solids=solids,
         sides=high - low,
         mass=float(model.body_subtreemass[root]),
-        centre_of_mass=data.subtree_com[root] - middle,
+        centre_of_mass=rotated(data.subtree_com[root], to_own) - middle,
+        turn=turn,
     )
+
+
+def _box_around(outlines: list[Outline], quat: Array) -> Array:
+    """The lowest and the highest corner of the box around some shapes after a rotation, [2, 3]."""
+    ends = []
+    for points, radius in outlines:
+        turned = points @ matrix_of(quat).T
+        ends += [turned.min(axis=0) - radius, turned.max(axis=0) + radius]
+    return np.array([np.min(ends, axis=0), np.max(ends, axis=0)])
+
+
+def _squarest_turn(outlines: list[Outline]) -> float:
+    """The radians about z by which the tightest box around some shapes is turned, or 0 if that gains little."""
+    areas = np.array([np.ptp(_box_around(outlines, about_z(-turn)), axis=0)[:2].prod() for turn in TURNS])
+    return float(TURNS[areas.argmin()]) if areas.min() < TIGHTER * areas[0] else 0.0

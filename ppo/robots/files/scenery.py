@@ -47,6 +47,9 @@ def _fixed_shapes(model: mujoco.MjModel) -> list[Solid]:
         raise InputError(f"it has more than {MOST_SHAPES:,} fixed shapes. Leave some out, or use a height field.")
     for mesh in np.unique(model.geom_dataid[geoms][model.geom_type[geoms] == _GEOM.mjGEOM_MESH]).tolist():
         _check_convex(model, mesh)
+    is_plane = model.geom_type[geoms] == _GEOM.mjGEOM_PLANE
+    if (data.geom_xmat[geoms][is_plane, -1] < 1 - 1e-9).any():  # The last entry is the z of the plane's normal.
+        raise InputError("it has a plane that is not level, which would have no edge. Make that of a long box.")
     if (model.geom_type[geoms] == _GEOM.mjGEOM_SDF).any():
         raise InputError('it has a shape of type "sdf". Build the ground of boxes, convex meshes or a height field.')
     return [solid_of(model, data, geom) for geom in geoms]

@@ -48,12 +48,15 @@ def lift_controller(lift: Lift) -> dict[str, object]:
             "fits": guide.fits.tolist(),
             "width": guide.width,
             "rest": guide.rest,
+            "turn": lift.grasp.thing.turn,
         },
         "guide": guide.habits._asdict()
         | {"levers": guide.levers.tolist(), "clearance": guide.clearance, "pressing_steps": guide.pressing_steps}
         | {"reluctance": RELUCTANCE, "turn_weight": TURN_WEIGHT, "pressing": PRESSING},
     }
-    arguments: Entries = {"hand": lift.arm.hand.name, "object": settings.object or lift.grasp.width}
+    arguments: Entries = {"hand": lift.arm.hand.name}
+    if not isinstance(settings.object, str):  # A file is kept with the run, which may move.
+        arguments["object"] = lift.grasp.width
     guessed = [name for name in arguments if settings.origin_of(name) is Origin.GUESS]
     return lift.document_with(TaskPart(entries, arguments, guessed))
 

@@ -48,7 +48,7 @@ def upgrade_walk(kwargs: Mapping[str, Any]) -> dict[str, Any]:
     foot_names = [robot.link_name(foot.link) for foot in feet]
 
     explicit = Explicit(kwargs, settings)
-    explicit.fill(guide=0, smoothing=0, command_smoothing=0, margin=False)
+    explicit.fill(guide=0, smoothing=0, command_smoothing=0, margin=False, all_terrain=False)
     explicit.guess(forward="x", feet=foot_names, **robot.pose_settings())
     if hips <= 0:  # It is not on its feet, and the task says so.
         return explicit.as_kwargs()

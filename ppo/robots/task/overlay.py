@@ -96,7 +96,7 @@ def _overlaid(
             hint = did_you_mean(name, list(usual)) or f" It has: {', '.join(usual)}."
             raise InputError(f'{change.place}: the task has no such term.{hint} Yours is written "file.py:function".')
         # The two differ when the key is "file.py:function". That adds a term, and must not replace one by accident.
-        if name != key and name in terms:
+        if name != key and name in terms and not _is_off(terms[name]):
             raise InputError(
                 f'{change.place}: there is a term "{name}" already. Write NAME: {{function: {key}}} to name it.'
             )
@@ -108,6 +108,11 @@ def _overlaid(
         else:
             terms[name] = term
     return terms
+
+
+def _is_off(term: object) -> bool:
+    """Whether a term is an observation that the task leaves out unless it is asked for."""
+    return isinstance(term, Observation) and not term.is_on
 
 
 def _read_change(key: str, entry: object, place: str) -> _Change:
@@ -148,6 +153,8 @@ def _changed_reward(usual: Reward[TaskT] | None, change: _Change) -> Reward[Task
 
 def _changed_observation(usual: Observation[TaskT] | None, change: _Change) -> Observation[TaskT]:
     """An observation after a change."""
+    if change.function is not None and _is_off(usual):  # The user's own has nothing to do with it.
+        usual = None
     noise = usual.noise if usual else Observation.noise  # The class has the default.
     if not change.keeps_value:
         noise = _number(change, example=noise, bounds=NOT_NEGATIVE)

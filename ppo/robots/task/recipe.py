@@ -59,13 +59,19 @@ def with_full_paths(kwargs: Mapping[str, Any], beside: Path | None) -> dict[str,
     completed = dict(kwargs)
     for name in _NAMING_FILES:
         given = kwargs.get(name)
-        # One that is not found stays as it is, since it may be among PyBullet's models, or a kind of terrain.
-        found = existing(expanded(str(given)), beside) if isinstance(given, str | Path) else None
-        if found and found.is_file():
-            completed[name] = str(found)
+        if isinstance(given, list):
+            completed[name] = [_located(one, beside) for one in given]
+        elif name in kwargs:
+            completed[name] = _located(given, beside)
     # Each group of terms, such as `rewards`, may name functions in the user's files.
     for group in fields(Terms):
         changes = kwargs.get(group.name)
         if isinstance(changes, dict):
             completed[group.name] = with_files_located(changes, beside)
     return completed
+
+
+def _located(given: object, beside: Path | None) -> object:
+    """A file's full path. What is not found stays as it is: it may be among PyBullet's models, or a kind of terrain."""
+    found = existing(expanded(str(given)), beside) if isinstance(given, str | Path) else None
+    return str(found) if found and found.is_file() else given

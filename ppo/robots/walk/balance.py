@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ppo.base import Array
+from ppo.base import Array, InputError
 from ppo.robots.anatomy import Robot
 from ppo.robots.anatomy.robot import BASE
 from ppo.robots.anatomy.stance import GRAVITY, Stance
@@ -69,6 +69,14 @@ class Balancer:
         pull = np.clip(balance.speed_gain * (speed - wanted_speed), -balance.most_pull, balance.most_pull)
         righting = balance.pitch_gain * (pitch - self.trim) + balance.rate_gain * rate
         self.acceleration = righting + pull - balance.lag_gain * self.lag
+
+
+def read_balance(numbers: list[float]) -> Balance:
+    """The rule in `ENV_KWARGS.balance`."""
+    balance = Balance(*numbers)
+    if balance.most_pull < 0 or balance.trimming_seconds <= 0:
+        raise InputError(f"ENV_KWARGS.balance is {', '.join(Balance._fields)}. Give the last two above 0.")
+    return balance
 
 
 def plan_balance(robot: Robot, stance: Stance) -> Balance:

@@ -73,8 +73,8 @@ def _ground_entries(walk: Walk) -> Entries:
 
 
 def _terrain_range(walk: Walk) -> Entries:
-    if walk.terrain and walk.terrain.kinds:
-        return {"terrain": walk.terrain.kinds, "step_height": walk.terrain.step_height}
+    if walk.land and walk.land.kinds:
+        return {"terrain": walk.land.kinds, "step_height": walk.land.step_height}
     return {}
 
 
@@ -109,7 +109,9 @@ def _arguments(walk: Walk) -> Entries:
         arguments["phases"] = dict(zip(walk.foot_names, walk.phases.tolist(), strict=True))
     if walk.balancer:
         arguments["balance"] = list(walk.balancer.balance)
-    if walk.terrain or walk.sees_scan:
+    if walk.is_all_terrain:
+        arguments["all_terrain"] = True
+    if walk.is_all_terrain or walk.sees_scan:
         arguments["scan_points"] = walk.scan_points.tolist()
     return arguments
 

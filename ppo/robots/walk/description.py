@@ -51,12 +51,14 @@ def describe_wheels(walk: Walk) -> str:
 
 def _describe_terrain(walk: Walk) -> str:
     """The ground and what the robot sees of it. It is empty on a plain floor."""
-    terrain = walk.terrain
+    terrain = walk.land
     if terrain is None:
         return ""
     sight = f"it scans {len(walk.scan_points)} points" if walk.sees_scan else "it is blind to them"
     if not terrain.kinds:
-        return f"{len(terrain.ground.solids)} shapes and a floor, from {Path(walk.settings.terrain[0]).name}; {sight}"
+        shapes = f"{len(terrain.ground.solids)} shapes and a floor, from {Path(walk.settings.terrain[0]).name}"
+        overhead = f", without {terrain.left_out} overhead" if terrain.left_out else ""
+        return f"{shapes}{overhead}; {sight}"
     steps = f"steps of up to {terrain.step_height:.2g} m ({walk.settings.origin_of('step_height')})"
     return f"{', '.join(terrain.kinds)}, with {steps}; {sight}"
 

@@ -14,7 +14,7 @@ from ppo.robots.walk.gait import Gait
 from ppo.robots.walk.guide import OVERSTRIDE, Guide
 
 USUAL_STEERING = 1.5
-MOST_STRAYING = 0.6
+MOST_STRAYING = 1.5
 """The most radians that a robot makes up for. If it is turned farther, it keeps the rest."""
 LEANING_STRIDES = 1.2
 """The time constant with which the guide leans, in strides. If it followed each sway, it would rock the robot over."""

@@ -96,6 +96,8 @@ def plan_for_wheels(robot: Robot, stance: Stance, settings: WalkSettings, *, dt:
     guide = Guide(phases=none, shift=none, lift=none, bear=none, stride=rolling)
     if isinstance(settings.guide, dict):
         guide = Guide.from_rows(settings.guide, joints.moved)
+        if not guide.stride[0].any():
+            raise InputError("ENV_KWARGS.guide turns no wheel to go forwards. Leave it out.")
     elif settings.guide != 1:
         raise InputError("ENV_KWARGS.guide is a factor on a stride, and wheels have none. Leave it out.")
     terms = on_wheels(walkers_terms(actuation, is_biped=stance.is_biped, skids=False), balances=stance.is_biped)

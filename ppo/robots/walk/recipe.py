@@ -7,7 +7,7 @@ EASIER_SHARES = (0.25, 0.5, 0.75)
 """The shares of the roughness that training goes through, before the whole of it."""
 SUCCESS_TO_ADVANCE = 0.6
 """The share of episodes that must succeed before the ground gets rougher."""
-TERRAIN_STEPS = 9_000_000
+TERRAIN_STEPS = 10_000_000
 """The further steps that terrain takes."""
 
 
@@ -26,7 +26,7 @@ def walk_params(walk: Walk) -> Params:
             "LOG_STD": [-1.4, -2.6],
             "FRAME_STACK": 3 if walk.balancer else 1,
         }
-    elif walk.terrain:
+    elif walk.is_all_terrain:
         params |= {
             "GAMMA": discount_at_rate(0.985, walk),
             "LOG_STD": [-1.3, -2.4],
@@ -48,4 +48,4 @@ def _total_steps(walk: Walk) -> int:
         on_a_floor = 7_000_000
     else:
         on_a_floor = 2_000_000 if legs >= 6 else 3_000_000
-    return on_a_floor + (TERRAIN_STEPS if walk.terrain else 0)
+    return on_a_floor + (TERRAIN_STEPS if walk.land else 0)

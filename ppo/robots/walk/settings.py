@@ -45,6 +45,8 @@ class WalkSettings(WheelSettings, Settings):
     """Kinds of ground, or the path of an MJCF file."""
     step_height: Positive | None = None
     """The terrain's highest step, in metres."""
+    all_terrain: bool | None = None
+    """Whether the robot has the gait, motors and terms for terrain. A trained policy keeps its own on any ground."""
     scan_points: Annotated[list[ScanPoint], Field(min_length=1, max_length=MOST_SCAN_POINTS)] | None = None
     """Where the term `scan` measures the ground: metres ahead of the base, and to its left."""
     guide: Annotated[NotNegative, Field(le=2)] | dict[str, GuideRow] = 1.0
@@ -62,3 +64,15 @@ class WalkSettings(WheelSettings, Settings):
     """The rad/s that are added to the command for each radian by which the robot has strayed from its heading."""
     command_smoothing: Annotated[NotNegative, Field(le=2)] | None = None
     """The time constant of the filter that the command goes through, in seconds."""
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the ground is a plain floor."""
+        return set(self.terrain) == {"flat"}
+
+    @property
+    def is_all_terrain(self) -> bool:
+        """`all_terrain`, or else whether there is terrain. A policy that gives its guide without it is for floors."""
+        if self.all_terrain is None:
+            return not (self.is_flat or isinstance(self.guide, dict))
+        return self.all_terrain

@@ -22,7 +22,7 @@ def walk_stage(walk: Walk) -> dict[str, object]:
     return legged_stage(walk, walk.settings, walk.stance) | {
         "is_biped": walk.stance.is_biped and not walk.stance.wheels,
         "fallen_height": -FALLEN_SINKING * walk.stance.hip_height,
-        "courses": _courses(walk, walk.terrain) if walk.terrain else {},
+        "courses": _courses(walk, walk.land) if walk.land else {},
     }
 
 

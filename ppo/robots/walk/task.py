@@ -12,7 +12,7 @@ import numpy as np
 from ppo.base import Array, InputError
 from ppo.robots.anatomy import Robot, posed_robot
 from ppo.robots.anatomy.rolling import stand_on_wheels
-from ppo.robots.anatomy.stance import stand_up
+from ppo.robots.anatomy.stance import Stance, stand_up
 from ppo.robots.engines import make_engine
 from ppo.robots.geometry.vectors import X, Y, Z, lengths
 from ppo.robots.scenes import Ground, add_site, ground
@@ -25,14 +25,15 @@ from ppo.robots.task.sensing import with_joints_as_sensed
 from ppo.robots.task.settings import three_numbers
 from ppo.robots.task.smoothing import share_in_a_step
 from ppo.robots.walk import scan
-from ppo.robots.walk.balance import Balance, Balancer, plan_balance
+from ppo.robots.walk.balance import Balancer, plan_balance, read_balance
 from ppo.robots.walk.commands import STILL, TURN, random_commands
 from ppo.robots.walk.gait import Gait
 from ppo.robots.walk.keeping_on import USUAL_STEERING, Helm, Leaning, usual_plumb
 from ppo.robots.walk.levels import Ladder
 from ppo.robots.walk.plans import plan_for_legs, plan_for_wheels
 from ppo.robots.walk.settings import WalkSettings
-from ppo.robots.walk.terrain import terrain_of
+from ppo.robots.walk.terms import scan as scan_term
+from ppo.robots.walk.terrain import highest_step, terrain_of
 from ppo.robots.walk.terrain_terms import on_terrain, with_unseen_for_critic
 
 # The mean seconds between new commands, and between pushes. An episode has about two of each.
@@ -80,24 +81,29 @@ class Walk(FloatingTask):
         robot = posed_robot(settings, is_mobile=True, is_drawn=is_drawn)
         self.stance = stand_on_wheels(robot) if robot.wheels else stand_up(robot, settings.feet)
         self.foot_names = [robot.link_name(foot.link) for foot in self.stance.feet]
-        self.terrain = terrain_of(settings, self.stance)
+        self.land = terrain_of(settings, self.stance)
+        """The terrain, or None on a plain floor."""
+        self.is_all_terrain = settings.is_all_terrain
         dt = self.step_seconds(settings)
         if robot.wheels:
             plan = plan_for_wheels(robot, self.stance, settings, dt=dt)
         else:
-            step_height = self.terrain.step_height if self.terrain else 0.0
+            step_height = highest_step(settings, self.stance) if self.is_all_terrain else 0.0
             plan = plan_for_legs(robot, self.stance, settings, dt=dt, step_height=step_height)
         actuation, gait, self.guide, terms = plan
         self.is_wheel = actuation.joints.are_wheels
         """Whether each joint's target is a speed."""
 
         self.scan_points = np.array(settings.scan_points or scan.usual_scan_points(self.stance))
-        if self.terrain:
+        if self.is_all_terrain:
             terms = on_terrain(terms, steps=not robot.wheels, sees_angles=actuation.reports_angles)
         self.usual_terms = with_unseen_for_critic(
-            with_joints_as_sensed(terms, actuation, settings), settings, is_on_terrain=bool(self.terrain)
+            with_joints_as_sensed(terms, actuation, settings), settings, is_on_terrain=self.is_all_terrain
         )
-        self.sees_scan = "scan" in chosen_observations(self.usual_terms, settings)
+        self.sees_scan = any(
+            term.function is scan_term for term in chosen_observations(self.usual_terms, settings).values()
+        )
+        _refuse_idle_settings(settings, self.stance, sees_scan=self.sees_scan)
 
         self.following = share_in_a_step(dt, settings.smoothing)
         """The share of the way to what is wanted that a target goes in one step."""
@@ -129,21 +135,21 @@ class Walk(FloatingTask):
             num_envs=num_envs,
             max_episode_steps=max_episode_steps,
             is_drawn=is_drawn,
-            ground=self.terrain.ground if self.terrain else Ground(roughness=settings.roughness),
+            ground=self.land.ground if self.land else Ground(roughness=settings.roughness),
         )
 
     def _fit_parts(self, robots: int, robot: Robot, gait: Gait, settings: WalkSettings, dt: float) -> None:
         """Give the controller what it needs on two wheels, or on terrain. A walker on a floor needs none of these."""
         self.balancer: Balancer | None = None
         if robot.wheels and self.stance.is_biped:
-            balance = Balance(*settings.balance) if settings.balance else plan_balance(robot, self.stance)
+            balance = read_balance(settings.balance) if settings.balance else plan_balance(robot, self.stance)
             self.balancer = Balancer(robots, balance, dt)
 
-        plumb = 0 if robot.wheels else _given_or(settings.plumb, usual_plumb(gait) if self.terrain else 0)
+        plumb = 0 if robot.wheels else _given_or(settings.plumb, usual_plumb(gait) if self.is_all_terrain else 0)
         self.leaning = Leaning(robots, self.guide, plumb=plumb, frequency=gait.frequency, dt=dt) if plumb else None
-        gain = _given_or(settings.steering, USUAL_STEERING if self.terrain else 0)
+        gain = _given_or(settings.steering, USUAL_STEERING if self.is_all_terrain else 0)
         self.helm = Helm(robots, gain=gain, top_turn=gait.commands[TURN], dt=dt) if gain else None
-        self.ladder = Ladder(robots) if self.terrain else None
+        self.ladder = Ladder(robots) if self.land else None
 
     def parts(self) -> dict[str, Remembering]:
         """Those that this robot has."""
@@ -179,8 +185,8 @@ class Walk(FloatingTask):
 
     def level_under(self, points: Array) -> Array | float:
         """The ground's height under each point: [...] from [..., 2 or 3], or a plain 0 on a flat floor."""
-        if self.terrain:
-            return self.terrain.relief.level_under(points)
+        if self.land:
+            return self.land.relief.level_under(points)
         return ground.level_under(points, self._roughness)
 
     def prepare(self) -> None:
@@ -228,8 +234,8 @@ class Walk(FloatingTask):
         positions = self.engine.qpos[:, self.base.position]
         if self._roughness:
             positions[rows, PLANAR] = self.np_random.uniform(-START_SPREAD, START_SPREAD, (len(rows), 2))
-        if self.terrain and self.ladder:
-            starts = self.terrain.starts(self.ladder.next_levels(rows, self.np_random), self.np_random)
+        if self.land and self.ladder:
+            starts = self.land.starts(self.ladder.next_levels(rows, self.np_random), self.np_random)
             positions[rows, PLANAR] = starts.places
             self.engine.qpos[rows, self.base.orientation] = starts.orientations
         self.engine.locate(rows)
@@ -340,7 +346,7 @@ class Walk(FloatingTask):
         """Set `base_height`, which is that of the hips above the ground, and on terrain the lie of the land."""
         positions = self.engine.qpos[:, self.base.position]
         level: Array | float
-        if self.terrain:
+        if self.is_all_terrain or self.land:
             self.headings = scan.headings_of(self.engine.qpos[:, self.base.orientation])
             plane = self.heights_at(self._land_points) @ self._plane_fitter
             self.slopes = plane[:, PLANAR]
@@ -388,7 +394,23 @@ class Walk(FloatingTask):
         return np.abs(self.smooth_command).max(axis=1) > STILL
 
     def _random_commands(self, count: int) -> Array:
-        return random_commands(self.commands, count, self.np_random, is_on_terrain=self.terrain is not None)
+        return random_commands(self.commands, count, self.np_random, is_on_terrain=self.land is not None)
+
+
+def _refuse_idle_settings(settings: WalkSettings, stance: Stance, sees_scan: bool) -> None:
+    """Refuse a setting that would do nothing, since its user expects something else. A trained policy's are sound."""
+    if isinstance(settings.guide, dict):
+        return
+    needs = {
+        "scan_points": (sees_scan, "observations: {scan: true}"),
+        "step_height": (settings.is_all_terrain or not settings.is_flat, "terrain"),
+        "balance": (bool(stance.wheels) and stance.is_biped, "a robot on two wheels"),
+        "feet": (not stance.wheels, "wheels: []"),
+        "phases": (not stance.wheels, "wheels: []"),
+    }
+    for name, (is_used, need) in needs.items():
+        if getattr(settings, name) is not None and not is_used:
+            raise InputError(f"ENV_KWARGS.{name} does nothing without {need}. Add that, or leave it out.")
 
 
 def _given_or(given: float | None, usual: float) -> float:

@@ -9,11 +9,11 @@ import numpy as np
 from ppo.base import Array, InputError, did_you_mean, expanded
 from ppo.robots.anatomy.stance import Stance
 from ppo.robots.files.scenery import read_scenery
-from ppo.robots.geometry.rotations import matrix_of
 from ppo.robots.geometry.solids import Solid
-from ppo.robots.geometry.vectors import X, Z
+from ppo.robots.geometry.vectors import Z
 from ppo.robots.scenes import Ground
 from ppo.robots.scenes.landscapes import BUILDERS, Kind, Scale, landscape
+from ppo.robots.scenes.overhead import boxes_around, without_overhead
 from ppo.robots.scenes.relief import Relief
 from ppo.robots.walk.settings import WalkSettings
 
@@ -53,17 +53,22 @@ class Terrain:
 
     def __init__(self, settings: WalkSettings, stance: Stance) -> None:
         _check_settings(settings, stance)
-        self.step_height = settings.step_height or _usual_share(stance) * stance.hip_height
+        self.step_height = highest_step(settings, stance)
         feet_apart = float(np.ptp(stance.soles, axis=0).max())
         self.scale = Scale(stance.hip_height, landing=feet_apart + ROOM_ON_A_LANDING * stance.hip_height)
         self.kinds = _kinds_among(settings.terrain)
         """It is empty for a file."""
+        self.left_out = 0
+        """The number of a file's shapes that are overhead."""
         cell = CELL * stance.hip_height
         if self.kinds:
             solids, self._landings = landscape(self.kinds, self.scale, self.step_height)
             self.ground = Ground(solids=solids)
         else:
             self.ground = _on_a_floor(read_scenery(expanded(settings.terrain[0])), cell)
+            shapes = len(self.ground.solids)
+            self.ground = without_overhead(self.ground, stance.hip_height)
+            self.left_out = shapes - len(self.ground.solids)
         self.relief = Relief(self.ground, cell)
 
     def starts(self, levels: Array, rng: np.random.Generator) -> Starts:
@@ -79,13 +84,13 @@ class Terrain:
 
 def terrain_of(settings: WalkSettings, stance: Stance) -> Terrain | None:
     """The settings' terrain, or None for a plain floor."""
-    return None if set(settings.terrain) == {"flat"} else Terrain(settings, stance)
+    return None if settings.is_flat else Terrain(settings, stance)
 
 
-def _usual_share(stance: Stance) -> float:
-    if stance.wheels:
-        return WHEELS_STEP_HEIGHT
-    return BIPED_STEP_HEIGHT if stance.is_biped else STEP_HEIGHT
+def highest_step(settings: WalkSettings, stance: Stance) -> float:
+    """The metres of the highest step that a robot is to climb."""
+    share = WHEELS_STEP_HEIGHT if stance.wheels else BIPED_STEP_HEIGHT if stance.is_biped else STEP_HEIGHT
+    return settings.step_height or share * stance.hip_height
 
 
 def _check_settings(settings: WalkSettings, stance: Stance) -> None:
@@ -117,28 +122,15 @@ def _kinds_among(names: list[str]) -> list[Kind]:
 
 
 def _on_a_floor(solids: list[Solid], cell: float) -> Ground:
-    """A file's shapes, with its highest level plane as the floor.
+    """A file's shapes, with its highest plane as the floor.
 
-    A file with none gets one: below its shapes if the robot starts on them, and otherwise at a height of 0.
+    A file with none gets one: below its shapes if the robot starts on one that is not overhead, and otherwise at 0.
     """
-    planes = [solid for solid in solids if _is_level_plane(solid)]
-    others = [solid for solid in solids if not _is_level_plane(solid)]
-    if planes:
-        return Ground(level=max(float(plane.position[Z]) for plane in planes), solids=others)
+    levels = [float(solid.position[Z]) for solid in solids if solid.kind == mujoco.mjtGeom.mjGEOM_PLANE]
+    others = [solid for solid in solids if solid.kind != mujoco.mjtGeom.mjGEOM_PLANE]
+    if levels:
+        return Ground(level=max(levels), solids=others)
 
-    lowest = min(_bottom_of(solid) for solid in others)
-    below_all = Ground(level=lowest, solids=others)
-    starts_on_a_shape = Relief(below_all, cell).level_under(np.zeros((1, 2)))[X] > lowest + 1e-4
-    return below_all if starts_on_a_shape else Ground(solids=others)
-
-
-def _is_level_plane(solid: Solid) -> bool:
-    return solid.kind == mujoco.mjtGeom.mjGEOM_PLANE and bool(np.isclose(matrix_of(solid.orientation)[Z, Z], 1))
-
-
-def _bottom_of(solid: Solid) -> float:
-    """A height that none of a shape is below. It is exact for a box."""
-    if solid.kind == mujoco.mjtGeom.mjGEOM_HFIELD:
-        return solid.position[Z] - solid.size[3]
-    half_sides = solid.size if solid.size.all() else np.full(3, solid.size.sum())
-    return solid.position[Z] - np.abs(matrix_of(solid.orientation)[Z]) @ half_sides
+    boxes = boxes_around(Ground(solids=others))
+    is_underfoot = ((boxes[:, 0] <= cell) & (boxes[:, 1, :] >= [0, 0, -np.inf])).all(axis=1)
+    return Ground(level=float(boxes[:, 0, Z].min()) if is_underfoot.any() else 0.0, solids=others)

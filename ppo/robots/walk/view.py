@@ -44,7 +44,7 @@ def walk_view(walk: Walk) -> View:
     size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * walk.robot.longest_span)
     position = walk.engine.qpos[0, walk.base.position]
     # On steps, the camera rises with the robot. On a floor it stays level, so that a fall shows.
-    ground = position[Z] - walk.stance.base_above_ground if walk.terrain else walk.roughness / 2
+    ground = position[Z] - walk.stance.base_above_ground if walk.land else walk.roughness / 2
     centre = np.array([position[X], position[Y], ground + AIM_HEIGHT * size])
 
     marks = _command_arrow(walk, _above_robot(walk), size)
