@@ -40,6 +40,7 @@ def _import_libraries() -> None:
     global keras, tf
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Only fatal errors are logged.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process would claim all of a GPU's memory.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Fast convolutions. TensorFlow turns them on for few CPUs.
     os.environ["KERAS_BACKEND"] = "tensorflow"
     with _hidden_from_garbage_collector(), silenced(), warnings.catch_warnings(action="ignore"):
         import keras

@@ -1,15 +1,20 @@
-"""Compiling with XLA: one function, or a loop that takes many gradient steps in one call.
+"""Compiling: one function, or a loop that takes many gradient steps in one call.
 
 A figure is a number for the log, such as a loss. `rates` are the learning rates, the clip range and the entropy's
 coefficient, as one vector that ends in the boost of the actor's first kernel.
 """
 
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial
 
 from ppo.base import Tensor
 from ppo.base.backend import tf
 from ppo.learning.minibatches import Minibatch, Samples, pick_minibatch
+from ppo.policy import StateLayout
+
+LARGE_IMAGE = 32 * 32
+"""The pixels of an image from which oneDNN's faster convolutions save more than XLA's fusing of all else does."""
 
 Step = Callable[[Minibatch, Tensor], list[Tensor]]
 """One gradient step, given a minibatch and the `Rates` as a vector. It returns some figures, each [N], for the log."""
@@ -18,21 +23,40 @@ StepLoop = Callable[[Samples, Tensor, Tensor, Tensor], Tensor]
 """Many gradient steps. Its arguments and result are those of `_take_steps`, from `samples` on."""
 
 
-def compiled(function: Callable[..., Tensor], eager: bool) -> Callable[..., Tensor]:
-    """The function as XLA compiles it at its first call or, if `eager`, as it is."""
+class Mode(Enum):
+    """How TensorFlow runs a function."""
+
+    EAGER = auto()
+    """As Python, line by line, for debugging."""
+    GRAPH = auto()
+    """As a graph of TensorFlow's own kernels, whose convolutions on a CPU are oneDNN's."""
+    XLA = auto()
+    """As a program that XLA compiles."""
+
+
+def mode_for(states: StateLayout, device: str, eager: bool) -> Mode:
+    """The fastest way to run networks of these states on this device, unless the user asked for `eager`."""
     if eager:
+        return Mode.EAGER
+    has_large_image = any(height * width >= LARGE_IMAGE for height, width, _ in states.images.values())
+    return Mode.GRAPH if has_large_image and device.startswith("CPU") else Mode.XLA
+
+
+def compiled(function: Callable[..., Tensor], mode: Mode) -> Callable[..., Tensor]:
+    """The function as it is compiled at its first call or, if the mode is eager, as it is."""
+    if mode is Mode.EAGER:
         return function
     # Without a partial, TensorFlow takes the first traces of several agents for one function being retraced, and warns.
-    return tf.function(partial(function), jit_compile=True, autograph=False)
+    return tf.function(partial(function), jit_compile=mode is Mode.XLA, autograph=False)
 
 
-def step_loop(step: Step, figure_count: int, *, eager: bool, may_convolve: bool) -> StepLoop:
+def step_loop(step: Step, figure_count: int, mode: Mode, *, may_convolve: bool) -> StepLoop:
     """A function that takes `step` on one minibatch after another. `step` returns `figure_count` figures."""
     take_step = partial(_take_step, step)
     if may_convolve:
         # Inside a loop, XLA's convolutions on a CPU are many times slower. So the loop stays in Python.
-        return partial(_take_steps, compiled(take_step, eager), figure_count)
-    return compiled(partial(_take_steps, take_step, figure_count), eager)
+        return partial(_take_steps, compiled(take_step, mode), figure_count)
+    return compiled(partial(_take_steps, take_step, figure_count), mode)
 
 
 def _take_steps(

@@ -17,6 +17,7 @@ from ppo.learning import divergence, off_policy
 from ppo.learning.adapting.adapter import Adapter
 from ppo.learning.adapting.decisions import as_decisions
 from ppo.learning.building import GivenBody, build_networks, first_log_std
+from ppo.learning.compiling import mode_for
 from ppo.learning.input_units import InputUnits
 from ppo.learning.optimiser import Optimiser
 from ppo.learning.renewal import CriticRenewal
@@ -64,8 +65,9 @@ class Learner:
                 self.variables[f"{role}/{path}"] = variable
 
         self.shapes = Shapes.of(config, states)
-        self.optimiser = Optimiser(config, networks, self.shapes, is_bounded=spaces.actions.bounded, eager=eager)
-        self.values = ValueFunction(networks, self.shapes.states_at_once, eager=eager)
+        mode = mode_for(states, networks.device, eager)
+        self.optimiser = Optimiser(config, networks, self.shapes, is_bounded=spaces.actions.bounded, mode=mode)
+        self.values = ValueFunction(networks, self.shapes.states_at_once, mode)
         self.value_units = ValueUnits(self.critic, config.num_envs, self.values)
         self.critic_renewal = CriticRenewal(config, self.critic, self.optimiser.critic_adam)
         self._input_units = InputUnits(config, spaces, states, networks)

@@ -12,7 +12,7 @@ from ppo.base.backend import tf
 from ppo.config import Config, Rates
 from ppo.learning.adam import Adam, Boost
 from ppo.learning.building import Networks
-from ppo.learning.compiling import Step, StepLoop, step_loop
+from ppo.learning.compiling import Mode, Step, StepLoop, step_loop
 from ppo.learning.minibatches import Minibatch, Samples, samples_of
 from ppo.learning.shapes import NO_SAMPLE, Shapes
 from ppo.memory import Rollout
@@ -37,7 +37,7 @@ ACTOR_FIGURES = len(Losses._fields) - CRITIC_FIGURES
 class Optimiser:
     """Takes many gradient steps in one call. Each network has its own Adam, and its own compiled loop."""
 
-    def __init__(self, config: Config, networks: Networks, shapes: Shapes, is_bounded: Array, eager: bool) -> None:
+    def __init__(self, config: Config, networks: Networks, shapes: Shapes, is_bounded: Array, mode: Mode) -> None:
         """`is_bounded` says for each of the actor's outputs whether it is the mean of an action that has bounds."""
         self._config = config
         self._actor = networks.actor
@@ -45,7 +45,7 @@ class Optimiser:
         self._device = networks.device
         self._shapes = shapes
         self._is_bounded = is_bounded
-        self._eager = eager
+        self._mode = mode
         with tf.device(self._device):
             self.actor_adam = Adam(self._actor.trainable_variables, config.max_grad_norm)
             self.critic_adam = Adam(self._critic.trainable_variables, config.max_grad_norm)
@@ -79,7 +79,7 @@ class Optimiser:
                 return loop(samples, row_tensor, row_count, rate_vector)
 
         actor_loop = self._actor_loop(surrogate)
-        if self._eager:
+        if self._mode is Mode.EAGER:
             actor_sums = run(actor_loop)
             critic_sums = run(self._critic_loop)
         else:  # The two networks share nothing, so each takes a core.
@@ -162,4 +162,4 @@ class Optimiser:
         config = self._config
         # A user's own network may hold convolutions too.
         may_convolve = bool(config.conv_layers or config.actor_body or config.critic_body)
-        return step_loop(step, figure_count, eager=self._eager, may_convolve=may_convolve)
+        return step_loop(step, figure_count, self._mode, may_convolve=may_convolve)

@@ -5,15 +5,15 @@ import numpy as np
 from ppo.base import Array
 from ppo.base.backend import tf
 from ppo.learning.building import Networks
-from ppo.learning.compiling import compiled
+from ppo.learning.compiling import Mode, compiled
 from ppo.learning.minibatches import padded
 
 
 class ValueFunction:
     """Called on N states in NumPy, it returns the critic's [N] values of them, less the critic's offset."""
 
-    def __init__(self, networks: Networks, states_at_once: int, eager: bool) -> None:
-        self._critic = compiled(networks.critic.beyond_offset, eager)
+    def __init__(self, networks: Networks, states_at_once: int, mode: Mode) -> None:
+        self._critic = compiled(networks.critic.beyond_offset, mode)
         self._device = networks.device
         self._states_at_once = states_at_once
 

@@ -74,9 +74,11 @@ class Encoder(Layer, kinds=["encoder"]):
         """[B, inputs + FEATURES] in TensorFlow: `x`, then the features of this layer's image in the states."""
         tf = backend.tf
         variables = self.variables(layer)
-        maps = tf.cast(context.states[self.name], tf.float32) / MAX_PIXEL
-        for kernel, bias, stride in _convolutions_in(variables | self.settings()):
-            maps = tf.nn.relu(tf.nn.conv2d(maps, kernel, stride, "SAME") + bias)
+        maps = tf.cast(context.states[self.name], tf.float32)
+        # Scaling the first kernel gives what scaling the pixels would, and it is far smaller.
+        scaled = {"kernel_0": variables["kernel_0"] / MAX_PIXEL}
+        for kernel, bias, stride in _convolutions_in(variables | scaled | self.settings()):
+            maps = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(maps, kernel, stride, "SAME"), bias))
         flat_maps = tf.reshape(maps, (-1, variables["kernel"].shape[0]))
         features = tf.nn.relu(flat_maps @ variables["kernel"] + variables["bias"])
         return tf.concat([x, features], axis=-1)
