@@ -16,6 +16,7 @@ from ppo.robots.anatomy import posed_robot
 from ppo.robots.anatomy.arm import mean_levers, measure_arm
 from ppo.robots.anatomy.gripper import find_gripper
 from ppo.robots.anatomy.hand import Hand
+from ppo.robots.anatomy.robot import Robot
 from ppo.robots.geometry.rotations import matrices_of
 from ppo.robots.geometry.vectors import Z, lengths
 from ppo.robots.lift.fingers import Fingers, guessed_strength
@@ -63,31 +64,14 @@ class Lift(TaskWithHooks):
         if settings.engine != "mujoco" or not settings.collisions:
             raise InputError("Lift-v0 needs MuJoCo's contacts. Leave out ENV_KWARGS.engine and ENV_KWARGS.collisions.")
         robot = posed_robot(settings, is_mobile=False, is_drawn=is_drawn)
-        has_pose = bool(robot.pose_origin)
-        self.gripper = find_gripper(robot, settings.hand)
-        self.grasp = plan_grasp(self.gripper, settings.object)
-        fit_pads(self.gripper, self.grasp)
-
-        palm = self.gripper.palm
-        hand = Hand(robot.link_name(palm), link=palm, offset=self.grasp.point)
-        self.arm = measure_arm(robot, hand, order=settings.joints, fingers=self.gripper.links)
-        self.reach = self.arm.reach
-        self.floor = self.arm.floor
-        self.rest = self.floor + self.grasp.thing.sides[Z] / 2
-        """The height of the object's middle on the table."""
-        self.tolerance = settings.tolerance
-
-        moved = self.arm.joints.moved
-        chain = Chain.of(self.gripper, self.grasp.point)
-        self.chain_columns = [moved.index(name) for name in chain.joints]
-        self.finger_columns = [moved.index(name) for name in self.gripper.fingers]
-        ranges = self.arm.ranges[:, self.chain_columns]
-        self._survey = Survey(chain, self.arm, ranges=ranges, radians=robot.radians(chain.joints), rest=self.rest)
-        if not has_pose:
-            robot.set_angles(chain.joints, self._survey.home)
+        if not robot.pose_origin:
+            self._measure(robot, settings)
+            robot.set_angles(self.chain.joints, self._survey.home)
             robot.pose_origin = "guessed, with the fingers pointing down"
-        robot.set_angles(self.gripper.fingers, self.grasp.open)
-        self.chain = Chain.of(self.gripper, self.grasp.point)
+        # Measures differ in their last bits with the pose that they are taken in. A resume is given the final pose.
+        self._measure(robot, settings)
+        fit_pads(self.gripper, self.grasp)
+        self.tolerance = settings.tolerance
 
         actuation = fit_gripper_motors(robot, self.arm, self.gripper, settings, guessed_strength(self.grasp))
         self.usual_terms = with_motors_varied(TERMS, actuation)
@@ -100,6 +84,26 @@ class Lift(TaskWithHooks):
             is_drawn=is_drawn,
             ground=Ground(level=self.floor),
         )
+
+    def _measure(self, robot: Robot, settings: LiftSettings) -> None:
+        """Find the gripper and the arm, plan the grasp, and search for a pose over the table."""
+        self.gripper = find_gripper(robot, settings.hand)
+        self.grasp = plan_grasp(self.gripper, settings.object)
+        palm = self.gripper.palm
+        hand = Hand(robot.link_name(palm), link=palm, offset=self.grasp.point)
+        self.arm = measure_arm(robot, hand, order=settings.joints, fingers=self.gripper.links)
+        self.reach = self.arm.reach
+        self.floor = self.arm.floor
+        self.rest = self.floor + self.grasp.thing.sides[Z] / 2
+        """The height of the object's middle on the table."""
+
+        moved = self.arm.joints.moved
+        self.chain = Chain.of(self.gripper, self.grasp.point)
+        self.chain_columns = [moved.index(name) for name in self.chain.joints]
+        self.finger_columns = [moved.index(name) for name in self.gripper.fingers]
+        ranges = self.arm.ranges[:, self.chain_columns]
+        radians = robot.radians(self.chain.joints)
+        self._survey = Survey(self.chain, self.arm, ranges=ranges, radians=radians, rest=self.rest)
 
     @property
     def recent_poses(self) -> Array:
