@@ -5,7 +5,7 @@ from itertools import cycle
 import numpy as np
 
 from ppo.base import Array
-from ppo.robots.anatomy.robot import BASE
+from ppo.robots.anatomy.robot import BASE, Robot
 from ppo.robots.geometry.rotations import rotated
 from ppo.robots.geometry.vectors import X, Y, Z
 from ppo.robots.scenes.view import Mark, View
@@ -13,14 +13,14 @@ from ppo.robots.task.description import captions, room_for_captions
 from ppo.robots.walk.description import describe_facing, describe_wheels
 from ppo.robots.walk.task import Walk
 
-# The view is that many times the hips' height across, or this many times the robot's longest span if that is more.
+# The view is that many times the hips' height across, or this many times the robot's span or height if that is more.
 SIZE_IN_HEIGHTS = 2
 SIZE_IN_SPANS = 1.4
 
 AIM_HEIGHT = 0.4
 """The camera aims this share of the view's size above the ground."""
-ARROW_CLEARANCE = 0.6
-"""The arrow floats this share of the hips' height above the highest link."""
+ARROW_CLEARANCE = 0.3
+"""The arrow floats this share of the hips' height above the robot."""
 BLUE = (0.1, 0.5, 1, 1)
 PHASE_COLOURS = {
     "red": (1, 0, 0, 1),
@@ -41,7 +41,8 @@ _LEVEL = (1, 1, 0)
 def walk_view(walk: Walk) -> View:
     """The view of a task's first robot."""
     # `walk.robot` stays in its resting pose, with its base at the origin. The simulation is `walk.engine`.
-    size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * walk.robot.longest_span)
+    tallness = walk.stance.base_above_ground + _top_of(walk.robot)
+    size = max(SIZE_IN_HEIGHTS * walk.height, SIZE_IN_SPANS * max(walk.robot.longest_span, tallness))
     position = walk.engine.qpos[0, walk.base.position]
     # On steps, the camera rises with the robot. On a floor it stays level, so that a fall shows.
     ground = position[Z] - walk.stance.base_above_ground if walk.land else walk.roughness / 2
@@ -83,8 +84,17 @@ def _arrow(start: Array, span: Array, size: float) -> Mark:
 
 def _above_robot(walk: Walk) -> Array:
     """Where an arrow over the first robot begins, [3]."""
-    highest_link = walk.robot.data.xpos[BASE:, Z].max()
-    return walk.engine.qpos[0, walk.base.position] + np.array([0, 0, highest_link + ARROW_CLEARANCE * walk.height])
+    rise = _top_of(walk.robot) + ARROW_CLEARANCE * walk.height
+    return walk.engine.qpos[0, walk.base.position] + np.array([0, 0, rise])
+
+
+def _top_of(robot: Robot) -> float:
+    """How high above its base a resting robot ends, going by the box around each shape."""
+    shapes = robot.model.geom_bodyid >= BASE
+    middles, half_sides = np.hsplit(robot.model.geom_aabb[shapes], 2)
+    ups = robot.data.geom_xmat[shapes].reshape(-1, 3, 3)[:, Z]
+    tops = robot.data.geom_xpos[shapes, Z] + np.vecdot(ups, middles) + np.vecdot(np.abs(ups), half_sides)
+    return float(tops.max(initial=0))
 
 
 def _command_arrow(walk: Walk, start: Array, size: float) -> list[Mark]:
