@@ -54,11 +54,6 @@ def guided(robots: Lift) -> Array:
     return robots.guided
 
 
-def lag(robots: Lift) -> Array:
-    """Each motor's target, less its angle."""
-    return robots.targets - robots.angles
-
-
 def whereabouts(robots: Lift) -> Array:
     # For the critic: the true ways from the hand to the object and from there to the target, and whether it is held.
     to_it = _shortened(robots.object - robots.hand, robots.grasp.width)
@@ -151,7 +146,7 @@ TERMS: Terms[Lift] = Terms(
         Observation(guided),
         Observation(common_terms.joint_angles, noise=0.002),
         Observation(common_terms.joint_speeds, noise=0.05),
-        Observation(lag, noise=0.002),
+        Observation(common_terms.lag, noise=0.002),
         Observation(common_terms.last_action),
     ),
     critic_observations=by_name(Observation(whereabouts)),

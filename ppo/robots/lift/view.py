@@ -5,7 +5,7 @@ import numpy as np
 from ppo.robots.geometry.vectors import Z
 from ppo.robots.lift.description import describe_grasp
 from ppo.robots.lift.task import Lift
-from ppo.robots.scenes.view import Mark, View
+from ppo.robots.scenes.view import TARGET_KEYS, Mark, View
 from ppo.robots.task.description import captions, room_for_captions
 
 SIZE_IN_REACHES = 1.1
@@ -13,7 +13,6 @@ AIM_HEIGHT = 0.3
 """In reaches above the table."""
 RED = (1, 0.1, 0.1, 0.3)
 GREEN = (0, 0.8, 0, 1)
-KEYS = "Arrows, A and D move the target"
 
 
 def lift_view(lift: Lift) -> View:
@@ -27,7 +26,7 @@ def lift_view(lift: Lift) -> View:
         centre=centre,
         marks=[Mark(lift.target[0], radii=(radius, radius, radius), colour=RED)],
         captions=[f"{100 * lift.distance[0]:.1f} cm from the target, {state}"],
-        keys=KEYS,
+        keys=TARGET_KEYS,
     )
 
 

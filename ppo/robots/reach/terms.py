@@ -63,11 +63,6 @@ def _remoteness(robots: Reach) -> Array:
     return robots.distance / (robots.distance + GAP_SCALE * robots.reach)
 
 
-def lag(robots: Reach) -> Array:
-    """Each motor's target, less its angle."""
-    return robots.targets - robots.angles
-
-
 def distance(robots: Reach) -> Array:
     # The logarithm of the distance to the target, which only the critic sees.
     return np.log(robots.distance / robots.reach + DISTANCE_FLOOR)
@@ -131,7 +126,7 @@ TERMS: Terms[Reach] = Terms(
         Observation(way),
         Observation(common_terms.joint_angles, noise=0.002),
         Observation(common_terms.joint_speeds, noise=0.05),
-        Observation(lag, noise=0.002),
+        Observation(common_terms.lag, noise=0.002),
         Observation(common_terms.last_action),
     ),
     critic_observations=by_name(Observation(distance)),

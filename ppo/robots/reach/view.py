@@ -5,7 +5,7 @@ import numpy as np
 from ppo.robots.anatomy.robot import BASE
 from ppo.robots.reach.description import describe_hand
 from ppo.robots.reach.task import Reach
-from ppo.robots.scenes.view import Mark, View
+from ppo.robots.scenes.view import TARGET_KEYS, Mark, View
 from ppo.robots.task.description import captions, room_for_captions
 
 SIZE_IN_REACHES = 1.5
@@ -14,7 +14,6 @@ BALL_IN_REACHES = 0.1
 """The radius of the ball on the hand. The point is often inside a link, which would hide a smaller one."""
 RED = (1, 0.1, 0.1, 0.7)
 BLUE = (0.1, 0.5, 1, 0.6)
-KEYS = "Arrows, A and D move the target"
 
 
 def reach_view(reach: Reach) -> View:
@@ -25,7 +24,7 @@ def reach_view(reach: Reach) -> View:
         centre=reach.robot.data.xpos[BASE] + np.array([0, 0, reach.reach / 2]),
         marks=[Mark(reach.target[0], radii=(radius, radius, radius), colour=RED)],
         captions=[f"{100 * reach.distance[0]:.1f} cm from the target"],
-        keys=KEYS,
+        keys=TARGET_KEYS,
     )
 
 

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from ppo.base import Array
 
+TARGET_KEYS = "Arrows, A and D move the target"
+"""The help in the window of an arm that has a target."""
+
 
 class Mark(NamedTuple):
     """An ellipsoid or an arrow that is drawn into the scene, such as a target."""

@@ -38,6 +38,11 @@ def joint_speeds(robots: Task) -> Array:
     return robots.speeds
 
 
+def lag(robots: Task) -> Array:
+    """Each motor's target, less its angle."""
+    return robots.targets - robots.angles
+
+
 def last_action(robots: Task) -> Array:
     """The policy's latest action, and zeros at the start."""
     # When the policy next looks, this is its last action. `robots.last_action` is the one before it.

@@ -24,6 +24,7 @@ LAG_GAIN = 3.85
 MOST_PULL = 0.35
 """The most that an error in speed adds, which keeps the lean within about 0.2 rad."""
 TRIMMING_TIME = 11
+"""How long the rule takes to find how far the IMU is mounted off, in the pendulum's times to fall."""
 
 
 class Balance(NamedTuple):

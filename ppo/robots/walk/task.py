@@ -278,7 +278,7 @@ class Walk(FloatingTask):
         """The command that the wheels' guide follows. A robot that balances cannot simply take up its speed."""
         command = self.smooth_command * is_moving
         if self.balancer:
-            command[:, 0] = self.balancer.speed + self.dt * self.balancer.acceleration / self.following
+            command[:, X] = self.balancer.speed + self.dt * self.balancer.acceleration / self.following
         return command
 
     def sense(self, restarted: Array) -> None:
@@ -339,7 +339,7 @@ class Walk(FloatingTask):
                 rate=floating_terms.turning(self)[:, Y],
                 speed=self.guide.rolling_speed(self.targets),
                 true_speed=self.guide.rolling_speed(self.speeds),
-                wanted_speed=self.smooth_command[:, 0],
+                wanted_speed=self.smooth_command[:, X],
             )
 
     def _sense_height(self) -> None:
