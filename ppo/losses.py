@@ -4,8 +4,8 @@
     critic loss = VALUE_LOSS_COEF * ((value - return) / scale)²
 
 That is equation 9 of Schulman et al. 2017, arXiv 1707.06347, with its sign turned and the bound loss added. It comes
-in two parts because the two networks share no weights. `minibatch_loss` makes of either part the one number whose
-gradient is taken.
+in two parts, one for each network. `minibatch_loss` makes of either part the one number whose gradient is taken.
+Convolutions that the networks share follow the sum of the two.
 """
 
 from collections.abc import Sequence

@@ -13,6 +13,7 @@ import numpy as np
 from ppo.base import Array, Snapshot, backend
 from ppo.base.backend import keras, tf
 from ppo.policy.layers import Context, Layer, Recurrent, lay_out
+from ppo.policy.layers.encoder import Encoder
 from ppo.policy.layers.plain import Activation, LayerNorm
 from ppo.spaces import CERTAINTY, Head
 
@@ -40,14 +41,22 @@ class LayerOptions(TypedDict, total=False):
 class _Network(keras.Model):
     """A stack of layers, with orthogonal first weights (Saxe et al. 2013, arXiv 1312.6120)."""
 
-    def __init__(self, layout: list[Layer], seed: int | None, columns: Array | None = None) -> None:
+    def __init__(
+        self,
+        layout: list[Layer],
+        seed: int | None,
+        columns: Array | None = None,
+        borrowed: Mapping[str, keras.Layer] | None = None,
+    ) -> None:
         """Build a Keras layer for each description in `layout`. With a `seed`, the first weights are repeatable.
 
         `columns` are the places of the numbers that this network reads, where a state also has some that are only for
-        the critic (`CRITIC_ONLY`). A state that lacks those is read whole.
+        the critic (`CRITIC_ONLY`). A state that lacks those is read whole. `borrowed` are another network's layers, by
+        name, which this one uses in place of its own.
         """
         super().__init__()
         self._columns = columns
+        borrowed = borrowed or {}
         seeds = count(seed or 0)
 
         def initializer(gain: float) -> keras.Initializer:
@@ -55,7 +64,7 @@ class _Network(keras.Model):
 
         self._layout = layout
         # Keras stores weights under the names of the attributes that hold them, so these two cannot be renamed.
-        self.stack = [layer.in_keras(initializer) for layer in layout]
+        self.stack = [borrowed.get(layer.name) or layer.in_keras(initializer) for layer in layout]
         self.standardise = self.stack[0]
         for layer, keras_layer in self._layers_in_both_forms():
             if not keras_layer.built:
@@ -74,6 +83,19 @@ class _Network(keras.Model):
         for layer, keras_layer in self._layers_in_both_forms():
             features = layer.call(keras_layer, features, Context(fields, length=length))
         return features
+
+    def encoders(self) -> dict[str, keras.Layer]:
+        """The Keras layer that encodes each image, by the name of the image's field."""
+        layers = self._layers_in_both_forms()
+        return {layer.name: keras_layer for layer, keras_layer in layers if isinstance(layer, Encoder)}
+
+    def with_features(self, states: States, images: Sequence[str]) -> States:
+        """The states with these images' features beside them, which `forward` then does not work out again."""
+        fields = dict(states)
+        for layer, keras_layer in self._layers_in_both_forms():
+            if isinstance(layer, Encoder) and layer.name in images:
+                fields[layer.features_field] = layer.features(keras_layer, fields[layer.name])
+        return fields
 
     def stored_layers(self, up_to_memory: bool = False) -> list[Snapshot]:
         """The layers and their weights, as a `Policy` takes them.
@@ -302,10 +324,17 @@ class Critic(_Network):
     """
 
     def __init__(
-        self, input_dim: int, hidden_units: Sequence[int], *, seed: int | None = None, **options: Unpack[LayerOptions]
+        self,
+        input_dim: int,
+        hidden_units: Sequence[int],
+        *,
+        seed: int | None = None,
+        borrowed: Mapping[str, keras.Layer] | None = None,
+        **options: Unpack[LayerOptions],
     ) -> None:
+        """`borrowed` are the actor's `encoders()`, if the two share them."""
         layout = lay_out("critic", input_dim, 1, hidden_units, **options)
-        super().__init__(layout, seed=seed)
+        super().__init__(layout, seed=seed, borrowed=borrowed)
         self.scale = self.add_weight(shape=(), initializer="ones", trainable=False, name="scale")
         self.offset = 0.0
         """A part of every value that is not learned. It is no weight, since float32 would round small rewards away."""

@@ -8,8 +8,9 @@ its functions, and so loads them only if those run.
 
 import gc
 import os
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ppo.base import commands
 from ppo.base.arrays import Array
 from ppo.base.native_output import silenced
 
@@ -24,7 +26,10 @@ if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-__all__ = ["distributions", "keras", "read", "tf", "write"]
+__all__ = ["distributions", "has_onednn", "keras", "read", "tf", "write"]
+
+KERAS_EXTRAS = ("scipy.signal", "scipy.sparse", "sklearn", "matplotlib.pyplot", "IPython", "cv2", "jax")
+"""What Keras and TensorFlow import if it is installed, for sound, galleries and the like. It takes over a second."""
 
 
 def __getattr__(name: str) -> Any:
@@ -42,7 +47,13 @@ def _import_libraries() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or each process would claim all of a GPU's memory.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Fast convolutions. TensorFlow turns them on for few CPUs.
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    with _hidden_from_garbage_collector(), silenced(), warnings.catch_warnings(action="ignore"):
+    unwanted = KERAS_EXTRAS if commands.is_command else ()  # A user's own program may want all of Keras.
+    with (
+        _hidden_from_garbage_collector(),
+        _as_if_missing(unwanted),
+        silenced(),
+        warnings.catch_warnings(action="ignore"),
+    ):
         import keras
         import tensorflow as tf
 
@@ -65,6 +76,25 @@ def _hidden_from_garbage_collector() -> Iterator[None]:
     finally:
         if was_collecting:
             gc.enable()
+
+
+@contextmanager
+def _as_if_missing(modules: Sequence[str]) -> Iterator[None]:
+    """Have an import of any of these modules fail within a block, unless it is loaded already."""
+    hidden = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None is how Python marks a module as missing.
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+def has_onednn() -> bool:
+    """Whether TensorFlow's convolutions are oneDNN's. They may not be, if the user's program loaded it before ppo."""
+    from tensorflow.python.util import _pywrap_util_port  # TensorFlow has no public way to ask.
+
+    return bool(_pywrap_util_port.IsMklEnabled())
 
 
 @cache

@@ -65,6 +65,7 @@ class Arithmetic:
         self._fill_name_seed_and_budget()
         self._drop_idle_keys()
         self._drop_idle_convolutions()
+        self._drop_idle_sharing()
         if task.lacks_its_vector:
             self._do_without_the_vector(merged)
         if task.is_object:
@@ -131,6 +132,17 @@ class Arithmetic:
         self._set(cause, conv_layers=None)
         if "conv_layers" in self._from_user:
             self.notes.append(f"CONV_LAYERS has no effect: {cause}.")
+
+    def _drop_idle_sharing(self) -> None:
+        """Turn `SHARE_CONVOLUTIONS` off unless both networks have ppo's own convolutions."""
+        config = self.config
+        both_convolve = config.conv_layers and not (config.actor_body or config.critic_body)
+        if both_convolve or not config.share_convolutions:
+            return
+        cause = "the networks do not both use CONV_LAYERS"
+        self._set(cause, share_convolutions=False)
+        if "share_convolutions" in self._from_user:
+            self.notes.append(f"SHARE_CONVOLUTIONS has no effect: {cause}.")
 
     def _do_without_the_vector(self, merged: Merged) -> None:
         """Set aside the task's own `NUM_ENVS`, which is meant for a vector that this run cannot use.

@@ -22,6 +22,7 @@ _CONV_LAYERS_BY_LEAST_SIDE = {
     0: ((16, 3, 1),),
 }
 """The default convolutions, each as (filters, size, stride), for an image whose shorter side has so many pixels."""
+LEAST_SIDE_TO_SHARE = 0
 
 ADAPTING_SOURCES = (f"default, as {If.ADAPTING}", f"default, as {If.ADAPTING_BOX}")
 """The sources of the two layers of defaults that go with `ADAPT`."""
@@ -63,10 +64,11 @@ def spaces_layers(task: TaskFacts) -> list[Layer]:
 
 
 def _convolutions_layer(side: int) -> Layer:
-    """The default `CONV_LAYERS` for an image whose shorter side has this many pixels."""
+    """The default `CONV_LAYERS` and `SHARE_CONVOLUTIONS` for an image whose shorter side has this many pixels."""
     least_side = max(least for least in _CONV_LAYERS_BY_LEAST_SIDE if least <= side)
     convolutions = _CONV_LAYERS_BY_LEAST_SIDE[least_side]
-    return Layer(Kind.SPACES, f"default, as an image's side is {side}", {"conv_layers": as_json_value(convolutions)})
+    params = {"conv_layers": as_json_value(convolutions), "share_convolutions": side >= LEAST_SIDE_TO_SHARE}
+    return Layer(Kind.SPACES, f"default, as an image's side is {side}", params)
 
 
 def _adapting_layers(config: Config, task: TaskFacts) -> list[Layer]:

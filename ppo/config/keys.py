@@ -158,6 +158,9 @@ class Fields(BaseModel):
     conv_layers: Annotated[OrNull[Convolutions], Key(Is.FIXED, rule="by image size")] = None
     """The convolutions that each image in the observation goes through."""
 
+    share_convolutions: Annotated[Flag, Key(Is.FIXED, earlier=False, rule="by image size")] = False
+    """Let the critic use the actor's convolutions, which halves their cost. Both losses train them, at `ACTOR_LR`."""
+
     actor_body: Annotated[OrNull[Text], Key(_NAMES_A_NETWORK)] = None
     """Your own Keras network for the actor, as `file.py:function`."""
 
@@ -339,7 +342,8 @@ class Fields(BaseModel):
     """Run the workers on Ray: `local`, or a cluster's `HOST:PORT`."""
 
     plot_interval: Annotated[Count, Key(Is.INCIDENTAL, heading="Recording")] = 100
-    """Iterations between redraws of `progress.png`, which is also redrawn every 20 seconds."""
+    """The episodes that `SCORE_THRESHOLD` averages. If you give it, `progress.png` is redrawn after so many iterations,
+    as well as every 20 seconds."""
 
     save_every: Annotated[OrNull[Count], Key(Is.INCIDENTAL)] = None
     """Iterations between saves, beside those made every 20 seconds."""

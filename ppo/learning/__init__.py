@@ -7,7 +7,7 @@
 | `building.py`, `devices.py` | Making the two networks, and choosing where they run |
 | `shapes.py`, `minibatches.py`, `compiling.py` | XLA: the fixed sizes, tensors of those sizes, and compiled loops |
 | `epochs.py` | Shuffling the samples |
-| `optimiser.py`, `adam.py` | Gradient steps on the losses of `ppo.losses` |
+| `optimiser.py`, `steps.py`, `adam.py` | Gradient steps on the losses of `ppo.losses` |
 | `values.py` | The critic's values of many states |
 | `normalisers.py`, `input_units.py` | Running statistics, and the normalisation of observations by them |
 | `popart.py`, `value_units.py` | The scale and the offset of the critic's values |

@@ -32,6 +32,23 @@ class Networks:
     critic: Critic
     device: str
     """TensorFlow's name for it, such as "CPU:0"."""
+    shared_images: tuple[str, ...]
+    """The images, by their fields' names, whose encoder the critic has borrowed from the actor."""
+
+    @property
+    def critics_own_weights(self) -> list[keras.Variable]:
+        """The critic's trained variables, but for those that are the actor's."""
+        actors = {id(variable) for variable in self.actor.trainable_variables}
+        return [variable for variable in self.critic.trainable_variables if id(variable) not in actors]
+
+    def named_variables(self) -> dict[str, keras.Variable]:
+        """Every variable once, under a name such as "actor/output/bias". A shared one is the actor's."""
+        named = {f"actor/{path}": variable for path, variable in self.actor.named_variables().items()}
+        actors = {id(variable) for variable in named.values()}
+        for path, variable in self.critic.named_variables().items():
+            if id(variable) not in actors:
+                named[f"critic/{path}"] = variable
+        return named
 
 
 def build_networks(config: Config, spaces: Spaces, states: StateLayout, bodies: Mapping[str, GivenBody]) -> Networks:
@@ -58,15 +75,17 @@ def build_networks(config: Config, spaces: Spaces, states: StateLayout, bodies: 
             body=actor_body,
             **config.layer_options,
         )
+        borrowed = actor.encoders() if config.share_convolutions else {}
         critic = Critic(
             input_dim=states.size,
             hidden_units=config.critic_hu,
             seed=critic_seed,
             images=states.images,
             body=critic_body,
+            borrowed=borrowed,
             **config.layer_options,
         )
-    return Networks(actor, critic, device)
+    return Networks(actor, critic, device, shared_images=tuple(borrowed))
 
 
 def first_log_std(config: Config) -> float:

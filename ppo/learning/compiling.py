@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import partial
 
 from ppo.base import Tensor
-from ppo.base.backend import tf
+from ppo.base.backend import has_onednn, tf
 from ppo.learning.minibatches import Minibatch, Samples, pick_minibatch
 from ppo.policy import StateLayout
 
@@ -39,15 +39,26 @@ def mode_for(states: StateLayout, device: str, eager: bool) -> Mode:
     if eager:
         return Mode.EAGER
     has_large_image = any(height * width >= LARGE_IMAGE for height, width, _ in states.images.values())
-    return Mode.GRAPH if has_large_image and device.startswith("CPU") else Mode.XLA
+    return Mode.GRAPH if has_large_image and device.startswith("CPU") and has_onednn() else Mode.XLA
 
 
 def compiled(function: Callable[..., Tensor], mode: Mode) -> Callable[..., Tensor]:
-    """The function as it is compiled at its first call or, if the mode is eager, as it is."""
-    if mode is Mode.EAGER:
-        return function
-    # Without a partial, TensorFlow takes the first traces of several agents for one function being retraced, and warns.
-    return tf.function(partial(function), jit_compile=mode is Mode.XLA, autograph=False)
+    """The function as it is compiled for the shapes of its first call or, if the mode is eager, as it is."""
+    return function if mode is Mode.EAGER else _CompiledOnce(function, mode)
+
+
+class _CompiledOnce:
+    """Unlike a plain `tf.function`, it does not work out at each call whether the arguments need a new program."""
+
+    def __init__(self, function: Callable[..., Tensor], mode: Mode) -> None:
+        # The lambda hides any further parameters that have defaults, which a compiled program would ask for.
+        self._function = tf.function(lambda *given: function(*given), jit_compile=mode is Mode.XLA, autograph=False)
+        self._program: Callable[..., Tensor] | None = None
+
+    def __call__(self, *arguments: object) -> Tensor:
+        if self._program is None:
+            self._program = self._function.get_concrete_function(*arguments)
+        return self._program(*arguments)
 
 
 def step_loop(step: Step, figure_count: int, mode: Mode, *, may_convolve: bool) -> StepLoop:

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from ppo.base import Array, Snapshot
-from ppo.base.backend import keras, read, write
+from ppo.base.backend import read, write
 from ppo.config import Config, Schedule
 from ppo.learning import divergence, off_policy
 from ppo.learning.adapting.adapter import Adapter
@@ -58,11 +58,8 @@ class Learner:
         self.actor = networks.actor
         self.critic = networks.critic
         self.networks = {"actor": self.actor, "critic": self.critic}
-        self.variables: dict[str, keras.Variable] = {}
+        self.variables = networks.named_variables()
         """Every variable of both networks, under a name such as "actor/output/bias"."""
-        for role, network in self.networks.items():
-            for path, variable in network.named_variables().items():
-                self.variables[f"{role}/{path}"] = variable
 
         self.shapes = Shapes.of(config, states)
         mode = mode_for(states, networks.device, eager)

@@ -1,4 +1,4 @@
-"""Gradient steps for the actor and the critic, on the losses of `ppo.losses`."""
+"""Many gradient steps of the actor and the critic in one call. `steps.py` has the step itself."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,11 +10,11 @@ from ppo import losses
 from ppo.base import Array, Tensor
 from ppo.base.backend import tf
 from ppo.config import Config, Rates
-from ppo.learning.adam import Adam, Boost
 from ppo.learning.building import Networks
 from ppo.learning.compiling import Mode, Step, StepLoop, step_loop
-from ppo.learning.minibatches import Minibatch, Samples, samples_of
+from ppo.learning.minibatches import Samples, samples_of
 from ppo.learning.shapes import NO_SAMPLE, Shapes
+from ppo.learning.steps import Steps
 from ppo.memory import Rollout
 
 
@@ -35,22 +35,19 @@ ACTOR_FIGURES = len(Losses._fields) - CRITIC_FIGURES
 
 
 class Optimiser:
-    """Takes many gradient steps in one call. Each network has its own Adam, and its own compiled loop."""
+    """Takes many gradient steps in one call. Each network has its own Adam and, if they share nothing, its own loop."""
 
     def __init__(self, config: Config, networks: Networks, shapes: Shapes, is_bounded: Array, mode: Mode) -> None:
         """`is_bounded` says for each of the actor's outputs whether it is the mean of an action that has bounds."""
         self._config = config
-        self._actor = networks.actor
-        self._critic = networks.critic
         self._device = networks.device
         self._shapes = shapes
-        self._is_bounded = is_bounded
         self._mode = mode
-        with tf.device(self._device):
-            self.actor_adam = Adam(self._actor.trainable_variables, config.max_grad_norm)
-            self.critic_adam = Adam(self._critic.trainable_variables, config.max_grad_norm)
-        self._actor_loops: dict[losses.Surrogate, StepLoop] = {}
-        self._critic_loop = self._loop_of(self._critic_step, CRITIC_FIGURES)
+        self._steps = Steps(config, networks, shapes.sequence_length, is_bounded)
+        self._are_joined = bool(networks.shared_images)
+        self.actor_adam = self._steps.actor_adam
+        self.critic_adam = self._steps.critic_adam
+        self._loops: dict[losses.Surrogate, list[StepLoop]] = {}
         self._critic_thread = ThreadPoolExecutor(max_workers=1)
 
     def samples(self, rollout: Rollout, advantages: Array, returns: Array, relevance: Array) -> Samples:
@@ -78,17 +75,15 @@ class Optimiser:
             with tf.device(self._device):
                 return loop(samples, row_tensor, row_count, rate_vector)
 
-        actor_loop = self._actor_loop(surrogate)
+        first_loop, *other_loops = self._loops_for(surrogate)
         if self._mode is Mode.EAGER:
-            actor_sums = run(actor_loop)
-            critic_sums = run(self._critic_loop)
-        else:  # The two networks share nothing, so each takes a core.
-            critic_job = self._critic_thread.submit(run, self._critic_loop)
-            actor_sums = run(actor_loop)
-            critic_sums = critic_job.result()
+            sums_by_loop = [run(loop) for loop in (first_loop, *other_loops)]
+        else:  # Two loops share nothing, so each takes a core.
+            jobs = [self._critic_thread.submit(run, loop) for loop in other_loops]
+            sums_by_loop = [run(first_loop), *(job.result() for job in jobs)]
 
         # In the sums, each sample has a weight of 1 / minibatch_size.
-        sums = np.concatenate([actor_sums, critic_sums], dtype=float)
+        sums = np.concatenate(sums_by_loop, dtype=float)
         means = sums * shapes.minibatch_size / np.count_nonzero(minibatches != NO_SAMPLE)
         return Losses._make(means.tolist())
 
@@ -101,61 +96,18 @@ class Optimiser:
         """Return once no step is under way. After an interrupt, the critic's thread may still be taking some."""
         self._critic_thread.submit(lambda: None).result()
 
-    def _actor_step(self, surrogate: losses.Surrogate, minibatch: Minibatch, rate_vector: Tensor) -> list[Tensor]:
-        """One gradient step of the actor. Returns its figures of `Losses` for each sample, from before the step."""
-        samples = minibatch.samples
-        *rate_list, input_boost = tf.unstack(rate_vector)
-        rates = Rates._make(rate_list)
-        with tf.GradientTape() as tape:
-            outputs = self._actor.forward(samples.states, self._shapes.sequence_length)
-            log_probs, entropy = self._actor.log_prob_and_entropy(outputs, samples.actions)
-            sample_losses = losses.actor_loss(
-                surrogate,
-                log_probs=log_probs,
-                old_log_probs=samples.log_probs,
-                advantages=samples.advantages,
-                clip=rates.clip,
-                entropy=entropy,
-                entropy_coef=rates.entropy_loss_coef,
-                outputs=outputs,
-                is_bounded=self._is_bounded,
-                bound_coef=self._config.bound_loss_coef,
-                noise_stds=self._actor.noise_stds() if self._config.adapts_noise else None,
-            )
-            loss = losses.minibatch_loss(sample_losses, minibatch.weights, penalties=self._actor.losses)
-        gradients = tape.gradient(loss, self.actor_adam.variables)
-        boost = Boost(self._actor.stack[1].kernel, input_boost) if self._config.has_plain_networks else None
-        self.actor_adam.apply(gradients, rates.actor_lr, boost)
-
-        # An old action that the policy would no longer take has a huge ratio after the smallest of moves.
-        log_ratios = log_probs - samples.log_probs
-        approx_kl = samples.relevance * losses.approx_kl(log_ratios)
-        is_clipped = samples.relevance * losses.is_clipped(log_ratios, rates.clip)
-        return [sample_losses, entropy, approx_kl, is_clipped]
-
-    def _critic_step(self, minibatch: Minibatch, rate_vector: Tensor) -> list[Tensor]:
-        """One gradient step of the critic. Returns its loss for each sample, from before the step."""
-        samples = minibatch.samples
-        rates = Rates._make(tf.unstack(rate_vector)[:-1])
-        with tf.GradientTape() as tape:
-            # The critic's values have a constant part that is not learned, the offset. The returns are also without it.
-            values = self._critic.beyond_offset(samples.states, self._shapes.sequence_length)[:, 0]
-            sample_losses = losses.critic_loss(
-                values=values,
-                returns=samples.returns,
-                scale=self._critic.scale,
-                value_coef=self._config.value_loss_coef,
-            )
-            loss = losses.minibatch_loss(sample_losses, minibatch.weights, penalties=self._critic.losses)
-        gradients = tape.gradient(loss, self.critic_adam.variables)
-        self.critic_adam.apply(gradients, rates.critic_lr)
-        return [sample_losses]
-
-    def _actor_loop(self, surrogate: losses.Surrogate) -> StepLoop:
-        """The actor's loop for this surrogate. It is made once, and so compiled once."""
-        if surrogate not in self._actor_loops:
-            self._actor_loops[surrogate] = self._loop_of(partial(self._actor_step, surrogate), ACTOR_FIGURES)
-        return self._actor_loops[surrogate]
+    def _loops_for(self, surrogate: losses.Surrogate) -> list[StepLoop]:
+        """The actor's loop and the critic's, or the one loop of both. They are made once, and so compiled once."""
+        if surrogate in self._loops:
+            return self._loops[surrogate]
+        steps = self._steps
+        if self._are_joined:
+            loops = [self._loop_of(partial(steps.of_both, surrogate), ACTOR_FIGURES + CRITIC_FIGURES)]
+        else:
+            actor_loop = self._loop_of(partial(steps.of_actor, surrogate), ACTOR_FIGURES)
+            loops = [actor_loop, self._loop_of(steps.of_critic, CRITIC_FIGURES)]
+        self._loops[surrogate] = loops
+        return loops
 
     def _loop_of(self, step: Step, figure_count: int) -> StepLoop:
         """A compiled loop of this `step`, which returns `figure_count` of the `Losses`."""

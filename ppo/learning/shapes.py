@@ -63,7 +63,7 @@ class Shapes:
     def cut_into_minibatches(self, order: Array) -> Array:
         """[N] indices of samples, as [minibatches, minibatch_size]. `NO_SAMPLE` fills the last row."""
         missing = -len(order) % self.minibatch_size
-        filled = np.pad(order, (0, missing), constant_values=NO_SAMPLE)
+        filled = np.concatenate([order, np.full(missing, NO_SAMPLE)])
         return filled.reshape(-1, self.minibatch_size)
 
 

@@ -8,10 +8,9 @@ The noise is white noise plus several slower curves. Each curve glides from one 
 knot is drawn from its own number, so any stretch of the endless sequence can be made without the stretches before it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import count, pairwise
 
 import numpy as np
 
@@ -57,28 +56,27 @@ def _add_slow_curve(noise: Array, stretch: Stretch, curve: int, weight: np.float
     """Add to [steps, rows, columns] a curve with knots `SPACINGS[curve]` apart and the standard deviation `weight`."""
     spacing = SPACINGS[curve]
     first_knot, steps_skipped = divmod(stretch.start, spacing)
-    steps_past_knot = (np.arange(stretch.steps) + steps_skipped) % spacing
+    knots_before, steps_past_knot = np.divmod(np.arange(stretch.steps) + steps_skipped, spacing)
 
     # A cosine's and a sine's squares add up to 1, so the variance is the same between knots as at them.
     angles = (steps_past_knot * (np.pi / 2 / spacing)).astype(np.float32)[:, None, None]
     fading = weight * np.cos(angles)
     rising = weight * np.sin(angles)
 
-    knots = _knots(stretch, curve, first_knot, columns=noise.shape[-1])
-    knot_steps = range(-steps_skipped, stretch.steps, spacing)
-    for knot_step, (before, after) in zip(knot_steps, pairwise(knots), strict=False):
-        between = slice(max(knot_step, 0), knot_step + spacing)
-        noise[between] += fading[between] * before + rising[between] * after
+    knots = _knots(stretch, curve, first_knot, count=knots_before[-1] + 2, columns=noise.shape[-1])
+    noise += fading * knots[knots_before] + rising * knots[knots_before + 1]
 
 
-def _knots(stretch: Stretch, curve: int, first_knot: int, columns: int) -> Iterator[Array]:
-    """The random values of one curve, each [rows, columns], from its knot number `first_knot` on, without end."""
+def _knots(stretch: Stretch, curve: int, first_knot: int, count: int, columns: int) -> Array:
+    """[count, rows, columns]: the random values of one curve, from its knot number `first_knot` on."""
     first_generator, knots_skipped = divmod(first_knot, stretch.knots_per_generator)
+    last_generator = (first_knot + count - 1) // stretch.knots_per_generator
     shape = (stretch.rows, columns, stretch.knots_per_generator)
-    for number in count(first_generator):
+    pieces = []
+    for number in range(first_generator, last_generator + 1):
         drawn = stretch.generator(curve, number).standard_normal(shape, np.float32)
-        yield from drawn.transpose(2, 0, 1)[knots_skipped:]
-        knots_skipped = 0
+        pieces.append(drawn.transpose(2, 0, 1))
+    return np.concatenate(pieces)[knots_skipped : knots_skipped + count]
 
 
 @cache

@@ -59,6 +59,9 @@ def fitted_to_stored_run(plan: Plan, folder: RunFolder) -> Plan:
     stored = folder.read_config().given()  # The run may have had other default networks.
     shape = {name: stored[name] for name in SHAPE_KEYS if name in stored and name not in plan.given}
     plan = plan.with_layer(Layer.of(Kind.KEPT, "the stored run's networks", shape))
+    was_shared = stored["share_convolutions"]
+    if plan.config.share_convolutions != was_shared:  # The weights would load all the same, over one another.
+        raise InputError(f"{folder.path} has SHARE_CONVOLUTIONS: {str(was_shared).lower()}. Leave that key out.")
     if not folder.policy_path.exists():
         return plan
     policy = load_policy(folder.path)

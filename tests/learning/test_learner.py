@@ -136,6 +136,7 @@ def test_nothing_is_traced_twice_and_memory_is_flat():
     made.train()
     learner = made._run.learner
     assert made.statistics["steps"] == 256 * 200 + 12
-    compiled = (*learner.optimiser._actor_loops.values(), learner.optimiser._critic_loop, learner.values._critic)
-    assert [function.experimental_get_tracing_count() for function in compiled] == [1, 1, 1]
+    (loops,) = learner.optimiser._loops.values()
+    compiled = (*loops, learner.values._critic)
+    assert [function._function.experimental_get_tracing_count() for function in compiled] == [1, 1, 1]
     assert psutil.Process().memory_info().rss - before < 15 * 2**20

@@ -72,16 +72,27 @@ class Encoder(Layer, kinds=["encoder"]):
 
     def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
         """[B, inputs + FEATURES] in TensorFlow: `x`, then the features of this layer's image in the states."""
+        features = context.states.get(self.features_field)
+        if features is None:
+            features = self.features(layer, context.states[self.name])
+        return backend.tf.concat([x, features], axis=-1)
+
+    @property
+    def features_field(self) -> str:
+        """The field in which states may bring the image's features, where two networks share this encoder."""
+        return f"features of {self.name}"
+
+    def features(self, layer: KerasLayer, images: Tensor) -> Tensor:
+        """The [B, FEATURES] of [B, height, width, channels] images, in TensorFlow."""
         tf = backend.tf
         variables = self.variables(layer)
-        maps = tf.cast(context.states[self.name], tf.float32)
+        maps = tf.cast(images, tf.float32)
         # Scaling the first kernel gives what scaling the pixels would, and it is far smaller.
         scaled = {"kernel_0": variables["kernel_0"] / MAX_PIXEL}
         for kernel, bias, stride in _convolutions_in(variables | scaled | self.settings()):
             maps = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(maps, kernel, stride, "SAME"), bias))
         flat_maps = tf.reshape(maps, (-1, variables["kernel"].shape[0]))
-        features = tf.nn.relu(flat_maps @ variables["kernel"] + variables["bias"])
-        return tf.concat([x, features], axis=-1)
+        return tf.nn.relu(flat_maps @ variables["kernel"] + variables["bias"])
 
     def settings(self) -> Snapshot:
         strides = [stride for _filters, _side, stride in self.convolutions]
@@ -90,10 +101,10 @@ class Encoder(Layer, kinds=["encoder"]):
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
         """A NumPy function that gives [B, inputs + FEATURES]: `x`, then the features of the image in the states."""
-        convolutions = _convolutions_in(stored)
+        convolutions = _convolutions_in(stored | {"kernel_0": stored["kernel_0"] / MAX_PIXEL})  # As in `features`.
 
         def encode(x: Array, context: Context) -> Array:
-            maps = context.states[stored["image"]] * np.float32(1 / MAX_PIXEL)
+            maps = context.states[stored["image"]]
             for kernel, bias, stride in convolutions:
                 maps = np.maximum(convolve(maps, kernel, bias, stride), 0)
             flat_maps = maps.reshape(len(x), -1)
@@ -142,8 +153,10 @@ def convolve(images: Array, kernel: Array, bias: Array, stride: int) -> Array:
     """
     count, height, width, _ = images.shape
     side, _, channels, filters = kernel.shape
-    padding = [(0, 0), _same_padding(height, side, stride), _same_padding(width, side, stride), (0, 0)]
-    padded = np.pad(images, padding)
+    top, bottom = _same_padding(height, side, stride)
+    left, right = _same_padding(width, side, stride)
+    padded = np.zeros((count, top + height + bottom, left + width + right, channels), np.float32)
+    padded[:, top : top + height, left : left + width] = images  # This makes floats of pixels too.
 
     # With each patch of an image as a row, the convolution is one matrix product.
     all_patches = sliding_window_view(padded, (side, side, channels), axis=(1, 2, 3))

@@ -73,6 +73,7 @@ class Donor:
             "layer_norm": any("/norm_0/" in name for name in self._file.variables),
             "actor_hu": self._hidden_units("actor"),
             "critic_hu": self._hidden_units("critic"),
+            "share_convolutions": self._shares_convolutions(),
         }
         defaults = Merged(resolved.layers).fields_given_by(DEFAULT_KINDS)
         params = {}
@@ -121,6 +122,13 @@ class Donor:
         # There cannot be more layers than variables.
         names = [f"{role}/hidden_{index}/bias" for index in range(len(variables))]
         return [len(variables[name]) for name in names if name in variables] or None
+
+    def _shares_convolutions(self) -> bool | None:
+        """Whether the donor's critic used its actor's convolutions. None if it has no critic, or no convolutions."""
+        if self._file.learner is None:
+            return None
+        config = Config.from_stored(self._file.policy["config"])
+        return config.share_convolutions if config.conv_layers else None
 
     def _contract_of_old_run(self, env_id: str) -> Contract | None:
         """The contract of a donor that recorded none. Only a run on the same task gets one, so no other code is run."""

@@ -16,7 +16,7 @@ from ppo.config import Config
 from ppo.policy.layers import OBSERVATION_LIMIT
 from ppo.storage import RunFolder, load_archive, load_policy
 
-SHAPE_KEYS = ("activation", "layer_norm", "actor_hu", "critic_hu")
+SHAPE_KEYS = ("activation", "layer_norm", "actor_hu", "critic_hu", "share_convolutions")
 """The fields that shape the networks, and whose defaults follow the task and `ADAPT`."""
 
 

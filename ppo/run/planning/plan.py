@@ -162,4 +162,5 @@ class Plan:
         stand_in = NetworkLayer("body", 1) if own_network else None
         options: Any = self.config.layer_options | {"images": states.images, "body": stand_in}
         layers = lay_out(role, states.size, outputs, hidden_units, **options)
-        return sum(layer.sizes().weights for layer in layers)
+        borrowed = self.states.for_actor.images if role == "critic" and self.config.share_convolutions else {}
+        return sum(layer.sizes().weights for layer in layers if layer.name not in borrowed)
