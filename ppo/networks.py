@@ -19,6 +19,8 @@ from ppo.spaces import CERTAINTY, Head
 
 States: TypeAlias = tf.Tensor | Mapping[str, tf.Tensor]
 """N states, as the networks take them."""
+Convolutions: TypeAlias = Mapping[str, Mapping[str, keras.Variable]]
+"""The variables of a network's convolutions, by the name of their image's field and then by their own."""
 TfpDistribution: TypeAlias = Any
 """A distribution of TensorFlow Probability, which ships no types."""
 HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
@@ -46,25 +48,29 @@ class _Network(keras.Model):
         layout: list[Layer],
         seed: int | None,
         columns: Array | None = None,
-        borrowed: Mapping[str, keras.Layer] | None = None,
+        borrowed: Convolutions | None = None,
     ) -> None:
         """Build a Keras layer for each description in `layout`. With a `seed`, the first weights are repeatable.
 
         `columns` are the places of the numbers that this network reads, where a state also has some that are only for
-        the critic (`CRITIC_ONLY`). A state that lacks those is read whole. `borrowed` are another network's layers, by
-        name, which this one uses in place of its own.
+        the critic (`CRITIC_ONLY`). A state that lacks those is read whole. `borrowed` are another network's
+        convolutions, which this one uses in place of its own.
         """
         super().__init__()
         self._columns = columns
-        borrowed = borrowed or {}
         seeds = count(seed or 0)
 
         def initializer(gain: float) -> keras.Initializer:
             return keras.initializers.Orthogonal(gain, seed=None if seed is None else next(seeds))
 
+        def in_keras(layer: Layer) -> keras.Layer:
+            if borrowed and isinstance(layer, Encoder) and layer.name in borrowed:
+                return layer.borrowing(borrowed[layer.name], initializer)
+            return layer.in_keras(initializer)
+
         self._layout = layout
         # Keras stores weights under the names of the attributes that hold them, so these two cannot be renamed.
-        self.stack = [borrowed.get(layer.name) or layer.in_keras(initializer) for layer in layout]
+        self.stack = [in_keras(layer) for layer in layout]
         self.standardise = self.stack[0]
         for layer, keras_layer in self._layers_in_both_forms():
             if not keras_layer.built:
@@ -84,17 +90,15 @@ class _Network(keras.Model):
             features = layer.call(keras_layer, features, Context(fields, length=length))
         return features
 
-    def encoders(self) -> dict[str, keras.Layer]:
-        """The Keras layer that encodes each image, by the name of the image's field."""
-        layers = self._layers_in_both_forms()
-        return {layer.name: keras_layer for layer, keras_layer in layers if isinstance(layer, Encoder)}
+    def convolutions(self) -> Convolutions:
+        """The variables of its convolutions, for another network to borrow."""
+        return {layer.name: layer.convolution_variables(keras_layer) for layer, keras_layer in self._encoders()}
 
-    def with_features(self, states: States, images: Sequence[str]) -> States:
-        """The states with these images' features beside them, which `forward` then does not work out again."""
+    def convolved(self, states: States) -> States:
+        """The states with each image's convolutions beside it, which `forward` then does not work out again."""
         fields = dict(states)
-        for layer, keras_layer in self._layers_in_both_forms():
-            if isinstance(layer, Encoder) and layer.name in images:
-                fields[layer.features_field] = layer.features(keras_layer, fields[layer.name])
+        for layer, keras_layer in self._encoders():
+            fields[layer.maps_field] = layer.flat_maps(keras_layer, fields[layer.name])
         return fields
 
     def stored_layers(self, up_to_memory: bool = False) -> list[Snapshot]:
@@ -141,6 +145,9 @@ class _Network(keras.Model):
         activations = [layer.kind for layer in self._layout if isinstance(layer, Activation)]
         has_layer_norm = any(isinstance(layer, LayerNorm) for layer in self._layout)
         return f'activation="{activations[0]}", layer_norm={has_layer_norm}' if activations else "no hidden layers"
+
+    def _encoders(self) -> list[tuple[Encoder, keras.Layer]]:
+        return [(layer, in_keras) for layer, in_keras in self._layers_in_both_forms() if isinstance(layer, Encoder)]
 
     def _layers_in_both_forms(self) -> list[tuple[Layer, keras.Layer]]:
         """Each layer's description, with the Keras layer that holds its weights."""
@@ -329,10 +336,10 @@ class Critic(_Network):
         hidden_units: Sequence[int],
         *,
         seed: int | None = None,
-        borrowed: Mapping[str, keras.Layer] | None = None,
+        borrowed: Convolutions | None = None,
         **options: Unpack[LayerOptions],
     ) -> None:
-        """`borrowed` are the actor's `encoders()`, if the two share them."""
+        """`borrowed` are the actor's `convolutions()`, if the two share them."""
         layout = lay_out("critic", input_dim, 1, hidden_units, **options)
         super().__init__(layout, seed=seed, borrowed=borrowed)
         self.scale = self.add_weight(shape=(), initializer="ones", trainable=False, name="scale")

@@ -22,7 +22,8 @@ _CONV_LAYERS_BY_LEAST_SIDE = {
     0: ((16, 3, 1),),
 }
 """The default convolutions, each as (filters, size, stride), for an image whose shorter side has so many pixels."""
-LEAST_SIDE_TO_SHARE = 0
+LEAST_SIDE_TO_SHARE = 48
+"""From this side on, the convolutions are most of a run's time, and the two networks share them."""
 
 ADAPTING_SOURCES = (f"default, as {If.ADAPTING}", f"default, as {If.ADAPTING_BOX}")
 """The sources of the two layers of defaults that go with `ADAPT`."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ppo.base import Snapshot
 from ppo.base.backend import keras, read, tf
+from ppo.learning.compiling import Mode, fused
 
 BETA_1 = 0.9
 """The decay of the gradient's running mean, at each step. All three numbers are Keras's defaults."""
@@ -29,13 +30,15 @@ class Boost(NamedTuple):
 class Adam:
     """The optimiser of Kingma and Ba 2014, arXiv 1412.6980, in the order of operations that ends their section 2."""
 
-    def __init__(self, variables: Sequence[keras.Variable], max_grad_norm: float | None) -> None:
+    def __init__(self, variables: Sequence[keras.Variable], max_grad_norm: float | None, mode: Mode = Mode.XLA) -> None:
+        """`mode` is that of the function which will call `apply`."""
         self.variables = list(variables)
         self._max_grad_norm = max_grad_norm
         self._sizes = [math.prod(variable.shape) for variable in variables]
         self._steps = tf.Variable(0, dtype=tf.int64)
         self._mean = tf.Variable(tf.zeros(sum(self._sizes)))
         self._square = tf.Variable(tf.zeros(sum(self._sizes)))
+        self._fused_step = fused(self._step, mode)
 
     def apply(
         self, gradients: Sequence[tf.Tensor | None], learning_rate: tf.Tensor, boost: Boost | None = None
@@ -44,7 +47,9 @@ class Adam:
 
         A variable's Keras constraint, if it has one, is applied after its step.
         """
-        gradient = self._as_one_vector(gradients)
+        self._fused_step(self._as_one_vector(gradients), learning_rate, boost)
+
+    def _step(self, gradient: tf.Tensor, learning_rate: tf.Tensor, boost: Boost | None) -> None:
         if self._max_grad_norm is not None:
             gradient *= self._max_grad_norm / tf.maximum(tf.norm(gradient), self._max_grad_norm)
 

@@ -32,8 +32,6 @@ class Networks:
     critic: Critic
     device: str
     """TensorFlow's name for it, such as "CPU:0"."""
-    shared_images: tuple[str, ...]
-    """The images, by their fields' names, whose encoder the critic has borrowed from the actor."""
 
     @property
     def critics_own_weights(self) -> list[keras.Variable]:
@@ -75,7 +73,7 @@ def build_networks(config: Config, spaces: Spaces, states: StateLayout, bodies: 
             body=actor_body,
             **config.layer_options,
         )
-        borrowed = actor.encoders() if config.share_convolutions else {}
+        borrowed = actor.convolutions() if config.share_convolutions else None
         critic = Critic(
             input_dim=states.size,
             hidden_units=config.critic_hu,
@@ -85,7 +83,7 @@ def build_networks(config: Config, spaces: Spaces, states: StateLayout, bodies: 
             borrowed=borrowed,
             **config.layer_options,
         )
-    return Networks(actor, critic, device, shared_images=tuple(borrowed))
+    return Networks(actor, critic, device)
 
 
 def first_log_std(config: Config) -> float:

@@ -47,6 +47,11 @@ def compiled(function: Callable[..., Tensor], mode: Mode) -> Callable[..., Tenso
     return function if mode is Mode.EAGER else _CompiledOnce(function, mode)
 
 
+def fused(part: Callable[..., Tensor], mode: Mode) -> Callable[..., Tensor]:
+    """A part of a function, which XLA compiles even if the rest is a graph. That saves many passes over long arrays."""
+    return _CompiledOnce(part, Mode.XLA) if mode is Mode.GRAPH else part
+
+
 class _CompiledOnce:
     """Unlike a plain `tf.function`, it does not work out at each call whether the arguments need a new program."""
 

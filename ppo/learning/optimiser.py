@@ -43,8 +43,7 @@ class Optimiser:
         self._device = networks.device
         self._shapes = shapes
         self._mode = mode
-        self._steps = Steps(config, networks, shapes.sequence_length, is_bounded)
-        self._are_joined = bool(networks.shared_images)
+        self._steps = Steps(config, networks, shapes.sequence_length, is_bounded, mode)
         self.actor_adam = self._steps.actor_adam
         self.critic_adam = self._steps.critic_adam
         self._loops: dict[losses.Surrogate, list[StepLoop]] = {}
@@ -101,7 +100,7 @@ class Optimiser:
         if surrogate in self._loops:
             return self._loops[surrogate]
         steps = self._steps
-        if self._are_joined:
+        if self._config.share_convolutions:
             loops = [self._loop_of(partial(steps.of_both, surrogate), ACTOR_FIGURES + CRITIC_FIGURES)]
         else:
             actor_loop = self._loop_of(partial(steps.of_actor, surrogate), ACTOR_FIGURES)

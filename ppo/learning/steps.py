@@ -12,6 +12,7 @@ from ppo.base.backend import tf
 from ppo.config import Config, Rates
 from ppo.learning.adam import Adam, Boost
 from ppo.learning.building import Networks
+from ppo.learning.compiling import Mode
 from ppo.learning.minibatches import Minibatch
 from ppo.networks import States
 
@@ -27,17 +28,16 @@ class _Loss(NamedTuple):
 class Steps:
     """The steps of the actor and of the critic. Each returns its figures, from before the step."""
 
-    def __init__(self, config: Config, networks: Networks, sequence_length: int, is_bounded: Array) -> None:
+    def __init__(self, config: Config, networks: Networks, sequence_length: int, is_bounded: Array, mode: Mode) -> None:
         """`is_bounded` says for each of the actor's outputs whether it is the mean of an action that has bounds."""
         self._config = config
         self._actor = networks.actor
         self._critic = networks.critic
-        self._shared_images = networks.shared_images
         self._sequence_length = sequence_length
         self._is_bounded = is_bounded
         with tf.device(networks.device):
-            self.actor_adam = Adam(self._actor.trainable_variables, config.max_grad_norm)
-            self.critic_adam = Adam(networks.critics_own_weights, config.max_grad_norm)
+            self.actor_adam = Adam(self._actor.trainable_variables, config.max_grad_norm, mode)
+            self.critic_adam = Adam(networks.critics_own_weights, config.max_grad_norm, mode)
 
     def of_actor(self, surrogate: losses.Surrogate, minibatch: Minibatch, rate_vector: Tensor) -> list[Tensor]:
         """A step of the actor alone."""
@@ -62,7 +62,7 @@ class Steps:
         """A step of two networks that share convolutions. Those run once, and the actor's Adam moves them."""
         rates, _ = _unpacked(rate_vector)
         with tf.GradientTape() as tape:
-            states = self._actor.with_features(minibatch.samples.states, self._shared_images)
+            states = self._actor.convolved(minibatch.samples.states)
             actor_loss = self._actor_loss(surrogate, states, minibatch, rates)
             critic_loss = self._critic_loss(states, minibatch)
             total = actor_loss.total + critic_loss.total

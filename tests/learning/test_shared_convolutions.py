@@ -1,4 +1,4 @@
-"""`SHARE_CONVOLUTIONS`: the critic reads an image through the actor's encoder."""
+"""`SHARE_CONVOLUTIONS`: the critic reads an image through the actor's convolutions."""
 
 import gymnasium
 import numpy as np
@@ -46,7 +46,7 @@ def first_gradients(made):
     return gradients
 
 
-def test_the_shared_encoders_gradient_is_the_sum_of_those_of_two_equal_ones():
+def test_the_shared_convolutions_gradient_is_the_sum_of_those_of_two_equal_ones():
     one_step = {"NUM_ITERATIONS": 1, "MAX_GRAD_NORM": None}
     shared = agent(**SHARED | one_step)
     apart = agent(**APART | one_step)
@@ -61,7 +61,7 @@ def test_the_shared_encoders_gradient_is_the_sum_of_those_of_two_equal_ones():
     assert np.abs(theirs["actor/image_0/kernel_0"]).max() > 1e-5
     for name, gradient in first_gradients(shared).items():
         expected = theirs[name]
-        if "/image_" in name:
+        if name.endswith("_0"):
             expected = expected + theirs[name.replace("actor/", "critic/")]
         assert_allclose(gradient, expected, rtol=1e-3, atol=1e-7, err_msg=name)
 

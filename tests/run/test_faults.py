@@ -26,7 +26,7 @@ def start(launch, tmp_path, **params):
 @pytest.mark.slow
 def test_an_interrupt_saves_says_one_line_and_leaves_no_process(number, launch, tmp_path):
     ledger, run = tmp_path / "ledger", tmp_path / "runs" / "Faulty" / "test"
-    trainer = start(launch, tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)})
+    trainer = start(launch, tmp_path, ENV_ID=toy("Faulty"), ENV_KWARGS={"ledger": str(ledger)}, PLOT_INTERVAL=5)
     wait_while_running(trainer, lambda: (run / "progress.png").exists() and len(log(run, "loss")) > 5)
     assert np.isfinite(load_policy(run).act([1, 0, 0]))  # The folder is in use, and current.
     workers = psutil.Process(trainer.pid).children()

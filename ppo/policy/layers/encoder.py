@@ -5,7 +5,7 @@ each of a layer's methods is for.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from ppo.policy.layers.layer import (
     Function,
     Initializers,
     KerasLayer,
+    KerasVariable,
     Layer,
     Sizes,
     applied,
@@ -50,6 +51,12 @@ class Encoder(Layer, kinds=["encoder"]):
         in_biases = sum(shape[-1] for shape in kernel_shapes)
         return Sizes(outputs=self.inputs + FEATURES, weights=in_kernels + in_biases)
 
+    @property
+    def convolution_weights(self) -> int:
+        """How many of its weights are not the dense layer's."""
+        inputs, outputs = self._kernel_shapes()[""]
+        return self.sizes().weights - (inputs + 1) * outputs
+
     def _kernel_shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each kernel, by the suffix of its name: "_0" and so on, and "" for the dense layer's."""
         height, width, channels = self.shape
@@ -64,26 +71,43 @@ class Encoder(Layer, kinds=["encoder"]):
 
     def in_keras(self, initializers: Initializers) -> KerasLayer:
         """A Keras layer with a kernel and a bias for each convolution, and for the dense layer."""
+        return self.borrowing({}, initializers)
+
+    def borrowing(self, borrowed: Mapping[str, KerasVariable], initializers: Initializers) -> KerasLayer:
+        """The same Keras layer, with another encoder's `convolution_variables` in place of its own."""
         layer = super().in_keras(initializers)
         for suffix, shape in self._kernel_shapes().items():
-            layer.add_weight(shape, initializers(HIDDEN_GAIN), name=f"kernel{suffix}")
-            layer.add_weight(shape[-1:], "zeros", name=f"bias{suffix}")
+            kernel_name = f"kernel{suffix}"
+            bias_name = f"bias{suffix}"
+            if kernel_name in borrowed:  # Keras counts a variable among a layer's weights once it is an attribute.
+                setattr(layer, kernel_name, borrowed[kernel_name])
+                setattr(layer, bias_name, borrowed[bias_name])
+            else:
+                layer.add_weight(shape, initializers(HIDDEN_GAIN), name=kernel_name)
+                layer.add_weight(shape[-1:], "zeros", name=bias_name)
         return layer
+
+    def convolution_variables(self, layer: KerasLayer) -> dict[str, KerasVariable]:
+        """The Keras layer's variables by name, without those of the dense layer."""
+        return {name: variable for name, variable in self.variables(layer).items() if name not in ("kernel", "bias")}
 
     def call(self, layer: KerasLayer, x: Tensor, context: Context) -> Tensor:
         """[B, inputs + FEATURES] in TensorFlow: `x`, then the features of this layer's image in the states."""
-        features = context.states.get(self.features_field)
-        if features is None:
-            features = self.features(layer, context.states[self.name])
-        return backend.tf.concat([x, features], axis=-1)
+        tf = backend.tf
+        variables = self.variables(layer)
+        flat_maps = context.states.get(self.maps_field)
+        if flat_maps is None:
+            flat_maps = self.flat_maps(layer, context.states[self.name])
+        features = tf.nn.relu(flat_maps @ variables["kernel"] + variables["bias"])
+        return tf.concat([x, features], axis=-1)
 
     @property
-    def features_field(self) -> str:
-        """The field in which states may bring the image's features, where two networks share this encoder."""
-        return f"features of {self.name}"
+    def maps_field(self) -> str:
+        """The field in which states may bring the image's `flat_maps`, where two networks share the convolutions."""
+        return f"maps of {self.name}"
 
-    def features(self, layer: KerasLayer, images: Tensor) -> Tensor:
-        """The [B, FEATURES] of [B, height, width, channels] images, in TensorFlow."""
+    def flat_maps(self, layer: KerasLayer, images: Tensor) -> Tensor:
+        """What the convolutions make of [B, height, width, channels] images, as [B, size] in TensorFlow."""
         tf = backend.tf
         variables = self.variables(layer)
         maps = tf.cast(images, tf.float32)
@@ -91,8 +115,7 @@ class Encoder(Layer, kinds=["encoder"]):
         scaled = {"kernel_0": variables["kernel_0"] / MAX_PIXEL}
         for kernel, bias, stride in _convolutions_in(variables | scaled | self.settings()):
             maps = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(maps, kernel, stride, "SAME"), bias))
-        flat_maps = tf.reshape(maps, (-1, variables["kernel"].shape[0]))
-        return tf.nn.relu(flat_maps @ variables["kernel"] + variables["bias"])
+        return tf.reshape(maps, (-1, variables["kernel"].shape[0]))
 
     def settings(self) -> Snapshot:
         strides = [stride for _filters, _side, stride in self.convolutions]
@@ -101,7 +124,7 @@ class Encoder(Layer, kinds=["encoder"]):
     @staticmethod
     def in_numpy(stored: Snapshot) -> Function:
         """A NumPy function that gives [B, inputs + FEATURES]: `x`, then the features of the image in the states."""
-        convolutions = _convolutions_in(stored | {"kernel_0": stored["kernel_0"] / MAX_PIXEL})  # As in `features`.
+        convolutions = _convolutions_in(stored | {"kernel_0": stored["kernel_0"] / MAX_PIXEL})  # As in `flat_maps`.
 
         def encode(x: Array, context: Context) -> Array:
             maps = context.states[stored["image"]]

@@ -33,10 +33,18 @@ def walk_params(walk: Walk) -> Params:
             "ACTOR_HU": [256, 128],
             "ACTOR_LR": [3e-4, 0],
         }
+    elif _is_sure_footed(walk):
+        params |= {"LOG_STD": [-0.7, -2.2], "NUM_TRAIN_EPOCHS": 8}
     if settings.roughness:
         easier = [round(settings.roughness * share, 6) for share in EASIER_SHARES]
         params["CURRICULUM"] = {"roughness": {"levels": [*easier, settings.roughness], "success": SUCCESS_TO_ADVANCE}}
     return params
+
+
+def _is_sure_footed(walk: Walk) -> bool:
+    """Whether it has four legs and a level floor. It then bears more noise, and learns more from each step."""
+    is_level = not (walk.is_all_terrain or walk.land or walk.settings.roughness)
+    return is_level and len(walk.foot_names) == 4
 
 
 def _total_steps(walk: Walk) -> int:
@@ -44,6 +52,8 @@ def _total_steps(walk: Walk) -> int:
     legs = len(walk.foot_names)
     if walk.stance.wheels:
         on_a_floor = 2_500_000 if walk.balancer else 1_500_000
+    elif _is_sure_footed(walk):
+        on_a_floor = 1_800_000
     elif legs == 2:
         on_a_floor = 7_000_000
     else:

@@ -8,8 +8,6 @@ from ppo.run.listeners.listener import Listener
 
 PLOT_SECONDS = 20.0
 """The time between two plots that `PLOT_INTERVAL` has not called for."""
-FIRST_PLOT_SECONDS = 3.0
-"""The time from the first iteration to the first plot. A run that is over by then is drawn only once."""
 MAX_PLOTTING_SHARE = 0.02
 """Where drawing is slow, those come more seldom, so that they take at most this share of the run's time."""
 
@@ -18,13 +16,12 @@ class Plots(Listener):
     """Draws the run's curves when some time has passed, at the end, and at a `PLOT_INTERVAL` that was given."""
 
     def on_start(self) -> None:
-        self._next_due: float | None = None
+        # A run that is over within seconds is drawn only once. In a notebook, the plot is how a run shows its progress.
+        self._next_due = time.monotonic() + (0 if self.console.shows_plots else PLOT_SECONDS)
         self._curves = {"score": {"scores": Curve(self.run.history.scores)}}
         """The curve of each column, by log. They are kept, so that each plot adds only the new rows to them."""
 
     def after_iteration(self) -> None:
-        if self._next_due is None:
-            self._next_due = time.monotonic() + FIRST_PLOT_SECONDS
         # At the default interval, drawing would take a tenth of a small task's time.
         has_interval = "plot_interval" in self.run.plan.given
         is_its_turn = has_interval and self.run.counters.iterations % self.config.plot_interval == 0

@@ -18,6 +18,7 @@ from ppo.playing import Entrant
 from ppo.policy import Contract, StateLayout
 from ppo.policy.layers import Layer as NetworkLayer
 from ppo.policy.layers import lay_out, memory_size
+from ppo.policy.layers.encoder import Encoder
 from ppo.spaces import Spaces
 from ppo.storage.source_copies import Manifest
 
@@ -163,4 +164,5 @@ class Plan:
         options: Any = self.config.layer_options | {"images": states.images, "body": stand_in}
         layers = lay_out(role, states.size, outputs, hidden_units, **options)
         borrowed = self.states.for_actor.images if role == "critic" and self.config.share_convolutions else {}
-        return sum(layer.sizes().weights for layer in layers if layer.name not in borrowed)
+        encoders = [layer for layer in layers if isinstance(layer, Encoder) and layer.name in borrowed]
+        return sum(layer.sizes().weights for layer in layers) - sum(layer.convolution_weights for layer in encoders)
