@@ -159,7 +159,7 @@ class Fields(BaseModel):
     """The convolutions that each image in the observation goes through."""
 
     share_convolutions: Annotated[Flag, Key(Is.FIXED, earlier=False, rule="by image size")] = False
-    """Let the critic use the actor's convolutions, which halves their cost. Both losses train them, at `ACTOR_LR`."""
+    """Let the critic use the actor's convolutions, so they run only once. Both losses train them, at `ACTOR_LR`."""
 
     actor_body: Annotated[OrNull[Text], Key(_NAMES_A_NETWORK)] = None
     """Your own Keras network for the actor, as `file.py:function`."""

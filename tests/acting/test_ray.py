@@ -90,7 +90,9 @@ def attempts_to_leave(host):
 def test_embedded_ray_keeps_to_loopback_changes_nothing_and_stops(hosts, tmp_path):
     host, run = hosts[0], tmp_path / "runs" / "Pendulum-v1" / "test"
     params = {"ACTOR_LR": 1e-3, "CRITIC_LR": 1e-3, "LOG_STD": -0.7}  # No schedule, which would follow the run's length.
-    trainer = start_training(host, tmp_path, params | {"RAY_ADDRESS": "local", "NUM_ITERATIONS": 10**6})
+    trainer = start_training(
+        host, tmp_path, params | {"RAY_ADDRESS": "local", "NUM_ITERATIONS": 10**6, "PLOT_INTERVAL": 4}
+    )
     wait_while_running(trainer, lambda: (run / "progress.png").exists() and len(log(run, "loss")) > 4)
     listening = [line.split()[4].rpartition(":")[0] for line in host.output("ss", "-Hltun").splitlines()]
     processes = host.processes()
