@@ -30,6 +30,9 @@ lint: .venv/installed-for-tests
 
 benchmark: .venv/installed-for-tests .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/python
+	$(BIN)/python -m benchmarks.fastest --peers $(PEERS)/python
+	$(BIN)/python -m benchmarks.to_a_score --peers $(PEERS)/python
+	$(BIN)/python -m benchmarks.chart
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(if $(CONDA_BULLET),--system-site-packages) .venv

@@ -1,74 +1,100 @@
-"""Steps a second beside the fastest peers that we know of: Rejax on small tasks, and Stable-Baselines3 on pixels.
+"""Steps a second with equal settings, beside the fastest peers that we know of and beside what the machine could do.
 
-python -m benchmarks.fastest --peers PYTHON [--cases CartPole-v1 Pendulum-v1 pixels] [--rounds N]
+python -m benchmarks.fastest --peers PYTHON [--cases CartPole-v1 Pendulum-v1 pixels A1] [--rounds N]
 
-ppo and the peer take turns. `docs/performance.md` has the method.
+ppo and the peers take turns. `docs/performance.md` has the method.
 """
 
 import argparse
-import json
-import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks.measuring import ROOT, load, measure, save, table
-from benchmarks.speed import PARAMS, STEPS
-from ppo.storage.log_reader import read_log
-
-SMALL_ITERATIONS = 60
-PIXEL_ITERATIONS = 5
-SCREEN = f"{ROOT}/benchmarks/screen.py:Screen"
-PIXELS = {"ENV_ID": SCREEN, "EPISODE_STEPS": 1024, "MINIBATCH_SIZE": 256, "NUM_TRAIN_EPOCHS": 4}
-PIXEL_ARRANGEMENTS = ("1", "2", "2 channels-last")
+from benchmarks import limits
+from benchmarks.measuring import ROOT, last_line, load, save, table
+from benchmarks.speed import PARAMS, train_with
 
 
-def rate_of(ends, steps):
+class Case(NamedTuple):
+    params: dict
+    iterations: int
+    peers: dict[str, list[str]]
+    """Each peer's command in each of its set-ups, after the interpreter and before the number of iterations."""
+    limit: Callable[[], int]
+
+
+def small_task(env_id, observations, outputs):
+    peers = {
+        "Rejax": [f"benchmarks/peer_rejax.py rate {env_id}"],
+        "RLtools": [f"benchmarks/peer_rltools.py rate {env_id}"],
+    }
+    products = limits.products_of(observations, 64, 64, outputs) + limits.products_of(observations, 64, 64, 1)
+    return Case(PARAMS | {"ENV_ID": env_id}, 100, peers, partial(limits.of_arithmetic, products, epochs=10))
+
+
+PIXELS = {
+    "ENV_ID": f"{ROOT}/benchmarks/screen.py:Screen",
+    "EPISODE_STEPS": 1024,
+    "MINIBATCH_SIZE": 256,
+    "NUM_TRAIN_EPOCHS": 4,
+}
+FIRST_CONVOLUTION = 21 * 21 * 16 * (8 * 8 * 4)
+ENCODER = FIRST_CONVOLUTION + 11 * 11 * 32 * (4 * 4 * 16) + 11 * 11 * 32 * 128
+PIXEL_PRODUCTS = ENCODER + limits.products_of(128, 64, 64, 6) + limits.products_of(128, 64, 64, 1)
+PIXEL_SET_UPS = ("1 channels-first", "2 channels-first", "2 channels-last")
+A1 = {"ENV_ID": "ppo.robots:Walk-v0", "ENV_KWARGS": {"model": "a1/a1.urdf"}, "EVAL_EVERY": 0, "SEED": 1}
+CASES = {
+    "CartPole-v1": small_task("CartPole-v1", observations=4, outputs=2),
+    "Pendulum-v1": small_task("Pendulum-v1", observations=3, outputs=1),
+    "pixels": Case(
+        PARAMS | PIXELS,
+        10,
+        {"Stable-Baselines3": [f"-m benchmarks.peer_pixels {set_up}" for set_up in PIXEL_SET_UPS]},
+        partial(limits.of_arithmetic, PIXEL_PRODUCTS, epochs=4, in_first_layer=FIRST_CONVOLUTION),
+    ),
+    "A1": Case(A1, 30, {"rsl_rl": ["-m benchmarks.peer_rsl_rl rate"]}, limits.of_a1s_physics),
+}
+
+
+def our_rate(case):
     """Steps a second from the end of the second iteration to that of the last."""
-    return round(steps * (len(ends) - 2) / (ends[-1] - ends[1]))
-
-
-def our_rate(iterations, **changes):
-    params = PARAMS | changes | {"NUM_ITERATIONS": iterations}
-    with tempfile.TemporaryDirectory() as runs:
-        (file := Path(runs) / "params.json").write_text(json.dumps(params))
-        measure(sys.executable, "train.py", file, "--runs-dir", runs)
-        (log,) = Path(runs).glob("*/*/loss_logs.csv")
-        return rate_of(read_log(log, ["seconds"])["seconds"].tolist(), params["EPISODE_STEPS"])
-
-
-def last_line(*command):
-    return json.loads(measure(*command).output.splitlines()[-1])
-
-
-def peers_rate_on_pixels(python, arrangement):
-    ends = last_line(python, "-m", "benchmarks.peer_pixels", PIXEL_ITERATIONS, *arrangement.split())
-    return rate_of(ends, PIXELS["EPISODE_STEPS"])
+    _, log = train_with(case.params | {"NUM_ITERATIONS": case.iterations})
+    return round((log["steps"][-1] - log["steps"][1]) / (log["seconds"][-1] - log["seconds"][1]))
 
 
 def race(python, case, rounds):
-    rates = {"ppo": [], "peer": []}
-    if case == "pixels":
-        tried = rates["arrangements"] = {one: peers_rate_on_pixels(python, one) for one in PIXEL_ARRANGEMENTS}
+    def rate_of(command):
+        return last_line(python, *command.split(), case.iterations)
+
+    fastest = {peer: max(ways, key=rate_of) if len(ways) > 1 else ways[0] for peer, ways in case.peers.items()}
+    rates = {name: [] for name in ("ppo", *case.peers, "limit")}
     for _ in range(rounds):
-        if case == "pixels":
-            rates["ppo"].append(our_rate(PIXEL_ITERATIONS, **PIXELS))
-            rates["peer"].append(peers_rate_on_pixels(python, max(tried, key=tried.get)))
-        else:
-            rates["ppo"].append(our_rate(SMALL_ITERATIONS, ENV_ID=case, EPISODE_STEPS=STEPS))
-            rates["peer"].append(last_line(python, "benchmarks/peer_rejax.py", case, SMALL_ITERATIONS))
-        print(case, rates, flush=True)
+        rates["ppo"].append(our_rate(case))
+        for peer, command in fastest.items():
+            rates[peer].append(rate_of(command))
+        rates["limit"].append(case.limit())
+        print(rates, fastest, flush=True)
     return rates
+
+
+def report(results):
+    rows = []
+    for case, rates in results.items():
+        ours, limit = median(rates["ppo"]), median(rates["limit"])
+        for peer in CASES[case].peers:
+            theirs = median(rates[peer])
+            rows.append([case, f"{ours:,}", peer, f"{theirs:,}", f"{ours / theirs:.2f}", f"{limit:,}"])
+    print(table(["Steps a second", "ppo", "Peer", "Its rate", "Ratio", "Limit"], rows))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="the peers' interpreter; without it, report the last run")
-    parser.add_argument("--cases", nargs="+", default=["CartPole-v1", "Pendulum-v1", "pixels"])
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    for case in given.cases if given.peers else []:
-        save("fastest", load("fastest") | {case: race(given.peers, case, given.rounds)})
-    medians = {case: (median(rates["ppo"]), median(rates["peer"])) for case, rates in load("fastest").items()}
-    rows = [[case, ours, theirs, f"{ours / theirs:.2f}"] for case, (ours, theirs) in medians.items()]
-    print(table(["Steps a second", "ppo", "Peer", "Ratio"], rows))
+    for name in given.cases if given.peers else []:
+        rates = race(given.peers, CASES[name], given.rounds)
+        save("fastest", load("fastest") | {name: rates})
+    report(load("fastest"))

@@ -46,6 +46,11 @@ def measure(*command: Any) -> Measured:
         return Measured(seconds, peak / 1e6, output.read())
 
 
+def last_line(*command: Any) -> Any:
+    """Run a command that ends by printing a line of JSON, and return what that holds."""
+    return json.loads(measure(*command).output.splitlines()[-1])
+
+
 def settings(**params: Any) -> list[str]:
     return [word for key, value in params.items() for word in ("--set", f"{key}={json.dumps(value)}")]
 

@@ -1,11 +1,10 @@
 """Train Stable-Baselines3 on `Screen`, with ppo's convolutions shared between its networks. Runs among the peers.
 
-python -m benchmarks.peer_pixels ITERATIONS THREADS [channels-last]
+python -m benchmarks.peer_pixels THREADS channels-first|channels-last ITERATIONS
 
-Prints a JSON list: the time at which each iteration ended.
+Prints its steps a second, after the first two iterations.
 """
 
-import json
 import sys
 import time
 
@@ -30,14 +29,14 @@ class Encoder(BaseFeaturesExtractor):
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(int(sys.argv[2]))
+    torch.set_num_threads(int(sys.argv[1]))
     layers = {"features_extractor_class": Encoder, "net_arch": [64, 64]}
     envs = DummyVecEnv([Screen] * 8)
     model = PPO("CnnPolicy", envs, policy_kwargs=layers, n_steps=128, batch_size=256, n_epochs=4, seed=1, device="cpu")
     if "channels-last" in sys.argv:
         model.policy.to(memory_format=torch.channels_last)
     ends = []
-    for _ in range(int(sys.argv[1])):
+    for _ in range(int(sys.argv[3])):
         model.learn(1024, reset_num_timesteps=False)
         ends.append(time.perf_counter())
-    print("\n" + json.dumps(ends))
+    print(round(1024 * (len(ends) - 2) / (ends[-1] - ends[1])))

@@ -82,6 +82,11 @@ def _figures(columns, walk):
     return {name: round(float(value), 4) for name, value in figures.items()}
 
 
+def is_a_good_a1(figures):
+    """Whether `walk_episodes` gave the errors of `docs/robots.md`, rounded up to a cm/s, and one fall at most."""
+    return figures["speed error"] <= 0.10 and figures["speed error of a stride"] <= 0.07 and figures["falls"] <= 1
+
+
 def walking(policy, kwargs):
     """A walker's figures under random commands, its falls under each harsh condition, and its buzz."""
     scores = walk_episodes(policy, kwargs, randomise=True)

@@ -8,9 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from benchmarks.measuring import ROOT, Measured, load, measure, save, settings, table
+from benchmarks.measuring import Measured, load, measure, save, settings, table
 from ppo.storage.log_reader import read_log
 
 TASKS = ("CartPole-v1", "Pendulum-v1", "Hopper-v5", "HalfCheetah-v5", "HopperBulletEnv-v0", "AntBulletEnv-v0")
@@ -34,12 +32,17 @@ def figures(measured: Measured, ends: list[float]) -> dict[str, float]:
     return {"rate": round(rate), "seconds": round(measured.seconds, 1), "megabytes": round(measured.peak_megabytes)}
 
 
-def run_ours(task: str, iterations: int, *flags: str) -> dict[str, float]:
+def train_with(params: dict[str, Any], *flags: str) -> tuple[Measured, dict[str, Any]]:
+    """Run `train.py` on these params. Returns its measures, and the times in its loss log."""
     with tempfile.TemporaryDirectory() as runs:
-        (params := Path(runs) / "params.json").write_text(json.dumps(PARAMS | {"ENV_ID": task}))
-        overrides = settings(NUM_ITERATIONS=iterations, EXP_NAME="run")
-        measured = measure(sys.executable, "train.py", params, "--runs-dir", runs, *overrides, *flags)
-        log = read_log(Path(runs, task, "run", "loss_logs.csv"), ["seconds", "collect_seconds", "update_seconds"])
+        (file := Path(runs) / "params.json").write_text(json.dumps(params))
+        measured = measure(sys.executable, "train.py", file, "--runs-dir", runs, *flags)
+        (log,) = Path(runs).glob("*/*/loss_logs.csv")
+        return measured, read_log(log, ["steps", "seconds", "collect_seconds", "update_seconds"])
+
+
+def run_ours(task: str, iterations: int, *flags: str) -> dict[str, float]:
+    measured, log = train_with(PARAMS | {"ENV_ID": task, "NUM_ITERATIONS": iterations}, *flags)
     shares = {name: round(median(log[name][-6:]), 4) for name in ("collect_seconds", "update_seconds")}
     return figures(measured, log["seconds"].tolist() if iterations > 1 else [0, sum(shares.values())]) | shares
 
@@ -108,15 +111,6 @@ def report(results: dict[str, Any]) -> None:
             for task in results
         ]
         print(table([title, *columns, *(f"ppo / {peer}" for peer in PEERS)], rows))
-
-    chart = Figure(figsize=(13, 2.4), dpi=100, layout="constrained")
-    for panel, task in zip(chart.subplots(1, len(results), sharey=True, squeeze=False)[0], results, strict=True):
-        rates = [middle(task, column) for column in COLUMNS]
-        panel.bar_label(panel.barh(COLUMNS, rates, color=["C0", "0.6", "0.6", "0.8"]), fmt="{:,.0f}", padding=3)
-        panel.set(title=task, xticks=[], xlim=(0, 1.4 * max(rates)), ylim=(len(COLUMNS) - 0.5, -0.5))
-        panel.spines[["top", "right", "bottom"]].set_visible(False)
-    chart.supxlabel("Training steps a second, with the same networks and update", fontsize="medium")
-    chart.savefig(ROOT / "docs" / "images" / "speed.png")
 
 
 if __name__ == "__main__":
