@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from benchmarks.measuring import ROOT, load
 
 TITLES = {"pixels": "84×84×4 images", "A1": "Unitree A1"}  # noqa: RUF001
-LABELS = {"RLtools, compiled before": "RLtools, no compiling"}
+LABELS = {"RLtools, compiled before": "RLtools, no compiling", "rsl_rl, with ppo's schedules": "rsl_rl, our schedules"}
 COLUMNS = 4
 BARS = 4
 
