@@ -49,6 +49,7 @@ ALWAYS = {
     "ISOLATE_ENVS": one_of([False, False, False, None]),
 }
 SOMETIMES = {
+    "SHARE_CONVOLUTIONS": st.booleans(),
     **dict.fromkeys(["ACTOR_HU", "CRITIC_HU"], sizes),
     **dict.fromkeys(["FRAME_STACK", "RECURRENT_UNITS", "NUM_ENVS", "QUEUE_SIZE", "RHO_BAR"], small),
     **dict.fromkeys(["PLOT_INTERVAL", "SAVE_EVERY", "EVAL_EVERY", "EVAL_EPISODES", "MAX_WORKER_RESTARTS"], small),

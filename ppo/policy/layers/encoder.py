@@ -178,7 +178,7 @@ def convolve(images: Array, kernel: Array, bias: Array, stride: int) -> Array:
     side, _, channels, filters = kernel.shape
     top, bottom = _same_padding(height, side, stride)
     left, right = _same_padding(width, side, stride)
-    padded = np.zeros((count, top + height + bottom, left + width + right, channels), np.float32)
+    padded = np.zeros((count, top + height + bottom, left + width + right, channels), kernel.dtype)
     padded[:, top : top + height, left : left + width] = images  # This makes floats of pixels too.
 
     # With each patch of an image as a row, the convolution is one matrix product.
