@@ -53,7 +53,7 @@ def fused(part: Callable[..., Tensor], mode: Mode) -> Callable[..., Tensor]:
 
 
 class _CompiledOnce:
-    """Unlike a plain `tf.function`, it does not work out at each call whether the arguments need a new program."""
+    """A function that is compiled at its first call. A plain `tf.function` would match its arguments at every call."""
 
     def __init__(self, function: Callable[..., Tensor], mode: Mode) -> None:
         # The lambda hides any further parameters that have defaults, which a compiled program would ask for.

@@ -63,7 +63,8 @@ def _add_slow_curve(noise: Array, stretch: Stretch, curve: int, weight: np.float
     fading = weight * np.cos(angles)
     rising = weight * np.sin(angles)
 
-    knots = _knots(stretch, curve, first_knot, count=knots_before[-1] + 2, columns=noise.shape[-1])
+    last_knot = knots_before[-1] + 1  # The one that the last step glides towards.
+    knots = _knots(stretch, curve, first_knot, count=last_knot + 1, columns=noise.shape[-1])
     noise += fading * knots[knots_before] + rising * knots[knots_before + 1]
 
 

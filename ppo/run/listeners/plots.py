@@ -18,13 +18,13 @@ class Plots(Listener):
     def on_start(self) -> None:
         # A run that is over within seconds is drawn only once. In a notebook, the plot is how a run shows its progress.
         self._next_due = time.monotonic() + (0 if self.console.shows_plots else PLOT_SECONDS)
+        # At the default interval, drawing would take a tenth of a small task's time.
+        self._has_interval = "plot_interval" in self.run.plan.given
         self._curves = {"score": {"scores": Curve(self.run.history.scores)}}
         """The curve of each column, by log. They are kept, so that each plot adds only the new rows to them."""
 
     def after_iteration(self) -> None:
-        # At the default interval, drawing would take a tenth of a small task's time.
-        has_interval = "plot_interval" in self.run.plan.given
-        is_its_turn = has_interval and self.run.counters.iterations % self.config.plot_interval == 0
+        is_its_turn = self._has_interval and self.run.counters.iterations % self.config.plot_interval == 0
         is_due = is_its_turn or time.monotonic() >= self._next_due
         if is_due and not self.run.is_finished:
             self._draw()

@@ -165,4 +165,6 @@ class Plan:
         layers = lay_out(role, states.size, outputs, hidden_units, **options)
         borrowed = self.states.for_actor.images if role == "critic" and self.config.share_convolutions else {}
         encoders = [layer for layer in layers if isinstance(layer, Encoder) and layer.name in borrowed]
-        return sum(layer.sizes().weights for layer in layers) - sum(layer.convolution_weights for layer in encoders)
+        all_weights = sum(layer.sizes().weights for layer in layers)
+        borrowed_weights = sum(layer.convolution_weights for layer in encoders)
+        return all_weights - borrowed_weights
